@@ -1,0 +1,23 @@
+export FLOORCAST_TOOLS ?= $(HOME)/.cache/floorcast-tools
+export PATH := $(FLOORCAST_TOOLS)/bin:$(PATH)
+# No test may ask a cloud's metadata address for credentials.
+export AWS_EC2_METADATA_DISABLED := true
+
+.PHONY: build test lint e2e generate
+
+build:
+	CGO_ENABLED=0 go build -o floorcast ./cmd/floorcast
+
+# Needs only Go.
+test:
+	go test $(TESTFLAGS) ./...
+
+lint:
+	.ci/install lint
+	go vet -tags e2e ./...
+	golangci-lint run
+
+# Starts real servers on loopback, for the tests named TestE2E….
+e2e:
+	.ci/install e2e
+	go test -tags e2e -run '^TestE2E' -count=1 -p 1 -timeout 30m $(TESTFLAGS) ./...

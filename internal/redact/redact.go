@@ -1,0 +1,15 @@
+// Package redact keeps secrets out of text that people and logs will see.
+package redact
+
+import "net/url"
+
+const mask = "<secret>"
+
+// URL returns only the scheme and host of raw. Users, paths and queries all carry tokens in practice.
+func URL(raw string) string {
+	u, err := url.Parse(raw)
+	if err != nil || u.Host == "" {
+		return mask
+	}
+	return u.Scheme + "://" + u.Host
+}

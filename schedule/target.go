@@ -1,0 +1,75 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// A Target is an autoscaler's minimum. It only observes and applies: [Reconcile] alone
+// knows about baselines, other writers and release.
+type Target interface {
+	Observe(ctx context.Context) (Observation, error)
+	Apply(ctx context.Context, w Write) error
+}
+
+// Errors of a [Target] on which callers act.
+var (
+	ErrTargetMissing = errors.New("the target does not exist")
+	ErrConflict      = errors.New("the target changed after it was read")
+)
+
+// An Observation is a target as it was last seen.
+type Observation struct {
+	Min      int
+	Max      int  // the highest minimum that the target accepts; [Unbounded] for any
+	Least    int  // the lowest minimum that the target accepts: 1 for an HPA
+	Blind    bool // the target cannot be read, like a webhook: its minimum is whatever was last sent
+	Replicas int  // replicas asked for, or [Unknown]
+	Ready    int  // replicas that serve, or [Unknown]
+	Rollout  bool // a rollout, deployment or instance refresh is under way
+	ScaleUp  []RiseLimit
+	Fastest  bool // of several ScaleUp limits, the one that allows most applies, not the one that allows least
+
+	Marks    *Marks // nil where the target carries none
+	Declared *int   // a baseline that the owner declared on the target itself
+	Version  string // what a write must expect; empty where the system has no such check
+
+	Inert   string   // why a floor has no effect now, such as "paused"; empty if it has one
+	Refusal string   // why the minimum must not be raised, with the way out; empty if it may be
+	Manager string   // the GitOps or provisioning tool that appears to manage the minimum
+	Notes   []string // what else the owner should know
+}
+
+// Stand-ins for counts that a target does not have.
+const (
+	Unknown   = -1
+	Unbounded = -1
+)
+
+// A RiseLimit is the owner's bound on scaling up: so many replicas, or so many per cent, in a period.
+type RiseLimit struct {
+	Replicas, Percent int
+	Period            time.Duration
+}
+
+// MarksVersion is the format version of [Marks].
+const MarksVersion = 1
+
+// Marks are what floorcast records on a target, so that a process with no memory carries on correctly.
+type Marks struct {
+	Instance           string // the installation that holds the target
+	Baseline           int    // the minimum that the owner set
+	Previous, Floor    int    // the floor before the latest write, and the one that it intended
+	LastRise, LastFall time.Time
+	Released           bool // no writer may raise the minimum until a resume
+}
+
+// A Write is one change to a target.
+type Write struct {
+	Min     int
+	From    int    // the minimum that was observed; where it equals Min, only the marks change
+	Marks   *Marks // nil removes the marks
+	Version string // the [Observation.Version] on which the write was decided
+	Cause   string // one sentence, for the target's own event log
+}
