@@ -1,0 +1,160 @@
+package evaluate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Kind is a family of reactive autoscalers.
+type Kind string
+
+// The autoscalers that a backtest can simulate.
+const (
+	HPA            Kind = "hpa"             // Kubernetes' HorizontalPodAutoscaler, also under KEDA
+	TargetTracking Kind = "target-tracking" // AWS target tracking
+	StepScaling    Kind = "step"            // AWS step scaling
+	SimpleScaling  Kind = "simple"          // AWS simple scaling, with cooldowns
+	QueueWorkers   Kind = "queue"           // workers in proportion to the backlog
+)
+
+// Kinds returns every kind of autoscaler.
+func Kinds() []Kind { return []Kind{HPA, TargetTracking, StepScaling, SimpleScaling, QueueWorkers} }
+
+// An Autoscaler describes the reactive autoscaler that a workload has today. Only a backtest
+// reads it. The zero value is an HPA with Kubernetes' defaults, which aims at the contract's
+// utilization; for a workload whose signals are all queues, it is [QueueWorkers].
+type Autoscaler struct {
+	Kind        Kind           `json:"kind,omitempty"`
+	Target      float64        `json:"target,omitempty"`       // the share of capacity at which it aims; default the contract's utilization
+	Min         *int           `json:"min,omitempty"`          // 0 scales to zero; default the contract's baseline, else 1
+	Max         int            `json:"max,omitempty"`          // default the contract's
+	MetricDelay *time.Duration `json:"metric_delay,omitempty"` // the age of the load that it sees; default 1m
+	IdleAfter   time.Duration  `json:"idle_after,omitempty"`   // time without load before the last replica goes; default 5m
+
+	Tolerance *float64 `json:"tolerance,omitempty"` // hpa and queue; default 0.1
+	Behavior  Behavior `json:"behavior,omitempty"`  // hpa and queue
+
+	Alarms    Delays       `json:"alarms,omitempty"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
+	Cooldowns Delays       `json:"cooldowns,omitempty"` // simple: the pause after a change; default 1m up, 5m down
+	Steps     []Adjustment `json:"steps,omitempty"`     // step and simple; default around the target
+}
+
+// Behavior is an HPA's spec.behavior. What is left out takes Kubernetes' default.
+type Behavior struct {
+	ScaleUp   Rules `json:"scale_up,omitempty"`
+	ScaleDown Rules `json:"scale_down,omitempty"`
+}
+
+// Rules limit an HPA in one direction.
+type Rules struct {
+	Stabilization *time.Duration `json:"stabilization,omitempty"` // default 0 up, 5m down
+	Select        Select         `json:"select,omitempty"`
+	Policies      []Policy       `json:"policies,omitempty"`
+}
+
+// Select says which of several policies applies.
+type Select string
+
+// The values of an HPA's selectPolicy.
+const (
+	SelectMax      Select = "max" // the one that allows most change; the default
+	SelectMin      Select = "min"
+	SelectDisabled Select = "disabled" // no change in this direction
+)
+
+// A Policy allows a change of so many replicas, or so many per cent, in a period.
+type Policy struct {
+	Replicas int           `json:"replicas,omitempty"`
+	Percent  int           `json:"percent,omitempty"`
+	Period   time.Duration `json:"period"`
+}
+
+// Delays are a duration for each direction. Zero takes the default.
+type Delays struct {
+	Up   time.Duration `json:"up,omitempty"`
+	Down time.Duration `json:"down,omitempty"`
+}
+
+// An Adjustment is one step of step or simple scaling. It adds replicas while utilization is
+// above Above, or removes them while it is below Below. The farthest threshold passed applies.
+type Adjustment struct {
+	Above    float64 `json:"above,omitempty"`
+	Below    float64 `json:"below,omitempty"`
+	Replicas int     `json:"replicas,omitempty"`
+	Percent  int     `json:"percent,omitempty"`
+}
+
+// longestDelay bounds every window and period of an autoscaler. Kubernetes allows an hour.
+const longestDelay = 24 * time.Hour
+
+// Validate reports the first setting that cannot be simulated, by its key.
+func (a Autoscaler) Validate() error {
+	switch {
+	case a.Kind != "" && !slices.Contains(Kinds(), a.Kind):
+		return fmt.Errorf("kind: %q is not one of %v", a.Kind, Kinds())
+	case !(a.Target >= 0 && a.Target <= 1):
+		return fmt.Errorf("target: %v is not a share of capacity; write 0.7 for 70%%", a.Target)
+	case a.Min != nil && *a.Min < 0, a.Max < 0:
+		return errors.New("min and max cannot be negative")
+	case a.Min != nil && a.Max > 0 && *a.Min > a.Max:
+		return fmt.Errorf("min: %d is above max, %d", *a.Min, a.Max)
+	case a.Tolerance != nil && !(*a.Tolerance >= 0 && *a.Tolerance < 1):
+		return fmt.Errorf("tolerance: %v is not a share below 1; write 0.1 for 10%%", *a.Tolerance)
+	case len(a.Steps) > 0 && a.Kind != StepScaling && a.Kind != SimpleScaling:
+		return fmt.Errorf("steps: they need kind %s or %s", StepScaling, SimpleScaling)
+	}
+	return cmp.Or(
+		checkDelay("metric_delay", valueOr(a.MetricDelay, 0)), checkDelay("idle_after", a.IdleAfter),
+		checkDelay("alarms.up", a.Alarms.Up), checkDelay("alarms.down", a.Alarms.Down),
+		checkDelay("cooldowns.up", a.Cooldowns.Up), checkDelay("cooldowns.down", a.Cooldowns.Down),
+		a.Behavior.ScaleUp.validate("behavior.scale_up"), a.Behavior.ScaleDown.validate("behavior.scale_down"),
+		validateSteps(a.Steps),
+	)
+}
+
+func (r Rules) validate(key string) error {
+	if !slices.Contains([]Select{"", SelectMax, SelectMin, SelectDisabled}, r.Select) {
+		return fmt.Errorf("%s.select: %q is not max, min or disabled", key, r.Select)
+	}
+	for i, p := range r.Policies {
+		if !oneOf(p.Replicas, p.Percent) || p.Period <= 0 || p.Period > longestDelay {
+			return fmt.Errorf("%s.policies[%d]: give a period of up to %v, and either replicas or percent above 0", key, i, longestDelay)
+		}
+	}
+	return checkDelay(key+".stabilization", valueOr(r.Stabilization, 0))
+}
+
+func validateSteps(steps []Adjustment) error {
+	for i, s := range steps {
+		if !oneOf(s.Above, s.Below) || !oneOf(s.Replicas, s.Percent) {
+			return fmt.Errorf("steps[%d]: give either above or below, and either replicas or percent, each above 0", i)
+		}
+		if max(s.Above, s.Below) > 2 {
+			return fmt.Errorf("steps[%d]: a threshold is a share of capacity; write 0.7 for 70%%", i)
+		}
+		if slices.ContainsFunc(steps, func(o Adjustment) bool { return s.Above > 0 && o.Below > s.Above }) {
+			return fmt.Errorf("steps[%d]: it adds replicas above %v, where another step removes them", i, s.Above)
+		}
+	}
+	return nil
+}
+
+func checkDelay(key string, d time.Duration) error {
+	if d < 0 || d > longestDelay {
+		return fmt.Errorf("%s: %v is not between 0 and %v", key, d, longestDelay)
+	}
+	return nil
+}
+
+// oneOf reports whether one of a and b is positive and the other unset.
+func oneOf[T int | float64](a, b T) bool { return a > 0 && b == 0 || a == 0 && b > 0 }
+
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}
