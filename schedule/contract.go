@@ -25,6 +25,7 @@ type Contract struct {
 	Quantile    float64       // the bad case that must still fit
 	Warmup      time.Duration // from asking for a replica to its being useful
 	Lead        time.Duration // how far ahead the floor looks
+	Cycle       time.Duration // the time between decisions; 0 for a minute
 
 	Min      int
 	Max      int  // 0 for no cap

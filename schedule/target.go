@@ -31,9 +31,10 @@ type Observation struct {
 	ScaleUp  []RiseLimit
 	Fastest  bool // of several ScaleUp limits, the one that allows most applies, not the one that allows least
 
-	Marks    *Marks // nil where the target carries none
-	Declared *int   // a baseline that the owner declared on the target itself
-	Version  string // what a write must expect; empty where the system has no such check
+	Marks     *Marks // nil where the target carries none
+	Illegible string // why the target's marks cannot be read, such as a newer version; nothing is then written
+	Declared  *int   // a baseline that the owner declared on the target itself
+	Version   string // what a write must expect; empty where marks and minimum are not written in one checked call
 
 	Inert   string   // why a floor has no effect now, such as "paused"; empty if it has one
 	Refusal string   // why the minimum must not be raised, with the way out; empty if it may be
@@ -57,12 +58,22 @@ type RiseLimit struct {
 const MarksVersion = 1
 
 // Marks are what floorcast records on a target, so that a process with no memory carries on correctly.
+// Times are whole seconds in UTC, so that marks compare with ==. A target keeps every field.
 type Marks struct {
-	Instance           string // the installation that holds the target
-	Baseline           int    // the minimum that the owner set
-	Previous, Floor    int    // the floor before the latest write, and the one that it intended
-	LastRise, LastFall time.Time
-	Released           bool // no writer may raise the minimum until a resume
+	Instance string    `json:"instance"` // the installation that holds the target
+	Baseline int       `json:"baseline"` // the minimum that the owner set
+	Previous int       `json:"previous"` // the floor before the latest write
+	Floor    int       `json:"floor"`    // the floor that the latest write intended
+	LastRise time.Time `json:"last_rise,omitzero"`
+	LastFall time.Time `json:"last_fall,omitzero"`
+	Released bool      `json:"released,omitempty"` // no writer may raise the minimum until a resume
+
+	// Only a process that started with no [State] records these two, for the next such process.
+	LowSince    time.Time `json:"low_since,omitzero"`    // since when the need has been below the floor
+	UnreadSince time.Time `json:"unread_since,omitzero"` // since when a guard against falls has been unreadable
+
+	Resets    int       `json:"resets,omitempty"` // how often in a row another writer has undone the floor
+	LastReset time.Time `json:"last_reset,omitzero"`
 }
 
 // A Write is one change to a target.
