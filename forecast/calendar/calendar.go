@@ -1,0 +1,112 @@
+// Package calendar knows a workload's local days: its clock, through daylight-saving changes,
+// and its holidays. Zone data is built in, so it works in an image that has none.
+package calendar
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // for time.LoadLocation where the system has no zone files
+
+	"github.com/rickar/cal/v2"
+)
+
+const secondsPerDay = 24 * 60 * 60
+
+// A Day is a local date, counted from 1 January 1970.
+type Day int
+
+// Weekday returns the day of the week.
+func (d Day) Weekday() time.Weekday { return d.utc().Weekday() }
+
+// String returns the date as 2026-12-24.
+func (d Day) String() string { return d.utc().Format(time.DateOnly) }
+
+func (d Day) utc() time.Time { return time.Unix(int64(d)*secondsPerDay, 0).UTC() }
+
+// dayOf returns the date that t shows in its own location.
+func dayOf(t time.Time) Day {
+	year, month, day := t.Date()
+	return Day(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay)
+}
+
+// A Calendar is a time zone with holidays. It never changes, so it is safe for concurrent use.
+// A nil *Calendar is UTC with no holidays.
+type Calendar struct {
+	loc     *time.Location
+	country string
+	public  []*cal.Holiday
+	dates   []Day // sorted
+}
+
+// New returns the calendar of loc (UTC if nil) with the public holidays of country (a code from
+// [Countries] in either case, or "" for none) and the given dates, each written as 2026-12-24.
+func New(loc *time.Location, country string, dates []string) (*Calendar, error) {
+	c := &Calendar{loc: loc, country: strings.ToUpper(country)}
+	if c.country != "" {
+		var ok bool
+		if c.public, ok = countries[c.country]; !ok {
+			return nil, fmt.Errorf("no holidays are known for %q: list the dates, or use one of %s",
+				country, strings.Join(Countries(), ", "))
+		}
+	}
+	for _, date := range dates {
+		t, err := time.Parse(time.DateOnly, date)
+		if err != nil {
+			return nil, fmt.Errorf("holiday %q is not a date: write it as 2026-12-24", date)
+		}
+		c.dates = append(c.dates, dayOf(t))
+	}
+	slices.Sort(c.dates)
+	return c, nil
+}
+
+// Countries lists the codes that [New] accepts: countries such as DE, and regions such as DE-BY.
+func Countries() []string { return slices.Sorted(maps.Keys(countries)) }
+
+// Location returns the time zone.
+func (c *Calendar) Location() *time.Location {
+	if c == nil || c.loc == nil {
+		return time.UTC
+	}
+	return c.loc
+}
+
+// Day returns the local date at t.
+func (c *Calendar) Day(t time.Time) Day { return dayOf(t.In(c.Location())) }
+
+// Holiday reports whether d is a holiday, or the day off that is given for one on a weekend.
+func (c *Calendar) Holiday(d Day) bool {
+	if c == nil {
+		return false
+	}
+	if _, ok := slices.BinarySearch(c.dates, d); ok {
+		return true
+	}
+	// The day off may lie in another year: 31 December stands in for a Saturday 1 January.
+	first, last := (d - 7).utc().Year(), (d + 7).utc().Year()
+	for _, h := range c.public {
+		for year := first; year <= last; year++ {
+			if actual, observed := h.Calc(year); !actual.IsZero() && (dayOf(actual) == d || dayOf(observed) == d) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// String describes c. Two calendars with the same description behave alike.
+func (c *Calendar) String() string {
+	parts := []string{c.Location().String()}
+	if c != nil {
+		if c.country != "" {
+			parts = append(parts, c.country)
+		}
+		for _, d := range c.dates {
+			parts = append(parts, d.String())
+		}
+	}
+	return strings.Join(parts, " ")
+}

@@ -1,0 +1,126 @@
+package forecast
+
+import (
+	"cmp"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+const day = 24 * time.Hour
+
+// Defaults and limits.
+const (
+	DefaultWindow = 28 * day       // of [Options.Window]
+	DefaultReach  = time.Hour      // of [Options.Reach]
+	MinHistory    = day            // what the first forecast needs
+	MaxHorizon    = 8 * day        // how long after the last measured sample a forecast may start, and how long it may be
+	MinStep       = time.Second    // the finest step
+	MaxStep       = 12 * time.Hour // the coarsest step that shows a daily season
+	RefitPeriod   = 12 * time.Hour // between the boundaries at which a tracker refits
+
+	maxWindowSteps = 5_000_000 // twice the default window at the finest step
+)
+
+// A Model names a way to forecast.
+type Model string
+
+// The models. docs/method.md describes each.
+const (
+	Auto          Model = "auto"
+	HoltWinters   Model = "holt-winters"
+	WeeklyAverage Model = "weekly-average"
+	SeasonalNaive Model = "seasonal-naive"
+	Harmonic      Model = "harmonic"
+)
+
+// Models lists every model, the default first.
+func Models() []Model { return []Model{Auto, HoltWinters, WeeklyAverage, SeasonalNaive, Harmonic} }
+
+// ParseModel returns the model of that name. The empty name is [Auto].
+func ParseModel(name string) (Model, error) {
+	m := cmp.Or(Model(name), Auto)
+	if !slices.Contains(Models(), m) {
+		return "", fmt.Errorf("unknown model %q: use one of %v", name, Models())
+	}
+	return m, nil
+}
+
+// Options describe one signal. Only Step is required.
+type Options struct {
+	Name     string             // offsets the refit boundary, so that many trackers spread their work
+	Model    Model              // "" is Auto
+	Step     time.Duration      // from MinStep to MaxStep; it need not divide a day
+	Window   time.Duration      // history that a fit uses; 0 is DefaultWindow
+	Reach    time.Duration      // forecasts that end within Reach of Through need no History call; 0 is DefaultReach
+	Calendar *calendar.Calendar // nil is UTC with no holidays
+	Exclude  []series.Range     // not learned at all
+	Events   []series.Range     // followed live, but not learned as ordinary load
+}
+
+// Validate reports the first option that a tracker cannot work with.
+func (o Options) Validate() error {
+	o = o.withDefaults()
+	if _, err := ParseModel(string(o.Model)); err != nil {
+		return err
+	}
+	switch {
+	case o.Step < MinStep || o.Step > MaxStep:
+		return fmt.Errorf("a step of %s cannot be forecast: use one from %s to %s", span(o.Step), span(MinStep), span(MaxStep))
+	case o.Window < MinHistory:
+		return fmt.Errorf("a history of %s is too short to forecast from: use at least %s", span(o.Window), span(MinHistory))
+	case o.Window/o.Step > maxWindowSteps:
+		return fmt.Errorf("a history of %s at a step of %s is over the limit of %d samples: use a longer step or less history",
+			span(o.Window), span(o.Step), maxWindowSteps)
+	case o.Reach < 0 || o.Reach > MaxHorizon:
+		return fmt.Errorf("cannot look %s ahead: the limit is %s", span(o.Reach), span(MaxHorizon))
+	}
+	return nil
+}
+
+func (o Options) withDefaults() Options {
+	o.Model = cmp.Or(o.Model, Auto)
+	o.Window = cmp.Or(o.Window, DefaultWindow)
+	o.Reach = cmp.Or(o.Reach, DefaultReach)
+	return o
+}
+
+// fingerprint differs between options under which a tracker would hold different state.
+func (o Options) fingerprint() uint64 {
+	text := fmt.Sprintf("%q %s %d %d %d %s", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar)
+	for _, ranges := range [][]series.Range{o.Exclude, o.Events} {
+		text += ";"
+		for _, r := range ranges {
+			text += fmt.Sprint(" ", r.From.UnixNano(), r.To.UnixNano())
+		}
+	}
+	return hashOf(text)
+}
+
+func hashOf(text string) uint64 {
+	h := fnv.New64a()
+	h.Write([]byte(text))
+	return h.Sum64()
+}
+
+// span writes a duration for people: 28d, 1d6h, 9h30m, 45s.
+func span(d time.Duration) string {
+	if d < time.Minute {
+		return d.String()
+	}
+	var text string
+	for _, unit := range []struct {
+		size time.Duration
+		name string
+	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
+		if d >= unit.size {
+			text += fmt.Sprintf("%d%s", d/unit.size, unit.name)
+			d %= unit.size
+		}
+	}
+	return text
+}

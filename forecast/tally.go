@@ -1,0 +1,49 @@
+package forecast
+
+import (
+	"fmt"
+	"time"
+)
+
+// minMeasured is how much of MinHistory must be samples and not gaps. It is low enough
+// for a signal that exists only in office hours.
+const minMeasured = MinHistory / 4
+
+// A tally counts history, to tell when there is enough for a fit.
+type tally struct {
+	First    int64 // the first measured step
+	Measured int64
+}
+
+func (c *tally) add(i int) {
+	if c.Measured == 0 {
+		c.First = int64(i)
+	}
+	c.Measured++
+}
+
+// suffices reports whether a fit can be made at step i.
+func (c tally) suffices(g grid, i int) bool {
+	return int(c.Measured) >= max(2, g.steps(minMeasured)) && i-int(c.First) >= g.steps(MinHistory)
+}
+
+// couldSuffice reports whether c would suffice at end if every step from through were measured.
+func (c tally) couldSuffice(g grid, through, end int) bool {
+	c.add(through)
+	c.Measured += int64(end - through - 1)
+	return c.suffices(g, end)
+}
+
+// shortfall says how much history is missing at step i.
+func (c tally) shortfall(g grid, i int) error {
+	if c.Measured == 0 {
+		return fmt.Errorf("%w: no usable samples, but a forecast needs %s; check the query or the file", ErrShortHistory, span(MinHistory))
+	}
+	if have := time.Duration(i-int(c.First)) * g.step; have < MinHistory {
+		return fmt.Errorf("%w: %s, but a forecast needs %s, so %s is missing; wait, or import older history",
+			ErrShortHistory, span(have), span(MinHistory), span(MinHistory-have))
+	}
+	have, need := time.Duration(c.Measured)*g.step, max(minMeasured, 2*g.step)
+	return fmt.Errorf("%w: %s of samples between the gaps, but a forecast needs %s, so %s is missing; wait, or import older history",
+		ErrShortHistory, span(have), span(need), span(need-have))
+}
