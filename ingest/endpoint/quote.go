@@ -1,0 +1,63 @@
+package endpoint
+
+import (
+	"encoding/base64"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+const (
+	maxQuoted = 400 // characters
+	minSecret = 4   // masking anything shorter would shred the message, and so reveal it
+)
+
+// Quote makes text from the server fit for a log or a terminal: one short line, without any secret
+// of this endpoint.
+func (c *Client) Quote(text string) string {
+	for _, secret := range c.config.secrets() {
+		text = strings.ReplaceAll(text, secret, mask)
+	}
+	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+	line := []rune(strings.Join(words, " "))
+	if len(line) > maxQuoted { // servers wrap their errors, so the cause is often at the end
+		return string(line[:maxQuoted/2]) + " … " + string(line[len(line)-maxQuoted/2:])
+	}
+	return string(line)
+}
+
+// secrets returns all that a server or proxy could echo, longest first.
+func (c Config) secrets() []string {
+	password := string(c.Password) + fileText(c.PasswordFile)
+	all := []string{string(c.Token), fileText(c.TokenFile), password, basic(c.Username, password)}
+	for _, value := range c.Headers {
+		all = append(all, string(value))
+	}
+	for _, file := range c.HeaderFiles {
+		all = append(all, fileText(file))
+	}
+	if u, err := url.Parse(c.URL); err == nil {
+		password, _ := u.User.Password()
+		all = append(all, u.User.Username(), password, basic(u.User.Username(), password), u.Path, u.EscapedPath(), u.RawQuery)
+		for _, values := range u.Query() {
+			all = append(all, values...)
+		}
+	}
+	all = slices.DeleteFunc(all, func(s string) bool { return len(s) < minSecret })
+	slices.SortFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return all
+}
+
+func basic(user, password string) string {
+	if user == "" {
+		return ""
+	}
+	return base64.StdEncoding.EncodeToString([]byte(user + ":" + password))
+}
+
+func fileText(name string) string {
+	text, _ := os.ReadFile(name) // what cannot be read was not sent
+	return strings.TrimSpace(string(text))
+}

@@ -1,0 +1,84 @@
+package ingest
+
+import (
+	"math"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+const (
+	// zerosUnseen is how far back the silence of a query that never had a sample counts as no load.
+	zerosUnseen = time.Hour
+	// zerosAfterLast is how long a silent member of a fleet counts as idle, and not as gone.
+	zerosAfterLast = 7 * 24 * time.Hour
+)
+
+// sightings holds, by member, the span from its first sample to its last.
+type sightings map[string]series.Range
+
+func (seen sightings) add(member string, span series.Range) {
+	if known, ok := seen[member]; ok {
+		if known.From.Before(span.From) {
+			span.From = known.From
+		}
+		if known.To.After(span.To) {
+			span.To = known.To
+		}
+	}
+	seen[member] = span
+}
+
+// Remember tells the reader of a member's samples from an earlier run. Under EmptyIsZero, a member
+// that has been silent since is then idle rather than unknown.
+func (r *Reader) Remember(q Query, member string, span series.Range) {
+	if !q.EmptyIsZero {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.sightings(q).add(member, span)
+}
+
+// sightings returns the members of q. The caller holds r.mu.
+func (r *Reader) sightings(q Query) sightings {
+	state := r.state(q)
+	if state.seen == nil {
+		state.seen = sightings{}
+	}
+	return state.seen
+}
+
+// fillZeros writes 0 into the empty steps of b, which is part of a scan that ends at end. Steps
+// before a member's first sample stay empty: the source may keep nothing so old, and weeks of false
+// zeros would be learned as the usual load.
+func (r *Reader) fillZeros(q Query, b Batch, end time.Time) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	seen := r.sightings(q)
+	for member, s := range b.Members {
+		s = s.Trim()
+		seen.add(member, series.Range{From: s.Start, To: s.End()})
+	}
+	if recent := end.Add(-zerosUnseen); q.By == "" && b.To.After(recent) {
+		seen.add("", series.Range{From: recent, To: end})
+	}
+	for member, span := range seen {
+		if q.By != "" && !b.From.Before(span.To.Add(zerosAfterLast)) {
+			delete(seen, member)
+			continue
+		}
+		if b.faults[member] != nil || !span.From.Before(b.To) {
+			continue
+		}
+		if _, ok := b.Members[member]; !ok {
+			b.Members[member] = series.Missing(b.From, b.To, q.Step)
+		}
+		values := b.Members[member].Slice(span.From, b.To).Values
+		for i, v := range values {
+			if math.IsNaN(v) {
+				values[i] = 0
+			}
+		}
+	}
+}
