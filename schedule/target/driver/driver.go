@@ -1,0 +1,151 @@
+// Package driver opens the target that a [target.Ref] names.
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+	"github.com/floorcast/floorcast/schedule/target/kube"
+	"github.com/floorcast/floorcast/schedule/target/webhook"
+)
+
+// Options configure [Drivers]. The zero value is ready for use.
+type Options struct {
+	Log        *slog.Logger                 // nil discards
+	Kubernetes func() (*rest.Config, error) // nil is [kube.RESTConfig]
+}
+
+// Drivers share connections among targets. They connect to a system when a target first needs
+// it, and are safe for concurrent use.
+type Drivers struct {
+	options Options
+
+	mu      sync.Mutex
+	cluster *kube.Cluster
+}
+
+// New returns drivers that have connected to nothing yet.
+func New(o Options) *Drivers {
+	if o.Log == nil {
+		o.Log = slog.New(slog.DiscardHandler)
+	}
+	if o.Kubernetes == nil {
+		o.Kubernetes = kube.RESTConfig
+	}
+	return &Drivers{options: o}
+}
+
+// Open returns the workload's target, without any I/O. The target's errors start with its name.
+func (d *Drivers) Open(ref target.Ref, workload string) (schedule.Target, error) {
+	t, err := d.open(ref, workload)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// Check finds a missing target or permission, without writing.
+func (d *Drivers) Check(ctx context.Context, ref target.Ref) error {
+	t, err := d.open(ref, "")
+	if err != nil {
+		return err
+	}
+	return t.use(func(s system) error { return s.Check(ctx) })
+}
+
+// Close ends all watches.
+func (d *Drivers) Close() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.cluster != nil {
+		d.cluster.Close()
+	}
+}
+
+type system interface {
+	schedule.Target
+	Check(context.Context) error
+}
+
+func (d *Drivers) open(ref target.Ref, workload string) (*named, error) {
+	if err := ref.Validate(); err != nil {
+		return nil, err
+	}
+	t := &named{ref: ref}
+	switch {
+	case ref.HPA != nil:
+		t.connect = d.inCluster((*kube.Cluster).HPA, *ref.HPA)
+	case ref.KEDA != nil:
+		t.connect = d.inCluster((*kube.Cluster).KEDA, *ref.KEDA)
+	case ref.Webhook != nil:
+		t.connect = ready(webhook.New(*ref.Webhook, workload))
+	case ref.Pull != nil:
+		t.connect = ready(pulled{})
+	default:
+		return nil, errors.New("this kind of target is not built in")
+	}
+	return t, nil
+}
+
+func ready(s system) func() (system, error) { return func() (system, error) { return s, nil } }
+
+// inCluster connects at each use until that succeeds, so that a kubeconfig may appear late.
+func (d *Drivers) inCluster(open func(*kube.Cluster, target.Object) *kube.Target, name target.Object) func() (system, error) {
+	return func() (system, error) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if d.cluster == nil {
+			config, err := d.options.Kubernetes()
+			if err != nil {
+				return nil, err
+			}
+			if d.cluster, err = kube.Connect(config, d.options.Log); err != nil {
+				return nil, err
+			}
+		}
+		return open(d.cluster, name), nil
+	}
+}
+
+// named puts a target's name before its errors.
+type named struct {
+	ref     target.Ref
+	connect func() (system, error)
+}
+
+func (t *named) use(f func(system) error) error {
+	s, err := t.connect()
+	if err == nil {
+		err = f(s)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", t.ref, err)
+	}
+	return nil
+}
+
+func (t *named) Observe(ctx context.Context) (o schedule.Observation, err error) {
+	err = t.use(func(s system) error {
+		o, err = s.Observe(ctx)
+		return err
+	})
+	return o, err
+}
+
+func (t *named) Apply(ctx context.Context, w schedule.Write) error {
+	return t.use(func(s system) error { return s.Apply(ctx, w) })
+}
+
+// pulled is an autoscaler that fetches its own floor: there is nothing to read or to write.
+type pulled struct{}
+
+func (pulled) Observe(context.Context) (schedule.Observation, error) { return target.Blind(), nil }
+func (pulled) Apply(context.Context, schedule.Write) error           { return nil }
+func (pulled) Check(context.Context) error                           { return nil }

@@ -1,0 +1,115 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+type hpa struct {
+	Spec struct {
+		ScaleTargetRef ScaleTarget `json:"scaleTargetRef"`
+		MinReplicas    *int        `json:"minReplicas"`
+		MaxReplicas    int         `json:"maxReplicas"`
+		Behavior       *Behavior   `json:"behavior"`
+	} `json:"spec"`
+	Status struct {
+		CurrentReplicas *int `json:"currentReplicas"`
+	} `json:"status"`
+}
+
+// Behavior is an HPA's `behavior`.
+type Behavior struct {
+	ScaleUp   Rules `json:"scaleUp"`
+	ScaleDown Rules `json:"scaleDown"`
+}
+
+// Rules limit scaling in one direction.
+type Rules struct {
+	StabilizationWindowSeconds *int     `json:"stabilizationWindowSeconds"`
+	SelectPolicy               string   `json:"selectPolicy"`
+	Policies                   []Policy `json:"policies"`
+}
+
+// A Policy allows a change of so many Pods, or so many Percent, in a period.
+type Policy struct {
+	Type          string `json:"type"`
+	Value         int    `json:"value"`
+	PeriodSeconds int    `json:"periodSeconds"`
+}
+
+// The API server fills these in wherever an HPA has any behavior, so they are not the owner's word.
+var defaultScaleUp = []Policy{{"Pods", 4, 15}, {"Percent", 100, 15}}
+
+// HPA returns the `minReplicas` of a HorizontalPodAutoscaler.
+func (c *Cluster) HPA(name target.Object) *Target {
+	return &Target{cluster: c, name: name, named: HPAs, edited: HPAs, read: func(ctx context.Context) (view, error) {
+		o, m, err := find(ctx, c.hpas, name)
+		if err != nil {
+			return view{}, err
+		}
+		spec := o.Body.Spec
+		v := view{Observation: schedule.Observation{
+			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, Least: 1,
+			Replicas: ptr.Deref(o.Body.Status.CurrentReplicas, schedule.Unknown),
+		}}
+		// A cluster that lets an HPA scale to zero shows it by holding one with that minimum.
+		v.Least = min(v.Least, v.Min)
+		c.readWorkload(ctx, &v, name.Namespace, spec.ScaleTargetRef)
+		if v.Replicas == 0 && v.Min > 0 && v.Inert == "" {
+			v.Inert = fmt.Sprintf("%s is scaled to 0, which turns its HPA off", spec.ScaleTargetRef)
+		}
+		spec.Behavior.limit(&v.Observation)
+		if refusal := o.Superior(); refusal != "" {
+			v.Refusal = refusal
+		}
+		holdInSpec(&v, o, m, "minReplicas")
+		if v.Marks != nil {
+			v.Least = min(v.Least, v.Marks.Baseline)
+		}
+		return v, nil
+	}}
+}
+
+// Superior says which controller would undo a change to this HPA, and what to target in its
+// place. It is empty if there is none.
+func (m Meta) Superior() string {
+	switch m.ownerKind {
+	case scaledObjects.Kind:
+		return fmt.Sprintf("KEDA owns this HPA and reverts changes to it; use the target keda: {namespace: %s, name: %s}", m.Namespace, m.ownerName)
+	case "PodAutoscaler":
+		return fmt.Sprintf("Knative owns this HPA and reverts changes to it; use a knative target that names the Service of Revision %s", m.ownerName)
+	}
+	return ""
+}
+
+// limit adds the owner's bounds on scaling up, which a raised minimum would bypass.
+func (b *Behavior) limit(o *schedule.Observation) {
+	if b == nil {
+		return
+	}
+	up := b.ScaleUp
+	if b.ScaleDown.SelectPolicy == "Disabled" {
+		o.Refusal = "behavior.scaleDown is Disabled, so the replicas that a floor adds would never go; allow scaling down"
+	}
+	if up.SelectPolicy == "Disabled" {
+		o.Refusal = "behavior.scaleUp is Disabled, and a raised minimum would bypass that; allow scaling up"
+	}
+	o.Fastest = up.SelectPolicy != "Min"
+	if o.Fastest && slices.Equal(up.Policies, defaultScaleUp) {
+		return
+	}
+	for _, p := range up.Policies {
+		limit := schedule.RiseLimit{Replicas: p.Value, Period: time.Duration(p.PeriodSeconds) * time.Second}
+		if p.Type == "Percent" {
+			limit.Replicas, limit.Percent = 0, p.Value
+		}
+		o.ScaleUp = append(o.ScaleUp, limit)
+	}
+}

@@ -1,0 +1,117 @@
+package kube
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/pager"
+
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+// An Object is the little that is kept of a Kubernetes object. It is never changed once made.
+type Object[T any] struct {
+	Meta
+	Body T     // the fields that T declares, by their JSON names
+	Err  error // why Body could not be read
+}
+
+// Meta is the useful part of an object's metadata.
+type Meta struct {
+	target.Object
+	Annotations map[string]string // only floorcast's and the autoscalers'
+	Manager     string            // the GitOps or provisioning tool that applies the object
+
+	uid, version         string
+	ownerKind, ownerName string
+}
+
+var keptAnnotations = []string{target.KeyPrefix, "autoscaling.keda.sh/", "autoscaling.knative.dev/"}
+
+func slim[T any](u *unstructured.Unstructured) *Object[T] {
+	annotations := u.GetAnnotations()
+	o := &Object[T]{Meta: Meta{
+		Object:  target.Object{Namespace: u.GetNamespace(), Name: u.GetName()},
+		Manager: manager(u, annotations),
+		uid:     string(u.GetUID()),
+		version: u.GetResourceVersion(),
+	}}
+	for key, value := range annotations {
+		if slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
+			if o.Annotations == nil {
+				o.Annotations = map[string]string{}
+			}
+			o.Annotations[key] = value
+		}
+	}
+	if owner := metav1.GetControllerOf(u); owner != nil {
+		o.ownerKind, o.ownerName = owner.Kind, owner.Name
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &o.Body); err != nil {
+		o.Err = fmt.Errorf("cannot read %s %s: %w", u.GetKind(), o.Object, err)
+	}
+	return o
+}
+
+// The tools that [Meta.Manager] names.
+const (
+	ArgoCD    = "Argo CD"
+	Flux      = "Flux"
+	Terraform = "Terraform"
+	Helm      = "Helm"
+)
+
+// manager looks for Helm last, because the other tools install charts too.
+func manager(u *unstructured.Unstructured, annotations map[string]string) string {
+	labels := u.GetLabels()
+	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
+	writers, _ := field.([]any)
+	wrote := func(name string) bool {
+		return slices.ContainsFunc(writers, func(w any) bool {
+			entry, _ := w.(map[string]any)
+			return entry["manager"] == name
+		})
+	}
+	switch {
+	case annotations["argocd.argoproj.io/tracking-id"] != "" || labels["argocd.argoproj.io/instance"] != "" || wrote("argocd-controller"):
+		return ArgoCD
+	case labels["kustomize.toolkit.fluxcd.io/name"] != "" || labels["helm.toolkit.fluxcd.io/name"] != "":
+		return Flux
+	case wrote("Terraform") || wrote("HashiCorp"):
+		return Terraform
+	case labels["app.kubernetes.io/managed-by"] == "Helm":
+		return Helm
+	}
+	return ""
+}
+
+// pageSize bounds the whole objects that are in memory at once.
+const pageSize = 250
+
+// List reads the objects in scope, and returns the resourceVersion of the list.
+func List[T any](ctx context.Context, client dynamic.Interface, s Scope) (objects []*Object[T], version string, err error) {
+	pages := pager.New(func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+		ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+		page, err := s.in(client).List(ctx, s.selecting(o))
+		if err == nil {
+			version = page.GetResourceVersion()
+		}
+		return page, err
+	})
+	pages.PageSize, pages.PageBufferSize = pageSize, 0
+	err = pages.EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+		objects = append(objects, slim[T](item.(*unstructured.Unstructured)))
+		return nil
+	})
+	if err != nil {
+		return nil, "", s.explain("list", err)
+	}
+	return objects, version, nil
+}
