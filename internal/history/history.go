@@ -1,0 +1,45 @@
+// Package history finds the load that a command works on: in a file, in the store or at a source.
+package history
+
+import (
+	"context"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/ingest/file"
+)
+
+// A Set is the workloads that a command was asked about.
+type Set struct {
+	Workloads []Workload
+}
+
+// A Workload is a series of a file or a query, or a workload of the config.
+type Workload struct {
+	Name    string
+	Signals []Signal
+}
+
+// A Signal is one measure of a workload's load.
+type Signal struct {
+	Name    string
+	Options forecast.Options
+	// Load returns the history, which ends with a measured sample. It reads on each call, so that
+	// memory does not grow with a fleet, and may run beside other calls. Its error concerns this
+	// signal alone and does not repeat the workload's name. The caller must not change the values.
+	Load func(context.Context) (series.Series, error)
+}
+
+// Close releases what the signals read from.
+func (s *Set) Close() error { return nil }
+
+// FromTable makes a workload of each series of t, to be forecast with o at its own step.
+func FromTable(t file.Table, o forecast.Options) *Set {
+	set := &Set{}
+	for _, named := range t.Series {
+		o.Name, o.Step = named.Name, named.Step
+		load := func(context.Context) (series.Series, error) { return named.Series, nil }
+		set.Workloads = append(set.Workloads, Workload{Name: named.Name, Signals: []Signal{{Name: named.Name, Options: o, Load: load}}})
+	}
+	return set
+}
