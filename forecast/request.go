@@ -67,7 +67,7 @@ func (t *Tracker) checkRequest(r Request) error {
 			return fmt.Errorf("quantile %v must lie between 0 and 1, such as 0.9", q)
 		}
 	}
-	last := t.grid.time(t.fit.lastMeasured() + 1)
+	last := t.LastMeasured()
 	switch {
 	case r.Steps < 0 || r.Steps > t.grid.steps(MaxHorizon):
 		return fmt.Errorf("cannot forecast %d steps of %s: the limit is %s", r.Steps, span(t.grid.step), span(MaxHorizon))

@@ -11,14 +11,15 @@ const minMeasured = MinHistory / 4
 
 // A tally counts history, to tell when there is enough for a fit.
 type tally struct {
-	First    int64 // the first measured step
-	Measured int64
+	First, Last int64 // measured steps
+	Measured    int64
 }
 
 func (c *tally) add(i int) {
 	if c.Measured == 0 {
 		c.First = int64(i)
 	}
+	c.Last = int64(i)
 	c.Measured++
 }
 

@@ -80,6 +80,20 @@ func (t *Tracker) Through() time.Time {
 	return t.grid.time(t.through)
 }
 
+// Step returns the step of the signal.
+func (t *Tracker) Step() time.Duration { return t.grid.step }
+
+// LastMeasured returns the end of the newest sample that t has learned, or the zero time.
+func (t *Tracker) LastMeasured() time.Time {
+	switch {
+	case t.fit != nil:
+		return t.grid.time(t.fit.lastMeasured() + 1)
+	case t.waiting.Measured > 0:
+		return t.grid.time(int(t.waiting.Last) + 1)
+	}
+	return time.Time{}
+}
+
 // RefitDue reports whether observing up to through may include a fit, which reads the whole
 // window from History and takes milliseconds where a sample takes under a microsecond.
 func (t *Tracker) RefitDue(through time.Time) bool {
