@@ -3,6 +3,7 @@
 package schedule
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -13,6 +14,10 @@ const (
 	DefaultUtilization = 0.7
 	DefaultQuantile    = 0.98
 	DefaultLead        = 10 * time.Minute
+
+	DefaultFallHold     = 5 * time.Minute
+	DefaultFallFraction = 0.25
+	DefaultFallInterval = 5 * time.Minute
 )
 
 // A Contract is everything that an owner has said about how a workload may scale.
@@ -82,7 +87,7 @@ type Event struct {
 // A Guard is an outside condition that, while true, stops the floor moving one way.
 type Guard struct {
 	Name   string
-	Blocks Direction
+	Blocks Direction // empty for Falls
 }
 
 // A Direction is a way in which a floor moves.
@@ -100,3 +105,14 @@ type Fall struct {
 	Fraction float64       // the largest step, as a share of the floor; a step is at least one replica
 	Interval time.Duration // the least time between steps
 }
+
+// WithDefaults returns f with each zero field set to its default.
+func (f Fall) WithDefaults() Fall {
+	return Fall{
+		Hold:     cmp.Or(f.Hold, DefaultFallHold),
+		Fraction: cmp.Or(f.Fraction, DefaultFallFraction),
+		Interval: cmp.Or(f.Interval, DefaultFallInterval),
+	}
+}
+
+func (c *Contract) cycle() time.Duration { return cmp.Or(c.Cycle, time.Minute) }

@@ -1,0 +1,72 @@
+package schedule
+
+// An Alert is a part of a decision that needs a person's attention. Its String is the reason's.
+type Alert struct {
+	Kind   AlertKind `json:"kind"`
+	Reason `json:"reason"`
+}
+
+// An AlertKind groups reasons that have one remedy.
+type AlertKind string
+
+// The kinds of alert.
+const (
+	AlertNoForecast   AlertKind = "no_forecast"
+	AlertStaleData    AlertKind = "stale_data"
+	AlertTarget       AlertKind = "target_unusable"
+	AlertOtherWriter  AlertKind = "other_writer"
+	AlertNotInEffect  AlertKind = "not_in_effect"
+	AlertCapped       AlertKind = "capped"
+	AlertCollapse     AlertKind = "load_collapse"
+	AlertGuard        AlertKind = "guard_unreadable"
+	AlertPoorForecast AlertKind = "poor_forecast"
+)
+
+// AlertKinds lists every kind, the most pressing first.
+func AlertKinds() []AlertKind {
+	return []AlertKind{
+		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertNotInEffect,
+		AlertCapped, AlertCollapse, AlertGuard, AlertPoorForecast,
+	}
+}
+
+var alertOf = map[ReasonKind]AlertKind{
+	ReasonNoForecast:    AlertNoForecast,
+	ReasonStale:         AlertStaleData,
+	ReasonExpired:       AlertStaleData,
+	ReasonUnseen:        AlertTarget,
+	ReasonRefused:       AlertTarget,
+	ReasonOtherInstance: AlertOtherWriter,
+	ReasonOtherWriter:   AlertOtherWriter,
+	ReasonInert:         AlertNotInEffect,
+	ReasonNotReady:      AlertNotInEffect,
+	ReasonMax:           AlertCapped,
+	ReasonCapOverride:   AlertCapped,
+	ReasonCeiling:       AlertCapped,
+	ReasonTargetMax:     AlertCapped,
+	ReasonCollapse:      AlertCollapse,
+	ReasonGuardUnread:   AlertGuard,
+	ReasonGuardLapsed:   AlertGuard,
+	ReasonFlat:          AlertPoorForecast,
+}
+
+// Alerts returns what needs attention in d, or nil if the workload is healthy.
+func (d *Decision) Alerts() []Alert {
+	var alerts []Alert
+	for i := range d.Reasons {
+		if kind, ok := alertOf[d.Reasons[i].Kind]; ok {
+			alerts = append(alerts, Alert{kind, d.Reasons[i]})
+		}
+	}
+	return alerts
+}
+
+// Alerting reports whether d has an alert of the given kind.
+func (d *Decision) Alerting(kind AlertKind) bool {
+	for i := range d.Reasons {
+		if alertOf[d.Reasons[i].Kind] == kind {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,193 @@
+package schedule
+
+import (
+	"math"
+	"time"
+)
+
+// Decide returns the floor at now, and the state for the next call. With the peak taken over
+// [now, now + lead), each signal needs
+//
+//	ceil(max(peak p50 / (capacity × utilization), peak quantile / capacity))
+//
+// replicas, plus those for a lost zone and the spare ones. The floor is the largest of these,
+// the scheduled minimums, any pin, Min and the baseline. It rises at once and falls in steps.
+// Caps outrank the limits on falling, and the baseline outranks the caps.
+//
+// The contract must be valid. It is nil for a workload that has left the config.
+func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
+	if c == nil {
+		c = &Contract{}
+	}
+	x := deciding{c: c, in: &in, now: whole(now), s: s, fresh: !s.Started}
+	x.resume()
+	x.d = Decision{
+		At: x.now, Previous: x.s.Floor, Baseline: in.Target.Baseline,
+		Utilization: c.Utilization, Quantile: c.Quantile, Lead: c.Lead,
+		Reasons: make([]Reason, 0, 4),
+	}
+	x.ask(Reason{Kind: ReasonBaseline, Replicas: x.d.Baseline})
+	x.readOverrides()
+
+	switch in.Target.Standing {
+	case Returning:
+		x.settle(x.d.Baseline, Reason{Kind: ReasonReturning})
+	case Released, ReleasedNow:
+		x.settle(x.d.Baseline, Reason{Kind: ReasonReleased})
+	default:
+		x.askNeeds()
+	}
+	x.d.Wanted = x.d.Floor
+
+	limit := c.limit(&in.Target, x.cap)
+	x.capAt(limit)
+	x.move(max(limit.Replicas, x.d.Baseline))
+	x.reportTarget()
+
+	switch {
+	case x.d.Floor > x.s.Floor:
+		x.s.LastRise = x.now
+	case x.d.Floor < x.s.Floor:
+		x.s.LastFall = x.now
+	}
+	x.s.Floor = x.d.Floor
+	return x.d, x.s
+}
+
+// deciding is a decision in the making. Until the end, s.Floor is the present floor and
+// d.Floor the answer so far.
+type deciding struct {
+	c     *Contract
+	in    *Inputs
+	now   time.Time
+	s     State
+	fresh bool
+	d     Decision
+
+	pin, cap, freeze, pause *Override
+}
+
+// resume brings the state into line with the target, which knows better: a write may have
+// failed, or come from an earlier process.
+func (x *deciding) resume() {
+	t := &x.in.Target
+	x.s.Started = true
+	if t.Standing.written() {
+		x.s.Floor, x.s.LastRise, x.s.LastFall = t.Floor, t.LastRise, t.LastFall
+		if x.fresh {
+			x.s.LowSince, x.s.UnreadSince = t.LowSince, t.UnreadSince
+		}
+	} else if x.fresh {
+		x.s.Floor = max(t.Floor, t.Baseline)
+	}
+}
+
+func (x *deciding) readOverrides() {
+	for i := range x.in.Overrides {
+		o := &x.in.Overrides[i]
+		if !o.Active(x.now) {
+			continue
+		}
+		switch {
+		case o.Kind == Pin && (x.pin == nil || o.Replicas > x.pin.Replicas):
+			x.pin = o
+		case o.Kind == Cap && (x.cap == nil || o.Created.After(x.cap.Created)):
+			x.cap = o
+		case o.Kind == Freeze && (x.freeze == nil || o.Expires.After(x.freeze.Expires)):
+			x.freeze = o
+		case o.Kind == Pause && (x.pause == nil || o.Expires.After(x.pause.Expires)):
+			x.pause = o
+		}
+	}
+}
+
+// note records a reason that does not change the floor.
+func (x *deciding) note(r Reason) { x.d.Reasons = append(x.d.Reasons, r) }
+
+// settle records the reason for which the floor is now the given one.
+func (x *deciding) settle(floor int, r Reason) {
+	x.d.Floor, x.d.Decider = floor, len(x.d.Reasons)
+	x.note(r)
+}
+
+// ask records a need, which raises the floor if it is the largest so far.
+func (x *deciding) ask(r Reason) {
+	if r.Replicas > x.d.Floor {
+		x.settle(r.Replicas, r)
+	} else {
+		x.note(r)
+	}
+}
+
+func (x *deciding) capAt(limit Reason) {
+	switch {
+	case x.d.Floor <= max(limit.Replicas, x.d.Baseline):
+	case limit.Replicas < x.d.Baseline:
+		x.note(limit)
+		x.d.Floor, x.d.Decider = x.d.Baseline, 0
+	default:
+		x.settle(limit.Replicas, limit)
+	}
+}
+
+// limit returns the lowest cap, whose Replicas is math.MaxInt if there is none.
+func (c *Contract) limit(t *TargetStatus, override *Override) Reason {
+	r := Reason{Replicas: math.MaxInt}
+	if override != nil {
+		r = override.reason(ReasonCapOverride)
+	} else if c.Max > 0 {
+		r = Reason{Kind: ReasonMax, Replicas: c.Max}
+	}
+	for _, ceiling := range c.Ceilings {
+		if ceiling.Replicas() < r.Replicas {
+			r = ceiling.reason()
+		}
+	}
+	// On a tie the target's maximum is named, since lifting ours alone would change nothing.
+	if t.Bounded && t.Max <= r.Replicas {
+		r = Reason{Kind: ReasonTargetMax, Replicas: t.Max}
+	}
+	return r
+}
+
+// reportTarget notes whatever keeps the floor from having its effect.
+func (x *deciding) reportTarget() {
+	t := &x.in.Target
+	switch {
+	case t.Standing == Foreign:
+		x.note(Reason{Kind: ReasonOtherInstance, Name: t.Holder})
+	case t.Standing == Contested:
+		x.note(Reason{Kind: ReasonOtherWriter, Name: t.Holder, Replicas: t.Floor, Time: t.Retry})
+	case t.Problem != "" && !x.d.Has(ReasonUnseen):
+		x.note(Reason{Kind: ReasonUnseen, Detail: t.Problem})
+	}
+	if t.Refusal != "" && !x.d.Has(ReasonRefused) {
+		x.note(Reason{Kind: ReasonRefused, Detail: t.Refusal})
+	}
+	if t.Inert != "" {
+		x.note(Reason{Kind: ReasonInert, Detail: t.Inert})
+	}
+	x.awaitReplicas()
+}
+
+// awaitReplicas follows one floor at a time until it is met. Timing from the latest rise would
+// never catch a stuck target during a ramp, and timing from the first would blame a healthy one.
+func (x *deciding) awaitReplicas() {
+	t, s := &x.in.Target, &x.s
+	if t.Standing != Enforced || !t.Counted || t.Ready >= t.Floor {
+		s.Awaited, s.AwaitedSince = 0, time.Time{}
+		return
+	}
+	if t.Ready >= s.Awaited {
+		s.Awaited, s.AwaitedSince = t.Floor, x.now
+		if x.fresh && !t.LastRise.IsZero() {
+			s.AwaitedSince = t.LastRise
+		}
+	}
+	if t.Inert == "" && x.now.Sub(s.AwaitedSince) > x.c.Warmup+readyGrace {
+		x.note(Reason{Kind: ReasonNotReady, Replicas: t.Floor, Value: float64(t.Ready), Time: s.AwaitedSince})
+	}
+}
+
+// readyGrace covers the autoscaler's own delay in acting on a new minimum.
+const readyGrace = time.Minute

@@ -1,0 +1,257 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Summary says in one line what the floor did, and the reason that settled it.
+func (d *Decision) Summary() string {
+	if len(d.Reasons) == 0 {
+		return "no decision yet"
+	}
+	return d.movement() + ": " + d.Cause().String()
+}
+
+// Explain gives the summary, and then every term of the decision with its arithmetic, a line each.
+func (d *Decision) Explain() []string {
+	lines := []string{sentence(d.Summary())}
+	for _, r := range d.Reasons {
+		text := r.String()
+		if r.Kind == ReasonForecast {
+			text = d.arithmetic(r)
+		}
+		lines = append(lines, sentence(text))
+	}
+	if d.Wanted != d.Floor {
+		lines = append(lines, fmt.Sprintf("With no cap and no limit on how it moves, the floor would be %d.", d.Wanted))
+	}
+	return lines
+}
+
+func (d *Decision) movement() string {
+	switch {
+	case d.Floor > d.Previous:
+		return fmt.Sprintf("the floor rises from %d to %d", d.Previous, d.Floor)
+	case d.Floor < d.Previous:
+		return fmt.Sprintf("the floor falls from %d to %d", d.Previous, d.Floor)
+	}
+	return fmt.Sprintf("the floor stays at %d", d.Floor)
+}
+
+func (d *Decision) arithmetic(r Reason) string {
+	return fmt.Sprintf("in the next %s, %s should peak at %s: %s ÷ (%s a replica × %s) = %s. A bad case (p%s) is %s: %s ÷ %s = %s. The larger, rounded up, is %s",
+		span(d.Lead), r.signal(), number(r.Expected),
+		number(r.Expected), number(r.Capacity), percent(d.Utilization), share(r.Expected/(r.Capacity*d.Utilization)),
+		number(100*d.Quantile), number(r.High), number(r.High), number(r.Capacity), share(r.High/r.Capacity),
+		count(r.Replicas))
+}
+
+// String gives the reason in plain words, on one line. Times are in UTC.
+func (r Reason) String() string {
+	for _, words := range []func() string{r.needWords, r.forecastWords, r.limitWords, r.targetWords} {
+		if text := words(); text != "" {
+			return oneLine(text)
+		}
+	}
+	return oneLine(string(r.Kind))
+}
+
+func (r Reason) needWords() string {
+	n := count(r.Replicas)
+	switch r.Kind {
+	case ReasonBaseline:
+		return fmt.Sprintf("the baseline, the owner's own minimum, is %d", r.Replicas)
+	case ReasonMin:
+		return fmt.Sprintf("the contract's min is %d", r.Replicas)
+	case ReasonForecast:
+		return fmt.Sprintf("%s should peak at %s (%s in a bad case), which needs %s", r.signal(), number(r.Expected), number(r.High), n)
+	case ReasonBacklog:
+		return fmt.Sprintf("%s messages are waiting, and a replica clears %s within the longest wait; with new arrivals, that needs %s", number(r.Value), number(r.Capacity), n)
+	case ReasonZones:
+		return fmt.Sprintf("to lose one of %s zones and still carry %s takes %s", number(r.Value), r.signal(), n)
+	case ReasonSpare:
+		return fmt.Sprintf("with %s spare, %s needs %s", number(r.Value), r.signal(), n)
+	case ReasonWindow:
+		return fmt.Sprintf("%s asks for %s", named("the window", r.Name), n)
+	case ReasonEvent:
+		return fmt.Sprintf("%s asks for %s until %s", named("the event", r.Name), n, stamp(r.Time))
+	case ReasonRamp:
+		return fmt.Sprintf("%s replicas are needed by %s; at the target's scale-up rate, that takes %d now", number(r.Value), stamp(r.Time), r.Replicas)
+	case ReasonKept:
+		return fmt.Sprintf("with no forecast to go by, the floor of %d is kept", r.Replicas)
+	case ReasonPin:
+		return fmt.Sprintf("a minimum of %d is pinned %s", r.Replicas, r.order())
+	}
+	return ""
+}
+
+func (r Reason) forecastWords() string {
+	switch r.Kind {
+	case ReasonNoForecast:
+		return fmt.Sprintf("there is no forecast of %s: %s", r.signal(), r.Detail)
+	case ReasonStale:
+		if r.Time.IsZero() {
+			return fmt.Sprintf("there is no data on %s%s", r.signal(), aside(r.Detail))
+		}
+		return fmt.Sprintf("there is no data on %s since %s%s; the floor follows its usual pattern until %s at the latest",
+			r.signal(), stamp(r.Time), aside(r.Detail), stamp(r.Time.Add(StaleLimit)))
+	case ReasonExpired:
+		return fmt.Sprintf("there is no data on %s since %s%s, over 7 days ago, so it no longer holds the floor up; check the source and the query",
+			r.signal(), stamp(r.Time), aside(r.Detail))
+	case ReasonCollapse:
+		return fmt.Sprintf("%s has collapsed to %s, as in an outage; the usual %s is planned for until %s at the latest, ready for the recovery",
+			r.signal(), number(r.Value), number(r.Expected), stamp(r.Time))
+	case ReasonGlitch:
+		return fmt.Sprintf("%s read %s at %s, against a usual %s; that is taken for a glitch unless it lasts over %s, and left to the autoscaler",
+			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(glitchLimit))
+	case ReasonFlat:
+		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), percent(r.Value))
+	case ReasonMultiplied:
+		return fmt.Sprintf("for %s, %s is taken as %s times the ordinary forecast, or the live one if that is higher", named("the event", r.Detail), r.signal(), number(r.Value))
+	}
+	return ""
+}
+
+func (r Reason) limitWords() string {
+	switch r.Kind {
+	case ReasonMax:
+		return fmt.Sprintf("the contract's max caps the floor at %d; raise it, or lift it for a while with a cap override", r.Replicas)
+	case ReasonCapOverride:
+		return fmt.Sprintf("the floor is capped at %d %s", r.Replicas, r.order())
+	case ReasonCeiling:
+		return fmt.Sprintf("%s caps the floor at %d: a limit of %s, at %s a replica", named("the ceiling", r.Name), r.Replicas, number(r.Value), number(r.Capacity))
+	case ReasonTargetMax:
+		return fmt.Sprintf("the target's own maximum caps the floor at %d; floorcast never changes that, so raise it on the target", r.Replicas)
+	case ReasonHold:
+		return "less is needed, but it must stay so until " + stamp(r.Time) + " before the floor falls"
+	case ReasonInterval:
+		return "less is needed, and the next step down is due at " + stamp(r.Time)
+	case ReasonStep:
+		return fmt.Sprintf("less is needed, but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
+	case ReasonGuard:
+		return named("the guard", r.Name) + " is true, so the floor may not fall"
+	case ReasonGuardUnread:
+		return fmt.Sprintf("%s cannot be read, so the floor may not fall before %s; check its query", named("the guard", r.Name), stamp(r.Time))
+	case ReasonGuardLapsed:
+		return named("the guard", r.Name) + " cannot be read, and is ignored; check its query"
+	case ReasonRiseGuard:
+		return named("the guard", r.Name) + " is true, so the floor may not rise"
+	case ReasonRate:
+		return fmt.Sprintf("more is needed, but the target's scale-up rate allows only %d for now", r.Replicas)
+	case ReasonRollout:
+		return "the target is rolling out, so the floor may not fall"
+	case ReasonUnconfirmed:
+		return "the target has not acknowledged the last floor, so the floor may not fall further"
+	case ReasonFreeze:
+		return "falls are frozen " + r.order()
+	case ReasonPause:
+		return "writes are paused " + r.order()
+	}
+	return ""
+}
+
+func (r Reason) targetWords() string {
+	switch r.Kind {
+	case ReasonReturning:
+		return "the workload is no longer enforced, so its target goes back to the baseline"
+	case ReasonReleased:
+		return "the target is released, so it gets only its baseline until `floorcast resume`"
+	case ReasonOtherInstance:
+		return fmt.Sprintf("the floorcast instance %q holds the target, so this one writes nothing; take the workload out of one of the two configs", r.Name)
+	case ReasonOtherWriter:
+		return fmt.Sprintf("%s keeps resetting the minimum to %d, so floorcast writes no floor until %s. %s", cmp.Or(r.Name, someWriter), r.Replicas, stamp(r.Time), fightRemedy)
+	case ReasonUnseen:
+		return "the target cannot be read, so nothing is written: " + r.Detail
+	case ReasonRefused:
+		return "the target's minimum must not be raised: " + r.Detail
+	case ReasonInert:
+		return "the floor is not in effect: " + r.Detail
+	case ReasonNotReady:
+		return fmt.Sprintf("the floor is not in effect: %s of %s ready, and short since %s, which is past the warm-up; look for replicas that cannot start",
+			number(r.Value), count(r.Replicas), stamp(r.Time))
+	}
+	return ""
+}
+
+func (r Reason) signal() string {
+	if r.Name == "" {
+		return "the load"
+	}
+	return named("the signal", r.Name)
+}
+
+// order says who gave an override, why, and until when.
+func (r Reason) order() string {
+	by := ""
+	if r.Name != "" {
+		by = "by " + r.Name + " "
+	}
+	return by + "until " + stamp(r.Time) + aside(r.Detail)
+}
+
+func named(what, name string) string {
+	if name == "" {
+		return what
+	}
+	return fmt.Sprintf("%s %q", what, name)
+}
+
+func aside(text string) string {
+	if text == "" {
+		return ""
+	}
+	return " (" + text + ")"
+}
+
+func count(replicas int) string {
+	if replicas == 1 {
+		return "1 replica"
+	}
+	return fmt.Sprintf("%d replicas", replicas)
+}
+
+// number gives four significant digits, or a larger number whole.
+func number(v float64) string {
+	if v >= 1000 && v < 1e15 {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 4, 64)
+}
+
+// share gives a number of replicas rounded up to hundredths, so that 3.001 does not read as
+// 3.00 beside an answer of 4.
+func share(v float64) string {
+	return strconv.FormatFloat(max(0, math.Ceil((v-roundoff)*100)/100), 'f', -1, 64)
+}
+
+func percent(v float64) string { return number(math.Round(1000*v)/10) + "%" }
+
+func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04 UTC") }
+
+// span writes 10m0s as 10m, and 1h0m0s as 1h.
+func span(d time.Duration) string {
+	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
+}
+
+// oneLine keeps text from users and servers from moving a terminal's cursor or forging a line.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

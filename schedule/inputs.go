@@ -1,0 +1,158 @@
+package schedule
+
+import (
+	"fmt"
+	"time"
+)
+
+// Inputs are what one decision knows of the world.
+type Inputs struct {
+	Signals   []SignalInput // one for each of the contract's; a missing one has no forecast
+	Guards    []Truth       // one for each of the contract's; a missing one is Unreadable
+	Overrides []Override    // those for this workload and for all; expired ones are ignored
+	Target    TargetStatus
+}
+
+// A Truth is the answer of a guard's query.
+type Truth int8
+
+// The answers of a guard.
+const (
+	Unreadable Truth = iota
+	False
+	True
+)
+
+// An Override is an order from a person, which lasts until it expires.
+type Override struct {
+	ID       string       `json:"id"`
+	Workload string       `json:"workload,omitempty"` // empty for all
+	Kind     OverrideKind `json:"kind"`
+	Replicas int          `json:"replicas,omitempty"`
+	Reason   string       `json:"reason"`
+	By       string       `json:"by,omitempty"`
+	Created  time.Time    `json:"created"`
+	Expires  time.Time    `json:"expires"`
+}
+
+// An OverrideKind says what an [Override] does.
+type OverrideKind string
+
+// The kinds of override. Of several pins the highest counts, and of several caps the newest.
+const (
+	Pin    OverrideKind = "pin"    // the floor is at least Replicas at once, within the caps
+	Cap    OverrideKind = "cap"    // Replicas stands in for the contract's Max
+	Freeze OverrideKind = "freeze" // the floor does not fall
+	Pause  OverrideKind = "pause"  // nothing is written
+)
+
+// Active reports whether o is in force at now.
+func (o Override) Active(now time.Time) bool { return now.Before(o.Expires) }
+
+// Covers reports whether o is meant for the named workload.
+func (o Override) Covers(workload string) bool { return o.Workload == "" || o.Workload == workload }
+
+// Validate checks an override that is about to be created.
+func (o Override) Validate() error {
+	switch o.Kind {
+	case Pin, Cap:
+		if o.Replicas < 1 || o.Replicas > MaxReplicas {
+			return fieldErrorf("replicas", "is %d; a %s needs 1 to %d", o.Replicas, o.Kind, MaxReplicas)
+		}
+	case Freeze, Pause:
+		if o.Replicas != 0 {
+			return fieldErrorf("replicas", "is %d, but a %s takes none; to set a minimum, use a pin", o.Replicas, o.Kind)
+		}
+	default:
+		return fieldErrorf("kind", "is %q; use pin, cap, freeze or pause", o.Kind)
+	}
+	if o.Reason == "" {
+		return fieldErrorf("reason", "is empty; say why, for the next person on call")
+	}
+	if !o.Expires.After(o.Created) {
+		return fieldErrorf("expires", "is %s, which is not in the future; every override must end", stamp(o.Expires))
+	}
+	return nil
+}
+
+func (o Override) reason(kind ReasonKind) Reason {
+	return Reason{Kind: kind, Name: o.By, Replicas: o.Replicas, Detail: o.Reason, Time: o.Expires}
+}
+
+// A TargetStatus is what [Decide] needs to know of the target; [Assess] makes one. The zero
+// value stands for no target: a baseline of 0, no bound, and the floor that the [State] holds.
+type TargetStatus struct {
+	Standing Standing
+	Baseline int
+	Floor    int // the minimum now on the target
+	Max      int // the target's own maximum, if Bounded
+	Bounded  bool
+
+	Replicas int // replicas asked for; 0 if not known
+	Ready    int // replicas that serve, if Counted
+	Counted  bool
+	Rollout  bool
+	ScaleUp  []RiseLimit
+	Fastest  bool
+
+	LastRise, LastFall    time.Time // from the marks, as are the next two
+	LowSince, UnreadSince time.Time
+
+	Unconfirmed bool      // a blind target has not acknowledged the latest write
+	Holder      string    // the other instance, if Foreign; the other writer's name, if Contested and known
+	Retry       time.Time // when a Contested target is tried again
+	Problem     string    // why the target cannot be read
+	Inert       string
+	Refusal     string
+}
+
+// A Standing says how far this installation may act on a target.
+type Standing int8
+
+// The standings of a target.
+const (
+	Unwritten   Standing = iota // the floor is only shown
+	Enforced                    // the floor is written
+	Returning                   // the floor steps down to the baseline, and then the marks go
+	Released                    // the floor steps down to the baseline, and stays until a resume
+	ReleasedNow                 // as Released, in one step
+	Foreign                     // another instance holds the target
+	Contested                   // another writer keeps undoing the floor, so floorcast has backed off
+	Unseen                      // the target or its marks cannot be read
+)
+
+func (s Standing) String() string {
+	names := [...]string{"shadow", "enforced", "returning", "released", "released", "foreign", "contested", "unseen"}
+	if s < 0 || int(s) >= len(names) {
+		return fmt.Sprintf("Standing(%d)", int(s))
+	}
+	return names[s]
+}
+
+// written reports whether decisions reach the target, whose minimum is then the present floor.
+func (s Standing) written() bool { return s == Enforced || s.givingBack() }
+
+func (s Standing) givingBack() bool { return s == Returning || s == Released || s == ReleasedNow }
+
+// State is what one decision leaves for the next. It compares with ==, also after a trip
+// through JSON, and stays the same while nothing happens. With the zero State, a decision
+// takes up the timers in the target's marks.
+type State struct {
+	Started  bool      `json:"started,omitempty"`
+	Floor    int       `json:"floor"`
+	LastRise time.Time `json:"last_rise,omitzero"`
+	LastFall time.Time `json:"last_fall,omitzero"`
+	LowSince time.Time `json:"low_since,omitzero"` // since when the need has been below the floor
+
+	Unread      uint64    `json:"unread,omitempty"` // a bit for each guard against falls that cannot be read
+	UnreadSince time.Time `json:"unread_since,omitzero"`
+
+	Keeping bool `json:"keeping,omitempty"` // a signal has no forecast
+	Kept    int  `json:"kept,omitempty"`    // the floor when it lost its forecast
+
+	Awaited      int       `json:"awaited,omitempty"` // a floor that the ready replicas have yet to reach
+	AwaitedSince time.Time `json:"awaited_since,omitzero"`
+}
+
+// whole drops what marks and JSON would lose of t, so that stored times compare with ==.
+func whole(t time.Time) time.Time { return time.Unix(t.Unix(), 0).UTC() }

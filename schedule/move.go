@@ -1,0 +1,150 @@
+package schedule
+
+import (
+	"cmp"
+	"time"
+)
+
+// GuardPatience is how long a guard that cannot be read goes on stopping falls.
+const GuardPatience = 6 * time.Hour
+
+// move limits the way from the present floor to the wanted one, never ending above top.
+func (x *deciding) move(top int) {
+	wanted := x.d.Floor
+	from := max(min(x.s.Floor, top), x.d.Baseline)
+	if from < x.s.Floor && wanted < from {
+		x.note(x.c.limit(&x.in.Target, x.cap))
+	}
+	if wanted >= from {
+		x.s.LowSince = time.Time{}
+	} else if x.s.LowSince.IsZero() {
+		x.s.LowSince = x.now
+	}
+	unread := x.watchGuards()
+
+	switch {
+	case x.in.Target.Standing == ReleasedNow:
+	case x.pause != nil:
+		x.settle(from, x.pause.reason(ReasonPause))
+	case wanted > from:
+		x.rise(from)
+	case wanted < from:
+		x.fall(from, unread)
+	}
+	if x.d.Floor <= wanted {
+		x.s.LowSince = time.Time{}
+	}
+	if x.freeze != nil && !x.d.Has(ReasonFreeze) {
+		x.note(x.freeze.reason(ReasonFreeze))
+	}
+}
+
+func (x *deciding) guard(i int) Truth {
+	if i < len(x.in.Guards) {
+		return x.in.Guards[i]
+	}
+	return Unreadable
+}
+
+// guarding returns a guard that is true and blocks the direction, or nil.
+func (x *deciding) guarding(way Direction) *Guard {
+	for i := range x.c.Guards {
+		if g := &x.c.Guards[i]; g.blocks() == way && x.guard(i) == True {
+			return g
+		}
+	}
+	return nil
+}
+
+func (g *Guard) blocks() Direction { return cmp.Or(g.Blocks, Falls) }
+
+// watchGuards notes the guards that cannot be read. It returns the index of a reason for which
+// one of them stops falls, or -1.
+func (x *deciding) watchGuards() int {
+	s := &x.s
+	// A release must work with the service down, when nobody runs the guards' queries.
+	if standing := x.in.Target.Standing; standing == Released || standing == ReleasedNow {
+		s.Unread, s.UnreadSince = 0, time.Time{}
+		return -1
+	}
+	var unread uint64
+	for i := range x.c.Guards {
+		if x.c.Guards[i].blocks() == Falls && x.guard(i) == Unreadable {
+			unread |= 1 << i
+		}
+	}
+	switch {
+	case unread == 0:
+		s.UnreadSince = time.Time{}
+	case s.UnreadSince.IsZero(), !x.fresh && unread&^s.Unread != 0:
+		s.UnreadSince = x.now
+	}
+	s.Unread = unread
+
+	stopper := -1
+	for i := range x.c.Guards {
+		if x.guard(i) != Unreadable {
+			continue
+		}
+		r := Reason{Kind: ReasonGuardLapsed, Name: x.c.Guards[i].Name}
+		if until := s.UnreadSince.Add(GuardPatience); unread&(1<<i) != 0 && x.now.Before(until) {
+			r.Kind, r.Time, stopper = ReasonGuardUnread, until, len(x.d.Reasons)
+		}
+		x.note(r)
+	}
+	return stopper
+}
+
+func (x *deciding) rise(from int) {
+	t := &x.in.Target
+	if t.Refusal != "" && t.Standing == Enforced {
+		x.settle(from, Reason{Kind: ReasonRefused, Detail: t.Refusal})
+		return
+	}
+	// A pin is a person's order, and waits for neither a guard nor a rate.
+	if x.pin != nil {
+		from = max(from, min(x.pin.Replicas, x.d.Floor))
+	}
+	if from == x.d.Floor {
+		return
+	}
+	if g := x.guarding(Rises); g != nil {
+		x.settle(from, Reason{Kind: ReasonRiseGuard, Name: g.Name})
+	} else if len(t.ScaleUp) > 0 {
+		// Up to the replicas that already run, a higher minimum adds none.
+		allowed := max(from, x.rate().next(max(x.s.Floor, t.Replicas), x.now.Sub(x.s.LastRise)))
+		if allowed < x.d.Floor {
+			x.settle(allowed, Reason{Kind: ReasonRate, Replicas: allowed})
+		}
+	}
+}
+
+func (x *deciding) fall(from, unread int) {
+	t, limits := &x.in.Target, x.c.Fall.WithDefaults()
+	held, rested := x.s.LowSince.Add(limits.Hold), x.s.LastFall.Add(limits.Interval)
+	guard := x.guarding(Falls)
+	switch {
+	case x.freeze != nil:
+		x.settle(from, x.freeze.reason(ReasonFreeze))
+	case guard != nil:
+		x.settle(from, Reason{Kind: ReasonGuard, Name: guard.Name})
+	case unread >= 0:
+		x.d.Floor, x.d.Decider = from, unread
+	case t.Rollout:
+		x.settle(from, Reason{Kind: ReasonRollout})
+	case t.Standing == Unseen:
+		x.settle(from, Reason{Kind: ReasonUnseen, Detail: t.Problem})
+	case t.Unconfirmed:
+		x.settle(from, Reason{Kind: ReasonUnconfirmed})
+	case x.now.Before(held) && !t.Standing.givingBack():
+		x.settle(from, Reason{Kind: ReasonHold, Time: held})
+	case x.now.Before(rested):
+		x.settle(from, Reason{Kind: ReasonInterval, Time: rested})
+	default:
+		// The step counts from the floor itself, so a cap's cut and a step do not add up.
+		lowest := min(from, x.s.Floor-max(1, int(float64(x.s.Floor)*limits.Fraction+roundoff)))
+		if lowest > x.d.Floor {
+			x.settle(lowest, Reason{Kind: ReasonStep, Replicas: lowest, Value: limits.Fraction})
+		}
+	}
+}

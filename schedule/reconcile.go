@@ -1,0 +1,179 @@
+package schedule
+
+import (
+	"errors"
+	"time"
+)
+
+// An Outcome is what to do to a target. [Step] says in which order.
+type Outcome struct {
+	Write         *Write   // nil for none
+	Before, After Custody  // to store before the write and once it has succeeded; equal with no write
+	Minimum       int      // the target's minimum after the write, which is also the floor to serve to one that pulls
+	Done          bool     // after the write, a release, resume or return has nothing left to do
+	Notices       []Notice // what was found or done, each reported once
+}
+
+// Reconcile turns a decision into a write, or none. The decision is the one that [Decide]
+// made from [Assess] of the same situation, going from the state prev to next.
+func Reconcile(c *Contract, sit Situation, d *Decision, prev, next State) Outcome {
+	v := examine(c, &sit, d.At)
+	return v.reconcile(d, prev, next)
+}
+
+func (v *view) reconcile(d *Decision, prev, next State) Outcome {
+	out := Outcome{Before: v.Custody, After: v.Custody, Minimum: v.obs.Min}
+	switch {
+	case v.standing == Unwritten:
+		out.Done = true
+		return out
+	case v.standing == Foreign, errors.Is(v.Err, ErrTargetMissing):
+		out.Before, out.After, out.Done = Custody{}, Custody{}, v.Intent == Shadow || v.standing == Unseen
+		return out
+	case v.standing == Unseen, v.lagging && !v.Intent.commanded():
+		return out
+	}
+
+	paused := d.Has(ReasonPause) && !v.Intent.commanded()
+	floor := v.floor(d, paused)
+	if !v.marked && !v.worthHolding(d, floor, paused) {
+		out.Done = true
+		return out
+	}
+	out.Minimum, out.Notices = floor, v.findings()
+	if paused || v.standing == Contested && v.obs.Marks == nil {
+		// Marks that the other writer deletes as well are not fought over either.
+		out.Before = v.remember(v.marks)
+		out.After = out.Before
+		return out
+	}
+
+	marks := v.nextMarks(floor, d.At, prev, next)
+	out.Notices = append(out.Notices, v.commandNotices(&marks)...)
+	home := floor == v.baseline()
+	out.Done = v.Intent == Resume || v.standing.givingBack() && home
+	out.Write = &Write{Min: floor, From: v.obs.Min, Marks: &marks, Version: v.obs.Version}
+	out.Before = Custody{Held: true, Marks: marks, Pending: true}
+	out.After = Custody{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version}
+
+	if v.standing == Returning && home {
+		// Where marks go first, removing them before the minimum is home could strand our floor.
+		out.Done = v.obs.Blind || v.obs.Version != "" || floor == v.obs.Min
+		if out.Done {
+			out.Write.Marks, out.After = nil, Custody{}
+			out.Notices = append(out.Notices, returnedNotice(floor))
+		}
+	}
+	if !v.needs(out.Write) {
+		out.Write = nil
+		if out.After.Held {
+			out.After = v.remember(marks)
+		}
+		out.Before = out.After
+		return out
+	}
+	if v.obs.Blind && (!v.marked || v.Custody.Pending) {
+		out.Write.From = Unknown
+	}
+	out.Write.Cause = d.Summary()
+	if n := len(out.Notices); n > 0 && (floor == v.obs.Min || v.standing == Contested) {
+		out.Write.Cause = out.Notices[n-1].Text
+	}
+	return out
+}
+
+// floor returns the minimum that the target should have after this cycle.
+func (v *view) floor(d *Decision, paused bool) int {
+	switch {
+	case paused, v.standing == Contested, v.Intent == Resume:
+		return v.obs.Min
+	case v.obs.Refusal != "":
+		return min(d.Floor, v.obs.Min)
+	}
+	return d.Floor
+}
+
+// worthHolding reports whether there is cause to take a target that nobody holds.
+func (v *view) worthHolding(d *Decision, floor int, paused bool) bool {
+	switch {
+	case paused, v.Intent == Resume:
+		return false
+	case v.standing.givingBack(), floor != v.obs.Min, floor > v.baseline():
+		return true
+	}
+	// A blind target may still be at a floor that a process before us sent. It is told the
+	// floor once, though not while that is only a guess.
+	return v.obs.Blind && v.Observation != nil && !d.Has(ReasonNoForecast)
+}
+
+// nextMarks returns the marks that go with the given floor.
+func (v *view) nextMarks(floor int, now time.Time, prev, next State) Marks {
+	m, from := v.marks, v.obs.Min
+	m.Instance = v.Instance
+	if v.obs.Blind && v.Custody.Pending {
+		from = max(m.Previous, m.Floor) // it may have either, and a fall counts from the higher
+	}
+	switch {
+	case floor > from:
+		m.Previous, m.LastRise = from, now
+	case floor < from:
+		m.Previous, m.LastFall = from, now
+	case floor != m.Floor, floor == m.Baseline && v.obs.Version == "" && !v.obs.Blind:
+		// At rest, the old floor is forgotten, so that an owner who picks it is not taken for us.
+		m.Previous = floor
+	}
+	m.Floor = floor
+
+	switch v.Intent {
+	case Release, ReleaseNow:
+		m.Released = true
+	case Resume:
+		m.Released, m.Resets, m.LastReset = false, 0, time.Time{}
+	}
+
+	// A process that keeps its state would only add writes by recording its timers.
+	if v.standing != Enforced {
+		next.LowSince = time.Time{}
+	}
+	if !prev.Started || !m.LowSince.IsZero() {
+		m.LowSince = next.LowSince
+	}
+	if !prev.Started || !m.UnreadSince.IsZero() {
+		m.UnreadSince = next.UnreadSince
+	}
+	return m
+}
+
+// needs reports whether w would tell the target anything new.
+func (v *view) needs(w *Write) bool {
+	switch {
+	case v.Observation == nil:
+		return false
+	case w.Min != w.From, v.obs.Partial && v.standing != Contested:
+		return true
+	case v.obs.Blind:
+		return !v.marked || v.Custody.Pending
+	case w.Marks == nil || v.obs.Marks == nil:
+		return w.Marks != v.obs.Marks
+	}
+	return !w.Marks.equal(*v.obs.Marks)
+}
+
+// equal compares marks whose times may have been parsed into any location.
+func (m Marks) equal(other Marks) bool { return m.inUTC() == other.inUTC() }
+
+func (m Marks) inUTC() Marks {
+	m.LastRise, m.LastFall, m.LastReset = m.LastRise.UTC(), m.LastFall.UTC(), m.LastReset.UTC()
+	m.LowSince, m.UnreadSince = m.LowSince.UTC(), m.UnreadSince.UTC()
+	return m
+}
+
+// remember returns the custody of a target that has the given marks, in a cycle with no write.
+func (v *view) remember(m Marks) Custody {
+	k := v.Custody
+	k.Held, k.Marks = true, m.inUTC()
+	if !v.obs.Blind {
+		k.Pending = v.obs.Min != m.Floor || v.obs.Marks == nil
+	}
+	return k
+}

@@ -1,0 +1,140 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// A Finding is something in a valid contract that its owner should look at.
+type Finding struct {
+	Field string `json:"field"`
+	Text  string `json:"text"`
+}
+
+func (f Finding) String() string { return f.Text }
+
+// Findings reviews the contract at now. baseline is the target's, or 0 if it is not known.
+func (c *Contract) Findings(baseline int, now time.Time) []Finding {
+	var found []Finding
+	add := func(field, format string, args ...any) {
+		found = append(found, Finding{field, fmt.Sprintf(format, args...)})
+	}
+	if !c.Review.IsZero() && !now.Before(c.Review.AddDate(0, 0, 1)) {
+		add("review", "the review was due on %s; check the capacity, bounds and schedules, and set a new date", c.Review.Format(time.DateOnly))
+	}
+	if c.Baseline != nil {
+		baseline = *c.Baseline
+	}
+	if max(c.Min, baseline) == 1 && c.Spare == 0 && c.Zones < 2 && len(c.Windows) == 0 {
+		add("min", "the minimum is 1 around the clock, which pays for idle hours and still fails with one replica; set min to 2, or to 0 with a window for business hours")
+	}
+	for i, e := range c.Events {
+		if e.Min > c.limit(&TargetStatus{}, nil).Replicas && now.Before(e.To) {
+			add(fmt.Sprintf("events[%d].min", i), "%s asks for %s, but %s", named("the event", e.Name), count(e.Min), c.limit(&TargetStatus{}, nil))
+		}
+	}
+	return found
+}
+
+// An Entry is one line of a contract's record.
+type Entry struct {
+	Label string `json:"label"`
+	Text  string `json:"text"`
+}
+
+// Record returns the contract in short, for a person to review. A label may repeat.
+func (c *Contract) Record() []Entry {
+	var record []Entry
+	add := func(label, format string, args ...any) {
+		record = append(record, Entry{label, oneLine(fmt.Sprintf(format, args...))})
+	}
+	if c.Owner != "" {
+		add("owner", "%s", c.Owner)
+	}
+	if c.Goal != "" {
+		add("goal", "%s", c.Goal)
+	}
+	if !c.Review.IsZero() {
+		add("review", "%s", c.Review.Format(time.DateOnly))
+	}
+	for _, s := range c.Signals {
+		if s.Queue != nil {
+			add("signal", "%sa queue, at %s a message and a wait of at most %s", title(s.Name), span(s.Queue.PerMessage), span(s.Queue.MaxWait))
+		} else {
+			add("signal", "%s%s fills a replica", title(s.Name), number(s.Capacity))
+		}
+	}
+	add("sizing", "%s utilization, room for p%s, %s ahead, %s warm-up", percent(c.Utilization), number(100*c.Quantile), span(c.Lead), span(c.Warmup))
+	add("bounds", "%s", c.bounds())
+	for _, ceiling := range c.Ceilings {
+		add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
+	}
+	zone := cmp.Or(c.Location, time.UTC)
+	for _, w := range c.Windows {
+		add("window", "%sat least %d, %s %s to %s %s", title(w.Name), w.Min, w.days(), reading(w.From), reading(w.To), zone)
+	}
+	for _, e := range c.Events {
+		const layout = "2006-01-02 15:04"
+		add("event", "%s%s, %s to %s %s", title(e.Name), e.effect(), e.From.In(zone).Format(layout), e.To.In(zone).Format(layout), zone)
+	}
+	for _, g := range c.Guards {
+		add("guard", "%sstops %s", title(g.Name), g.blocks())
+	}
+	fall := c.Fall.WithDefaults()
+	add("falls", "after %s, by up to %s every %s", span(fall.Hold), percent(fall.Fraction), span(fall.Interval))
+	return record
+}
+
+func (c *Contract) bounds() string {
+	text := fmt.Sprintf("min %d, no max", c.Min)
+	if c.Max > 0 {
+		text = fmt.Sprintf("min %d, max %d", c.Min, c.Max)
+	}
+	if c.Baseline != nil {
+		text += fmt.Sprintf(", baseline %d", *c.Baseline)
+	}
+	if c.Spare > 0 {
+		text += fmt.Sprintf(", %d spare", c.Spare)
+	}
+	if c.Zones > 1 {
+		text += fmt.Sprintf(", survives losing 1 of %d zones", c.Zones)
+	}
+	return text
+}
+
+func (w *Window) days() string {
+	if len(w.Days) == 0 {
+		return "daily"
+	}
+	var names []string
+	for i := range 7 {
+		if d := time.Weekday((i + 1) % 7); slices.Contains(w.Days, d) {
+			names = append(names, d.String()[:3])
+		}
+	}
+	return strings.Join(names, " ")
+}
+
+func (e *Event) effect() string {
+	switch {
+	case e.Multiplier == 0:
+		return fmt.Sprintf("at least %d", e.Min)
+	case e.Min == 0:
+		return number(e.Multiplier) + " × ordinary load"
+	}
+	return fmt.Sprintf("%s × ordinary load and at least %d", number(e.Multiplier), e.Min)
+}
+
+func title(name string) string {
+	if name == "" {
+		return ""
+	}
+	return name + ": "
+}
+
+func reading(d time.Duration) string {
+	return fmt.Sprintf("%02d:%02d", int(d/time.Hour), int(d%time.Hour/time.Minute))
+}
