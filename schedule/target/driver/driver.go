@@ -2,16 +2,18 @@
 package driver
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
+	"github.com/floorcast/floorcast/schedule/target/aws"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 	"github.com/floorcast/floorcast/schedule/target/webhook"
 )
@@ -20,12 +22,14 @@ import (
 type Options struct {
 	Log        *slog.Logger                 // nil discards
 	Kubernetes func() (*rest.Config, error) // nil is [kube.RESTConfig]
+	AWSMaxAge  time.Duration                // how long a batched describe is reused; 0 is [aws.DefaultMaxAge]
 }
 
 // Drivers share connections among targets. They connect to a system when a target first needs
 // it, and are safe for concurrent use.
 type Drivers struct {
 	options Options
+	account *aws.Account
 
 	mu      sync.Mutex
 	cluster *kube.Cluster
@@ -39,7 +43,7 @@ func New(o Options) *Drivers {
 	if o.Kubernetes == nil {
 		o.Kubernetes = kube.RESTConfig
 	}
-	return &Drivers{options: o}
+	return &Drivers{options: o, account: aws.New(cmp.Or(o.AWSMaxAge, aws.DefaultMaxAge))}
 }
 
 // Open returns the workload's target, without any I/O. The target's errors start with its name.
@@ -84,12 +88,16 @@ func (d *Drivers) open(ref target.Ref, workload string) (*named, error) {
 		t.connect = d.inCluster((*kube.Cluster).HPA, *ref.HPA)
 	case ref.KEDA != nil:
 		t.connect = d.inCluster((*kube.Cluster).KEDA, *ref.KEDA)
+	case ref.Knative != nil:
+		t.connect = d.inCluster((*kube.Cluster).Knative, *ref.Knative)
+	case ref.ASG != nil:
+		t.connect = ready(d.account.Group(*ref.ASG))
+	case ref.ECS != nil:
+		t.connect = ready(d.account.Service(*ref.ECS))
 	case ref.Webhook != nil:
 		t.connect = ready(webhook.New(*ref.Webhook, workload))
-	case ref.Pull != nil:
-		t.connect = ready(pulled{})
 	default:
-		return nil, errors.New("this kind of target is not built in")
+		t.connect = ready(pulled{})
 	}
 	return t, nil
 }

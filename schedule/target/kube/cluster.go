@@ -55,6 +55,9 @@ type Cluster struct {
 	hpas          *mirrors[hpa]
 	scaledObjects *mirrors[scaledObject]
 	workloads     map[string]*mirrors[workload] // by kind
+	services      *mirrors[service]
+	revisions     *mirrors[revision]
+	settings      *mirrors[knativeSettings]
 }
 
 // Connect returns the cluster of config. It makes no request.
@@ -65,10 +68,13 @@ func Connect(config *rest.Config, log *slog.Logger) (*Cluster, error) {
 	}
 	c := &Cluster{client: client, log: log, workloads: map[string]*mirrors[workload]{}}
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	c.hpas = newMirrors[hpa](c, HPAs)
-	c.scaledObjects = newMirrors[scaledObject](c, scaledObjects)
+	c.hpas = newMirrors[hpa](c, Scope{Resource: HPAs})
+	c.scaledObjects = newMirrors[scaledObject](c, Scope{Resource: scaledObjects})
+	c.services = newMirrors[service](c, Scope{Resource: services})
+	c.revisions = newMirrors[revision](c, Scope{Resource: revisions})
+	c.settings = newMirrors[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName.Name})
 	for _, r := range []Resource{Deployments, StatefulSets, Rollouts} {
-		c.workloads[r.Kind] = newMirrors[workload](c, r)
+		c.workloads[r.Kind] = newMirrors[workload](c, Scope{Resource: r})
 	}
 	return c, nil
 }
@@ -82,15 +88,15 @@ const separateNamespaces = 8
 
 // mirrors are the watches of one resource. Each starts when it is first needed.
 type mirrors[T any] struct {
-	cluster  *Cluster
-	resource Resource
+	cluster *Cluster
+	scope   Scope // but for its namespace
 
 	mu          sync.Mutex
 	byNamespace map[string]*Mirror[T] // "" is the whole cluster
 }
 
-func newMirrors[T any](c *Cluster, r Resource) *mirrors[T] {
-	return &mirrors[T]{cluster: c, resource: r, byNamespace: map[string]*Mirror[T]{}}
+func newMirrors[T any](c *Cluster, s Scope) *mirrors[T] {
+	return &mirrors[T]{cluster: c, scope: s, byNamespace: map[string]*Mirror[T]{}}
 }
 
 // of returns a mirror that holds the namespace and is up to date.
@@ -112,7 +118,9 @@ func (ms *mirrors[T]) start(namespace string) *Mirror[T] {
 	ms.mu.Lock()
 	defer ms.mu.Unlock()
 	if ms.byNamespace[namespace] == nil {
-		ms.byNamespace[namespace] = Watch[T](ms.cluster.ctx, ms.cluster.client, Scope{Resource: ms.resource, Namespace: namespace}, nil)
+		s := ms.scope
+		s.Namespace = namespace
+		ms.byNamespace[namespace] = Watch[T](ms.cluster.ctx, ms.cluster.client, s, nil)
 	}
 	return ms.byNamespace[namespace]
 }

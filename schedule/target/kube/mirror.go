@@ -33,14 +33,15 @@ type Mirror[T any] struct {
 
 	mu      sync.RWMutex
 	objects map[target.Object]*Object[T]
-	ahead   map[target.Object]bool // written by us, and not yet seen through the watch
+	ahead   map[target.Object]bool            // written by us, and not yet seen through the watch
+	owned   map[target.Object][]target.Object // by the name of their controller
 	err     error
 }
 
 // Watch mirrors the objects in scope until ctx ends. It calls changed, if not nil, after each
 // change to them or to the result of [Mirror.Wait].
 func Watch[T any](ctx context.Context, client dynamic.Interface, s Scope, changed func()) *Mirror[T] {
-	m := &Mirror[T]{scope: s, changed: changed, tried: make(chan struct{}), ahead: map[target.Object]bool{}}
+	m := &Mirror[T]{scope: s, changed: changed, tried: make(chan struct{})}
 	if changed == nil {
 		m.changed = func() {}
 	}
@@ -95,6 +96,35 @@ func (m *Mirror[T]) All() []*Object[T] {
 	return slices.Collect(maps.Values(m.objects))
 }
 
+// ownedBy returns the objects whose controller has that name.
+func (m *Mirror[T]) ownedBy(owner target.Object) []*Object[T] {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	var objects []*Object[T]
+	for _, name := range m.owned[owner] {
+		objects = append(objects, m.objects[name])
+	}
+	return objects
+}
+
+// put replaces the named object, or removes it if o is nil. The caller holds the lock.
+func (m *Mirror[T]) put(name target.Object, o *Object[T]) {
+	if old := m.objects[name]; old != nil && old.ownerName != "" {
+		owner := old.owner()
+		if m.owned[owner] = slices.DeleteFunc(m.owned[owner], func(n target.Object) bool { return n == name }); len(m.owned[owner]) == 0 {
+			delete(m.owned, owner)
+		}
+	}
+	if o == nil {
+		delete(m.objects, name)
+		return
+	}
+	m.objects[name] = o
+	if o.ownerName != "" {
+		m.owned[o.owner()] = append(m.owned[o.owner()], name)
+	}
+}
+
 func (m *Mirror[T]) report(err error) {
 	m.update(func() { m.err = err })
 	m.once.Do(func() { close(m.tried) })
@@ -117,25 +147,24 @@ func (m *Mirror[T]) advance(u *unstructured.Unstructured) {
 	o := slim[T](u)
 	m.update(func() {
 		if old := m.objects[o.Object]; old != nil && newer(o.version, old.version) {
-			m.objects[o.Object], m.ahead[o.Object] = o, true
+			m.put(o.Object, o)
+			m.ahead[o.Object] = true
 		}
 	})
 }
 
+// replace takes in a whole list, but keeps our writes that came after it.
 func (m *Mirror[T]) replace(list []*Object[T], version string) {
-	objects := make(map[target.Object]*Object[T], len(list))
-	for _, o := range list {
-		objects[o.Object] = o
-	}
 	m.update(func() {
-		for name := range m.ahead {
-			if old := m.objects[name]; objects[name] != nil && newer(old.version, version) {
-				objects[name] = old
-			} else {
-				delete(m.ahead, name)
+		before, ahead := m.objects, m.ahead
+		m.objects = make(map[target.Object]*Object[T], len(list))
+		m.ahead, m.owned = map[target.Object]bool{}, map[target.Object][]target.Object{}
+		for _, o := range list {
+			if ahead[o.Object] && newer(before[o.Object].version, version) {
+				o, m.ahead[o.Object] = before[o.Object], true
 			}
+			m.put(o.Object, o)
 		}
-		m.objects = objects
 	})
 }
 
@@ -153,7 +182,7 @@ func (m mirrorStore[T]) Update(item any) error {
 	o := slim[T](item.(*unstructured.Unstructured))
 	m.update(func() {
 		if !m.ahead[o.Object] || !newer(m.objects[o.Object].version, o.version) {
-			m.objects[o.Object] = o
+			m.put(o.Object, o)
 			delete(m.ahead, o.Object)
 		}
 	})
@@ -164,7 +193,7 @@ func (m mirrorStore[T]) Delete(item any) error {
 	u := item.(*unstructured.Unstructured)
 	name := target.Object{Namespace: u.GetNamespace(), Name: u.GetName()}
 	m.update(func() {
-		delete(m.objects, name)
+		m.put(name, nil)
 		delete(m.ahead, name)
 	})
 	return nil

@@ -32,6 +32,8 @@ type Meta struct {
 	ownerKind, ownerName string
 }
 
+func (m Meta) owner() target.Object { return target.Object{Namespace: m.Namespace, Name: m.ownerName} }
+
 var keptAnnotations = []string{target.KeyPrefix, "autoscaling.keda.sh/", "autoscaling.knative.dev/"}
 
 func slim[T any](u *unstructured.Unstructured) *Object[T] {

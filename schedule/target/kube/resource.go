@@ -37,6 +37,9 @@ var (
 	Pods         = resource("", "v1", "pods", "Pod", "")
 
 	scaledObjects = resource("keda.sh", "v1alpha1", "scaledobjects", "ScaledObject", "KEDA")
+	services      = resource("serving.knative.dev", "v1", "services", "Service", "Knative Serving")
+	revisions     = resource("serving.knative.dev", "v1", "revisions", "Revision", "Knative Serving")
+	configMaps    = resource("", "v1", "configmaps", "ConfigMap", "")
 	events        = resource("", "v1", "events", "Event", "")
 	accessReviews = resource("authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", "")
 )

@@ -1,10 +1,12 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,9 +31,10 @@ type Target struct {
 // A view is a target as the mirrors hold it.
 type view struct {
 	schedule.Observation
-	subject Meta                                         // gets the Events
-	edits   func(w schedule.Write, marks *string) []edit // marks is nil to remove them
-	unread  error                                        // why readiness and rollouts are not known
+	subject Meta // gets the Events
+	edits   func(schedule.Write) []edit
+	unread  error // why readiness and rollouts are not known
+	barred  error // why not even the marks may be written
 }
 
 // An edit is one merge patch. It fails if the object has changed since it was mirrored.
@@ -40,6 +43,7 @@ type edit struct {
 	mirror interface {
 		advance(*unstructured.Unstructured)
 	}
+	marks       *schedule.Marks    // nil removes them
 	annotations map[string]*string // nil removes one
 	spec        map[string]int
 }
@@ -52,7 +56,7 @@ func find[T any](ctx context.Context, ms *mirrors[T], name target.Object) (*Obje
 	}
 	o := m.Get(name)
 	if o == nil {
-		return nil, nil, fmt.Errorf("%w: namespace %s has no %s %s", schedule.ErrTargetMissing, name.Namespace, ms.resource.Kind, name.Name)
+		return nil, nil, fmt.Errorf("%w: namespace %s has no %s %s", schedule.ErrTargetMissing, name.Namespace, ms.scope.Kind, name.Name)
 	}
 	return o, m, o.Err
 }
@@ -62,8 +66,8 @@ func holdInSpec[T any](v *view, o *Object[T], m *Mirror[T], field string) {
 	v.subject, v.Manager = o.Meta, o.Manager
 	v.Version = target.Version(o.uid, v.Observation, o.Annotations)
 	present := v.Min
-	v.edits = func(w schedule.Write, marks *string) []edit {
-		e := edit{of: o.Meta, mirror: m, annotations: map[string]*string{target.MarksKey: marks}}
+	v.edits = func(w schedule.Write) []edit {
+		e := edit{of: o.Meta, mirror: m, marks: w.Marks}
 		if w.Min != present {
 			e.spec = map[string]int{field: w.Min}
 		}
@@ -106,23 +110,15 @@ var errStale = errors.New("the mirror was behind")
 func (t *Target) Apply(ctx context.Context, w schedule.Write) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	var marks *string
-	if w.Marks != nil {
-		text, err := target.EncodeMarks(*w.Marks)
-		if err != nil {
-			return err
-		}
-		marks = &text
-	}
 	for range patchAttempts {
 		v, err := t.read(ctx)
 		if err != nil {
 			return err
 		}
-		if err := target.Admit(w, v.Observation); err != nil {
+		if err := cmp.Or(v.barred, target.Admit(w, v.Observation)); err != nil {
 			return err
 		}
-		for _, e := range v.edits(w, marks) {
+		for _, e := range v.edits(w) {
 			if err = t.patch(ctx, e); err != nil {
 				break
 			}
@@ -137,7 +133,16 @@ func (t *Target) Apply(ctx context.Context, w schedule.Write) error {
 	return schedule.ErrConflict
 }
 
-func (t *Target) patch(ctx context.Context, e edit) error {
+func (e edit) mergePatch() ([]byte, error) {
+	annotations := map[string]*string{target.MarksKey: nil}
+	maps.Copy(annotations, e.annotations)
+	if e.marks != nil {
+		text, err := target.EncodeMarks(*e.marks)
+		if err != nil {
+			return nil, err
+		}
+		annotations[target.MarksKey] = &text
+	}
 	var patch struct {
 		Metadata struct {
 			ResourceVersion string             `json:"resourceVersion"`
@@ -145,8 +150,12 @@ func (t *Target) patch(ctx context.Context, e edit) error {
 		} `json:"metadata"`
 		Spec map[string]int `json:"spec,omitempty"`
 	}
-	patch.Metadata.ResourceVersion, patch.Metadata.Annotations, patch.Spec = e.of.version, e.annotations, e.spec
-	body, err := json.Marshal(patch)
+	patch.Metadata.ResourceVersion, patch.Metadata.Annotations, patch.Spec = e.of.version, annotations, e.spec
+	return json.Marshal(patch)
+}
+
+func (t *Target) patch(ctx context.Context, e edit) error {
+	body, err := e.mergePatch()
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (w workload) rollingOut() bool {
 func (c *Cluster) readWorkload(ctx context.Context, v *view, namespace string, scaled ScaleTarget) {
 	v.Ready = schedule.Unknown
 	ms := c.workloads[scaled.Kind]
-	if ms == nil || !scaled.Is(ms.resource) {
+	if ms == nil || !scaled.Is(ms.scope.Resource) {
 		v.Notes = append(v.Notes, fmt.Sprintf("floorcast cannot see the readiness or the rollouts of a %s", scaled.Kind))
 		return
 	}

@@ -1,0 +1,242 @@
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+const (
+	knativePrefix = "autoscaling.knative.dev/"
+	minScaleKey   = knativePrefix + "min-scale"
+	// shareKey records the min-scale that floorcast set on a Revision. Under a traffic split that
+	// is not the floor in the marks, so only this tells our own write from another's.
+	shareKey = target.KeyPrefix + "share"
+)
+
+var (
+	settingsName = target.Object{Namespace: "knative-serving", Name: "config-autoscaler"}
+	// Before this release, any change to a Revision's annotations restarts its pods.
+	oldestKnative = version.MajorMinor(1, 21)
+)
+
+type knativeSettings struct {
+	Metadata struct {
+		Labels struct {
+			Version string `json:"app.kubernetes.io/version"`
+		} `json:"labels"`
+	} `json:"metadata"`
+	Data struct {
+		MinScale string `json:"min-scale"`
+		MaxScale string `json:"max-scale"`
+	} `json:"data"`
+}
+
+type service struct {
+	Status struct {
+		Traffic []struct {
+			RevisionName string `json:"revisionName"`
+			Percent      int    `json:"percent"`
+		} `json:"traffic"`
+		Conditions conditions `json:"conditions"`
+	} `json:"status"`
+}
+
+type revision struct {
+	Status struct {
+		ActualReplicas  int `json:"actualReplicas"`
+		DesiredReplicas int `json:"desiredReplicas"`
+	} `json:"status"`
+}
+
+// A part is a Revision that gets traffic, or that still carries a floor from when it did.
+type part struct {
+	*Object[revision]
+	percent  int
+	min      int
+	unset    int // the minimum without a min-scale annotation
+	limit    int // the highest min-scale that Knative admits; 0 for any
+	baseline int // the owner's min-scale
+	marks    *schedule.Marks
+	ours     bool // min is what floorcast set
+}
+
+func firstCount(texts ...string) int {
+	n, _ := target.Count(cmp.Or(texts...))
+	return n
+}
+
+func newPart(o *Object[revision], percent int, defaults knativeSettings) part {
+	a := o.Annotations
+	p := part{Object: o, percent: percent, unset: firstCount(a[knativePrefix+"minScale"], defaults.Data.MinScale)}
+	p.min = firstCount(a[minScaleKey], strconv.Itoa(p.unset))
+	p.limit = firstCount(a[knativePrefix+"max-scale"], a[knativePrefix+"maxScale"], defaults.Data.MaxScale)
+	if activation := firstCount(a[knativePrefix+"activation-scale"]); activation > 0 {
+		p.limit = min(activation, cmp.Or(p.limit, activation))
+	}
+	p.baseline, p.ours = p.min, a[shareKey] == strconv.Itoa(p.min)
+	if m, err := target.DecodeMarks(a[target.MarksKey]); err == nil {
+		p.marks = &m
+		if p.ours {
+			p.baseline = m.Baseline
+		}
+	}
+	return p
+}
+
+// share returns the min-scale and the marks that a floor for the whole Service comes to on p.
+// The Service's baseline is that of the Revision with most traffic; the others keep their own.
+func (p part) share(floor int, marks *schedule.Marks, leads bool) (int, *schedule.Marks) {
+	switch {
+	case leads && (marks == nil || floor <= marks.Baseline):
+		return floor, marks
+	case marks == nil || p.percent == 0:
+		return p.baseline, nil
+	}
+	own := *marks
+	if !leads {
+		own.Baseline = p.baseline
+	}
+	if floor <= marks.Baseline {
+		return own.Baseline, &own
+	}
+	return max(own.Baseline, (floor*p.percent+99)/100), &own
+}
+
+// Knative returns the `min-scale` of the Revisions to which a Knative Service routes. Each takes
+// its traffic's share of the floor. The Service's template is left alone, since a change to it
+// would make a new Revision.
+func (c *Cluster) Knative(name target.Object) *Target {
+	return &Target{cluster: c, name: name, named: services, edited: revisions, read: func(ctx context.Context) (view, error) {
+		svc, _, err := find(ctx, c.services, name)
+		if err != nil {
+			return view{}, err
+		}
+		mirror, err := c.revisions.of(ctx, name.Namespace)
+		if err != nil {
+			return view{}, err
+		}
+		var defaults knativeSettings
+		if o, _, err := find(ctx, c.settings, settingsName); err == nil {
+			defaults = o.Body
+		} else if !errors.Is(err, schedule.ErrTargetMissing) {
+			return view{}, err
+		}
+		// A Revision's controller is the Configuration, which has the Service's name.
+		parts, err := partsOf(svc.Body, mirror.ownedBy(name), defaults)
+		if err != nil {
+			return view{}, err
+		}
+		v := knativeView(svc, parts, mirror)
+		if v.Refusal = defaults.refusal(); v.Refusal != "" {
+			v.barred = errors.New(v.Refusal)
+		}
+		return v, nil
+	}}
+}
+
+func (s knativeSettings) refusal() string {
+	label := s.Metadata.Labels.Version
+	switch v, err := version.ParseGeneric(label); {
+	case err != nil:
+		return fmt.Sprintf("Knative's version is unknown, and before %s a new min-scale restarts the pods; set the label app.kubernetes.io/version on the ConfigMap %s", oldestKnative, settingsName)
+	case !v.AtLeast(oldestKnative):
+		return fmt.Sprintf("Knative %s restarts a Revision's pods when its min-scale changes; upgrade to %s or later", v, oldestKnative)
+	}
+	return ""
+}
+
+// partsOf lists the Revisions that matter, by falling share of the traffic.
+func partsOf(svc service, all []*Object[revision], defaults knativeSettings) ([]part, error) {
+	percents := map[string]int{}
+	for _, t := range svc.Status.Traffic {
+		if t.Percent > 0 {
+			percents[t.RevisionName] += t.Percent
+		}
+	}
+	if len(percents) == 0 {
+		return nil, errors.New("no Revision gets traffic yet; see why the Service is not ready")
+	}
+	var parts []part
+	for _, o := range all {
+		if _, marked := o.Annotations[target.MarksKey]; marked || percents[o.Name] > 0 {
+			parts = append(parts, newPart(o, percents[o.Name], defaults))
+			delete(percents, o.Name)
+		}
+	}
+	for name := range percents {
+		return nil, fmt.Errorf("it routes to Revision %s, which is not one of its own", name)
+	}
+	// Names count upwards, so of equals the newest comes first.
+	slices.SortFunc(parts, func(a, b part) int { return cmp.Or(b.percent-a.percent, cmp.Compare(b.Name, a.Name)) })
+	return parts, nil
+}
+
+func knativeView(svc *Object[service], parts []part, mirror *Mirror[revision]) view {
+	lead := parts[0]
+	v := view{subject: svc.Meta, Observation: schedule.Observation{
+		Min: lead.min, Max: schedule.Unbounded, Rollout: svc.Body.Status.Conditions.find("Ready").Status == "Unknown",
+	}}
+	identity := svc.uid
+	for _, p := range parts {
+		identity += fmt.Sprintf(" %s:%d:%d", p.Name, p.percent, p.min)
+		if p.percent == 0 {
+			continue
+		}
+		v.Replicas += p.Body.Status.DesiredReplicas
+		v.Ready += p.Body.Status.ActualReplicas
+		if most := p.limit * 100 / p.percent; most > 0 && (v.Max == schedule.Unbounded || most < v.Max) {
+			v.Max = most
+		}
+	}
+
+	tags := map[string]string{}
+	if declared, ok := svc.Annotations[target.BaselineKey]; ok {
+		tags[target.BaselineKey] = declared
+	}
+	holder := slices.IndexFunc(parts, func(p part) bool { return p.Annotations[target.MarksKey] != "" })
+	if holder >= 0 {
+		tags[target.MarksKey] = parts[holder].Annotations[target.MarksKey]
+	}
+	target.ReadMarks(&v.Observation, tags)
+	switch {
+	case v.Marks != nil && holder > 0:
+		// A new Revision takes over the floor, and its template may bring a new baseline.
+		v.Min, v.Marks.Baseline = max(v.Marks.Floor, lead.min), lead.min
+	case v.Marks != nil && lead.ours:
+		v.Min = v.Marks.Floor
+	}
+	if v.Marks != nil {
+		for i, p := range parts {
+			want, marks := p.share(v.Min, v.Marks, i == 0)
+			v.Partial = v.Partial || want != p.min || (marks == nil) != (p.marks == nil)
+		}
+	}
+	v.Version = target.Version(identity, v.Observation, tags)
+
+	v.edits = func(w schedule.Write) []edit {
+		edits := make([]edit, len(parts))
+		for i, p := range parts {
+			n, marks := p.share(w.Min, w.Marks, i == 0)
+			text := strconv.Itoa(n)
+			annotations := map[string]*string{minScaleKey: &text, shareKey: &text}
+			if marks == nil {
+				annotations[shareKey] = nil
+			}
+			if marks == nil && n == p.unset {
+				annotations[minScaleKey] = nil
+			}
+			edits[i] = edit{of: p.Meta, mirror: mirror, marks: marks, annotations: annotations}
+		}
+		return edits
+	}
+	return v
+}
