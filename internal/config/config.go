@@ -1,0 +1,61 @@
+// Package config reads and validates floorcast's config file.
+package config
+
+import (
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// Defaults of the file.
+const (
+	DefaultInstance  = "floorcast"
+	DefaultCycle     = "* * * * *"
+	DefaultRetention = 400 * day
+	DefaultStep      = time.Minute
+	DefaultHistory   = 28 * day
+
+	day = 24 * time.Hour
+)
+
+// Config is the whole file, with its defaults filled in.
+type Config struct {
+	// Instance names this installation in the marks that it leaves on targets.
+	Instance string `json:"instance,omitempty"`
+	// Cycle is the cron spec on which floors are decided.
+	Cycle string `json:"cycle,omitempty"`
+	// Retention is how long history and the audit log are kept.
+	Retention time.Duration `json:"retention,omitempty"`
+
+	Sources        map[string]Source `json:"sources,omitempty"`
+	Workloads      []Workload        `json:"workloads,omitempty"`
+	Discovery      *Discovery        `json:"discovery,omitempty"`
+	API            API               `json:"api,omitzero"`
+	LeaderElection *LeaderElection   `json:"leader_election,omitempty"`
+
+	schedule cron.Schedule
+	interval time.Duration
+}
+
+// Schedule returns the parsed Cycle.
+func (c *Config) Schedule() cron.Schedule { return c.schedule }
+
+// Interval returns the longest time between two cycles.
+func (c *Config) Interval() time.Duration { return c.interval }
+
+// Discovery picks up the HPAs that opt in by annotation.
+type Discovery struct {
+	// Source is the Prometheus that holds the containers' CPU use.
+	Source     string   `json:"source,omitempty"`
+	Namespaces []string `json:"namespaces,omitempty"`
+	// Selector is a Kubernetes label selector on HPAs.
+	Selector string `json:"selector,omitempty"`
+	Timezone string `json:"timezone,omitempty"`
+	Holidays string `json:"holidays,omitempty"`
+}
+
+// LeaderElection makes the replicas of one instance choose a single writer through a Kubernetes Lease.
+type LeaderElection struct {
+	// Namespace holds the Lease and the ConfigMaps that the replicas share.
+	Namespace string `json:"namespace"`
+}

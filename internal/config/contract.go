@@ -1,0 +1,85 @@
+package config
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// DefaultMin is the minimum of a workload that has no baseline to rest on.
+const DefaultMin = 2
+
+// A Ceiling is a limit outside the workload of which each replica uses a share.
+type Ceiling struct {
+	Name       string  `json:"name"`
+	PerReplica float64 `json:"per_replica"`
+	Limit      float64 `json:"limit"`
+}
+
+// A Window is a minimum that recurs by the local clock.
+type Window struct {
+	Name string `json:"name,omitempty"`
+	// Days are such as "mon-fri", "sat,sun" or "weekdays". Left out, they are every day.
+	Days string `json:"days,omitempty"`
+	From string `json:"from"`
+	To   string `json:"to"`
+	Min  int    `json:"min"`
+}
+
+// An Event is a dated span of unusual load.
+type Event struct {
+	Name       string `json:"name"`
+	Span       `json:",inline"`
+	Multiplier float64 `json:"multiplier,omitempty"`
+	Min        int     `json:"min,omitempty"`
+}
+
+// Fall limits how quickly the floor comes down.
+type Fall struct {
+	Hold     time.Duration `json:"hold,omitempty"`
+	Fraction float64       `json:"fraction,omitempty"`
+	Interval time.Duration `json:"interval,omitempty"`
+}
+
+func (w *Workload) prepareContract(at field, file *Config) {
+	d := w.derived
+	c, loc := &d.contract, d.calendar.Location()
+	c.Owner, c.Goal, c.Location, c.Cycle = w.Owner, w.Goal, loc, file.interval
+	c.Utilization = *cmp.Or(w.Utilization, new(schedule.DefaultUtilization))
+	c.Quantile = *cmp.Or(w.Quantile, new(schedule.DefaultQuantile))
+	c.Warmup, c.Lead = w.Warmup, cmp.Or(w.Lead, max(schedule.DefaultLead, w.Warmup+file.interval))
+	c.Min, c.Max, c.Baseline = *cmp.Or(w.Min, new(w.defaultMin())), w.Max, w.Baseline
+	c.Spare, c.Zones, c.Fall = w.Spare, w.Zones, schedule.Fall(w.Fall)
+	if w.Review != "" {
+		c.Review, _ = moment(at.key("review"), w.Review, loc)
+	}
+	for _, ceiling := range w.Ceilings {
+		c.Ceilings = append(c.Ceilings, schedule.Ceiling(ceiling))
+	}
+	for i, window := range w.Windows {
+		at := at.key("windows").index(i)
+		c.Windows = append(c.Windows, schedule.Window{
+			Name: cmp.Or(window.Name, window.From+"-"+window.To), Days: weekdays(at.key("days"), window.Days),
+			From: clock(at.key("from"), window.From), To: clock(at.key("to"), window.To), Min: window.Min,
+		})
+	}
+	for i, e := range w.Events {
+		span := e.parse(at.key("events").index(i), loc)
+		c.Events = append(c.Events, schedule.Event{Name: e.Name, Range: span, Multiplier: e.Multiplier, Min: e.Min})
+		d.events = append(d.events, span)
+	}
+	for i, span := range w.Exclude {
+		d.exclude = append(d.exclude, span.parse(at.key("exclude").index(i), loc))
+	}
+}
+
+func (w *Workload) defaultMin() int {
+	switch {
+	case w.Baseline != nil, w.Target != nil && w.Target.Webhook == nil && w.Target.Pull == nil:
+		return 0
+	case w.Max > 0:
+		return min(DefaultMin, w.Max)
+	}
+	return DefaultMin
+}

@@ -1,0 +1,183 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+	"github.com/prometheus/common/model"
+)
+
+// Limits of the file. A workload takes about 400 bytes and 50 nodes.
+const (
+	MaxBytes = 16 << 20
+	maxDepth = 32
+	maxNodes = 5_000_000 // with aliases expanded
+)
+
+// decode fills c strictly, and returns the syntax tree in which later faults find their lines.
+func decode(name string, text []byte, c *Config) (ast.Node, error) {
+	tokens := lexer.Tokenize(string(text))
+	if t := tooDeep(tokens); t != nil {
+		return nil, fmt.Errorf("%s:%d: nested more than %d deep; look for a missing bracket", name, t.Position.Line, maxDepth)
+	}
+	file, err := parser.Parse(tokens, 0)
+	if err != nil {
+		return nil, syntaxError(name, err)
+	}
+	var bodies []ast.Node
+	for _, doc := range file.Docs {
+		if doc.Body != nil {
+			bodies = append(bodies, doc.Body)
+		}
+	}
+	switch {
+	case len(bodies) == 0:
+		return nil, fmt.Errorf("%s: the file is empty; it needs sources and workloads", name)
+	case len(bodies) > 1:
+		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; join them into one", name, bodies[1].GetToken().Position.Line)
+	case expandedSize(bodies[0], map[string]int{}) > maxNodes:
+		return nil, fmt.Errorf("%s: its aliases expand to more than %d values; define a fleet with for_each instead", name, maxNodes)
+	}
+	if bad, err := normalize(bodies[0]); err != nil {
+		return nil, faultAt(name, bad, err.Error())
+	}
+	if err := yaml.NodeToValue(bodies[0], c, yaml.Strict()); err != nil {
+		return nil, decodeError(name, bodies[0], err)
+	}
+	return bodies[0], nil
+}
+
+// tooDeep returns the first token that is nested past the limit. The parser's time is quadratic in depth.
+func tooDeep(tokens token.Tokens) *token.Token {
+	depth, dashes := 0, 0
+	for _, t := range tokens {
+		dashes++
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			depth++
+		case token.SequenceEndType, token.MappingEndType:
+			depth--
+		case token.SequenceEntryType, token.MappingKeyType:
+		default:
+			dashes = 0
+		}
+		if max(depth, dashes, t.Position.IndentNum/8) > maxDepth {
+			return t
+		}
+	}
+	return nil
+}
+
+// expandedSize counts the values below n as if each alias were written out. It stops rising past maxNodes.
+func expandedSize(n ast.Node, anchors map[string]int) int {
+	size := 1
+	switch n := n.(type) {
+	case *ast.AliasNode:
+		size += anchors[n.Value.String()]
+	case *ast.AnchorNode:
+		size += expandedSize(n.Value, anchors)
+		anchors[n.Name.String()] = size
+	case *ast.TagNode:
+		size += expandedSize(n.Value, anchors)
+	case *ast.MappingValueNode:
+		size += expandedSize(n.Value, anchors)
+	case *ast.MappingNode:
+		for _, v := range n.Values {
+			size += expandedSize(v, anchors)
+		}
+	case *ast.SequenceNode:
+		for _, v := range n.Values {
+			size += expandedSize(v, anchors)
+		}
+	}
+	return min(size, maxNodes+1)
+}
+
+// ParseDuration reads Go's durations, such as 0.5s, and Prometheus's, such as 28d.
+func ParseDuration(text string) (time.Duration, error) {
+	if d, err := time.ParseDuration(text); err == nil {
+		return d, nil
+	}
+	d, err := model.ParseDuration(text)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not a duration; give a number and its unit, as in 90s, 10m, 1h30m or 28d", text)
+	}
+	return time.Duration(d), nil
+}
+
+// normalize respells durations as Go's, and finds the first value that the library would misread:
+// a duration with no unit, or a fraction where it would keep only the whole number.
+func normalize(root ast.Node) (bad ast.Node, err error) {
+	ast.Walk(visitor(func(n ast.Node) {
+		pair, ok := n.(*ast.MappingValueNode)
+		if !ok || err != nil || strings.Contains(pair.GetPath(), ".header") {
+			return
+		}
+		slot := &pair.Value
+		if anchor, ok := (*slot).(*ast.AnchorNode); ok {
+			slot = &anchor.Value
+		}
+		bad = pair
+		switch kind, value := keyKinds()[pair.Key.GetToken().Value], (*slot).Type(); {
+		case kind == wholeKey && value == ast.FloatType:
+			err = errors.New("needs a whole number")
+		case kind == durationKey && (value == ast.StringType || value == ast.IntegerType || value == ast.FloatType):
+			var d time.Duration
+			d, err = ParseDuration((*slot).GetToken().Value)
+			respelled := ast.String((*slot).GetToken())
+			respelled.Value = d.String()
+			*slot = respelled
+		}
+	}), root)
+	return bad, err
+}
+
+func faultAt(name string, n ast.Node, message string) error {
+	return fmt.Errorf("%s:%d: %s: %s", name, n.GetToken().Position.Line, cmp.Or(pathOf(n), "the file"), message)
+}
+
+var quoted = regexp.MustCompile(`\s*"[^"]*"`)
+
+// syntaxError leaves out the library's excerpt of the file and the values it quotes, which may be secrets.
+func syntaxError(name string, err error) error {
+	located, ok := errors.AsType[yaml.Error](err)
+	if !ok {
+		return fmt.Errorf("%s: this is not YAML", name)
+	}
+	message := located.GetMessage()
+	if !strings.HasPrefix(message, "mapping key") {
+		message = quoted.ReplaceAllString(message, "") + "; check the indentation, and quote values that hold punctuation"
+	}
+	return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, message)
+}
+
+func decodeError(name string, root ast.Node, err error) error {
+	at := func(t *token.Token, message string) error {
+		var found ast.Node
+		ast.Walk(visitor(func(n ast.Node) {
+			if found == nil && n.GetToken() == t {
+				found = n
+			}
+		}), root)
+		return faultAt(name, cmp.Or(found, root), message)
+	}
+	if e, ok := errors.AsType[*yaml.UnknownFieldError](err); ok {
+		return at(e.Token, "unknown key; check its spelling and indentation against docs/config.md")
+	}
+	if e, ok := errors.AsType[*yaml.TypeError](err); ok {
+		return at(e.Token, "needs "+describe(e.DstType))
+	}
+	if e, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok {
+		return at(e.Token, e.GetMessage())
+	}
+	return syntaxError(name, err)
+}

@@ -1,0 +1,47 @@
+package config
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// IsFleet reports whether w is the template of a fleet, and not a workload itself.
+func (w *Workload) IsFleet() bool { return w.ForEach != "" && w.template == nil }
+
+// Member returns the workload that the fleet w has for one value of its label.
+func (w *Workload) Member(value string) (*Workload, error) {
+	m, fill := *w, w.fill(value)
+	m.template, m.member, m.Name = w, value, fill(w.Name)
+	if !validName(m.Name) {
+		return nil, fmt.Errorf("%s=%.80q cannot name a workload: it needs from 1 to %d printable characters", w.ForEach, value, MaxNameLength)
+	}
+	if w.Target != nil {
+		m.Target = new(w.Target.Expand(fill))
+		if err := m.Target.Validate(); err != nil {
+			return nil, fmt.Errorf("%s=%q cannot name a target: %w", w.ForEach, value, err)
+		}
+	}
+	return &m, nil
+}
+
+// MayName reports whether the fleet w could have a workload of that name.
+func (w *Workload) MayName(name string) bool {
+	parts := strings.Split(w.fill("\x00")(w.Name), "\x00")
+	return strings.HasPrefix(name, parts[0]) && strings.HasSuffix(name, parts[len(parts)-1])
+}
+
+// MemberName returns the label value under which the feeds of w hold its samples. It is empty outside a fleet.
+func (w *Workload) MemberName() string { return w.member }
+
+// fill returns a function that replaces $label and ${label} with value.
+func (w *Workload) fill(value string) func(string) string {
+	return func(text string) string {
+		return os.Expand(text, func(name string) string {
+			if name == w.ForEach {
+				return value
+			}
+			return "$" + name
+		})
+	}
+}

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+// Load reads and validates the file at path. Each fault names its file, line and field.
+func Load(path string) (*Config, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the config: %w", err)
+	}
+	defer f.Close()
+	return Parse(path, f)
+}
+
+// Parse is [Load] for a file that is open. The files that it names are found from the folder of name.
+func Parse(name string, r io.Reader) (*Config, error) {
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("read the config: %w", err)
+	}
+	if len(text) > MaxBytes {
+		return nil, fmt.Errorf("%s: the file is over the limit of %d MiB; define a fleet with for_each, or split it among installations", name, MaxBytes>>20)
+	}
+	c := new(Config)
+	root, err := decode(name, text, c)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := filepath.Abs(filepath.Dir(name))
+	if err != nil {
+		return nil, err
+	}
+	at := rootField()
+	c.resolve(at, dir)
+	c.prepare(at)
+	if err := at.err(func(path string) string { return fmt.Sprintf("%s:%d: %s", name, lineOf(root, path), path) }); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Prepare fills in the defaults of a config that was built in code, and validates it.
+func (c *Config) Prepare() error {
+	at := rootField()
+	c.prepare(at)
+	return at.err(func(path string) string { return path })
+}
+
+// Admit does for one more workload what [Config.Prepare] does for those in c. It does not add it to c.
+func (c *Config) Admit(w *Workload) error {
+	at := rootField()
+	w.prepare(at, c)
+	return at.err(func(path string) string { return fmt.Sprintf("workload %q: %s", w.Name, path) })
+}
+
+func (c *Config) prepare(at field) {
+	c.Instance, c.Cycle = cmp.Or(c.Instance, DefaultInstance), cmp.Or(c.Cycle, DefaultCycle)
+	c.Retention = cmp.Or(c.Retention, DefaultRetention)
+	at.key("instance").check(target.ValidInstance(c.Instance))
+	c.prepareCycle(at.key("cycle"))
+	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+		c.Sources[name].validate(at.key("sources").key(name))
+	}
+	c.API.prepare(at.key("api"))
+	if d := c.Discovery; d != nil {
+		at := at.key("discovery")
+		if c.chooseSource(at, &d.Source) {
+			at.key("source").require(c.Sources[d.Source].Prometheus != nil, "%q is not a Prometheus", d.Source)
+		}
+		calendarOf(at, d.Timezone, d.Holidays, nil)
+	}
+	if e := c.LeaderElection; e != nil {
+		at.key("leader_election").check(target.Ref{HPA: &target.Object{Namespace: e.Namespace, Name: c.Instance}}.Validate())
+	}
+
+	names, targets := map[string]int{}, map[string]string{}
+	for i := range c.Workloads {
+		w, at := &c.Workloads[i], at.key("workloads").index(i)
+		w.prepare(at, c)
+		first, taken := names[w.Name]
+		at.key("name").require(!taken, "%q is also the name of workloads[%d]; give each its own", w.Name, first)
+		names[w.Name] = i
+		if id := w.TargetID(); id != "" && !taken && w.ForEach == "" {
+			other, shared := targets[id]
+			at.key("target").require(!shared, "%s is also the target of %q; make them one workload with several signals", w.Target, other)
+			targets[id] = w.Name
+		}
+	}
+}
+
+// longestCycle keeps the default lead, which covers the time to the next cycle, within a day.
+const longestCycle = 12 * time.Hour
+
+func (c *Config) prepareCycle(at field) {
+	c.interval = time.Minute
+	spec := c.Cycle
+	if !strings.Contains(spec, "TZ=") {
+		spec = "CRON_TZ=UTC " + spec // the library's default is the machine's zone
+	}
+	const hint = `use five cron fields, as in "*/5 * * * *", or "@every 30s"`
+	if !at.require(strings.Contains(spec, " "), "%q has no schedule; %s", c.Cycle, hint) { // the parser would panic
+		return
+	}
+	s, err := cron.ParseStandard(spec)
+	if !at.require(err == nil, "%q is not a cron spec (%v); %s", c.Cycle, err, hint) {
+		return
+	}
+	// The walk starts on a fixed Monday, so that a file means the same whenever it is read.
+	start := time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)
+	var longest time.Duration
+	for t := start; t.Before(start.Add(8*day)) && longest <= longestCycle; {
+		next := s.Next(t)
+		if next.IsZero() {
+			next = t.Add(2 * longestCycle)
+		}
+		longest, t = max(longest, next.Sub(t)), next
+		if _, even := s.(cron.ConstantDelaySchedule); even {
+			break
+		}
+	}
+	if at.require(longest <= longestCycle, "%q leaves more than 12h between cycles; %s", c.Cycle, hint) {
+		c.schedule, c.interval = s, longest
+	}
+}
+
+// chooseSource checks the source that *name refers to. Where the file has only one, it may be left out.
+func (c *Config) chooseSource(at field, name *string) bool {
+	if _, ok := c.Sources[*name]; ok {
+		return true
+	}
+	known := slices.Sorted(maps.Keys(c.Sources))
+	if *name == "" && len(known) == 1 {
+		*name = known[0]
+		return true
+	}
+	return at.key("source").require(false, "%q is not under sources, which has %q", *name, known)
+}

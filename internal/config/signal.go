@@ -1,0 +1,152 @@
+package config
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// A Question is a query to one of the file's sources.
+type Question struct {
+	// Source may be left out where the file has only one.
+	Source string `json:"source,omitempty"`
+	Query  string `json:"query"`
+}
+
+func (q *Question) prepare(at field, c *Config) {
+	c.chooseSource(at, &q.Source)
+	at.key("query").require(strings.TrimSpace(q.Query) != "", "is missing")
+}
+
+// A Signal is one measure of a workload's total demand.
+type Signal struct {
+	Name     string `json:"name,omitempty"`
+	Question `json:",inline"`
+	// Per is the time over which the query counts: 1s for a rate, 1m for a count a minute.
+	Per time.Duration `json:"per,omitempty"`
+	// Capacity is the load at which one replica is full.
+	Capacity float64 `json:"capacity,omitempty"`
+	// CapacityPer is the time over which Capacity counts, where that differs from Per.
+	CapacityPer time.Duration `json:"capacity_per,omitempty"`
+	EmptyIsZero bool          `json:"empty_is_zero,omitempty"`
+	Queue       *Queue        `json:"queue,omitempty"`
+}
+
+// A Queue makes a signal the rate at which messages arrive.
+type Queue struct {
+	PerMessage time.Duration `json:"per_message"`
+	MaxWait    time.Duration `json:"max_wait"`
+	// Backlog is a query, to the signal's source, for the messages that wait now.
+	Backlog string `json:"backlog,omitempty"`
+}
+
+// A Guard is a query that, while above 0, stops the floor moving one way.
+type Guard struct {
+	Name     string `json:"name"`
+	Question `json:",inline"`
+	Blocks   schedule.Direction `json:"blocks,omitempty" jsonschema:"enum=falls,enum=rises"`
+	// PerWorkload says that, in a fleet, the query has a series for each value of the fleet's label.
+	PerWorkload bool `json:"per_workload,omitempty"`
+}
+
+// Replicas is the query for the number of replicas that really ran.
+type Replicas = Question
+
+// A Feed is one query as it is asked of a source. Workloads that ask the same share its samples.
+type Feed struct {
+	// ID names the feed's history in the store. It changes with the source's name, the query or the step.
+	ID     string
+	Source string
+	Query  ingest.Query
+}
+
+func newFeed(source string, q ingest.Query) Feed {
+	q.Text = strings.TrimSpace(q.Text)
+	// Stored history is found by this digest, so what it covers must never change.
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %t %g", source, q.Text, q.Step, q.By, q.EmptyIsZero, q.Scale))
+	return Feed{ID: fmt.Sprintf("%x", sum[:8]), Source: source, Query: q}
+}
+
+// Feed returns the feed of signal i.
+func (w *Workload) Feed(i int) Feed { return w.derived.feeds[i] }
+
+// BacklogFeed returns the feed of the backlog of signal i, if it has one.
+func (w *Workload) BacklogFeed(i int) (Feed, bool) {
+	s := w.Signals[i]
+	if s.Queue == nil || s.Queue.Backlog == "" {
+		return Feed{}, false
+	}
+	return newFeed(s.Source, ingest.Query{Text: s.Queue.Backlog, Step: w.Step, By: w.ForEach, EmptyIsZero: s.EmptyIsZero}), true
+}
+
+// GuardFeed returns the feed of guard i. As with an alert, a query that matches nothing is false.
+func (w *Workload) GuardFeed(i int) Feed {
+	g := w.Guards[i]
+	q := ingest.Query{Text: g.Query, Step: w.Step, EmptyIsZero: true}
+	if g.PerWorkload {
+		q.By = w.ForEach
+	}
+	return newFeed(g.Source, q)
+}
+
+// ReplicasFeed returns the feed of the real replica count, if there is one.
+func (w *Workload) ReplicasFeed() (Feed, bool) {
+	if w.Replicas == nil {
+		return Feed{}, false
+	}
+	return newFeed(w.Replicas.Source, ingest.Query{Text: w.Replicas.Query, Step: w.Step, By: w.ForEach}), true
+}
+
+func (w *Workload) prepareSignals(at field, c *Config) {
+	at.key("signals").require(len(w.Signals) > 0, "is missing; a workload needs at least one query of its load")
+	contract := &w.derived.contract
+	for i := range w.Signals {
+		s, at := &w.Signals[i], at.key("signals").index(i)
+		s.Question.prepare(at, c)
+		if s.Name == "" {
+			s.Name = "load"
+			if i > 0 {
+				s.Name = fmt.Sprint("load-", i+1)
+			}
+		}
+		at.key("name").require(!slices.ContainsFunc(w.Signals[:i], func(o Signal) bool { return o.Name == s.Name }), "%q names two signals; give each its own", s.Name)
+		signal, scale := s.terms(at)
+		contract.Signals = append(contract.Signals, signal)
+		w.derived.feeds = append(w.derived.feeds,
+			newFeed(s.Source, ingest.Query{Text: s.Query, Step: w.Step, By: w.ForEach, EmptyIsZero: s.EmptyIsZero, Scale: scale}))
+	}
+	for i := range w.Guards {
+		g, at := &w.Guards[i], at.key("guards").index(i)
+		g.Question.prepare(at, c)
+		if g.Blocks == "" {
+			g.Blocks = schedule.Falls
+		}
+		at.key("per_workload").require(!g.PerWorkload || w.ForEach != "", "needs for_each")
+		contract.Guards = append(contract.Guards, schedule.Guard{Name: g.Name, Blocks: g.Blocks})
+	}
+}
+
+// terms returns the signal as the contract has it, and the factor on its samples. Capacity is put into
+// the query's unit, so that correcting it keeps the history. A queue's arrivals are put into seconds.
+func (s *Signal) terms(at field) (signal schedule.Signal, scale float64) {
+	signal = schedule.Signal{Name: s.Name, Capacity: s.Capacity}
+	at.require(s.Per >= 0 && s.CapacityPer >= 0, "per and capacity_per cannot be negative")
+	if s.Queue != nil {
+		at.key("capacity").require(s.Capacity == 0 && s.CapacityPer == 0, "does not go with queue, whose per_message sets it")
+		signal.Queue = &schedule.Queue{PerMessage: s.Queue.PerMessage, MaxWait: s.Queue.MaxWait}
+		if s.Per > 0 && s.Per != time.Second {
+			scale = 1 / s.Per.Seconds()
+		}
+		return signal, scale
+	}
+	if at.require((s.Per == 0) == (s.CapacityPer == 0),
+		"give both per and capacity_per, as in `per: 1s` for a rate and `capacity_per: 1m` for a capacity a minute, or neither if the units match") && s.Per > 0 {
+		signal.Capacity *= s.Per.Seconds() / s.CapacityPer.Seconds()
+	}
+	return signal, 0
+}

@@ -1,0 +1,154 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+// A Mode says whether floors are written to the target.
+type Mode string
+
+// The modes of a workload.
+const (
+	Shadow  Mode = "shadow"
+	Enforce Mode = "enforce"
+)
+
+// MaxNameLength bounds a workload's name, in bytes.
+const MaxNameLength = 320
+
+// A Workload is one scaling contract or, with ForEach, the template of a fleet of them.
+type Workload struct {
+	Name string `json:"name"`
+	// ForEach is a label. Each of its values makes a workload, and replaces $label in the name and the target.
+	ForEach string `json:"for_each,omitempty"`
+	Owner   string `json:"owner,omitempty"`
+	Goal    string `json:"goal,omitempty"`
+	Review  string `json:"review,omitempty"`
+
+	Signals  []Signal       `json:"signals"`
+	Model    forecast.Model `json:"model,omitempty"`
+	Step     time.Duration  `json:"step,omitempty"`
+	History  time.Duration  `json:"history,omitempty"`
+	Timezone string         `json:"timezone,omitempty"`
+	Holidays string         `json:"holidays,omitempty"`
+	DaysOff  []string       `json:"days_off,omitempty"`
+	Exclude  []Span         `json:"exclude,omitempty"`
+
+	Utilization *float64      `json:"utilization,omitempty"`
+	Quantile    *float64      `json:"quantile,omitempty"`
+	Warmup      time.Duration `json:"warmup,omitempty"`
+	Lead        time.Duration `json:"lead,omitempty"`
+	Min         *int          `json:"min,omitempty"`
+	Max         int           `json:"max,omitempty"`
+	Baseline    *int          `json:"baseline,omitempty"`
+	Spare       int           `json:"spare,omitempty"`
+	Zones       int           `json:"zones,omitempty"`
+	Ceilings    []Ceiling     `json:"ceilings,omitempty"`
+	Windows     []Window      `json:"windows,omitempty"`
+	Events      []Event       `json:"events,omitempty"`
+	Guards      []Guard       `json:"guards,omitempty"`
+	Fall        Fall          `json:"fall,omitzero"`
+
+	Mode   Mode        `json:"mode,omitempty" jsonschema:"enum=shadow,enum=enforce"`
+	Target *target.Ref `json:"target,omitempty"`
+
+	// Autoscaler, Price and Replicas serve the backtest.
+	Autoscaler evaluate.Autoscaler `json:"autoscaler,omitzero"`
+	Price      float64             `json:"price,omitempty"`
+	Replicas   *Replicas           `json:"replicas,omitempty"`
+
+	member   string // the value of ForEach, in a member of a fleet
+	derived  *derived
+	template *Workload // of a member of a fleet
+}
+
+// derived is what follows from a workload's settings. The members of a fleet share it.
+type derived struct {
+	contract schedule.Contract
+	calendar *calendar.Calendar
+	exclude  []series.Range
+	events   []series.Range
+	feeds    []Feed
+}
+
+// Contract returns the workload's contract. Its slices are shared, and must not be changed.
+func (w *Workload) Contract() schedule.Contract { return w.derived.contract }
+
+// TrackerOptions returns the options of the tracker of signal i.
+func (w *Workload) TrackerOptions(i int) forecast.Options {
+	d := w.derived
+	return forecast.Options{
+		Name: d.feeds[i].ID + "/" + w.member, Model: w.Model, Step: w.Step, Window: w.History,
+		Reach: d.contract.TrackerReach(), Calendar: d.calendar, Exclude: d.exclude, Events: d.events,
+	}
+}
+
+// TargetID identifies the workload's target, and is empty where it has none.
+func (w *Workload) TargetID() string {
+	if w.Target == nil {
+		return ""
+	}
+	return w.Target.ID(w.Name)
+}
+
+func (w *Workload) prepare(at field, c *Config) {
+	before := len(*at.faults)
+	w.Mode, w.Step, w.History = cmp.Or(w.Mode, Shadow), cmp.Or(w.Step, DefaultStep), cmp.Or(w.History, DefaultHistory)
+	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // YAML aliases share them
+	w.derived = &derived{calendar: calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
+
+	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", MaxNameLength)
+	at.key("mode").require(w.Mode == Shadow || w.Mode == Enforce, "is %q; use shadow or enforce", w.Mode)
+	at.key("step").require(w.Step%time.Second == 0, "is %v; use whole seconds", w.Step)
+	at.key("history").require(w.History <= c.Retention, "is longer than retention; raise that too")
+	at.key("price").require(w.Price >= 0, "cannot be negative")
+	at.key("autoscaler").check(w.Autoscaler.Validate())
+	_, err := forecast.ParseModel(string(w.Model))
+	at.key("model").check(err)
+	if w.Replicas != nil {
+		replicas := *w.Replicas
+		replicas.prepare(at.key("replicas"), c)
+		w.Replicas = &replicas
+	}
+	w.prepareTarget(at)
+	w.prepareSignals(at, c)
+	w.prepareContract(at, c)
+	if len(*at.faults) == before && at.check(w.derived.contract.Validate()) {
+		at.check(w.TrackerOptions(0).Validate())
+	}
+}
+
+func (w *Workload) prepareTarget(at field) {
+	ref := w.Target
+	if w.ForEach != "" {
+		one, other := w.fill("one"), w.fill("other")
+		at.key("name").require(one(w.Name) != other(w.Name), "must hold $%s, so that each workload of the fleet has its own", w.ForEach)
+		if ref != nil {
+			ref = new(ref.Expand(one))
+			at.key("target").require(ref.ID("one") != w.Target.Expand(other).ID("other"), "must hold $%s, so that each workload of the fleet has its own", w.ForEach)
+		}
+	}
+	if ref != nil {
+		at.key("target").check(ref.Validate())
+		at.key("max").require(w.Max != 0, "is required with a target; it is the most replicas that a wrong forecast can cost")
+	} else if w.Mode == Enforce {
+		w.Target = &target.Ref{Pull: &target.Pull{}} // with nowhere to push it, the floor is there to be fetched
+	}
+}
+
+func validName(name string) bool {
+	return name != "" && len(name) <= MaxNameLength && utf8.ValidString(name) &&
+		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
+}
