@@ -85,7 +85,7 @@ func (r *Reader) Settle(q Query) time.Duration {
 }
 
 // Lint returns what the source can say about q without running it.
-func (r *Reader) Lint(q Query) (advice []string, err error) {
+func (r *Reader) Lint(q Query) ([]Advice, error) {
 	if linter, ok := r.source.(Linter); ok {
 		return linter.Lint(q.Text, q.Step)
 	}

@@ -27,7 +27,18 @@ type InstantSource interface {
 // A Linter is a source that can find faults in a query from its text alone.
 type Linter interface {
 	// Lint returns advice on a query for load, or an error for one that the source would not send.
-	Lint(query string, step time.Duration) (advice []string, err error)
+	Lint(query string, step time.Duration) ([]Advice, error)
+}
+
+// Advice is a way in which a query may fail to measure total demand.
+type Advice struct {
+	Wrong      bool // the query cannot be right; otherwise it is only doubtful
+	Cause, Fix string
+}
+
+// PerReplica is the [Advice] for a query that averages over replicas.
+func PerReplica(fix string) Advice {
+	return Advice{Wrong: true, Cause: "the query is an average per replica, which falls when replicas are added, and not the total demand", Fix: fix}
 }
 
 // A Result is a source's answer to one query.

@@ -71,7 +71,7 @@ func (q query) load(value float64, period time.Duration) float64 {
 }
 
 // Lint implements [ingest.Linter].
-func (*Source) Lint(text string, step time.Duration) ([]string, error) {
+func (*Source) Lint(text string, step time.Duration) ([]ingest.Advice, error) {
 	q, err := parse(text, step)
 	if err != nil {
 		return nil, err
@@ -79,11 +79,11 @@ func (*Source) Lint(text string, step time.Duration) ([]string, error) {
 	name := aws.ToString(q.metric.MetricName)
 	switch {
 	case strings.HasSuffix(name, "PerTarget"):
-		return []string{name + " is an average per replica, which falls as replicas are added; use the Sum of RequestCount"}, nil
+		return []ingest.Advice{ingest.PerReplica("use the Sum of RequestCount")}, nil
 	case strings.HasSuffix(name, "Utilization") && q.per == 0:
-		return []string{"the " + q.statistic + " of " + name + " is per replica, and falls as replicas are added; use SumPerMinute, the total over all replicas"}, nil
+		return []ingest.Advice{ingest.PerReplica("use SumPerMinute, which adds up the replicas")}, nil
 	case strings.HasSuffix(name, "Count") && strings.HasSuffix(aws.ToString(q.metric.Namespace), "ELB") && !strings.Contains(name, "Host") && q.per == 0:
-		return []string{"only the Sum of " + name + " measures load; use Sum"}, nil
+		return []ingest.Advice{{Wrong: true, Cause: "the " + q.statistic + " of " + name + " does not measure load", Fix: "use Sum"}}, nil
 	}
 	return nil, nil
 }

@@ -23,7 +23,7 @@ var (
 	// A string without interpolation, a comment, or a regular expression that is matched against.
 	fluxText = regexp.MustCompile(`"(?:[^"\\$]|\\.|\$[^{"])*\$?"|//.*|[=!]~\s*/(?:[^/\\\n]|\\.)*/`)
 	// The one function that writes without an import, called or merely named. A field (r.to) or a key (to:) is not it.
-	fluxTo          = regexp.MustCompile(`(^|[^.\w])to\s*($|[^:\w\s])`)
+	fluxTo          = regexp.MustCompile(`(^|[^.\w])to\b\s*($|[^:\s])`)
 	fluxImport      = regexp.MustCompile(`\bimport\b`)
 	fluxImportPath  = regexp.MustCompile(`^import\s*\w*\s*"([^"]*)"`)
 	aggregateWindow = regexp.MustCompile(`\baggregateWindow\s*\(`)

@@ -43,8 +43,20 @@ func New(c Config) (*Source, error) {
 	if err != nil {
 		return nil, client.Failure(err)
 	}
-	flux := influxhttp.NewService(root.JoinPath("/").String(), "", influxhttp.DefaultOptions().SetHTTPClient(client.Client))
+	flux := influxhttp.NewService(root.JoinPath("/").String(), "", influxhttp.DefaultOptions().SetHTTPDoer(csvOnly{client.Client}))
 	return &Source{config: c, queryURL: root.JoinPath("query"), http: client, flux: flux}, nil
+}
+
+// csvOnly refuses a success that is not CSV. The Flux client would read a proxy's web page as an empty result.
+type csvOnly struct{ next *http.Client }
+
+func (c csvOnly) Do(req *http.Request) (*http.Response, error) {
+	resp, err := c.next.Do(req)
+	if err == nil && resp.StatusCode < http.StatusMultipleChoices && !strings.Contains(resp.Header.Get("Content-Type"), "csv") {
+		resp.Body.Close()
+		return nil, ingest.Errorf(ingest.ErrBadReply, "the reply is not from InfluxDB's Flux API")
+	}
+	return resp, err
 }
 
 // Settle allows for every host to flush. Until then the newest step holds only some of them.
@@ -161,6 +173,8 @@ func serverError(message string) *ingest.Error {
 		return ingest.Errorf(ingest.ErrOverloaded, "%s", message)
 	case has("database not found") || has("database name required"):
 		return ingest.Errorf(ingest.ErrBadQuery, "%s", message).WithRemedy("set the source's database to one that SHOW DATABASES lists")
+	case has("no database"):
+		return ingest.Errorf(ingest.ErrBadQuery, "%s", message).WithRemedy("name the bucket DATABASE or DATABASE/RETENTION_POLICY")
 	}
 	return ingest.Errorf(ingest.ErrBadQuery, "%s", message)
 }

@@ -1,0 +1,87 @@
+package prometheus
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/ingest"
+)
+
+const matrix = `{ "data": {"result": [
+  {"values": [ [0, "1.5"], [60.000, "NaN"], [1.2e2, "+Inf"] ], "metric": {"app": "caf\u00e9"}},
+  {"metric": {}, "values": [[120,"2e3"]]}
+], "resultType": "matrix", "stats": {"n": [1]}}, "status": "success"}`
+
+func decode(body []byte, steps int64) ([]ingest.Labelled, error) {
+	grid := ingest.NewGrid(time.Unix(0, 0), time.Unix(60*steps, 0), time.Minute)
+	if _, err := Decode(body, grid.Sink); err != nil {
+		return nil, err
+	}
+	return grid.Series()
+}
+
+func TestDecodeTakesAnySpacingAndOrder(t *testing.T) {
+	got, err := decode([]byte(matrix), 3)
+	require.NoError(t, err)
+	require.Len(t, got, 2)
+	assert.Equal(t, map[string]string{"app": "café"}, got[0].Labels)
+	assert.Equal(t, []float64{1.5, ingest.NotFinite, ingest.NotFinite}, got[0].Values)
+	assert.Equal(t, []float64{2000}, got[1].Trim().Values)
+}
+
+func TestAReplyThatIsCutAnywhereFails(t *testing.T) {
+	for n := range len(matrix) {
+		_, err := decode([]byte(matrix[:n]), 3)
+		require.ErrorIs(t, err, ingest.ErrBadReply, matrix[:n])
+	}
+}
+
+func TestAReplyOfTooManySeriesIsRefused(t *testing.T) {
+	_, err := decode(fleetReply(1000, 1), 9000)
+	assert.ErrorIs(t, err, ingest.ErrTooLarge)
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte(matrix))
+	f.Add([]byte(`{"status":"success","data":{"resultType":"scalar","result":[0,"1"]},"warnings":["w"]}`))
+	f.Add([]byte(`{"status":"success","data":{"resultType":"vector","result":[{"metric":null,"value":[0,"1"]}]}}`))
+	f.Fuzz(func(t *testing.T, body []byte) {
+		got, _ := decode(body, 3)
+		for _, s := range got {
+			require.Len(t, s.Values, 3)
+		}
+	})
+}
+
+// fleetReply has values of 16 or 17 digits, as rate() gives.
+func fleetReply(members, steps int) []byte {
+	random := rand.New(rand.NewPCG(1, 2))
+	body := []byte(`{"status":"success","data":{"resultType":"matrix","result":[`)
+	for m := range members {
+		body = fmt.Appendf(body, `{"metric":{"app":"app-%d"},"values":[`, m)
+		for i := range steps {
+			body = fmt.Appendf(body, `[%d,"%v"],`, benchStart+60*i, 1000*random.Float64())
+		}
+		body = append(body[:len(body)-1], "]},"...)
+	}
+	return append(body[:len(body)-1], "]}}"...)
+}
+
+const benchStart = 1_800_000_000
+
+func BenchmarkDecode(b *testing.B) {
+	const members, steps = 10_000, 100
+	body := fleetReply(members, steps)
+	b.ReportAllocs()
+	for b.Loop() {
+		grid := ingest.NewGrid(time.Unix(benchStart, 0), time.Unix(benchStart+60*steps, 0), time.Minute)
+		_, err := Decode(body, grid.Sink)
+		require.NoError(b, err)
+	}
+	b.ReportMetric(float64(b.N)*members*steps/b.Elapsed().Seconds(), "samples/s")
+}
