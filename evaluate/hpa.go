@@ -1,0 +1,102 @@
+package evaluate
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// hpaSync is the default of kube-controller-manager's --horizontal-pod-autoscaler-sync-period.
+const hpaSync = 15 * time.Second
+
+// An hpa follows Kubernetes' controller: it wants ceil(current × metric / target) unless the
+// metric is within the tolerance, then applies the stabilization windows, then the rate limits.
+// A raised minimum applies at once, past both.
+type hpa struct {
+	target, tolerance float64
+	max               int
+	sync, tick        time.Duration
+	up, down          Rules
+	lowest, highest   highWater // of recent recommendations; lowest holds them negated
+	changes           []mark    // within the longest period of a policy
+	memory            time.Duration
+}
+
+func newHPA(a Autoscaler, tick time.Duration) *hpa {
+	h := &hpa{
+		target: a.Target, tolerance: valueOr(a.Tolerance, 0.1), max: a.Max,
+		sync: min(hpaSync, tick), tick: tick, up: a.Behavior.ScaleUp, down: a.Behavior.ScaleDown,
+	}
+	if len(h.up.Policies) == 0 {
+		h.up.Policies = []Policy{{Replicas: 4, Period: hpaSync}, {Percent: 100, Period: hpaSync}}
+	}
+	if len(h.down.Policies) == 0 {
+		h.down.Policies = []Policy{{Percent: 100, Period: hpaSync}}
+	}
+	h.lowest.span, h.highest.span = valueOr(h.up.Stabilization, 0), valueOr(h.down.Stabilization, 5*time.Minute)
+	for _, p := range slices.Concat(h.up.Policies, h.down.Policies) {
+		h.memory = max(h.memory, p.Period)
+	}
+	return h
+}
+
+// scale runs the syncs that fall in one tick, until one leaves nothing for the next to do.
+func (h *hpa) scale(r reading) int {
+	replicas := r.replicas
+	for now := r.at; now < r.at+h.tick; now += h.sync {
+		if replicas < r.min {
+			replicas = h.change(now, replicas, r.min)
+			continue
+		}
+		wanted := h.recommend(r.pressure, replicas)
+		wanted = min(max(replicas, -h.lowest.add(now, -wanted)), h.highest.add(now, wanted))
+		wanted = min(max(wanted, r.min), h.max)
+		switch {
+		case wanted > replicas:
+			replicas = h.change(now, replicas, min(wanted, replicas+h.allowance(h.up, now, replicas, 1)))
+		case wanted < replicas:
+			replicas = h.change(now, replicas, max(wanted, replicas-h.allowance(h.down, now, replicas, -1)))
+		}
+		if replicas == wanted {
+			break
+		}
+	}
+	return replicas
+}
+
+func (h *hpa) recommend(pressure float64, replicas int) int {
+	if aim := h.target * float64(replicas); math.Abs(pressure-aim) <= h.tolerance*aim+slack {
+		return replicas
+	}
+	return wholeReplicas(pressure / h.target)
+}
+
+// allowance returns how many replicas the rules let come (sign 1) or go (sign -1) now.
+// A percentage is of the count at the start of the policy's period, and rounds up.
+func (h *hpa) allowance(rules Rules, now time.Duration, replicas, sign int) int {
+	if rules.Select == SelectDisabled {
+		return 0
+	}
+	var chosen int
+	for i, p := range rules.Policies {
+		moved := 0
+		for _, c := range h.changes {
+			if c.at > now-p.Period {
+				moved += c.value
+			}
+		}
+		allowed := p.Replicas + ((replicas-moved)*p.Percent+99)/100 - sign*moved
+		if i == 0 || (allowed < chosen) == (rules.Select == SelectMin) {
+			chosen = allowed
+		}
+	}
+	return max(0, chosen)
+}
+
+func (h *hpa) change(now time.Duration, from, to int) int {
+	if to != from {
+		h.changes = slices.DeleteFunc(h.changes, func(c mark) bool { return c.at <= now-h.memory })
+		h.changes = append(h.changes, mark{now, to - from})
+	}
+	return to
+}

@@ -1,0 +1,88 @@
+package evaluate
+
+import "time"
+
+// An Outcome is what one strategy cost and risked over a span. Gaps in the load are left out.
+type Outcome struct {
+	ReplicaHours float64 `json:"replica_hours"`
+	Cost         float64 `json:"cost"` // 0 without a price
+	Idle         float64 `json:"idle"` // the share of the capacity paid for that load did not fill
+
+	// MinutesShort is the time in which demand exceeded the ready replicas or, for a queue,
+	// in which a message had waited longer than it should.
+	MinutesShort  float64 `json:"minutes_short"`
+	Short         float64 `json:"short"`          // MinutesShort as a share of the time
+	Unserved      float64 `json:"unserved"`       // the share of the load that found no capacity, or was served late
+	WorstShortage float64 `json:"worst_shortage"` // in replicas
+
+	Actions      int     `json:"scaling_actions"`
+	MinutesAtMax float64 `json:"minutes_at_max"`
+	ColdStarts   int     `json:"cold_starts"` // times that load found no replica ready
+
+	MeanWait    float64 `json:"mean_wait_seconds"` // of queued messages
+	LongestWait float64 `json:"longest_wait_seconds"`
+}
+
+// margin is the extra load that settings must bear on the earlier part to be chosen. The cheapest
+// of hundreds that pass without one is apt to have passed by luck.
+const margin = 0.03
+
+// A tally is an outcome being added up, in ticks and replica-ticks.
+type tally struct {
+	ticks, paid, actions, atMax, coldStarts int
+	needed, worst                           float64
+	short                                   risk
+	nearly                                  risk // had the load been higher by the margin
+	waited, worked, longestWait             float64
+}
+
+type risk struct {
+	ticks    int
+	unserved float64
+}
+
+// add counts one tick, and reports whether it was short.
+func (r *risk) add(unserved float64) bool {
+	if unserved <= slack {
+		return false
+	}
+	r.ticks++
+	r.unserved += unserved
+	return true
+}
+
+func (r risk) within(limit risk) bool { return r.ticks <= limit.ticks && r.unserved <= limit.unserved }
+
+func (t *tally) count(replicas int, changed, atMax bool) {
+	t.ticks++
+	t.paid += replicas
+	if changed {
+		t.actions++
+	}
+	if atMax {
+		t.atMax++
+	}
+}
+
+func (t tally) outcome(tick time.Duration, price float64) Outcome {
+	hours := float64(t.paid) * tick.Hours()
+	used := t.needed
+	if t.worked == 0 { // late messages are served all the same
+		used -= t.short.unserved
+	}
+	return Outcome{
+		ReplicaHours: hours, Cost: hours * price, Idle: max(0, share(float64(t.paid)-used, float64(t.paid))),
+		MinutesShort: float64(t.short.ticks) * tick.Minutes(), Short: share(float64(t.short.ticks), float64(t.ticks)),
+		Unserved: min(1, share(t.short.unserved, t.needed)), WorstShortage: t.worst,
+		Actions: t.actions, MinutesAtMax: float64(t.atMax) * tick.Minutes(), ColdStarts: t.coldStarts,
+		MeanWait: share(t.waited, t.worked) * tick.Seconds(), LongestWait: t.longestWait * tick.Seconds(),
+	}
+}
+
+// share returns part / whole, and 0 of nothing.
+func share(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}

@@ -1,0 +1,172 @@
+package evaluate
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// Run backtests one workload. Each floor rests only on samples that were complete when it was set.
+// What cannot be replayed is refused before any work, with [ErrPeriod] or [forecast.ErrShortHistory]
+// where those are the cause.
+func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
+	w.Signals = measurable(w.Signals)
+	period, err := w.check(o)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newReplay(&w, period, o.Compare)
+	if err != nil {
+		return nil, err
+	}
+	if o.Progress == nil {
+		o.Progress = func(float64) {}
+	}
+	if err := r.run(ctx, o.Progress); err != nil {
+		return nil, err
+	}
+	result, err := r.result()
+	if err != nil {
+		return nil, err
+	}
+	if w.scales() {
+		r.compare(result)
+	}
+	result.Notes = notes(&w, result)
+	return result, nil
+}
+
+// result returns how the forecasts did.
+func (r *replay) result() (*Result, error) {
+	loc := r.location()
+	result := &Result{
+		Name: r.Name, From: r.period.From.In(loc), To: r.period.To.In(loc), Floors: r.floors,
+		Charts: &Charts{Load: byHourOfWeek(r.scorers[0][0].load, 1, loc)},
+		Verdict: Verdict{Finding: Unscaled, Headline: "Only the forecast was scored.", Reasons: []string{
+			"For a verdict on floors, give the capacity: the load at which one replica is full.",
+		}},
+	}
+	for _, scorers := range r.scorers {
+		own := scorers[0]
+		signal := SignalResult{Name: own.Name, Steps: len(own.load.Values), Gaps: len(own.load.Values) - own.load.Measured(), Misses: own.misses(loc)}
+		for _, s := range scorers {
+			signal.Scores = append(signal.Scores, s.scores()...)
+		}
+		if own.failure != nil && len(own.scores()) == 0 {
+			return nil, fmt.Errorf("no forecast could be made in the period: %w", own.failure)
+		}
+		result.Signals = append(result.Signals, signal)
+		result.Charts.Forecasts = append(result.Charts.Forecasts, own.chart())
+	}
+	return result, nil
+}
+
+// split returns where the later part begins: it is half the period, in whole days if there are two.
+func split(period series.Range) time.Time {
+	later := period.To.Sub(period.From) / 2
+	if later >= day {
+		later = later.Round(day)
+	}
+	return period.To.Add(-later)
+}
+
+// compare runs every strategy, and adds the comparison and its verdict to result.
+func (r *replay) compare(result *Result) {
+	d := newDemand(r.Workload, r.period, r.tick)
+	s := &search{
+		simulator: newSimulator(d, r.Contract.Warmup, int(split(r.period).Sub(d.start)/d.tick)),
+		today:     r.Autoscaler.withDefaults(&r.Contract), price: r.Price, tried: map[Strategy][]trial{},
+	}
+	j, own := judge{search: s, workload: r.Workload}, r.variants[0]
+	timeline := Timeline{
+		Demand: d.seriesOf(func(i int) float64 { return d.total[i] }),
+		Floor:  d.seriesOf(func(i int) float64 { return float64(own.floors[i]) }),
+	}
+	scaling := &Scaling{
+		Kind: s.today.Kind, Max: s.today.Max % mostReplicas, WarmupSeconds: r.Contract.Warmup.Seconds(), Price: r.Price,
+		Queued: len(d.queues) > 0, Split: d.time(s.split).In(r.location()),
+	}
+
+	today := Settings{Target: s.today.Target, Min: *s.today.Min}
+	j.now, timeline.Reactive = s.try(Reactive, today, nil), s.course()
+	if len(r.Replicas.Values) > 0 {
+		timeline.Real = series.Series{Start: d.start, Step: d.tick, Values: resample(r.Replicas, r.period, d.tick)}
+		scaling.Reality = compareWithReal(timeline.Real, s.replicas)
+	}
+	today.Utilization, today.Quantile = own.contract.Utilization, own.contract.Quantile
+	j.floors, timeline.Floors = s.try(Floors, today, own.floors), s.course()
+
+	for _, v := range r.variants {
+		s.tryFloors(Tuned, v.settings(), v.floors)
+	}
+	j.tuned = s.choose(Tuned, j.now)
+	j.stopped = s.try(Stopped, Settings{Target: j.tuned.Settings.Target, Min: j.tuned.Settings.Min}, nil)
+	s.tryExpected(Cron, scheduledDemand(r.Workload, s.simulator))
+	s.tryWithoutForecast(func(t trial) bool { return t.keepsRiskOf(j.now) })
+	// These are chosen before anything is tried in hindsight.
+	for _, t := range []trial{
+		s.choose(FixedFleet, j.now), j.now, s.choose(Retuned, j.now), s.choose(FixedMinimum, j.now), s.choose(Cron, j.now),
+		j.floors, j.tuned, j.stopped, s.tryForesight(),
+	} {
+		scaling.Trials = append(scaling.Trials, t.Trial)
+		if t.Strategy == Retuned || t.Strategy == FixedMinimum {
+			j.simple = append(j.simple, t)
+		}
+	}
+	for _, t := range []trial{j.floors, j.tuned} {
+		s.tryWithoutForecast(func(rival trial) bool { return asSafe(rival.Later, t.Later) })
+	}
+	for _, strategy := range []Strategy{FixedFleet, Retuned, FixedMinimum, Cron, Tuned, Foresight} {
+		scaling.Curves = append(scaling.Curves, s.curve(strategy))
+	}
+
+	charts := result.Charts
+	charts.Period, charts.CloseUp = timeline.view(r.period.From, r.period.To), timeline.closeUp()
+	charts.Short = byHourOfWeek(timeline.Reactive.Short, 60, r.location())
+	scaling.Tomorrow, charts.Tomorrow = r.tomorrow()
+	result.Scaling, result.Verdict, result.NotReplayed = scaling, j.verdict(), notReplayed(&r.Contract)
+}
+
+func notReplayed(c *schedule.Contract) []string {
+	var inputs []string
+	for _, g := range c.Guards {
+		inputs = append(inputs, fmt.Sprintf("guard %q (taken as false)", g.Name))
+	}
+	for _, s := range c.Signals {
+		if s.Queue != nil {
+			inputs = append(inputs, fmt.Sprintf("the backlog of %q (floors follow arrivals alone)", s.Name))
+		}
+	}
+	return append(inputs, "overrides", "rollouts")
+}
+
+// notes returns what a reader must know before trusting the result.
+func notes(w *Workload, r *Result) []string {
+	var notes []string
+	note := func(applies bool, format string, args ...any) {
+		if applies {
+			notes = append(notes, fmt.Sprintf(format, args...))
+		}
+	}
+	for _, s := range r.Signals {
+		note(s.Gaps > 0, "%s of the %s steps of %q have no sample, and are left out.", Figure(float64(s.Gaps)), Figure(float64(s.Steps)), s.Name)
+	}
+	s := r.Scaling
+	if s == nil {
+		return notes
+	}
+	now, later := s.Trial(Reactive).Later, r.To.Sub(s.Split)
+	note(later < week && r.Verdict.Finding != TooShort, "The figures cover %s, not every day of the week. Three weeks of history would.", Span(later))
+	note(w.step() > 5*time.Minute, "Samples are %s apart, which hides the brief surges that catch an autoscaler out. A finer step gives a truer result.", Span(w.step()))
+	note(w.Contract.Warmup == 0, "The warm-up is 0, so replicas serve the moment they are asked for. Give the real one: floors exist to cover it.")
+	note(now.MinutesAtMax > 0 && s.Trial(Foresight).Later.MinutesShort > 0,
+		"Demand is above the maximum of %d for %s. No floor helps with that.", s.Max, minutes(s.Trial(Foresight).Later.MinutesShort))
+	if check := s.Reality; check != nil {
+		note(check.MAE > max(1, 0.15*check.Real), "The simulation is %s replicas off the real count on average. Check the capacity and the autoscaler's settings before trusting the verdict.", Figure(check.MAE))
+	}
+	note(len(w.Replicas.Values) > 0 && s.Reality == nil, "The real replica count has no samples in the period.")
+	return notes
+}

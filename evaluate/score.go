@@ -1,0 +1,145 @@
+package evaluate
+
+import (
+	"math"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+// A Score is one model's accuracy over the steps that end within Horizon of the time of the forecast,
+// and beyond the horizon before. With y the load and f its median forecast:
+//
+//	MAE  = mean |f − y|        RMSE = √mean (f − y)²
+//	WAPE = Σ|f − y| / Σy       Bias = Σ(f − y) / Σy
+//	MASE = MAE / mean |y − y a season earlier|, the latter over the history before the period
+//
+// The season is a week, or a day with under eight days of history. Gaps are left out.
+type Score struct {
+	Model          forecast.Model `json:"model"`
+	HorizonMinutes int            `json:"horizon_minutes"`
+	Points         int            `json:"points"`
+
+	MAE     Number `json:"mae"`
+	RMSE    Number `json:"rmse"`
+	WAPE    Number `json:"wape"`
+	MASE    Number `json:"mase"`
+	Bias    Number `json:"bias"`
+	Pinball Number `json:"pinball_p90"`  // mean max(0.9 (y − p90), 0.1 (p90 − y))
+	Cover90 Number `json:"coverage_p90"` // the share of y at or below p90
+	Cover99 Number `json:"coverage_p99"`
+}
+
+var (
+	horizons        = [...]time.Duration{10 * time.Minute, time.Hour, 6 * time.Hour, day}
+	scoredQuantiles = []float64{0.1, 0.5, 0.9, 0.99}
+)
+
+// Positions in scoredQuantiles.
+const (
+	p10 = iota
+	p50
+	p90
+	p99
+)
+
+// longEvery is the time between forecasts of a whole day. It moves them round the clock.
+const longEvery = 5*time.Hour + 10*time.Minute
+
+type errorSums struct{ n, load, signed, absolute, squared, pinball, within90, within99 float64 }
+
+func (e *errorSums) add(load float64, f *forecast.Forecast, i int) {
+	miss, high := f.Values[p50][i]-load, f.Values[p90][i]
+	e.n++
+	e.load += load
+	e.signed += miss
+	e.absolute += math.Abs(miss)
+	e.squared += miss * miss
+	e.pinball += max(0.9*(load-high), 0.1*(high-load))
+	if load <= high*(1+slack) {
+		e.within90++
+	}
+	if load <= f.Values[p99][i]*(1+slack) {
+		e.within99++
+	}
+}
+
+// A scorer asks a tracker for an hour's forecast every ten minutes, and for a day's every few hours.
+type scorer struct {
+	*follower
+	load                series.Series // of the period
+	band                [p99 + 1]series.Series
+	sums                [len(horizons)]errorSums
+	nextShort, nextLong time.Time
+	forecast            forecast.Forecast
+	failure             error // of the latest forecast
+}
+
+func newScorer(f *follower, period series.Range) *scorer {
+	s := &scorer{follower: f, load: f.Load.Slice(period.From, period.To)}
+	for q := range s.band {
+		s.band[q] = series.Missing(s.load.Start, s.load.End(), f.Load.Step)
+	}
+	return s
+}
+
+// score forecasts from where the tracker stands, if it is time to. A tracker that cannot
+// forecast, as after a long gap, scores no points.
+func (s *scorer) score() {
+	from, step := s.tracker.Through(), s.Load.Step
+	if from.Before(s.nextShort) {
+		return
+	}
+	s.nextShort = from.Add(horizons[0])
+	reach := time.Hour
+	if !from.Before(s.nextLong) {
+		reach, s.nextLong = day, from.Add(longEvery)
+	}
+	request := forecast.Request{From: from, Steps: int(max(1, reach/step)), Quantiles: scoredQuantiles}
+	if s.failure = s.tracker.Forecast(&s.forecast, request); s.failure != nil {
+		return
+	}
+	h := 0
+	for i := range s.forecast.Values[p50] {
+		for time.Duration(i+1)*step > horizons[h] {
+			h++
+		}
+		if load := s.load.At(from.Add(time.Duration(i) * step)); !math.IsNaN(load) {
+			s.sums[h].add(load, &s.forecast, i)
+		}
+	}
+	for q, band := range s.band {
+		band.Fill(s.forecast.Series(q).Slice(from, s.nextShort.Add(step))) // the next forecast overwrites the excess
+	}
+}
+
+func (s *scorer) scores() []Score {
+	scale := naiveError(s.Load.Slice(s.Load.Start, s.load.Start).Trim())
+	var scores []Score
+	for h, e := range s.sums {
+		if e.n == 0 {
+			continue
+		}
+		scores = append(scores, Score{
+			Model: s.Options.Model, HorizonMinutes: int(horizons[h].Minutes()), Points: int(e.n),
+			MAE: Number(e.absolute / e.n), RMSE: Number(math.Sqrt(e.squared / e.n)), MASE: ratio(e.absolute/e.n, scale),
+			WAPE: ratio(e.absolute, e.load), Bias: ratio(e.signed, e.load),
+			Pinball: Number(e.pinball / e.n), Cover90: Number(e.within90 / e.n), Cover99: Number(e.within99 / e.n),
+		})
+	}
+	return scores
+}
+
+// naiveError returns the mean absolute difference between s and itself a season earlier.
+func naiveError(s series.Series) float64 {
+	season := week
+	if s.End().Sub(s.Start) < week+day {
+		season = day
+	}
+	differences := make([]float64, len(s.Values))
+	for i, v := range s.Values {
+		differences[i] = math.Abs(v - s.At(s.Time(i).Add(-season)))
+	}
+	return measuredMean(differences)
+}

@@ -1,0 +1,183 @@
+package evaluate
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+const (
+	// mostReplicas stands in for a missing maximum. A load that needs more is refused.
+	mostReplicas = 10_000_000
+	// slack absorbs rounding: 0.7 × 10 is 7.000000000000001, and must not need an eighth replica.
+	slack = 1e-9
+)
+
+func wholeReplicas(x float64) int { return int(math.Ceil(min(x, mostReplicas) - slack)) }
+
+// withDefaults returns a with its kind, target, bounds and steps filled in from the contract.
+func (a Autoscaler) withDefaults(c *schedule.Contract) Autoscaler {
+	if a.Kind == "" {
+		a.Kind = QueueWorkers
+		if slices.ContainsFunc(c.Signals, func(s schedule.Signal) bool { return s.Queue == nil }) {
+			a.Kind = HPA
+		}
+	}
+	if a.Kind == QueueWorkers {
+		a.Target = cmp.Or(a.Target, 1)
+	}
+	a.Target = cmp.Or(a.Target, c.Utilization)
+	a.Max = cmp.Or(a.Max, c.Max, mostReplicas)
+	a.Min = new(min(valueOr(a.Min, valueOr(c.Baseline, 1)), a.Max))
+	if len(a.Steps) == 0 && (a.Kind == StepScaling || a.Kind == SimpleScaling) {
+		a.Steps = defaultSteps(a.Kind, a.Target)
+	}
+	return a
+}
+
+// retuned returns a with another target and minimum. The thresholds of steps move in proportion.
+func (a Autoscaler) retuned(target float64, minimum int) Autoscaler {
+	a.Steps = slices.Clone(a.Steps)
+	for i := range a.Steps {
+		a.Steps[i].Above *= target / a.Target
+		a.Steps[i].Below *= target / a.Target
+	}
+	a.Target, a.Min = target, &minimum
+	return a
+}
+
+// A reading is what an autoscaler knows at the start of a tick.
+type reading struct {
+	at              time.Duration
+	pressure        float64 // the replicas that the load filled, a metric delay ago
+	served          int     // the replicas that were ready then
+	replicas, ready int
+	min             int
+}
+
+// A scaler is a reactive autoscaler. It returns the replicas that it asks for.
+type scaler interface{ scale(reading) int }
+
+// passive never reacts, so the floor alone sets the count.
+type passive struct{}
+
+func (passive) scale(r reading) int { return r.min }
+
+// A simulator runs autoscalers over one load. It reuses its buffers, so that a search may run hundreds.
+type simulator struct {
+	*demand
+	warmup time.Duration
+	split  int // the first tick of the later part
+	trace
+	pressure []float64
+}
+
+// A trace is one run, tick by tick.
+type trace struct {
+	replicas, ready []int
+	short           []bool
+}
+
+func newSimulator(d *demand, warmup time.Duration, split int) *simulator {
+	n := len(d.total)
+	return &simulator{
+		demand: d, warmup: warmup, split: split, pressure: make([]float64, n),
+		trace: trace{replicas: make([]int, n), ready: make([]int, n), short: make([]bool, n)},
+	}
+}
+
+// react runs the autoscaler a, which has its defaults, under floors, which may be nil.
+func (s *simulator) react(a Autoscaler, floors []int) (earlier, later tally) {
+	if a.Kind == HPA || a.Kind == QueueWorkers {
+		return s.run(newHPA(a, s.tick), a, floors)
+	}
+	return s.run(newAWSPolicy(a, s.tick), a, floors)
+}
+
+// run starts at the size that the first load asks for. A replica is paid for from when it is asked
+// for, and serves a warm-up later; the newest go first. In a gap the scaler sees nothing and
+// only the floor acts. Gaps are not tallied.
+func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later tally) {
+	var (
+		delay     = s.ticks(valueOr(a.MetricDelay, time.Minute))
+		idleAfter = s.ticks(cmp.Or(a.IdleAfter, 5*time.Minute))
+		warm      = highWater{span: s.duration(s.ticks(s.warmup) + 1)}
+		backlogs  = s.backlogs()
+		replicas  = min(max(wholeReplicas(s.first()/a.Target), *a.Min), a.Max)
+		lastBusy  = 0
+	)
+	if _, ok := scaler.(passive); ok {
+		replicas = *a.Min
+	}
+	r, t := reading{replicas: replicas, ready: replicas}, &earlier
+	for i, total := range s.total {
+		if i == s.split {
+			t = &later
+		}
+		s.pressure[i], s.ready[i] = s.pressureAt(i, backlogs), r.ready
+		seen := max(0, i-delay)
+		r.at, r.pressure, r.served, r.min = s.duration(i), s.pressure[seen], s.ready[seen], *a.Min
+		if floors != nil {
+			r.min = max(r.min, min(floors[i], a.Max))
+		}
+		if r.pressure != 0 || s.total[seen] != 0 {
+			lastBusy = i
+		}
+		switch {
+		case r.min == 0 && i-lastBusy >= idleAfter:
+			replicas = 0
+		case math.IsNaN(r.pressure):
+			replicas = max(replicas, r.min)
+		default:
+			r.min = max(r.min, 1)
+			replicas = scaler.scale(r)
+		}
+		changed := replicas != r.replicas && i > 0
+		r.replicas, r.ready = replicas, -warm.add(r.at, -replicas)
+		s.replicas[i], s.ready[i] = replicas, r.ready
+		s.short[i] = false
+		if !math.IsNaN(total) {
+			s.serve(i, t, backlogs)
+			t.count(replicas, changed, replicas == a.Max)
+		}
+	}
+	return earlier, later
+}
+
+// pressureAt returns the replicas that the load fills at the start of tick i. For a queue, that is
+// the workers that would clear its backlog in the longest wait.
+func (s *simulator) pressureAt(i int, backlogs []backlog) float64 {
+	pressure := s.direct[i]
+	for q := range backlogs {
+		pressure = max(pressure, backlogs[q].workers(i))
+	}
+	return pressure
+}
+
+// serve meets the load of tick i with the replicas that are ready.
+func (s *simulator) serve(i int, t *tally, backlogs []backlog) {
+	ready, direct := float64(s.ready[i]), s.direct[i]
+	unserved, nearly := direct-ready, direct*(1+margin)-ready
+	for q := range backlogs {
+		b := &backlogs[q]
+		done, wait := b.serve(i, ready)
+		t.waited, t.worked, t.longestWait = t.waited+done*wait, t.worked+done, max(t.longestWait, wait)
+		if wait*(1+margin) > b.maxWait {
+			nearly = max(nearly, done, 2*slack)
+		}
+		if wait > b.maxWait {
+			unserved = max(unserved, done, 2*slack)
+		}
+	}
+	t.needed += s.total[i]
+	t.nearly.add(nearly)
+	if s.short[i] = t.short.add(unserved); s.short[i] {
+		t.worst = max(t.worst, s.total[i]-ready)
+	}
+	if ready == 0 && s.total[i] > 0 && i > 0 && (s.ready[i-1] > 0 || s.total[i-1] == 0) {
+		t.coldStarts++
+	}
+}

@@ -1,0 +1,221 @@
+package evaluate
+
+import (
+	"fmt"
+	"time"
+)
+
+// A Finding is the conclusion of a backtest.
+type Finding string
+
+// The findings.
+const (
+	Cheaper  Finding = "cheaper"   // floors keep today's risk for less, and beat retuning the autoscaler alone
+	Safer    Finding = "safer"     // floors cut the risk, for less than retuning the autoscaler alone would take
+	NoUse    Finding = "no-use"    // floors do not help
+	TooShort Finding = "too-short" // too little was replayed to tell
+	Unscaled Finding = "unscaled"  // there is no capacity, so only the forecast was scored
+)
+
+// Helps reports whether the finding is in favour of floors.
+func (f Finding) Helps() bool { return f == Cheaper || f == Safer }
+
+// A Verdict is a finding with its reasons in plain words. Its figures are of the later part.
+type Verdict struct {
+	Finding  Finding  `json:"finding"`
+	Headline string   `json:"headline"`
+	Reasons  []string `json:"reasons"`
+
+	// Advised is the strategy to follow, which is [Reactive] for no change, and the gains are its
+	// own over today's. They are negative where it costs or risks more.
+	Advised        Strategy `json:"advised,omitempty"`
+	Saving         float64  `json:"saving"` // a share of today's replica-hours
+	HoursSaved     float64  `json:"replica_hours_saved_per_30_days"`
+	MoneySaved     float64  `json:"cost_saved_per_30_days"`
+	MinutesAvoided float64  `json:"minutes_short_avoided_per_30_days"`
+
+	Paste Paste `json:"paste,omitzero"`
+}
+
+const (
+	// leastPart is the measured time that each part needs: no weekend fills it.
+	leastPart = 60 * time.Hour
+	// worthwhile is the least difference in cost, as a share, that a verdict rests on.
+	worthwhile = 0.02
+	month      = 30 * day
+)
+
+// A judge holds the evidence for a verdict.
+type judge struct {
+	*search
+	workload       *Workload
+	now, floors    trial // today's settings, without floors and with them
+	tuned, stopped trial
+	simple         []trial // the choices that need no forecast
+}
+
+func (j judge) verdict() Verdict {
+	v := Verdict{Reasons: []string{j.unchanged()}}
+	if earlier, later := j.duration(j.now.earlier.ticks), j.duration(j.now.later.ticks); min(earlier, later) < leastPart {
+		v.Finding, v.Headline = TooShort, "Too short to tell."
+		v.Reasons = append(v.Reasons, fmt.Sprintf("Settings are chosen on one part of the replay and checked on the other. "+
+			"Each needs %s of samples, and they have %s and %s. Twelve days of history are enough.", Span(leastPart), Span(earlier), Span(later)))
+		return v
+	}
+	switch {
+	case j.savesSafely(j.tuned) && j.beatsRivals(j.tuned):
+		v.Finding, v.Headline = Cheaper, fmt.Sprintf("Use floors: today's risk for %s less.", Percent(saving(j.tuned, j.now)))
+		v.Reasons = append(v.Reasons, j.retuning(), j.ifStopped(), j.rivals(j.tuned), j.schedule(j.tuned))
+		j.advise(&v, j.tuned)
+	case j.cutsRisk() && j.beatsRivals(j.floors):
+		v.Finding = Safer
+		v.Headline = fmt.Sprintf("Use floors for safety: %s less time %s, for %s replica-hours.",
+			Percent(1-j.floors.Later.Short/j.now.Later.Short), j.shortage(), j.costAgainst(j.floors, j.now))
+		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.schedule(j.floors), j.retuning(),
+			"If floorcast stopped, the autoscaler would be as it is today.")
+		j.advise(&v, j.floors)
+	default:
+		j.refuse(&v)
+	}
+	return v
+}
+
+// refuse says why floors do not help, and what does.
+func (j judge) refuse(v *Verdict) {
+	v.Finding, v.Headline = NoUse, "Do not use floors here."
+	if j.cutsRisk() {
+		v.Reasons = append(v.Reasons, j.rivals(j.floors))
+	}
+	v.Reasons = append(v.Reasons, j.retuning())
+	if j.savesSafely(j.tuned) {
+		v.Reasons = append(v.Reasons, j.rivals(j.tuned))
+	}
+	best := j.now
+	for _, t := range j.simple {
+		if j.savesSafely(t) && t.earlier.paid < best.earlier.paid {
+			best = t
+		}
+	}
+	if best.Strategy != Reactive {
+		v.Reasons = append(v.Reasons, fmt.Sprintf("Retune the autoscaler instead: %s keeps today's risk for %s replica-hours, with %s.",
+			describe(best.Settings), j.costAgainst(best, j.now), j.riskAgainstToday(best)))
+	}
+	j.advise(v, best)
+}
+
+func (j judge) advise(v *Verdict, t trial) {
+	perMonth := float64(month) / float64(j.duration(j.now.later.ticks))
+	v.Advised, v.Saving = t.Strategy, saving(t, j.now)
+	v.HoursSaved = (j.now.Later.ReplicaHours - t.Later.ReplicaHours) * perMonth
+	v.MoneySaved = v.HoursSaved * j.price
+	v.MinutesAvoided = (j.now.Later.MinutesShort - t.Later.MinutesShort) * perMonth
+	v.Paste = paste(j.workload, j.today, t.Trial)
+}
+
+func saving(t, against trial) float64 {
+	return share(float64(against.later.paid-t.later.paid), float64(against.later.paid))
+}
+
+func (j judge) savesSafely(t trial) bool {
+	return saving(t, j.now) >= worthwhile && asSafe(t.Later, j.now.Later)
+}
+
+// cutsRisk reports whether floors alone take away a quarter of the time short, and more than luck would.
+func (j judge) cutsRisk() bool {
+	return j.floors.Later.Short <= 0.75*j.now.Later.Short && j.now.Later.MinutesShort-j.floors.Later.MinutesShort >= 5
+}
+
+func (j judge) beatsRivals(t trial) bool {
+	rival, ok := j.cheapestAsSafe(t, Retuned, FixedMinimum)
+	return !ok || saving(t, rival) >= worthwhile
+}
+
+func (j judge) shortage() string {
+	if len(j.queues) > 0 {
+		return "with messages late"
+	}
+	return "short of capacity"
+}
+
+func (j judge) unchanged() string {
+	over := Span(j.duration(len(j.total) - j.split))
+	before, after, cost := j.now.Later.MinutesShort, j.floors.Later.MinutesShort, j.costAgainst(j.floors, j.now)
+	switch {
+	case before == 0 && after == 0:
+		return fmt.Sprintf("With the autoscaler unchanged, floors have nothing to prevent: it spent no time %s in the last %s. They take %s replica-hours.",
+			j.shortage(), over, cost)
+	case before == after:
+		return fmt.Sprintf("With the autoscaler unchanged, floors leave the time %s at %s in the last %s, for %s replica-hours.",
+			j.shortage(), minutes(before), over, cost)
+	}
+	return fmt.Sprintf("With the autoscaler unchanged, floors take the time %s from %s to %s in the last %s, for %s replica-hours.",
+		j.shortage(), Figure(before), minutes(after), over, cost)
+}
+
+func (j judge) retuning() string {
+	settings, cost := describe(j.tuned.Settings), j.costAgainst(j.tuned, j.now)
+	switch {
+	case saving(j.tuned, j.now) < worthwhile:
+		return fmt.Sprintf("There is no saving to be had: the cheapest settings that kept today's risk under floors take %s replica-hours.", cost)
+	case !j.savesSafely(j.tuned):
+		return fmt.Sprintf("A saving did not hold up: %s kept today's risk under floors on the earlier part, but on the later had %s, and %s of the load unserved against %s.",
+			settings, j.riskAgainstToday(j.tuned), Percent(j.tuned.Later.Unserved), Percent(j.now.Later.Unserved))
+	}
+	return fmt.Sprintf("Under floors the autoscaler can run at %s, where today it has %s. That takes %s replica-hours, with %s.",
+		settings, describe(j.now.Settings), cost, j.riskAgainstToday(j.tuned))
+}
+
+func (j judge) ifStopped() string {
+	return fmt.Sprintf("If floorcast stopped, the autoscaler alone at those settings would have %s, and %s of the load unserved against %s.",
+		j.riskAgainstToday(j.stopped), Percent(j.stopped.Later.Unserved), Percent(j.now.Later.Unserved))
+}
+
+func (j judge) rivals(t trial) string {
+	rival, ok := j.cheapestAsSafe(t, Retuned, FixedMinimum)
+	switch {
+	case !ok:
+		return "No target or fixed minimum makes the autoscaler alone as safe."
+	case j.beatsRivals(t):
+		return fmt.Sprintf("To be as safe with no forecast, even tuned in hindsight, takes %s replica-hours than that (%s).",
+			j.costAgainst(rival, t), describe(rival.Settings))
+	}
+	return fmt.Sprintf("That needs no forecast: the autoscaler alone, at %s, is as safe for %s replica-hours.",
+		describe(rival.Settings), j.costAgainst(rival, t))
+}
+
+func (j judge) schedule(t trial) string {
+	rival, ok := j.cheapestAsSafe(t, Cron)
+	switch {
+	case !ok:
+		return "No weekly schedule that was tried is as safe."
+	case saving(t, rival) < worthwhile:
+		return fmt.Sprintf("A weekly schedule does as well here, for %s replica-hours, as long as someone refits it when the load changes.", j.costAgainst(rival, t))
+	}
+	return fmt.Sprintf("A weekly schedule that is as safe takes %s replica-hours.", j.costAgainst(rival, t))
+}
+
+// costAgainst words the difference in replica-hours, such as "12% fewer".
+func (judge) costAgainst(t, against trial) string {
+	switch s := saving(t, against); {
+	case s >= 0.0005:
+		return Percent(s) + " fewer"
+	case s <= -0.0005:
+		return Percent(-s) + " more"
+	}
+	return "no more"
+}
+
+func (j judge) riskAgainstToday(t trial) string {
+	return fmt.Sprintf("%s %s against today's %s", minutes(t.Later.MinutesShort), j.shortage(), Figure(j.now.Later.MinutesShort))
+}
+
+func describe(s Settings) string {
+	return fmt.Sprintf("a target of %s and a minimum of %d", Percent(s.Target), s.Min)
+}
+
+func minutes(n float64) string {
+	if n == 1 {
+		return "1 minute"
+	}
+	return Figure(n) + " minutes"
+}

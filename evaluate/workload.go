@@ -1,0 +1,145 @@
+package evaluate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// A Workload is what a backtest replays.
+type Workload struct {
+	Name string
+	// Contract is replayed with a decision every Contract.Cycle, which here defaults to the first
+	// signal's step. Without Contract.Signals there are no floors, and only forecasts are scored.
+	Contract   schedule.Contract
+	Signals    []Signal // in the order of Contract.Signals
+	Autoscaler Autoscaler
+	Price      float64       // of a replica-hour; 0 for none
+	Replicas   series.Series // the real replica count, to check the simulation against; may be empty
+}
+
+// A Signal is the history of one measure of load.
+type Signal struct {
+	Name    string
+	Load    series.Series
+	Options forecast.Options
+	Settle  time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
+}
+
+// Options choose what a backtest covers.
+type Options struct {
+	// From and To bound the replay; history before From is only learned from. To defaults to the end
+	// of the data. From defaults to two weeks before To, but leaves a week, or half the data, to learn from.
+	From, To time.Time
+	Compare  []forecast.Model // scored beside each signal's own model
+	Progress func(done float64)
+}
+
+// ErrPeriod is wrapped by the error of a period that the data does not cover.
+var ErrPeriod = errors.New("cannot replay that period")
+
+// Limits of a replay, far above a year of minutes and a month of seconds.
+const (
+	longestReplay = 3 * 366 * day
+	mostDecisions = 4_000_000
+)
+
+func (w *Workload) step() time.Duration { return w.Signals[0].Load.Step }
+
+func (w *Workload) cycle() time.Duration { return cmp.Or(w.Contract.Cycle, w.step()) }
+
+func (w *Workload) scales() bool { return len(w.Contract.Signals) > 0 }
+
+func (w *Workload) location() *time.Location {
+	return cmp.Or(w.Contract.Location, w.Signals[0].Options.Calendar.Location())
+}
+
+// measurable returns the signals with a gap for each sample that cannot be load, as the tracker takes it.
+func measurable(signals []Signal) []Signal {
+	signals = slices.Clone(signals)
+	for i := range signals {
+		values := slices.Clone(signals[i].Load.Values)
+		for k, v := range values {
+			if v < 0 || math.IsInf(v, 0) {
+				values[k] = math.NaN()
+			}
+		}
+		signals[i].Load.Values = values
+	}
+	return signals
+}
+
+// check refuses what cannot be replayed, and returns the period with its defaults, on the first signal's grid.
+func (w *Workload) check(o Options) (series.Range, error) {
+	if len(w.Signals) == 0 || w.scales() && len(w.Signals) != len(w.Contract.Signals) {
+		return series.Range{}, fmt.Errorf("%d signals have history, and the contract has %d", len(w.Signals), len(w.Contract.Signals))
+	}
+	if w.scales() {
+		if err := cmp.Or(w.Contract.Validate(), w.Autoscaler.Validate()); err != nil {
+			return series.Range{}, err
+		}
+	}
+	var data series.Range // from when every signal has samples, to when any has
+	for i, s := range w.Signals {
+		load := s.Load.Trim()
+		if len(load.Values) == 0 {
+			return data, fmt.Errorf("%w: signal %q has no samples", forecast.ErrShortHistory, s.Name)
+		}
+		if load.Start.After(data.From) {
+			data.From = load.Start
+		}
+		if load.End().After(data.To) {
+			data.To = load.End()
+		}
+		if w.scales() {
+			if err := checkCapacity(load, w.Contract.Signals[i]); err != nil {
+				return data, err
+			}
+		}
+	}
+	return w.period(data, o)
+}
+
+func checkCapacity(load series.Series, signal schedule.Signal) error {
+	full := capacity(signal)
+	if peak := peakOf(load.Values); peak/full > mostReplicas {
+		return fmt.Errorf("a load of %g at a capacity of %g needs over %d replicas: give the capacity in the unit of the load", peak, full, mostReplicas)
+	}
+	return nil
+}
+
+func (w *Workload) period(data series.Range, o Options) (series.Range, error) {
+	grid, stamp := w.Signals[0].Load, func(t time.Time) string { return t.In(w.location()).Format(time.RFC3339) }
+	p := series.Range{From: o.From, To: slices.MinFunc([]time.Time{cmp.Or(o.To, data.To), data.To}, time.Time.Compare)}
+	if !p.To.After(data.From) || !p.From.Before(data.To) || !p.From.IsZero() && p.From.Before(data.From) {
+		return p, fmt.Errorf("%w: the data runs from %s to %s", ErrPeriod, stamp(data.From), stamp(data.To))
+	}
+	if p.From.IsZero() {
+		all := p.To.Sub(data.From)
+		if all < 2*forecast.MinHistory {
+			return p, fmt.Errorf("%w: there are %s of it, but a backtest needs a day to learn from and a day to replay, and 12 days for a verdict",
+				forecast.ErrShortHistory, Span(all))
+		}
+		p.From = p.To.Add(-min(2*week, max(all-week, all/2)))
+	}
+	p.From = grid.Time(grid.Index(p.From.Add(-1)) + 1)
+	switch length := p.To.Sub(p.From); {
+	case length <= 0:
+		return p, fmt.Errorf("%w: it starts at %s, which is not before its end at %s", ErrPeriod, stamp(p.From), stamp(p.To))
+	case p.From.Sub(data.From) < forecast.MinHistory:
+		return p, fmt.Errorf("%w: %s come before %s, but the forecast needs a day; start at %s or later",
+			forecast.ErrShortHistory, Span(p.From.Sub(data.From)), stamp(p.From), stamp(data.From.Add(forecast.MinHistory)))
+	case length > longestReplay || length/min(w.cycle(), w.step()) > mostDecisions:
+		return p, fmt.Errorf("%w: it is over the limit of %s or %d steps; start later", ErrPeriod, Span(longestReplay), mostDecisions)
+	case grid.Slice(p.From, p.To).Measured() == 0:
+		return p, fmt.Errorf("%w: there are no samples from %s to %s", ErrPeriod, stamp(p.From), stamp(p.To))
+	}
+	return p, nil
+}
