@@ -1,0 +1,71 @@
+package report
+
+import (
+	"bufio"
+	_ "embed" // the page and its style
+	"html/template"
+	"io"
+	"time"
+
+	"github.com/floorcast/floorcast/evaluate"
+)
+
+var (
+	//go:embed report.html
+	pageText string
+	//go:embed report.css
+	pageStyle string
+)
+
+// HTML writes r as one page with its style and charts inline. A result without charts has its verdict and tables.
+func HTML(w io.Writer, r Report) error {
+	page, err := template.New("report").Funcs(template.FuncMap{
+		"style":    func() template.CSS { return template.CSS(pageStyle) },
+		"overview": overview, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
+		"strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
+		"closeUpDay": func(r *evaluate.Result) string {
+			return r.Charts.CloseUp.Demand.Start.Add(time.Hour).In(r.From.Location()).Format("Monday 2 January")
+		},
+		"closeUpChart": closeUpChart, "costRiskChart": costRiskChart, "periodChart": periodChart,
+		"forecastChart": forecastChart, "horizonChart": horizonChart, "tomorrowChart": tomorrowChart,
+		"loadChart":  func(r *evaluate.Result) (*drawing, error) { return weekChart(r.Charts.Load, blue) },
+		"shortChart": func(r *evaluate.Result) (*drawing, error) { return weekChart(r.Charts.Short, red) },
+	}).Parse(pageText)
+	if err != nil {
+		return err
+	}
+	buffered := bufio.NewWriter(w)
+	if err := page.Execute(buffered, r); err != nil {
+		return err
+	}
+	return buffered.Flush()
+}
+
+// A tile is one of the few figures that head a section.
+type tile struct{ Title, Value, Detail string }
+
+// tiles sums up a verdict that is in favour of floors, or sets floors against today where it is not.
+func tiles(r *evaluate.Result) []tile {
+	s, v := r.Scaling, r.Verdict
+	if s == nil || v.Finding == evaluate.TooShort {
+		return nil
+	}
+	today, floors := s.Trial(evaluate.Reactive).Later, s.Trial(evaluate.Floors).Later
+	change := func(o evaluate.Outcome) string { return plain(today.MinutesShort) + " → " + plain(o.MinutesShort) }
+	all := []tile{{"Minutes short, floors added", change(floors), "for " + against(floors, today) + " replica-hours"}}
+	if v.Advised == evaluate.Reactive || v.Advised == evaluate.Floors {
+		return append(all, tile{"Unserved load, floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
+	}
+	advised, title, saved := s.Trial(v.Advised).Later, "Cost, floors and retuning", plain(v.HoursSaved)+" replica-hours"
+	if !v.Finding.Helps() {
+		title = "Cost, retuning alone"
+	}
+	if s.Price > 0 {
+		saved = plain(v.MoneySaved) + " (" + saved + ")"
+	}
+	all = append(all, tile{title, against(advised, today), "saves " + saved + " in 30 days"}, tile{"Minutes short, so tuned", change(advised), "on days not used for tuning"})
+	if v.Finding.Helps() {
+		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
+	}
+	return all
+}

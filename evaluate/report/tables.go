@@ -1,0 +1,258 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/floorcast/floorcast/evaluate"
+)
+
+// A grid is a table that both the terminal and the page show.
+type grid struct {
+	Columns []column
+	Rows    []row
+}
+
+type column struct {
+	Title   string
+	Numeric bool
+}
+
+type row struct {
+	Cells  []string
+	Marked bool
+}
+
+// A field makes one column of a grid of T.
+type field[T any] struct {
+	column
+	cell   func(T) string
+	hidden bool
+}
+
+func words[T any](title string, cell func(T) string) field[T] {
+	return field[T]{column: column{Title: title}, cell: cell}
+}
+
+func figure[T any](title string, format func(float64) string, value func(T) float64) field[T] {
+	return field[T]{column: column{title, true}, cell: func(item T) string { return format(value(item)) }}
+}
+
+func (f field[T]) when(shown bool) field[T] {
+	f.hidden = !shown
+	return f
+}
+
+func tabulate[T any](items []T, fields ...field[T]) grid {
+	g := grid{Rows: make([]row, len(items))}
+	for _, f := range fields {
+		if f.hidden {
+			continue
+		}
+		g.Columns = append(g.Columns, f.column)
+		for i, item := range items {
+			g.Rows[i].Cells = append(g.Rows[i].Cells, f.cell(item))
+		}
+	}
+	return g
+}
+
+var (
+	plain   = evaluate.Figure
+	percent = evaluate.Percent
+)
+
+func signed(share float64) string {
+	if share > 0 {
+		return "+" + percent(share)
+	}
+	return percent(share)
+}
+
+func against(o, today evaluate.Outcome) string { return signed(o.ReplicaHours/today.ReplicaHours - 1) }
+
+func seconds(s float64) string { return evaluate.Span(time.Duration(s * float64(time.Second))) }
+
+func stamp(t time.Time) string { return t.Format("Mon 2 Jan 2006 15:04") }
+
+var strategyNames = map[evaluate.Strategy]string{
+	evaluate.FixedFleet: "Fixed fleet", evaluate.Reactive: "Reactive, as today", evaluate.Retuned: "Reactive, best target",
+	evaluate.FixedMinimum: "Best fixed minimum", evaluate.Cron: "Weekly schedule", evaluate.Floors: "floorcast added",
+	evaluate.Tuned: "floorcast, tuned", evaluate.Stopped: "Tuned, floorcast off", evaluate.Foresight: "Perfect foresight",
+}
+
+func settings(t evaluate.Trial) string {
+	switch t.Strategy {
+	case evaluate.FixedFleet:
+		return plain(float64(t.Settings.Min))
+	case evaluate.Foresight:
+		return ""
+	}
+	return fmt.Sprintf("%s, min %d", percent(t.Settings.Target), t.Settings.Min)
+}
+
+func strategies(r *evaluate.Result) grid {
+	type trial = evaluate.Trial
+	s := r.Scaling
+	today := s.Trial(evaluate.Reactive).Later
+	coldStarts := slices.ContainsFunc(s.Trials, func(t trial) bool { return t.Later.ColdStarts > 0 })
+	g := tabulate(s.Trials,
+		words("Strategy", func(t trial) string { return strategyNames[t.Strategy] }),
+		words("Settings", settings),
+		figure("Replica-hours", plain, func(t trial) float64 { return t.Later.ReplicaHours }),
+		figure("Cost", plain, func(t trial) float64 { return t.Later.Cost }).when(s.Price > 0),
+		field[trial]{column: column{"Against today", true}, cell: func(t trial) string { return against(t.Later, today) }},
+		figure("Minutes short", plain, func(t trial) float64 { return t.Later.MinutesShort }),
+		figure("Unserved", percent, func(t trial) float64 { return t.Later.Unserved }),
+		figure("Worst shortage", plain, func(t trial) float64 { return t.Later.WorstShortage }),
+		figure("Mean wait", seconds, func(t trial) float64 { return t.Later.MeanWait }).when(s.Queued),
+		figure("Longest wait", seconds, func(t trial) float64 { return t.Later.LongestWait }).when(s.Queued),
+		figure("Cold starts", plain, func(t trial) float64 { return float64(t.Later.ColdStarts) }).when(coldStarts),
+		figure("Scaling actions", plain, func(t trial) float64 { return float64(t.Later.Actions) }),
+		figure("Minutes at max", plain, func(t trial) float64 { return t.Later.MinutesAtMax }).when(s.Max > 0),
+	)
+	for i, t := range s.Trials {
+		g.Rows[i].Marked = t.Strategy == r.Verdict.Advised
+	}
+	return g
+}
+
+func horizon(s evaluate.Score) string { return seconds(60 * float64(s.HorizonMinutes)) }
+
+func scores(signal evaluate.SignalResult) grid {
+	type score = evaluate.Score
+	return tabulate(signal.Scores,
+		words("Model", func(s score) string { return string(s.Model) }),
+		words("Up to", horizon),
+		figure("MAE", plain, func(s score) float64 { return float64(s.MAE) }),
+		figure("RMSE", plain, func(s score) float64 { return float64(s.RMSE) }),
+		figure("WAPE", percent, func(s score) float64 { return float64(s.WAPE) }),
+		figure("MASE", plain, func(s score) float64 { return float64(s.MASE) }),
+		figure("Bias", signed, func(s score) float64 { return float64(s.Bias) }),
+		figure("Pinball p90", plain, func(s score) float64 { return float64(s.Pinball) }),
+		figure("Under p90", percent, func(s score) float64 { return float64(s.Cover90) }),
+		figure("Under p99", percent, func(s score) float64 { return float64(s.Cover99) }),
+	)
+}
+
+func misses(signal evaluate.SignalResult) grid {
+	type miss = evaluate.Miss
+	return tabulate(signal.Misses,
+		words("Time", func(m miss) string { return stamp(m.At) }),
+		figure("Load", plain, func(m miss) float64 { return m.Load }),
+		figure("Forecast", plain, func(m miss) float64 { return m.Forecast }),
+		figure("Its p99", plain, func(m miss) float64 { return m.High }),
+	)
+}
+
+var findingNames = map[evaluate.Finding]string{
+	evaluate.Cheaper: "use: cheaper", evaluate.Safer: "use: safer", evaluate.NoUse: "do not use",
+	evaluate.TooShort: "too short", evaluate.Unscaled: "no capacity",
+}
+
+// ranking shows gains only where they are those of floors.
+func ranking(results []*evaluate.Result) grid {
+	type result = *evaluate.Result
+	gain := func(title string, format func(float64) string, value func(*evaluate.Verdict) float64) field[result] {
+		return field[result]{column: column{title, true}, cell: func(r result) string {
+			if !r.Verdict.Finding.Helps() {
+				return ""
+			}
+			return format(value(&r.Verdict))
+		}}
+	}
+	scaled := slices.ContainsFunc(results, func(r result) bool { return r.Scaling != nil })
+	priced := slices.ContainsFunc(results, func(r result) bool { return r.Scaling != nil && r.Scaling.Price > 0 })
+	return tabulate(results,
+		words("Workload", func(r result) string { return r.Name }),
+		words("Verdict", func(r result) string { return findingNames[r.Verdict.Finding] }).when(scaled),
+		gain("Saving", percent, func(v *evaluate.Verdict) float64 { return v.Saving }).when(scaled),
+		gain("Replica-hours saved", plain, func(v *evaluate.Verdict) float64 { return v.HoursSaved }).when(scaled),
+		gain("Cost saved", plain, func(v *evaluate.Verdict) float64 { return v.MoneySaved }).when(priced),
+		gain("Minutes short avoided", plain, func(v *evaluate.Verdict) float64 { return v.MinutesAvoided }).when(scaled),
+		field[result]{column: column{"Forecast WAPE", true}, cell: func(r result) string {
+			if scores := r.Signals[0].Scores; len(scores) > 0 {
+				return percent(float64(scores[0].WAPE))
+			}
+			return ""
+		}},
+	)
+}
+
+// overview sums up a fleet in one sentence.
+func overview(results []*evaluate.Result) string {
+	var helped, judged int
+	var hours, money float64
+	for _, r := range results {
+		if v := r.Verdict; v.Finding.Helps() {
+			helped++
+			hours, money = hours+max(0, v.HoursSaved), money+max(0, v.MoneySaved)
+		}
+		if r.Verdict.Finding.Helps() || r.Verdict.Finding == evaluate.NoUse {
+			judged++
+		}
+	}
+	if judged == 0 {
+		return fmt.Sprintf("None of the %d workloads has a verdict.", len(results))
+	}
+	text := fmt.Sprintf("Floors help %d of %d workloads", helped, len(results))
+	if hours > 0 {
+		text += fmt.Sprintf(", and save %s replica-hours in 30 days", plain(hours))
+	}
+	if money > 0 {
+		text += ", worth " + plain(money)
+	}
+	return text + "."
+}
+
+// setting says what was replayed, and on which assumptions.
+func setting(r *evaluate.Result) string {
+	text := fmt.Sprintf("Replayed %s to %s %s.", stamp(r.From), stamp(r.To), r.To.Location())
+	if s := r.Scaling; s != nil {
+		today, bound := s.Trial(evaluate.Reactive).Settings, "no maximum"
+		if s.Max > 0 {
+			bound = "maximum " + strconv.Itoa(s.Max)
+		}
+		text += fmt.Sprintf(" Today's autoscaler: %s, target %s, minimum %d, %s, warm-up %s.",
+			s.Kind, percent(today.Target), today.Min, bound, seconds(s.WarmupSeconds))
+	}
+	return text
+}
+
+func parts(r *evaluate.Result) string {
+	return fmt.Sprintf("Settings were chosen on the first %s, to keep today's risk at least cost. The figures are from the last %s.",
+		evaluate.Span(r.Scaling.Split.Sub(r.From)), evaluate.Span(r.To.Sub(r.Scaling.Split)))
+}
+
+func tomorrow(s *evaluate.Scaling) string {
+	t := s.Tomorrow
+	var sentences []string
+	if !t.PeakAt.IsZero() {
+		text := fmt.Sprintf("In the next 24 hours the floor peaks at %d, on %s", t.Peak, stamp(t.PeakAt))
+		if t.Peak < s.Max {
+			text += fmt.Sprintf(", below the maximum of %d", s.Max)
+		}
+		sentences = append(sentences, text+".")
+	}
+	for _, warning := range t.Warnings {
+		sentences = append(sentences, "Warning: "+strings.TrimSuffix(warning, ".")+".")
+	}
+	return strings.Join(sentences, " ")
+}
+
+// caveats returns the notes of r, with the check against reality and what was not replayed.
+func caveats(r *evaluate.Result) []string {
+	notes := slices.Clone(r.Notes)
+	if r.Scaling != nil && r.Scaling.Reality != nil {
+		check := r.Scaling.Reality
+		notes = append(notes, fmt.Sprintf("Today's autoscaler ran %s replicas on average in the simulation, and %s in reality. The mean difference is %s.",
+			plain(check.Simulated), plain(check.Real), plain(check.MAE)))
+	}
+	if len(r.NotReplayed) > 0 {
+		notes = append(notes, "Not replayed: "+strings.Join(r.NotReplayed, ", ")+".")
+	}
+	return notes
+}
