@@ -112,6 +112,10 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 			v.marks.Previous, v.marks.Floor = v.marks.Baseline, v.marks.Baseline
 		}
 		v.obs.Min = v.marks.Floor
+		if v.Custody.Pending {
+			// It has one of the two. Going on from the higher keeps missed steps from adding up.
+			v.obs.Min = max(v.marks.Previous, v.marks.Floor)
+		}
 	}
 	v.standing = v.findStanding(now)
 	return v
@@ -226,8 +230,7 @@ func (v *view) status() TargetStatus {
 		Replicas: max(0, o.Replicas), Ready: max(0, o.Ready), Counted: !o.Blind && o.Ready != Unknown,
 		Rollout: o.Rollout, ScaleUp: o.ScaleUp, Fastest: o.Fastest,
 		LastRise: m.LastRise, LastFall: m.LastFall, LowSince: m.LowSince, UnreadSince: m.UnreadSince,
-		Unconfirmed: o.Blind && v.Custody.Pending,
-		Problem:     v.problem, Inert: o.Inert, Refusal: o.Refusal,
+		Problem: v.problem, Inert: o.Inert, Refusal: o.Refusal,
 	}
 	switch v.standing {
 	case Foreign:

@@ -93,29 +93,34 @@ func (in *SignalInput) ignoreGlitch(recent series.Series, skill forecast.Skill) 
 		bound.High *= min(2, usual.High/usual.Expected)
 	}
 	w.replace(func(live, usual Peak) Peak { return live.atMost(usual.atLeast(bound)) })
-	if peakOf(&w.live, w.leadSteps) != before {
+	if after := peakOf(&w.live, w.leadSteps); before.High > 1.5*after.High || before.Expected > 1.5*after.Expected {
 		in.note(Reason{Kind: ReasonGlitch, Value: recent.Values[top], Time: recent.Time(top), Expected: usual.Expected})
 	}
 	return true
 }
 
-// holdCollapse plans for the usual load while the final samples show a drop far below it. The
-// hold ends when the last sample from before the drop leaves them.
+// holdCollapse plans for the usual load while the final samples show a drop far below it, and
+// through the recovery, which the live forecast would trail. The hold ends when the last sample
+// from before the drop leaves them.
 func (in *SignalInput) holdCollapse(final series.Series) bool {
-	w, last := in.work, newest(final.Values)
-	if last < 0 {
-		return false
-	}
-	load, quiet := final.Values[last], w.ordinary.Values[2][0]
-	usual := peakOf(&w.ordinary, w.leadSteps)
+	w := in.work
+	usual, bar := peakOf(&w.ordinary, w.leadSteps), collapseShare*w.ordinary.Values[2][0]
 	// Just before a job that the model expects, load is far below the coming step's, and that is no outage.
-	if load >= collapseShare*quiet || peakOf(&w.live, w.leadSteps).Expected >= 0.9*usual.Expected {
+	if peakOf(&w.live, w.leadSteps).Expected >= 0.9*usual.Expected {
 		return false
 	}
-	for i := last - 1; i >= 0; i-- {
-		if v := final.Values[i]; measured(v) && load < collapseShare*v && v >= collapseShare*quiet {
+	low := len(final.Values) - 1
+	for low >= 0 && !(measured(final.Values[low]) && final.Values[low] < bar) {
+		low--
+	}
+	for i := low - 1; i >= 0; i-- {
+		if v := final.Values[i]; measured(v) && v >= bar && final.Values[low] < collapseShare*v {
+			r := Reason{Kind: ReasonCollapse, Value: final.Values[low], Expected: usual.Expected, Time: final.Time(i + 1).Add(CollapseHold)}
+			if low != newest(final.Values) {
+				r.Kind = ReasonRecovery
+			}
+			in.note(r)
 			w.replace(Peak.atLeast)
-			in.note(Reason{Kind: ReasonCollapse, Value: load, Expected: usual.Expected, Time: final.Time(i + 1).Add(CollapseHold)})
 			return true
 		}
 	}

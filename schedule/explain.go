@@ -107,6 +107,8 @@ func (r Reason) forecastWords() string {
 	case ReasonCollapse:
 		return fmt.Sprintf("%s has collapsed to %s, as in an outage; the usual %s is planned for until %s at the latest, ready for the recovery",
 			r.signal(), number(r.Value), number(r.Expected), stamp(r.Time))
+	case ReasonRecovery:
+		return fmt.Sprintf("%s is back from a drop to %s, so the usual %s is still planned for", r.signal(), number(r.Value), number(r.Expected))
 	case ReasonGlitch:
 		return fmt.Sprintf("%s read %s at %s, against a usual %s; that is taken for a glitch unless it lasts over %s, and left to the autoscaler",
 			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(glitchLimit))
@@ -146,8 +148,6 @@ func (r Reason) limitWords() string {
 		return fmt.Sprintf("more is needed, but the target's scale-up rate allows only %d for now", r.Replicas)
 	case ReasonRollout:
 		return "the target is rolling out, so the floor may not fall"
-	case ReasonUnconfirmed:
-		return "the target has not acknowledged the last floor, so the floor may not fall further"
 	case ReasonFreeze:
 		return "falls are frozen " + r.order()
 	case ReasonPause:

@@ -98,12 +98,11 @@ type TargetStatus struct {
 	LastRise, LastFall    time.Time // from the marks, as are the next two
 	LowSince, UnreadSince time.Time
 
-	Unconfirmed bool      // a blind target has not acknowledged the latest write
-	Holder      string    // the other instance, if Foreign; the other writer's name, if Contested and known
-	Retry       time.Time // when a Contested target is tried again
-	Problem     string    // why the target cannot be read
-	Inert       string
-	Refusal     string
+	Holder  string    // the other instance, if Foreign; the other writer's name, if Contested and known
+	Retry   time.Time // when a Contested target is tried again
+	Problem string    // why the target cannot be read
+	Inert   string
+	Refusal string
 }
 
 // A Standing says how far this installation may act on a target.

@@ -134,8 +134,6 @@ func (x *deciding) fall(from, unread int) {
 		x.settle(from, Reason{Kind: ReasonRollout})
 	case t.Standing == Unseen:
 		x.settle(from, Reason{Kind: ReasonUnseen, Detail: t.Problem})
-	case t.Unconfirmed:
-		x.settle(from, Reason{Kind: ReasonUnconfirmed})
 	case x.now.Before(held) && !t.Standing.givingBack():
 		x.settle(from, Reason{Kind: ReasonHold, Time: held})
 	case x.now.Before(rested):

@@ -56,6 +56,7 @@ const (
 	ReasonStale      ReasonKind = "stale"       // no data since Time, because of Detail if known
 	ReasonExpired    ReasonKind = "expired"     // no data since Time, which is too long
 	ReasonCollapse   ReasonKind = "collapse"    // load is only Value
+	ReasonRecovery   ReasonKind = "recovery"    // load is back from a collapse to Value
 	ReasonGlitch     ReasonKind = "glitch"      // load read Value at Time
 	ReasonFlat       ReasonKind = "flat"        // the model's error is Value times a flat line's
 	ReasonMultiplied ReasonKind = "multiplied"  // event Detail multiplies the ordinary forecast by Value
@@ -80,7 +81,6 @@ const (
 	ReasonRiseGuard   ReasonKind = "rise_guard"   // guard Name stops rises
 	ReasonRate        ReasonKind = "rate"         // the owner's scale-up rate allows Replicas
 	ReasonRollout     ReasonKind = "rollout"
-	ReasonUnconfirmed ReasonKind = "unconfirmed"
 	ReasonFreeze      ReasonKind = "freeze"
 	ReasonPause       ReasonKind = "pause"
 )

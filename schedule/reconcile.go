@@ -41,8 +41,7 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 		return out
 	}
 	out.Minimum, out.Notices = floor, v.findings()
-	if paused || v.standing == Contested && v.obs.Marks == nil {
-		// Marks that the other writer deletes as well are not fought over either.
+	if paused || v.abstains(floor) {
 		out.Before = v.remember(v.marks)
 		out.After = out.Before
 		return out
@@ -56,13 +55,8 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 	out.Before = Custody{Held: true, Marks: marks, Pending: true}
 	out.After = Custody{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version}
 
-	if v.standing == Returning && home {
-		// Where marks go first, removing them before the minimum is home could strand our floor.
-		out.Done = v.obs.Blind || v.obs.Version != "" || floor == v.obs.Min
-		if out.Done {
-			out.Write.Marks, out.After = nil, Custody{}
-			out.Notices = append(out.Notices, returnedNotice(floor))
-		}
+	if v.Intent == Shadow && home {
+		v.letGo(&out)
 	}
 	if !v.needs(out.Write) {
 		out.Write = nil
@@ -80,6 +74,33 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 		out.Write.Cause = out.Notices[n-1].Text
 	}
 	return out
+}
+
+// letGo ends the custody of a target whose write brings it to its baseline.
+func (v *view) letGo(out *Outcome) {
+	w := out.Write
+	switch {
+	case v.marks.Released:
+		// The release stays on the target until a resume; a blind one has only our memory.
+		if !v.obs.Blind {
+			out.After = Custody{}
+		}
+	case !v.obs.Blind && v.obs.Version == "" && w.Min != w.From:
+		// Where marks go first, removing them before the minimum is home could strand our floor.
+		out.Done = false
+	default:
+		w.Marks, out.After = nil, Custody{}
+		out.Notices = append(out.Notices, returnedNotice(w.Min))
+	}
+}
+
+// abstains reports whether a write that is due would do more harm than good.
+func (v *view) abstains(floor int) bool {
+	if v.standing == Contested {
+		return v.obs.Marks == nil // marks that the other writer deletes too are not fought over either
+	}
+	// Repeating the higher of a blind target's two possible floors could raise it after a release.
+	return v.obs.Blind && v.marks.Released && v.Intent != Resume && floor > v.marks.Floor
 }
 
 // floor returns the minimum that the target should have after this cycle.
@@ -110,9 +131,6 @@ func (v *view) worthHolding(d *Decision, floor int, paused bool) bool {
 func (v *view) nextMarks(floor int, now time.Time, prev, next State) Marks {
 	m, from := v.marks, v.obs.Min
 	m.Instance = v.Instance
-	if v.obs.Blind && v.Custody.Pending {
-		from = max(m.Previous, m.Floor) // it may have either, and a fall counts from the higher
-	}
 	switch {
 	case floor > from:
 		m.Previous, m.LastRise = from, now

@@ -28,7 +28,7 @@ func (c *Contract) Findings(baseline int, now time.Time) []Finding {
 	if c.Baseline != nil {
 		baseline = *c.Baseline
 	}
-	if max(c.Min, baseline) == 1 && c.Spare == 0 && c.Zones < 2 && len(c.Windows) == 0 {
+	if max(c.Min, baseline) == 1 && c.Spare == 0 && c.Zones < 2 && !slices.ContainsFunc(c.Windows, func(w Window) bool { return w.Min > 1 }) {
 		add("min", "the minimum is 1 around the clock, which pays for idle hours and still fails with one replica; set min to 2, or to 0 with a window for business hours")
 	}
 	for i, e := range c.Events {
