@@ -33,6 +33,7 @@ type Linter interface {
 // Advice is a way in which a query may fail to measure total demand.
 type Advice struct {
 	Wrong      bool // the query cannot be right; otherwise it is only doubtful
+	IfCounter  bool // only the data can tell: the advice holds if the values never fall
 	Cause, Fix string
 }
 

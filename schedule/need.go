@@ -133,6 +133,12 @@ func (c *Contract) need(sig *Signal, p Peak) int {
 	return c.withZones(replicas(c.load(sig, p))) + c.Spare
 }
 
+// Need returns the replicas that a steady load on signal i asks for, before any minimum or cap.
+func (c *Contract) Need(i int, load float64) int { return c.need(&c.Signals[i], Peak{Expected: load}) }
+
+// Fills returns how many replicas a load would keep full.
+func (s *Signal) Fills(load float64) float64 { return load / s.capacity() }
+
 // withZones returns the least fleet that, spread evenly, keeps n when its largest zone is lost:
 // 7 in 3 zones takes 11, which is 4 + 4 + 3.
 func (c *Contract) withZones(n int) int {

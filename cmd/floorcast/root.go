@@ -14,5 +14,6 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newBacktestCommand())
+	root.AddCommand(newCheckCommand())
 	return root
 }

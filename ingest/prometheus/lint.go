@@ -38,10 +38,10 @@ func (*Source) Lint(query string, step time.Duration) ([]ingest.Advice, error) {
 		advice = append(advice, ingest.PerReplica("remove the division, and give one replica's share as capacity"))
 	}
 	if counterSelector.MatchString(bare) && !strings.Contains(bare, "[") {
-		// Only the data can settle it: some gauges are named _total too.
 		advice = append(advice, ingest.Advice{
-			Cause: "a metric that is named like a counter is read without rate()",
-			Fix:   "use " + counterSelector.ReplaceAllString(query, fmt.Sprintf("rate(${0}[%s])", fitting)),
+			IfCounter: true, // some gauges are named _total too
+			Cause:     "a metric that is named like a counter is read without rate()",
+			Fix:       "use " + counterSelector.ReplaceAllString(query, fmt.Sprintf("rate(${0}[%s])", fitting)),
 		})
 	}
 	if memory.MatchString(bare) {

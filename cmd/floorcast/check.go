@@ -1,0 +1,71 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/floorcast/floorcast/internal/check"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule/target/driver"
+)
+
+func newCheckCommand() *cobra.Command {
+	var path, format string
+	var options check.Options
+	cmd := &cobra.Command{
+		Use:   "check --config FILE",
+		Short: "Try a config against its sources and targets, without writing",
+		Long: `Loads the config as the service does, runs every query and reads every target.
+
+For each workload it prints the contract, the history found, and the replicas that
+the latest load implies beside those that run. It finds queries that do not measure
+total demand, likely unit mistakes, missing targets and permissions, and caps that
+the next 24 hours will meet.
+
+The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
+		Example: `  floorcast check --config floorcast.yaml
+  floorcast check --config floorcast.yaml --offline --format json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if format != "table" && format != "json" {
+				return usagef("--format is %q; use table or json", format)
+			}
+			report, err := runCheck(cmd, path, options)
+			if err != nil && format == "json" && cmd.Context().Err() == nil {
+				report = check.Refused(err, options)
+			} else if err != nil {
+				return err
+			}
+			if format == "json" {
+				out := json.NewEncoder(cmd.OutOrStdout())
+				out.SetIndent("", "  ")
+				err = out.Encode(report)
+			} else {
+				err = report.WriteText(cmd.OutOrStdout())
+			}
+			if err == nil && report.Problems > 0 {
+				return fmt.Errorf("%s did not pass the check", path)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&path, "config", "", "the config `FILE`")
+	cmd.Flags().BoolVar(&options.Offline, "offline", false, "check only the file, and contact no source or target")
+	cmd.Flags().StringVar(&format, "format", "table", "print a table or json")
+	cobra.CheckErr(cmd.MarkFlagRequired("config"))
+	return cmd
+}
+
+func runCheck(cmd *cobra.Command, path string, options check.Options) (*check.Report, error) {
+	c, err := config.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	drivers := driver.New(driver.Options{})
+	defer drivers.Close()
+	options.Now, options.Targets = time.Now(), drivers
+	return check.Run(cmd.Context(), c, options)
+}

@@ -1,0 +1,168 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/prometheus/common/model"
+)
+
+// shown is how many members of a fleet, and how many of their findings, the text lists.
+const shown = 20
+
+// WriteText writes the report for a person.
+func (r *Report) WriteText(out io.Writer) error {
+	var text strings.Builder
+	for _, w := range r.Workloads {
+		w.writeText(&text)
+		text.WriteByte('\n')
+	}
+	for _, f := range r.Findings {
+		fmt.Fprintf(&text, "%s: %s: %s\n", f.Severity, f.Subject, f.Text)
+	}
+	fmt.Fprintf(&text, "%s, %s", count(r.Problems, "problem"), count(r.Warnings, "warning"))
+	if r.Offline {
+		text.WriteString(" (offline: no query was run and no target was read)")
+	}
+	_, err := fmt.Fprintln(out, text.String())
+	return err
+}
+
+func line(out io.Writer, label, text string) {
+	fmt.Fprintf(out, "  %-8s %s\n", label, strings.ReplaceAll(strings.TrimSpace(text), "\n", "\n           "))
+}
+
+func (f Finding) writeText(out io.Writer, prefix string) {
+	label := string(f.Severity)
+	if f.Severity == Problem {
+		label = strings.ToUpper(label)
+	}
+	line(out, label, prefix+f.Subject+": "+f.Text)
+}
+
+func (w *Workload) writeText(out io.Writer) {
+	if len(w.Members) > 0 {
+		fmt.Fprintf(out, "%s (%s, %s)\n", w.Name, w.Mode, count(len(w.Members), "workload"))
+	} else {
+		fmt.Fprintf(out, "%s (%s)\n", w.Name, w.Mode)
+	}
+	for _, e := range w.Contract {
+		line(out, e.Label, e.Text)
+	}
+	if w.Target != nil {
+		line(out, "target", w.Target.String())
+	}
+	for _, s := range w.Signals {
+		line(out, "history", fmt.Sprintf("%s: %s since %s, %s", s.Name, seconds(s.HistorySeconds), s.From.Format("2006-01-02 15:04 MST"), s.gaps()))
+		now := fmt.Sprintf("%s: %s at %s implies %s", s.Name, number(s.Latest), s.LatestAt.Format("15:04 MST"), count(s.Implies, "replica"))
+		if w.Running != nil {
+			now += fmt.Sprintf(", against %d running", *w.Running)
+		}
+		if s.Backlog != nil {
+			now += fmt.Sprintf("; the backlog is %s", number(*s.Backlog))
+		}
+		line(out, "now", now)
+	}
+	for _, g := range w.Guards {
+		line(out, "now", fmt.Sprintf("guard %s is %t", g.Name, g.Active))
+	}
+	writeMembers(out, w.Members)
+	for _, f := range w.Findings {
+		f.writeText(out, "")
+	}
+	writeMemberFindings(out, w.Members)
+}
+
+func (t *Target) String() string {
+	if t.Min == nil {
+		return t.Name
+	}
+	text := fmt.Sprintf("%s: baseline %d, min %d", t.Name, *t.Baseline, *t.Min)
+	if t.Max != nil {
+		text += fmt.Sprintf(", max %d", *t.Max)
+	}
+	return text
+}
+
+func (s Signal) gaps() string {
+	if s.Gaps == 0 {
+		return "no gaps"
+	}
+	return fmt.Sprintf("%s of up to %s", count(s.Gaps, "gap"), seconds(s.LongestGapSeconds))
+}
+
+func writeMembers(out io.Writer, members []Workload) {
+	if len(members) == 0 {
+		return
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "    WORKLOAD\tSIGNAL\tHISTORY\tGAPS\tLATEST\tIMPLIES\tRUNNING")
+	for _, m := range members[:min(len(members), shown)] {
+		running := "-"
+		if m.Running != nil {
+			running = strconv.Itoa(*m.Running)
+		}
+		for _, s := range m.Signals {
+			fmt.Fprintf(table, "    %s\t%s\t%s\t%d\t%s\t%d\t%s\n", m.Name, s.Name, seconds(s.HistorySeconds), s.Gaps, number(s.Latest), s.Implies, running)
+		}
+	}
+	_ = table.Flush() // into memory
+	writeRest(out, len(members), "workload")
+}
+
+func writeMemberFindings(out io.Writer, members []Workload) {
+	type named struct {
+		Finding
+		member string
+	}
+	var all []named
+	for _, m := range members {
+		for _, f := range m.Findings {
+			all = append(all, named{f, m.Name})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b named) int { return cmp.Compare(a.Severity, b.Severity) })
+	for _, f := range all[:min(len(all), shown)] {
+		f.writeText(out, f.member+": ")
+	}
+	writeRest(out, len(all), "finding")
+}
+
+func writeRest(out io.Writer, total int, noun string) {
+	if total > shown {
+		fmt.Fprintf(out, "    and %s, which --format json lists\n", count(total-shown, "more "+noun))
+	}
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+func number(v float64) string {
+	if v >= 1000 {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(v, 'g', 4, 64)
+}
+
+func seconds(s float64) string { return span(time.Duration(s * float64(time.Second))) }
+
+// span spells a duration as the config does, to a precision that suits its length.
+func span(d time.Duration) string {
+	switch {
+	case d >= 2*day:
+		d = d.Round(time.Hour)
+	case d >= 10*time.Minute:
+		d = d.Truncate(time.Minute)
+	}
+	return model.Duration(d.Round(time.Second)).String()
+}
