@@ -51,7 +51,7 @@ func Figure(v float64) string {
 	case size >= 100:
 		return english.Sprint(number.Decimal(v, number.MaxFractionDigits(0)))
 	}
-	return english.Sprint(number.Decimal(v, number.Precision(3)))
+	return english.Sprint(number.Decimal(v, number.Precision(3), number.MaxFractionDigits(8)))
 }
 
 // Percent writes a share for people: 0.012%, 4.5%, 67%, 99.2%.
@@ -62,7 +62,7 @@ func Percent(share float64) string {
 	case size >= 0.095:
 		return english.Sprint(number.Percent(share, number.MaxFractionDigits(1)))
 	}
-	return english.Sprint(number.Decimal(100*share, number.Precision(2))) + "%"
+	return english.Sprint(number.Decimal(100*share, number.Precision(2), number.MaxFractionDigits(8))) + "%"
 }
 
 // Span writes a duration for people: 45 s, 10 min, 6 h, 3.5 days.

@@ -162,23 +162,21 @@ func (t trial) keepsRiskOf(today trial) bool {
 	return t.earlier.nearly.within(today.earlier.short) || onlyAdds && t.earlier.short.within(today.earlier.short)
 }
 
-// choose returns the trial that kept today's risk at least cost on the earlier part or, if none did, the safest.
+// choose returns the trial that kept today's risk at least cost on the earlier part. Of several
+// within 1% of that cost it takes the safest, as it does of all if none kept the risk.
 func (s *search) choose(strategy Strategy, today trial) trial {
-	return slices.MinFunc(s.tried[strategy], func(a, b trial) int {
-		switch ka, kb := a.keepsRiskOf(today), b.keepsRiskOf(today); {
-		case ka && kb:
-			return cmp.Or(cmp.Compare(a.earlier.paid, b.earlier.paid), byRisk(a.earlier, b.earlier), byChange(a, b, today))
-		case ka:
-			return -1
-		case kb:
-			return 1
-		}
-		return cmp.Or(byRisk(a.earlier, b.earlier), cmp.Compare(a.earlier.paid, b.earlier.paid))
-	})
+	candidates := s.tried[strategy]
+	if safe := slices.DeleteFunc(slices.Clone(candidates), func(t trial) bool { return !t.keepsRiskOf(today) }); len(safe) > 0 {
+		least := slices.MinFunc(safe, byCost).earlier.paid
+		candidates = slices.DeleteFunc(safe, func(t trial) bool { return t.earlier.paid > least+least/100 })
+	}
+	return slices.MinFunc(candidates, func(a, b trial) int { return cmp.Or(byRisk(a, b), byCost(a, b), byChange(a, b, today)) })
 }
 
-func byRisk(a, b tally) int {
-	return cmp.Or(cmp.Compare(a.short.ticks, b.short.ticks), cmp.Compare(a.short.unserved, b.short.unserved))
+func byCost(a, b trial) int { return cmp.Compare(a.earlier.paid, b.earlier.paid) }
+
+func byRisk(a, b trial) int {
+	return cmp.Or(cmp.Compare(a.earlier.short.ticks, b.earlier.short.ticks), cmp.Compare(a.earlier.nearly.ticks, b.earlier.nearly.ticks))
 }
 
 // byChange puts first the trial whose autoscaler is more like today's.
@@ -222,9 +220,7 @@ type Point struct {
 }
 
 func (s *search) curve(strategy Strategy) Curve {
-	trials := slices.SortedFunc(slices.Values(s.tried[strategy]), func(a, b trial) int {
-		return cmp.Or(cmp.Compare(a.earlier.paid, b.earlier.paid), byRisk(a.earlier, b.earlier))
-	})
+	trials := slices.SortedFunc(slices.Values(s.tried[strategy]), func(a, b trial) int { return cmp.Or(byCost(a, b), byRisk(a, b)) })
 	curve, safest := Curve{Strategy: strategy}, math.MaxInt
 	for _, t := range trials {
 		if t.earlier.short.ticks < safest {
