@@ -66,14 +66,16 @@ func (v *variant) settings() Settings {
 func variants(w *Workload, today Autoscaler) []*variant {
 	own := Settings{Min: valueOr(w.Contract.Baseline, *today.Min), Utilization: w.Contract.Utilization, Quantile: w.Contract.Quantile}
 	all := []Settings{own}
-	for _, quantile := range []float64{own.Quantile, 0.9} {
-		for _, utilization := range []float64{own.Utilization, 0.6, 0.7, 0.8, 0.9, 1} {
+	utilizations := []float64{own.Utilization, 0.6, 0.7, 0.8, 0.9, 1}
+	for _, quantile := range []float64{own.Quantile, 0.9, 0.5} {
+		for _, utilization := range utilizations {
 			for _, minimum := range []int{own.Min, lowestMin(today)} {
 				if s := (Settings{Min: minimum, Utilization: utilization, Quantile: quantile}); !slices.Contains(all, s) {
 					all = append(all, s)
 				}
 			}
 		}
+		utilizations = []float64{0.8, 0.9, 1} // a lower quantile only shows where the median leaves little headroom
 	}
 	variants := make([]*variant, len(all))
 	guards := slices.Repeat([]schedule.Truth{schedule.False}, len(w.Contract.Guards))

@@ -65,12 +65,14 @@ func (j judge) verdict() Verdict {
 	switch {
 	case j.savesSafely(j.tuned) && j.beatsRivals(j.tuned):
 		v.Finding, v.Headline = Cheaper, fmt.Sprintf("Use floors: today's risk for %s less.", Percent(saving(j.tuned, j.now)))
+		if j.cutsRisk(j.tuned) {
+			v.Headline = fmt.Sprintf("Use floors: %s cheaper, and %s.", Percent(saving(j.tuned, j.now)), j.riskCut(j.tuned))
+		}
 		v.Reasons = append(v.Reasons, j.retuning(), j.ifStopped(), j.rivals(j.tuned), j.schedule(j.tuned))
 		j.advise(&v, j.tuned)
-	case j.cutsRisk() && j.beatsRivals(j.floors):
+	case j.cutsRisk(j.floors) && j.beatsRivals(j.floors):
 		v.Finding = Safer
-		v.Headline = fmt.Sprintf("Use floors for safety: %s less time %s, for %s replica-hours.",
-			Percent(1-j.floors.Later.Short/j.now.Later.Short), j.shortage(), j.costAgainst(j.floors, j.now))
+		v.Headline = fmt.Sprintf("Use floors for safety: %s, for %s replica-hours.", j.riskCut(j.floors), j.costAgainst(j.floors, j.now))
 		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.schedule(j.floors), j.retuning(),
 			"If floorcast stopped, the autoscaler would be as it is today.")
 		j.advise(&v, j.floors)
@@ -83,7 +85,7 @@ func (j judge) verdict() Verdict {
 // refuse says why floors do not help, and what does.
 func (j judge) refuse(v *Verdict) {
 	v.Finding, v.Headline = NoUse, "Do not use floors here."
-	if j.cutsRisk() {
+	if j.cutsRisk(j.floors) {
 		v.Reasons = append(v.Reasons, j.rivals(j.floors))
 	}
 	v.Reasons = append(v.Reasons, j.retuning())
@@ -120,9 +122,16 @@ func (j judge) savesSafely(t trial) bool {
 	return saving(t, j.now) >= worthwhile && asSafe(t.Later, j.now.Later)
 }
 
-// cutsRisk reports whether floors alone take away a quarter of the time short, and more than luck would.
-func (j judge) cutsRisk() bool {
-	return j.floors.Later.Short <= 0.75*j.now.Later.Short && j.now.Later.MinutesShort-j.floors.Later.MinutesShort >= 5
+// cutsRisk reports whether t takes away a quarter of today's time short, and more than luck would.
+func (j judge) cutsRisk(t trial) bool {
+	return t.Later.Short <= 0.75*j.now.Later.Short && j.now.Later.MinutesShort-t.Later.MinutesShort >= 5
+}
+
+func (j judge) riskCut(t trial) string {
+	if t.Later.Short == 0 {
+		return "no time " + j.shortage()
+	}
+	return Percent(1-t.Later.Short/j.now.Later.Short) + " less time " + j.shortage()
 }
 
 func (j judge) beatsRivals(t trial) bool {

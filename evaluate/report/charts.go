@@ -107,11 +107,14 @@ func costRiskChart(r *evaluate.Result) (*drawing, error) {
 		}
 	}
 	c.dots(plotter.XYs{at(today.ReplicaHours, today.MinutesShort)}, ink, 4.5, draw.RingGlyph{})
-	c.name("today", "ring", ink)
+	c.name(strategyNames[evaluate.Reactive], "ring", ink)
+	added := s.Trial(evaluate.Floors).Later
+	c.dots(plotter.XYs{at(added.ReplicaHours, added.MinutesShort)}, blue, 4.5, draw.RingGlyph{})
+	c.name(strategyNames[evaluate.Floors], "ring", blue)
 
 	// The far ends of the curves would squeeze what matters into a corner.
 	c.X.Min = 0.95 * min(1, at(s.Trial(evaluate.Foresight).Later.ReplicaHours, 0).X)
-	c.X.Max = 1.1 * max(1.3, at(s.Trial(evaluate.Floors).Later.ReplicaHours, 0).X, min(2.5, at(s.Trial(evaluate.FixedFleet).Later.ReplicaHours, 0).X))
+	c.X.Max = 1.1 * max(1.3, at(added.ReplicaHours, 0).X, min(2.5, at(s.Trial(evaluate.FixedFleet).Later.ReplicaHours, 0).X))
 	c.Y.Max = max(30, 4*today.MinutesShort, 1.2*s.Trial(evaluate.Tuned).Later.MinutesShort)
 	c.X.Tick.Marker, c.Y.Scale = ticks(percent), rootScale{}
 	marks := plot.ConstantTicks{{Label: "0"}}
