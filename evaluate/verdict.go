@@ -68,13 +68,12 @@ func (j judge) verdict() Verdict {
 		if j.cutsRisk(j.tuned) {
 			v.Headline = fmt.Sprintf("Use floors: %s cheaper, and %s.", Percent(saving(j.tuned, j.now)), j.riskCut(j.tuned))
 		}
-		v.Reasons = append(v.Reasons, j.retuning(), j.ifStopped(), j.rivals(j.tuned), j.schedule(j.tuned))
+		v.Reasons = append(v.Reasons, j.retuning(), j.ifStopped(j.tuned), j.rivals(j.tuned), j.schedule(j.tuned))
 		j.advise(&v, j.tuned)
 	case j.cutsRisk(j.floors) && j.beatsRivals(j.floors):
 		v.Finding = Safer
 		v.Headline = fmt.Sprintf("Use floors for safety: %s, for %s replica-hours.", j.riskCut(j.floors), j.costAgainst(j.floors, j.now))
-		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.schedule(j.floors), j.retuning(),
-			"If floorcast stopped, the autoscaler would be as it is today.")
+		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.schedule(j.floors), j.retuning(), j.ifStopped(j.floors))
 		j.advise(&v, j.floors)
 	default:
 		j.refuse(&v)
@@ -85,12 +84,13 @@ func (j judge) verdict() Verdict {
 // refuse says why floors do not help, and what does.
 func (j judge) refuse(v *Verdict) {
 	v.Finding, v.Headline = NoUse, "Do not use floors here."
-	if j.cutsRisk(j.floors) {
-		v.Reasons = append(v.Reasons, j.rivals(j.floors))
-	}
-	v.Reasons = append(v.Reasons, j.retuning())
-	if j.savesSafely(j.tuned) {
-		v.Reasons = append(v.Reasons, j.rivals(j.tuned))
+	switch {
+	case j.savesSafely(j.tuned):
+		v.Reasons = append(v.Reasons, j.retuning(), j.rivals(j.tuned))
+	case j.cutsRisk(j.floors):
+		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.retuning())
+	default:
+		v.Reasons = append(v.Reasons, j.retuning())
 	}
 	best := j.now
 	for _, t := range j.simple {
@@ -141,7 +141,7 @@ func (j judge) beatsRivals(t trial) bool {
 
 func (j judge) shortage() string {
 	if len(j.queues) > 0 {
-		return "with messages late"
+		return "over the longest wait"
 	}
 	return "short of capacity"
 }
@@ -165,18 +165,28 @@ func (j judge) retuning() string {
 	settings, cost := describe(j.tuned.Settings), j.costAgainst(j.tuned, j.now)
 	switch {
 	case saving(j.tuned, j.now) < worthwhile:
-		return fmt.Sprintf("There is no saving to be had: the cheapest settings that kept today's risk under floors take %s replica-hours.", cost)
+		return fmt.Sprintf("Floors bring no saving worth having: the cheapest settings that kept today's risk with them take %s replica-hours.", cost)
 	case !j.savesSafely(j.tuned):
-		return fmt.Sprintf("A saving did not hold up: %s kept today's risk under floors on the earlier part, but on the later had %s, and %s of the load unserved against %s.",
-			settings, j.riskAgainstToday(j.tuned), Percent(j.tuned.Later.Unserved), Percent(j.now.Later.Unserved))
+		return fmt.Sprintf("A saving did not hold up. Under floors, %s kept today's risk on the earlier part, but on the later had %s, and %s.",
+			settings, j.riskAgainstToday(j.tuned), j.lossAgainstToday(j.tuned))
+	case j.tuned.keepsAutoscalerOf(j.now):
+		return fmt.Sprintf("Leaner floors keep the autoscaler from falling behind and then overshooting. That takes %s replica-hours, with %s.",
+			cost, j.riskAgainstToday(j.tuned))
 	}
-	return fmt.Sprintf("Under floors the autoscaler can run at %s, where today it has %s. That takes %s replica-hours, with %s.",
-		settings, describe(j.now.Settings), cost, j.riskAgainstToday(j.tuned))
+	return fmt.Sprintf("Under floors the autoscaler can run at %s (today %s and %d). That takes %s replica-hours, with %s.",
+		settings, Percent(j.now.Settings.Target), j.now.Settings.Min, cost, j.riskAgainstToday(j.tuned))
 }
 
-func (j judge) ifStopped() string {
-	return fmt.Sprintf("If floorcast stopped, the autoscaler alone at those settings would have %s, and %s of the load unserved against %s.",
-		j.riskAgainstToday(j.stopped), Percent(j.stopped.Later.Unserved), Percent(j.now.Later.Unserved))
+func (t trial) keepsAutoscalerOf(today trial) bool {
+	return t.Settings.Target == today.Settings.Target && t.Settings.Min == today.Settings.Min
+}
+
+func (j judge) ifStopped(t trial) string {
+	if t.keepsAutoscalerOf(j.now) {
+		return "If floorcast stopped, the autoscaler would be as it is today."
+	}
+	return fmt.Sprintf("If floorcast stopped, the autoscaler alone at those settings would have %s, and %s.",
+		j.riskAgainstToday(j.stopped), j.lossAgainstToday(j.stopped))
 }
 
 func (j judge) rivals(t trial) string {
@@ -188,7 +198,7 @@ func (j judge) rivals(t trial) string {
 		return fmt.Sprintf("To be as safe with no forecast, even tuned in hindsight, takes %s replica-hours than that (%s).",
 			j.costAgainst(rival, t), describe(rival.Settings))
 	}
-	return fmt.Sprintf("That needs no forecast: the autoscaler alone, at %s, is as safe for %s replica-hours.",
+	return fmt.Sprintf("That needs no forecast: the autoscaler alone, at %s, is as safe, for %s replica-hours than that.",
 		describe(rival.Settings), j.costAgainst(rival, t))
 }
 
@@ -216,6 +226,14 @@ func (judge) costAgainst(t, against trial) string {
 
 func (j judge) riskAgainstToday(t trial) string {
 	return fmt.Sprintf("%s %s against today's %s", minutes(t.Later.MinutesShort), j.shortage(), Figure(j.now.Later.MinutesShort))
+}
+
+func (j judge) lossAgainstToday(t trial) string {
+	fate := "unserved"
+	if len(j.queues) > 0 {
+		fate = "served late"
+	}
+	return fmt.Sprintf("%s of the load %s against %s", Percent(t.Later.Unserved), fate, Percent(j.now.Later.Unserved))
 }
 
 func describe(s Settings) string {

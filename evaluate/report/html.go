@@ -54,7 +54,7 @@ func tiles(r *evaluate.Result) []tile {
 	change := func(o evaluate.Outcome) string { return plain(today.MinutesShort) + " → " + plain(o.MinutesShort) }
 	all := []tile{{"Minutes short, floors added", change(floors), "for " + against(floors, today) + " replica-hours"}}
 	if v.Advised == evaluate.Reactive || v.Advised == evaluate.Floors {
-		return append(all, tile{"Unserved load, floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
+		return append(all, tile{unserved(s) + ", floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
 	}
 	advised, title, saved := s.Trial(v.Advised).Later, "Cost, floors and retuning", plain(v.HoursSaved)+" replica-hours"
 	if !v.Finding.Helps() {
@@ -63,7 +63,7 @@ func tiles(r *evaluate.Result) []tile {
 	if s.Price > 0 {
 		saved = plain(v.MoneySaved) + " (" + saved + ")"
 	}
-	all = append(all, tile{title, against(advised, today), "saves " + saved + " in 30 days"}, tile{"Minutes short, so tuned", change(advised), "on days not used for tuning"})
+	all = append(all, tile{title, against(advised, today), "saves " + saved + " in 30 days"}, tile{"Minutes short, tuned", change(advised), "on days not used for tuning"})
 	if v.Finding.Helps() {
 		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
 	}

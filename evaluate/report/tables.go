@@ -94,6 +94,13 @@ func settings(t evaluate.Trial) string {
 	return fmt.Sprintf("%s, min %d", percent(t.Settings.Target), t.Settings.Min)
 }
 
+func unserved(s *evaluate.Scaling) string {
+	if s.Queued {
+		return "Served late"
+	}
+	return "Unserved"
+}
+
 func strategies(r *evaluate.Result) grid {
 	type trial = evaluate.Trial
 	s := r.Scaling
@@ -106,7 +113,7 @@ func strategies(r *evaluate.Result) grid {
 		figure("Cost", plain, func(t trial) float64 { return t.Later.Cost }).when(s.Price > 0),
 		field[trial]{column: column{"Against today", true}, cell: func(t trial) string { return against(t.Later, today) }},
 		figure("Minutes short", plain, func(t trial) float64 { return t.Later.MinutesShort }),
-		figure("Unserved", percent, func(t trial) float64 { return t.Later.Unserved }),
+		figure(unserved(s), percent, func(t trial) float64 { return t.Later.Unserved }),
 		figure("Worst shortage", plain, func(t trial) float64 { return t.Later.WorstShortage }),
 		figure("Mean wait", seconds, func(t trial) float64 { return t.Later.MeanWait }).when(s.Queued),
 		figure("Longest wait", seconds, func(t trial) float64 { return t.Later.LongestWait }).when(s.Queued),

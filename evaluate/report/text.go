@@ -38,8 +38,8 @@ type page struct{ strings.Builder }
 func (p *page) verdict(r *evaluate.Result) {
 	p.paragraph("", r.Name+": "+r.Verdict.Headline)
 	p.list("- ", r.Verdict.Reasons)
-	p.block("In floorcast's config, for this workload:", r.Verdict.Paste.Floorcast)
-	p.block("In the autoscaler:", r.Verdict.Paste.Autoscaler)
+	p.block("Set in floorcast's config, for this workload:", r.Verdict.Paste.Floorcast)
+	p.block("Set in the autoscaler:", r.Verdict.Paste.Autoscaler)
 	if r.Advice != "" {
 		p.paragraph("", "Right-sizing: "+r.Advice)
 	}
