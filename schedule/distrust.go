@@ -15,10 +15,12 @@ const (
 	// glitchLimit is how long such load is disbelieved. Meanwhile the autoscaler still reacts to it.
 	glitchLimit = 30 * time.Minute
 
-	// A collapse is a drop to collapseShare of both recent load and a usual quiet spell, the
-	// lowQuantile of the ordinary forecast. Bursty load has quiet spells near 0, so it has none.
-	collapseShare = 0.25
-	lowQuantile   = 0.1
+	// A collapse is a drop, within collapseWithin, to collapseShare of both the load before it and
+	// the usual load, and to half of a quiet spell: the lowQuantile of the ordinary forecast. Load
+	// whose quiet spells are themselves that low is bursty, and has no collapses.
+	collapseShare  = 0.25
+	collapseWithin = 15 * time.Minute
+	lowQuantile    = 0.02
 	// CollapseHold is how long after a collapse the usual load is still planned for.
 	CollapseHold = 2 * time.Hour
 )
@@ -99,32 +101,52 @@ func (in *SignalInput) ignoreGlitch(recent series.Series, skill forecast.Skill) 
 	return true
 }
 
-// holdCollapse plans for the usual load while the final samples show a drop far below it, and
-// through the recovery, which the live forecast would trail. The hold ends when the last sample
-// from before the drop leaves them.
+// holdCollapse plans for the usual load while the final samples show a sudden drop far below
+// it, and through the recovery, which the live forecast would trail. The hold ends when the last
+// sample from before the drop leaves them.
 func (in *SignalInput) holdCollapse(final series.Series) bool {
 	w := in.work
-	usual, bar := peakOf(&w.ordinary, w.leadSteps), collapseShare*w.ordinary.Values[2][0]
-	// Just before a job that the model expects, load is far below the coming step's, and that is no outage.
-	if peakOf(&w.live, w.leadSteps).Expected >= 0.9*usual.Expected {
+	median, quiet := w.ordinary.Values[0][0], w.ordinary.Values[2][0]
+	usual, live := peakOf(&w.ordinary, w.leadSteps), peakOf(&w.live, w.leadSteps)
+	// Just before a job that the model expects, load is far below the coming step's. That is no
+	// outage, and shows in a live forecast that is as usual.
+	unsurprised := live.Expected >= 0.9*usual.Expected && live.High <= 1.1*usual.High
+	if unsurprised || quiet < collapseShare*median {
 		return false
 	}
-	low := len(final.Values) - 1
-	for low >= 0 && !(measured(final.Values[low]) && final.Values[low] < bar) {
-		low--
+	start, end, ok := findDrop(final, min(collapseShare*median, quiet/2))
+	recovered := end != newest(final.Values)
+	if !ok || recovered && start == end { // one low sample leaves nothing to recover from
+		return false
 	}
-	for i := low - 1; i >= 0; i-- {
-		if v := final.Values[i]; measured(v) && v >= bar && final.Values[low] < collapseShare*v {
-			r := Reason{Kind: ReasonCollapse, Value: final.Values[low], Expected: usual.Expected, Time: final.Time(i + 1).Add(CollapseHold)}
-			if low != newest(final.Values) {
-				r.Kind = ReasonRecovery
-			}
-			in.note(r)
-			w.replace(Peak.atLeast)
-			return true
+	r := Reason{Kind: ReasonCollapse, Value: final.Values[end], Expected: usual.Expected, Time: final.Time(start).Add(CollapseHold)}
+	if recovered {
+		r.Kind = ReasonRecovery
+	}
+	in.note(r)
+	// The drop itself widens the live band, at times far past anything that the recovery will need.
+	w.replace(func(live, usual Peak) Peak {
+		return Peak{max(live.Expected, usual.Expected), max(min(live.High, usual.High), live.Expected, usual.Expected)}
+	})
+	return true
+}
+
+// findDrop returns the first and last index of the latest run of samples below bar, if load
+// fell into that run suddenly.
+func findDrop(s series.Series, bar float64) (start, end int, ok bool) {
+	start, end = -1, -1
+	for i, v := range slices.Backward(s.Values) {
+		switch {
+		case !measured(v):
+		case v < bar:
+			start, end = i, max(end, i)
+		case end >= 0:
+			reach := max(1, int(collapseWithin/s.Step))
+			before := s.Values[max(0, i+1-reach) : i+1]
+			return start, end, slices.ContainsFunc(before, func(v float64) bool { return measured(v) && v >= 2*bar && s.Values[end] < collapseShare*v })
 		}
 	}
-	return false
+	return start, end, false
 }
 
 const (

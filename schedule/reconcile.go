@@ -70,7 +70,7 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 		out.Write.From = Unknown
 	}
 	out.Write.Cause = d.Summary()
-	if n := len(out.Notices); n > 0 && (floor == v.obs.Min || v.standing == Contested) {
+	if n := len(out.Notices); n > 0 && floor == v.obs.Min {
 		out.Write.Cause = out.Notices[n-1].Text
 	}
 	return out
