@@ -1,0 +1,158 @@
+package store
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// An AuditKind says what an entry records. The service chooses the words.
+type AuditKind string
+
+// An AuditEntry is one change, and its cause.
+type AuditEntry struct {
+	At       time.Time          `json:"at"`
+	Workload string             `json:"workload,omitempty"` // "" for what concerns all, such as a reload
+	Kind     AuditKind          `json:"kind"`
+	From     int                `json:"from,omitempty"`
+	To       int                `json:"to,omitempty"`
+	Cause    string             `json:"cause,omitempty"`
+	By       string             `json:"by,omitempty"`       // who asked for it; "" for floorcast itself
+	Decision *schedule.Decision `json:"decision,omitempty"` // in force from At until the next entry that has one
+}
+
+// Audit returns entries from before the given time, newest first: those of one workload, or all
+// for "". A zero time is no bound. Past limit it adds only entries of the same instant as the last,
+// so that passing that instant gives the next page with nothing skipped.
+func (s *Store) Audit(workload string, before time.Time, limit int) ([]AuditEntry, error) {
+	var entries []AuditEntry
+	if before.IsZero() {
+		before = latest
+	}
+	err := s.scanAudit(workload, before, func(e AuditEntry) bool {
+		if n := len(entries); n >= limit && (n == 0 || !e.At.Equal(entries[n-1].At)) {
+			return false
+		}
+		entries = append(entries, e)
+		return true
+	})
+	if err != nil {
+		return nil, err
+	}
+	return entries, nil
+}
+
+// DecisionAt returns the workload's newest entry up to and including at that carries a decision,
+// or nil if the log has none.
+func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
+	var found *AuditEntry
+	err := s.scanAudit(workload, at.Add(1), func(e AuditEntry) bool {
+		if e.Decision != nil {
+			found = &e
+		}
+		return found == nil
+	})
+	return found, err
+}
+
+// scanAudit visits entries, newest first, until visit returns false.
+func (s *Store) scanAudit(workload string, before time.Time, visit func(AuditEntry) bool) error {
+	return s.history.view(func(tx txn) error {
+		log := tx.table(tableAudit)
+		keys, prefix := log.bolt.Cursor(), []byte(nil)
+		if workload != "" {
+			keys, prefix = tx.table(tableAuditIndex).bolt.Cursor(), indexKey(workload, nil)
+		}
+		key, _ := keys.Seek(appendInt64(slices.Clip(prefix), nanos(before)))
+		if key == nil {
+			key, _ = keys.Last()
+		} else {
+			key, _ = keys.Prev()
+		}
+		for ; key != nil && bytes.HasPrefix(key, prefix); key, _ = keys.Prev() {
+			entry, err := readAudit(log, key[len(prefix):])
+			if err != nil {
+				return err
+			}
+			if (workload == "" || entry.Workload == workload) && !visit(entry) {
+				break
+			}
+		}
+		return nil
+	})
+}
+
+func readAudit(log table, key []byte) (entry AuditEntry, err error) {
+	packed, err := log.get(key)
+	if err == nil {
+		err = unpackRecord(packed, &entry)
+	}
+	return entry, err
+}
+
+// indexKey is short whatever the name. Workloads that share a hash are told apart on reading.
+func indexKey(workload string, logKey []byte) []byte {
+	sum := sha256.Sum256([]byte(workload))
+	return append(sum[:6:6], logKey...)
+}
+
+type auditRecord struct {
+	at       int64
+	workload string
+	packed   []byte
+}
+
+func encodeAudit(entries []AuditEntry) ([]auditRecord, error) {
+	encoded := make([]auditRecord, len(entries))
+	for i, e := range entries {
+		packed, err := packRecord(e)
+		if err != nil {
+			return nil, fmt.Errorf("store an audit entry of workload %q: %w", e.Workload, err)
+		}
+		encoded[i] = auditRecord{nanos(e.At), e.Workload, packed}
+	}
+	return encoded, nil
+}
+
+func writeAudit(tx txn, entries []auditRecord) error {
+	log, index := tx.appendTable(tableAudit), tx.table(tableAuditIndex)
+	indexKeys := make([][]byte, len(entries))
+	for i, e := range entries {
+		sequence, err := log.bolt.NextSequence()
+		if err != nil {
+			return err
+		}
+		key := appendSerial(appendInt64(nil, e.at), sequence)
+		if err := log.put(key, e.packed); err != nil {
+			return err
+		}
+		indexKeys[i] = indexKey(e.workload, key)
+	}
+	slices.SortFunc(indexKeys, bytes.Compare)
+	for _, key := range indexKeys {
+		if err := index.put(key, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expireAudit drops up to limit entries from before cutoff, and counts them.
+func expireAudit(tx txn, cutoff int64, limit int) (int, error) {
+	log, index := tx.table(tableAudit), tx.table(tableAuditIndex)
+	keys := log.keys(nil, appendInt64(nil, cutoff), limit)
+	for _, key := range keys {
+		entry, err := readAudit(log, key)
+		if err != nil {
+			return 0, err
+		}
+		if err := index.delete(indexKey(entry.Workload, key)); err != nil {
+			return 0, err
+		}
+	}
+	return len(keys), log.delete(keys...)
+}

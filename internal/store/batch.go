@@ -1,0 +1,202 @@
+package store
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+// A batch is one change to history. Readers see it only after its transaction has succeeded, so
+// memory never runs ahead of the disk.
+type batch struct {
+	store     *Store
+	committed map[*feed]span
+	patches   map[windowID][]patch
+	sealing   map[windowID]bool
+	dirty     map[*member]span // members to be written, and what sealing adds to their spans
+	codes     []code           // spare memory for patches
+}
+
+// newBatch needs s.writing until the batch has run.
+func (s *Store) newBatch() *batch {
+	return &batch{store: s, committed: map[*feed]span{}, patches: map[windowID][]patch{}, sealing: map[windowID]bool{}, dirty: map[*member]span{}}
+}
+
+// add cuts samples into patches, and returns their feed.
+func (b *batch) add(samples Samples) (*feed, error) {
+	if err := samples.validate(); err != nil {
+		return nil, fmt.Errorf("store feed %.80q: %w", samples.Feed, err)
+	}
+	f, err := b.register(samples)
+	if err != nil {
+		return nil, err
+	}
+	for name, load := range samples.Members {
+		if m := f.members[name]; m != nil {
+			b.cut(m, load.Slice(samples.From, samples.To))
+		}
+	}
+	return f, nil
+}
+
+// register adds the feed and its new members to the catalog.
+func (b *batch) register(samples Samples) (*feed, error) {
+	s := b.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.feeds[samples.Feed]
+	_, inBatch := b.committed[f]
+	switch {
+	case f == nil || !f.stored && !inBatch:
+		f = &feed{name: samples.Feed, step: int64(samples.Step), members: map[string]*member{}}
+		s.feeds[f.name] = f
+	case f.step != int64(samples.Step):
+		return nil, fmt.Errorf("store feed %q: its history has a step of %v, not %v", f.name, time.Duration(f.step), samples.Step)
+	}
+	var names []string
+	for name, load := range samples.Members {
+		if f.members[name] == nil && load.Slice(samples.From, samples.To).Measured() > 0 {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		s.lastSeries++
+		f.members[name] = &member{feed: f, name: name, number: s.lastSeries}
+	}
+	return f, nil
+}
+
+func (b *batch) cut(m *member, load series.Series) {
+	load = load.Trim()
+	if len(load.Values) == 0 {
+		return
+	}
+	id := windowAt(load.Start.UnixNano(), m.feed.step)
+	offset := int((load.Start.UnixNano() - id.start()) / id.step)
+	for values := load.Values; len(values) > 0; id, offset = id.next(), 0 {
+		n := min(len(values), windowSteps-offset)
+		if len(b.codes) < n {
+			b.codes = make([]code, 32*windowSteps)
+		}
+		codes, measured := b.codes[:n], gap
+		for i, v := range values[:n] {
+			codes[i] = codeOf(v)
+			measured |= codes[i]
+		}
+		values = values[n:]
+		if measured == gap {
+			continue
+		}
+		b.codes = b.codes[n:]
+		b.patches[id] = append(b.patches[id], patch{m, offset, codes, len(b.patches[id])})
+		if !m.stored {
+			b.dirty[m] = span{}
+		}
+	}
+}
+
+// sealFinished marks the windows that every feed with samples in them has left behind.
+func (b *batch) sealFinished() {
+	within := func(f *feed, id windowID) bool {
+		if committed, ok := b.committed[f]; ok {
+			return committed.to < id.end
+		}
+		return f.cursor < id.end
+	}
+	for id, patches := range b.patches {
+		b.sealing[id] = !slices.ContainsFunc(patches, func(p patch) bool { return within(p.member.feed, id) })
+	}
+	for id, w := range b.store.windows {
+		finished, patched := b.sealing[id]
+		finished = finished || !patched
+		for f := range w.feeds {
+			if finished = finished && !within(f, id); !finished {
+				break
+			}
+		}
+		b.sealing[id] = finished
+	}
+}
+
+// run writes the batch, and whatever more belongs in its transaction.
+func (b *batch) run(more ...func(txn) error) error {
+	err := b.store.history.update(func(tx txn) error {
+		for _, write := range append(more, b.writeSamples, b.writeCatalog) {
+			if err := write(tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil {
+		b.publish()
+	}
+	return err
+}
+
+func (b *batch) writeSamples(tx txn) error {
+	for _, id := range sortedWindows(b.sealing) {
+		write := b.store.log
+		if b.sealing[id] {
+			write = b.seal
+		}
+		sortPatches(b.patches[id])
+		if err := write(tx, id, b.patches[id]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeCatalog puts keys in order: until it commits, bbolt inserts each into one growing slice.
+func (b *batch) writeCatalog(tx txn) error {
+	for _, f := range slices.SortedFunc(maps.Keys(b.committed), func(a, b *feed) int { return cmp.Compare(a.name, b.name) }) {
+		if err := f.store(tx, f.committed.join(b.committed[f])); err != nil {
+			return err
+		}
+	}
+	if len(b.dirty) == 0 {
+		return nil
+	}
+	members := tx.appendTable(tableMembers)
+	for _, m := range slices.SortedFunc(maps.Keys(b.dirty), func(a, b *member) int { return cmp.Compare(a.number, b.number) }) {
+		if err := m.store(members, m.measured.join(b.dirty[m])); err != nil {
+			return err
+		}
+	}
+	return tx.table(tableMeta).put([]byte(keyLastSeries), binary.AppendUvarint(nil, b.store.lastSeries))
+}
+
+func (b *batch) publish() {
+	s := b.store
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for f, committed := range b.committed {
+		f.committed, f.stored = f.committed.join(committed), true
+		if committed != (span{}) {
+			f.cursor = committed.to
+		}
+	}
+	for m, measured := range b.dirty {
+		m.measured, m.stored = m.measured.join(measured), true
+	}
+	for id, sealed := range b.sealing {
+		if sealed {
+			delete(s.windows, id)
+			continue
+		}
+		for _, p := range b.patches[id] {
+			overlay(s.row(id, p.member)[p.offset:], p.codes)
+			p.member.measured = p.member.measured.join(id.measured(p.offset, p.codes))
+		}
+		if len(b.patches[id]) > 0 {
+			s.windows[id].touched = true
+		}
+	}
+}

@@ -1,0 +1,215 @@
+package store
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// A chunk is up to one window of codes:
+//
+//	header   one byte: wholeFlag, and the order k of the Exp-Golomb code
+//	size     uvarint: the length of the runs in bytes
+//	runs     uvarints: steps<<2 | kind
+//	literals for each step of a literal run, the zigzag difference from the literal before it, in
+//	         the Exp-Golomb code of order k, most significant bit first
+//
+// Differences are between codes or, under wholeFlag, between the small whole numbers that they
+// stand for. So noise costs its own entropy and little more, and a level that holds costs nothing.
+const (
+	runLiteral = iota
+	runGap
+	runZero
+	runRepeat // of the latest literal
+
+	wholeFlag = 0x80
+	maxOrder  = 24
+	minRepeat = 6 // a shorter run is cheaper as literals than with two more run headers
+)
+
+var errChunk = errors.New("a chunk of samples is malformed")
+
+// An encoder holds scratch memory. The zero value is ready.
+type encoder struct {
+	runs     []byte
+	literals []uint32
+}
+
+// append adds to dst the chunk in which codes start at step offset.
+func (e *encoder) append(dst []byte, offset int, codes []code) []byte {
+	whole := !slices.ContainsFunc(codes, func(c code) bool {
+		v := c.value()
+		return c != gap && (v < 0 || v > maxWhole || v != math.Trunc(v))
+	})
+	e.runs, e.literals = e.runs[:0], e.literals[:0]
+	e.run(runGap, offset)
+	e.split(codes, whole)
+
+	order := e.order()
+	header := byte(order)
+	if whole {
+		header |= wholeFlag
+	}
+	dst = binary.AppendUvarint(append(dst, header), uint64(len(e.runs)))
+	return appendGolomb(append(dst, e.runs...), e.literals, order)
+}
+
+// split sorts codes into runs and literals.
+func (e *encoder) split(codes []code, whole bool) {
+	previous, pending := origin(whole), 0
+	for i := 0; i < len(codes); {
+		c, n := codes[i], 1
+		for i+n < len(codes) && codes[i+n] == c {
+			n++
+		}
+		i += n
+		// Among fractions a zero is far from every neighbour, so it is never a literal.
+		if c == gap || c == zero && (!whole || n >= minRepeat) {
+			e.run(runLiteral, pending)
+			e.run(runGap+int(c), n)
+			pending = 0
+			continue
+		}
+		symbol := int32(c)
+		if whole {
+			symbol = int32(c.value())
+		}
+		d := symbol - previous
+		e.literals, previous = append(e.literals, uint32(d<<1^d>>31)), symbol
+		if n > minRepeat {
+			e.run(runLiteral, pending+1)
+			e.run(runRepeat, n-1)
+			pending = 0
+			continue
+		}
+		for range n - 1 {
+			e.literals = append(e.literals, 0)
+		}
+		pending += n
+	}
+	e.run(runLiteral, pending)
+}
+
+func (e *encoder) run(kind, steps int) {
+	if steps > 0 {
+		e.runs = binary.AppendUvarint(e.runs, uint64(steps<<2|kind))
+	}
+}
+
+// order is the mean length of the literals in bits, which unlike their mean size ignores spikes.
+func (e *encoder) order() int {
+	total := 0
+	for _, l := range e.literals {
+		total += bits.Len32(l)
+	}
+	return total / max(1, len(e.literals))
+}
+
+// origin is what the first literal differs from.
+func origin(whole bool) int32 {
+	if whole {
+		return 0
+	}
+	return int32(one)
+}
+
+func appendGolomb(dst []byte, literals []uint32, order int) []byte {
+	end := len(dst)
+	dst = slices.Grow(dst, 7*len(literals)+8)
+	dst = dst[:cap(dst)]
+	var word uint64 // its top `used` bits belong to dst[end]
+	used := 0
+	for _, l := range literals {
+		x := uint64(l) + 1<<order
+		used += 2*bits.Len64(x) - 1 - order
+		word |= x << (64 - used)
+		binary.BigEndian.PutUint64(dst[end:], word)
+		end += used >> 3
+		word <<= used &^ 7
+		used &= 7
+	}
+	return dst[:end+(used+7)>>3]
+}
+
+// decode writes the measured samples of chunk over dst, and leaves dst alone in the chunk's gaps.
+func decode(dst []code, chunk []byte) error {
+	if len(chunk) == 0 {
+		return errChunk
+	}
+	f := fields{rest: chunk[1:]}
+	runs := fields{rest: f.bytes()}
+	r := literalReader{data: f.rest, order: int(chunk[0] &^ wholeFlag), whole: chunk[0]&wholeFlag != 0}
+	if f.broken || r.order > maxOrder {
+		return errChunk
+	}
+	r.symbol = origin(r.whole)
+	for len(runs.rest) > 0 {
+		run := runs.uvarint()
+		if runs.broken || run>>2 > uint64(len(dst)) {
+			return errChunk
+		}
+		steps := dst[:run>>2]
+		dst = dst[len(steps):]
+		switch run & 3 {
+		case runLiteral:
+			if !r.read(steps) {
+				return errChunk
+			}
+		case runZero:
+			fill(steps, zero)
+		case runRepeat:
+			fill(steps, r.code(r.symbol))
+		}
+	}
+	return nil
+}
+
+func fill(dst []code, c code) {
+	for i := range dst {
+		dst[i] = c
+	}
+}
+
+type literalReader struct {
+	data   []byte
+	bit    int
+	order  int
+	whole  bool
+	symbol int32
+}
+
+func (r *literalReader) code(symbol int32) code {
+	if r.whole {
+		return codeOf(float64(symbol))
+	}
+	return code(symbol)
+}
+
+// read fills dst with the next literals, and reports whether there were enough valid ones.
+func (r *literalReader) read(dst []code) bool {
+	bit, symbol := r.bit, r.symbol
+	for i := range dst {
+		var word uint64
+		if rest := r.data[bit>>3:]; len(rest) >= 8 {
+			word = binary.BigEndian.Uint64(rest)
+		} else {
+			var tail [8]byte
+			copy(tail[:], rest)
+			word = binary.BigEndian.Uint64(tail[:])
+		}
+		word <<= bit & 7
+		size := 2*bits.LeadingZeros64(word) + 1 + r.order
+		if bit += size; size > 57 || bit > 8*len(r.data) {
+			return false
+		}
+		l := uint32(word>>(64-size) - 1<<r.order)
+		symbol += int32(l>>1) ^ -int32(l&1)
+		if dst[i] = r.code(symbol); dst[i]-1 >= maxCode {
+			return false
+		}
+	}
+	r.bit, r.symbol = bit, symbol
+	return true
+}

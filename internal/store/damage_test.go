@@ -1,0 +1,177 @@
+package store
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	bolt "go.etcd.io/bbolt"
+)
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return data
+}
+
+func flip(t *testing.T, path string, at int, mask byte) {
+	t.Helper()
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	require.NoError(t, err)
+	defer file.Close()
+	b := []byte{0}
+	_, err = file.ReadAt(b, int64(at))
+	require.NoError(t, err)
+	_, err = file.WriteAt([]byte{b[0] ^ mask}, int64(at))
+	require.NoError(t, err)
+}
+
+func requireRefused(t *testing.T, path string, want error) {
+	t.Helper()
+	before := readFile(t, path)
+	_, err := Open(filepath.Dir(path))
+	require.ErrorIs(t, err, want)
+	require.ErrorContains(t, err, path)
+	_, err = Connect(filepath.Dir(path))
+	require.ErrorIs(t, err, want)
+	require.True(t, bytes.Equal(before, readFile(t, path)), "the file was changed")
+}
+
+func TestDamagedFilesAreRefusedAndLeftAlone(t *testing.T) {
+	for _, name := range []string{historyFile, controlFile} {
+		for damage, apply := range map[string]func([]byte) []byte{
+			"empty":        func([]byte) []byte { return nil },
+			"text":         func([]byte) []byte { return bytes.Repeat([]byte("timestamp,value\n"), 5000) },
+			"zeros":        func(b []byte) []byte { return make([]byte, len(b)) },
+			"truncated":    func(b []byte) []byte { return b[:4*pageSize+100] },
+			"zeroed pages": func(b []byte) []byte { clear(b[2*pageSize:]); return b },
+			"one header":   func(b []byte) []byte { clear(b[pageSize : 2*pageSize]); return b },
+		} {
+			t.Run(name+" "+damage, func(t *testing.T) {
+				path := filepath.Join(unpackGolden(t), name)
+				require.NoError(t, os.WriteFile(path, apply(readFile(t, path)), 0o600))
+				requireRefused(t, path, ErrDamaged)
+			})
+		}
+	}
+}
+
+func TestAnotherProgramsDatabaseIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), historyFile)
+	db, err := bolt.Open(path, 0o600, nil)
+	require.NoError(t, err)
+	require.NoError(t, db.Close())
+	requireRefused(t, path, ErrDamaged)
+}
+
+func TestANewerStoreIsRefused(t *testing.T) {
+	s := open(t, t.TempDir())
+	require.NoError(t, s.history.update(func(tx txn) error {
+		return tx.table(tableMeta).put([]byte(keyVersion), appendInt64(nil, FormatVersion+1))
+	}))
+	require.NoError(t, s.Close())
+	requireRefused(t, filepath.Join(s.dir, historyFile), ErrNewer)
+}
+
+// A flip in unused space does no harm. Any other must be noticed.
+func TestAFlippedBitIsRefusedOrHarmless(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 6))
+	dir := unpackGolden(t)
+	for _, name := range []string{historyFile, controlFile} {
+		path, refused := filepath.Join(dir, name), 0
+		pages := len(bytes.TrimRight(readFile(t, path), "\x00")) / pageSize
+		for range 600 {
+			// Headers are small, and a flip there does the most harm.
+			at, mask := random.IntN(pages+1)*pageSize+random.IntN(16<<random.IntN(9)), byte(1<<random.IntN(8))
+			flip(t, path, at, mask)
+			if s, err := Open(dir); err != nil {
+				require.ErrorIs(t, err, ErrDamaged)
+				refused++
+			} else {
+				assertGolden(t, s)
+				require.False(t, t.Failed(), "%s, byte %d, mask %#x", name, at, mask)
+				require.NoError(t, s.Close())
+			}
+			flip(t, path, at, mask)
+		}
+		assert.Greater(t, refused, 50)
+	}
+}
+
+func TestDamageInALargeStoreIsFoundOnReading(t *testing.T) {
+	defer func(size int64) { thoroughSize = size }(thoroughSize)
+	thoroughSize = 0
+	for name, offset := range map[string]int{"key": 12, "samples": 100} {
+		s := open(t, t.TempDir())
+		commit(t, s, web, wave(1, 0, 30*windowSteps))
+		path, key := s.history.path, windowAt(minute(9*windowSteps).UnixNano(), int64(time.Minute)).chunkKey(nil, &member{number: 1})
+		require.NoError(t, s.Close())
+		flip(t, path, bytes.Index(readFile(t, path), key)+offset, 1)
+
+		s = open(t, s.dir)
+		_, err := s.Read(web, t0, minute(30*windowSteps))
+		require.ErrorIs(t, err, ErrDamaged, name)
+		require.ErrorContains(t, err, path)
+		_, err = s.Read(web, minute(20*windowSteps), minute(30*windowSteps))
+		require.NoError(t, err, "other samples are still read")
+	}
+}
+
+func TestTruncationUnderAnOpenStoreIsAnError(t *testing.T) {
+	s := open(t, t.TempDir())
+	commit(t, s, web, wave(1, 0, 30*windowSteps))
+	require.NoError(t, os.Truncate(s.history.path, 2*pageSize))
+	_, err := s.Read(web, t0, minute(30*windowSteps))
+	require.ErrorIs(t, err, ErrDamaged)
+	require.ErrorIs(t, s.Commit(Commit{Samples: []Samples{samplesOf(web, minutes(0, 1))}}), ErrDamaged)
+}
+
+// limitFileSize makes writes past that size fail, as on a full disk, until lift is called.
+func limitFileSize(t *testing.T, size uint64) (lift func()) {
+	t.Helper()
+	var old syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &old))
+	require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: old.Max}))
+	return func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &old)) }
+}
+
+func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
+	for _, limit := range []uint64{pageSize, 10 * pageSize, 40 * pageSize} {
+		s := open(t, t.TempDir())
+		commit(t, s, web, wave(0, 0, 100))
+		fleet := samplesOf(web, wave(0, 100, 2000))
+		for i := range 200 {
+			fleet.Members[fmt.Sprint(i)] = fleet.Members[web.Member]
+		}
+		big := Commit{Samples: []Samples{fleet}, Audit: []AuditEntry{{At: t0}}}
+		change := Change{Floors: map[string]int{"web": 3}}
+
+		lift := limitFileSize(t, limit)
+		err, controlErr := s.Commit(big), s.Control().Update(t.Context(), change)
+		lift()
+		require.ErrorContains(t, err, s.history.path)
+		require.Equal(t, limit == pageSize, controlErr != nil, "the control file needs no new space")
+		requireHistory(t, s, web, wave(0, 0, 100))
+		info, err := s.Feed(web.Feed)
+		require.NoError(t, err)
+		assert.Equal(t, FeedInfo{time.Minute, t0, minute(100), map[string]MemberInfo{"web": {t0, minute(99)}}}, info)
+
+		require.NoError(t, s.Commit(big))
+		require.NoError(t, s.Control().Update(t.Context(), change))
+		s = reopen(t, s)
+		requireHistory(t, s, web, wave(0, 0, 2000))
+		requireHistory(t, s, Key{web.Feed, "199"}, wave(0, 100, 2000))
+		assert.Equal(t, 1, count(t, s, tableAudit))
+		state, err := s.Control().Load(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, change.Floors, state.Floors)
+	}
+}

@@ -1,0 +1,112 @@
+package store
+
+import (
+	"archive/zip"
+	"flag"
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+var writeGolden = flag.Bool("write-golden", false, "write testdata/vN.zip for a new format version")
+
+// What the golden store holds. Every later release must read this from it.
+var (
+	goldenDecision = schedule.Decision{
+		At: t0, Floor: 7, Previous: 5, Wanted: 7, Baseline: 3, Utilization: 0.7, Quantile: 0.98, Lead: 10 * time.Minute, Decider: 1,
+		Reasons: []schedule.Reason{{Kind: "baseline", Replicas: 3}, {Kind: "forecast", Name: "requests", Replicas: 7, Expected: 380.5, High: 431.25, Capacity: 80}},
+	}
+	goldenStates  = map[string]WorkloadState{"web": {State: schedule.State{Started: true, Floor: 7, LastRise: t0}, Decision: goldenDecision}}
+	goldenAudit   = []AuditEntry{{At: t0, Workload: "web", Kind: "floor", From: 5, To: 7, Cause: "forecast", By: "cron", Decision: &goldenDecision}}
+	goldenControl = ControlState{
+		Overrides: []schedule.Override{{ID: "1", Workload: "web", Kind: "pin", Replicas: 9, Reason: "launch", By: "on-call", Created: t0, Expires: minute(60)}},
+		Held: map[string]Held{"hpa/shop/web": {
+			Workload: "web", Ref: target.Ref{HPA: &target.Object{Namespace: "shop", Name: "web"}},
+			Custody: schedule.Custody{Held: true, Marks: schedule.Marks{Instance: "floorcast", Baseline: 3, Previous: 5, Floor: 7, LastRise: t0}},
+		}},
+		Released: map[string]Release{"old": {Now: true, By: "on-call", At: t0}},
+		Floors:   map[string]int{"web": 7},
+	}
+	goldenHistory = func() map[Key]series.Series {
+		history := map[Key]series.Series{}
+		for k, value := range map[Key]func(i int) float64{
+			web:                  func(i int) float64 { return float64(i*i%997) / 7 },
+			{web.Feed, "sparse"}: func(i int) float64 { return [...]float64{0.5, 0, 0, nan, nan, -2.5, 1e12}[i/3%7] },
+			{"floor", "web"}:     func(i int) float64 { return float64(i / 100) },
+		} {
+			history[k] = series.Missing(t0, minute(3000), time.Minute) // eight chunks and an open window
+			for i := range history[k].Values {
+				history[k].Values[i] = value(i)
+			}
+		}
+		return history
+	}()
+)
+
+func unpackGolden(t *testing.T) string {
+	t.Helper()
+	archive, err := zip.OpenReader("testdata/v1.zip")
+	require.NoError(t, err)
+	defer archive.Close()
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, archive))
+	return dir
+}
+
+func assertGolden(t *testing.T, s *Store) {
+	t.Helper()
+	for k, want := range goldenHistory {
+		requireHistory(t, s, k, want)
+	}
+	info, err := s.Feed("floor")
+	assert.NoError(t, err)
+	assert.Equal(t, FeedInfo{time.Minute, t0, minute(3000), map[string]MemberInfo{"web": {t0, minute(2999)}}}, info)
+	states, err := s.States()
+	assert.NoError(t, err)
+	assert.Equal(t, goldenStates, states)
+	audit, err := s.Audit("web", time.Time{}, 10)
+	assert.NoError(t, err)
+	assert.Equal(t, goldenAudit, audit)
+	control, err := s.Control().Load(t.Context())
+	assert.NoError(t, err)
+	assert.Equal(t, goldenControl, control)
+}
+
+func TestAVersion1StoreOpens(t *testing.T) {
+	if *writeGolden {
+		createGolden(t)
+	}
+	s := open(t, unpackGolden(t))
+	assertGolden(t, s)
+	commit(t, s, Key{"new", ""}, wave(1, 2990, 3300))
+	s = reopen(t, s)
+	assertGolden(t, s)
+	requireHistory(t, s, Key{"new", ""}, wave(1, 2990, 3300))
+}
+
+func createGolden(t *testing.T) {
+	s := open(t, t.TempDir())
+	c := Commit{States: goldenStates, Audit: goldenAudit}
+	for k, load := range goldenHistory {
+		c.Samples = append(c.Samples, samplesOf(k, load))
+	}
+	require.NoError(t, s.Commit(c))
+	g := goldenControl
+	require.NoError(t, s.Control().Update(t.Context(), Change{AddOverrides: g.Overrides, Hold: g.Held, Release: g.Released, Floors: g.Floors}))
+	require.NoError(t, s.Close())
+
+	file, err := os.OpenFile(fmt.Sprintf("testdata/v%d.zip", FormatVersion), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	require.NoError(t, err, "a golden store is never replaced")
+	defer file.Close()
+	archive := zip.NewWriter(file)
+	require.NoError(t, archive.AddFS(os.DirFS(s.dir)))
+	require.NoError(t, archive.Close())
+}

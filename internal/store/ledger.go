@@ -1,0 +1,170 @@
+package store
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// A Section is one field of [ControlState]. Its value is part of the stored format.
+type Section string
+
+// The sections.
+const (
+	SectionOverrides Section = "overrides"
+	SectionHeld      Section = "held"
+	SectionReleased  Section = "released"
+	SectionFloors    Section = "floors"
+)
+
+// An Entry names one override, held target, release or floor.
+type Entry struct {
+	Section Section
+	Name    string
+}
+
+// Edits are a change as a [Control] stores it: the JSON of each entry, or "" to remove the entry.
+type Edits map[Entry]string
+
+// maxEntry is the most bytes in an entry with its name.
+const maxEntry = 16 << 10
+
+func (c Change) edits() (Edits, error) {
+	overrides := map[string]schedule.Override{}
+	for _, o := range c.AddOverrides {
+		if o.ID == "" {
+			return nil, errors.New("an override needs an ID to be stored")
+		}
+		overrides[o.ID] = o
+	}
+	e := Edits{}
+	return e, errors.Join(
+		addEdits(e, SectionOverrides, overrides, c.RemoveOverrides),
+		addEdits(e, SectionHeld, c.Hold, c.Drop),
+		addEdits(e, SectionReleased, c.Release, c.Resume),
+		addEdits(e, SectionFloors, c.Floors, c.DropFloors))
+}
+
+func addEdits[T any](e Edits, section Section, set map[string]T, remove []string) error {
+	for _, name := range remove {
+		e[Entry{section, name}] = ""
+	}
+	for name, value := range set {
+		text, err := json.Marshal(value)
+		if err != nil {
+			return fmt.Errorf("store %.80q under %s: %w", name, section, err)
+		}
+		if size := len(name) + len(text); size > maxEntry {
+			return fmt.Errorf("store %.80q under %s: it has %d bytes, and may have %d; shorten its text", name, section, size, maxEntry)
+		}
+		e[Entry{section, name}] = string(text)
+	}
+	return nil
+}
+
+func (e Edits) sorted() []Entry {
+	return slices.SortedFunc(maps.Keys(e), func(a, b Entry) int {
+		return cmp.Or(cmp.Compare(a.Section, b.Section), cmp.Compare(a.Name, b.Name))
+	})
+}
+
+// A Ledger is the copy in memory from which a [Control] answers. The zero value is empty. It is
+// safe for concurrent use.
+type Ledger struct {
+	mu        sync.Mutex
+	text      map[Entry]string
+	overrides section[schedule.Override]
+	held      section[Held]
+	released  section[Release]
+	floors    section[int]
+}
+
+// Changes returns the edits that would change something.
+func (l *Ledger) Changes(edits Edits) Edits {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	changes := Edits{}
+	for entry, text := range edits {
+		if l.text[entry] != text {
+			changes[entry] = text
+		}
+	}
+	return changes
+}
+
+// Apply makes the edits, up to one that does not decode.
+func (l *Ledger) Apply(edits Edits) (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.text == nil {
+		l.text = map[Entry]string{}
+	}
+	for entry, text := range edits {
+		if l.text[entry] == text {
+			continue
+		}
+		switch entry.Section {
+		case SectionOverrides:
+			err = l.overrides.set(entry.Name, text)
+		case SectionHeld:
+			err = l.held.set(entry.Name, text)
+		case SectionReleased:
+			err = l.released.set(entry.Name, text)
+		case SectionFloors:
+			err = l.floors.set(entry.Name, text)
+		}
+		if err != nil {
+			return fmt.Errorf("entry %q of %s: %w", entry.Name, entry.Section, err)
+		}
+		if l.text[entry] = text; text == "" {
+			delete(l.text, entry)
+		}
+	}
+	return nil
+}
+
+// State returns a snapshot, which later edits leave alone.
+func (l *Ledger) State() ControlState {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	overrides := slices.SortedFunc(maps.Values(l.overrides.values), func(a, b schedule.Override) int {
+		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
+	})
+	return ControlState{Overrides: overrides, Held: l.held.share(), Released: l.released.share(), Floors: l.floors.share()}
+}
+
+// A section is copied on the first write after it was shared.
+type section[T any] struct {
+	values map[string]T
+	owned  bool
+}
+
+func (s *section[T]) share() map[string]T {
+	s.owned = false
+	return s.values
+}
+
+func (s *section[T]) set(name, text string) error {
+	if s.values == nil {
+		s.values = map[string]T{}
+	} else if !s.owned {
+		s.values = maps.Clone(s.values)
+	}
+	s.owned = true
+	if text == "" {
+		delete(s.values, name)
+		return nil
+	}
+	var value T
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return err
+	}
+	s.values[name] = value
+	return nil
+}

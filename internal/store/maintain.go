@@ -1,0 +1,106 @@
+package store
+
+import (
+	"cmp"
+	"time"
+)
+
+// Retention says how long things are kept. A field that is zero has its default.
+type Retention struct {
+	History  time.Duration // 400 days
+	Audit    time.Duration // 30 days
+	Trackers time.Duration // 2 days since a cached tracker was last written
+}
+
+// The defaults of [Retention].
+const (
+	DefaultHistory  = 400 * 24 * time.Hour
+	DefaultAudit    = 30 * 24 * time.Hour
+	DefaultTrackers = 2 * 24 * time.Hour
+)
+
+const (
+	// A window that a silent feed keeps open is sealed once it has been over, and idle, this long.
+	abandonedAfter = 30 * time.Minute
+
+	sweepEvery = time.Hour
+	// maxSweepAdvance bounds how much one sweep can age the store, so that a clock that is years
+	// ahead for a while does not erase all history.
+	maxSweepAdvance = 6 * time.Hour
+	deleteAtOnce    = 5000
+
+	keySwept = "swept"
+)
+
+// upkeep is guarded by Store.writing.
+type upkeep struct {
+	swept time.Time // what the latest complete sweep took for the present
+}
+
+func (u *upkeep) load(tx txn) error {
+	value, err := tx.table(tableMeta).get([]byte(keySwept))
+	if f := (fields{rest: value}); value != nil {
+		u.swept = timeOf(f.int64())
+	}
+	return err
+}
+
+// Maintain seals windows that no commit will finish and, once an hour, drops what is older than
+// keep. It works in small transactions, between which commits get their turn, and stops after
+// budget to go on in the next call. Call it every cycle: with nothing to do it touches no file.
+func (s *Store) Maintain(now time.Time, keep Retention, budget time.Duration) error {
+	deadline := time.Now().Add(budget)
+	for {
+		more, err := s.maintainOnce(now, keep)
+		if err != nil || !more || time.Now().After(deadline) {
+			return err
+		}
+	}
+}
+
+func (s *Store) maintainOnce(now time.Time, keep Retention) (more bool, err error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	for id, w := range s.windows {
+		if w.touched || w.idleSince.After(now) {
+			w.touched, w.idleSince = false, now
+		}
+		if now.Sub(timeOf(id.end)) >= abandonedAfter && now.Sub(w.idleSince) >= abandonedAfter {
+			b := s.newBatch()
+			b.sealing[id] = true
+			return true, b.run()
+		}
+	}
+	if swept := s.upkeep.swept; !swept.IsZero() {
+		if now.Sub(swept).Abs() < sweepEvery {
+			return false, nil
+		}
+		now = swept.Add(min(now.Sub(swept), maxSweepAdvance)).UTC()
+	}
+	return s.sweep(now, keep)
+}
+
+// sweep does the next piece of the work of retention.
+func (s *Store) sweep(now time.Time, keep Retention) (more bool, err error) {
+	cutoff := nanos(now.Add(-cmp.Or(keep.History, DefaultHistory)))
+	if err := s.cutCatalog(cutoff); err != nil {
+		return false, err
+	}
+	err = s.history.update(func(tx txn) error {
+		chunks := tx.table(tableChunks)
+		keys := chunks.keys(nil, appendInt64(nil, cutoff+1), deleteAtOnce)
+		if err := chunks.delete(keys...); err != nil {
+			return err
+		}
+		entries, err := expireAudit(tx, nanos(now.Add(-cmp.Or(keep.Audit, DefaultAudit))), deleteAtOnce-len(keys))
+		if more = len(keys)+entries == deleteAtOnce; more || err != nil {
+			return err
+		}
+		return tx.table(tableMeta).put([]byte(keySwept), appendInt64(nil, nanos(now)))
+	})
+	if more || err != nil {
+		return more, err
+	}
+	s.upkeep.swept = now
+	return false, s.expireTrackers(cmp.Or(keep.Trackers, DefaultTrackers))
+}

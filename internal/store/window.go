@@ -1,0 +1,198 @@
+package store
+
+import (
+	"cmp"
+	"encoding/binary"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+// windowSteps is the length of a window: 6 hours at a 1-minute step. A chunk is then about an
+// eighth of a page, so that pages fill well, and an open window of 10,000 series takes 15 MB.
+const windowSteps = 360
+
+// logRecordSize is the size, before compression, past which a commit starts another log record.
+// bbolt needs adjacent free pages for a value, and rewrites its neighbours with it.
+const logRecordSize = 16 << 10
+
+// A windowID names a stretch of the grid, in nanoseconds, that all series of one step share.
+type windowID struct{ end, step int64 }
+
+func windowAt(at, step int64) windowID {
+	length := step * windowSteps
+	return windowID{end: series.Align(timeOf(at), time.Duration(length)).UnixNano() + length, step: step}
+}
+
+func (id windowID) start() int64 { return id.end - id.step*windowSteps }
+
+func (id windowID) next() windowID { return windowID{id.end + id.step*windowSteps, id.step} }
+
+// chunkKey puts time first, so that sealing appends to the table and retention cuts its head.
+func (id windowID) chunkKey(dst []byte, m *member) []byte {
+	return appendSerial(appendInt64(dst, id.end), m.number)
+}
+
+// measured returns the span from the first to the last sample of codes, which start at step offset.
+func (id windowID) measured(offset int, codes []code) span {
+	first := slices.IndexFunc(codes, func(c code) bool { return c != gap })
+	if first < 0 {
+		return span{}
+	}
+	end := len(codes)
+	for codes[end-1] == gap {
+		end--
+	}
+	return span{id.start() + int64(offset+first)*id.step, id.start() + int64(offset+end)*id.step}
+}
+
+// A row is one series in one window.
+type row [windowSteps]code
+
+// A patch is what one commit adds to a row.
+type patch struct {
+	member *member
+	offset int
+	codes  []code
+	order  int // of two patches to one row, the higher wins
+}
+
+// overlay copies the measured samples of src over dst.
+func overlay(dst, src []code) {
+	for i, c := range src {
+		if c != gap {
+			dst[i] = c
+		}
+	}
+}
+
+// A window is open while feeds still add to it. Its samples are then on disk in the log, where a
+// commit is a few records whatever the number of series, and in memory as rows, for reading.
+// Sealing turns the rows into chunks and drops the log. A sealed window opens again if it gets more.
+type window struct {
+	rows  map[*member]*row
+	feeds map[*feed]struct{}
+
+	touched   bool      // since Maintain last looked
+	idleSince time.Time // on the clock of Maintain
+}
+
+// row returns the row of m in the open window id. It opens and adds what is missing.
+func (s *Store) row(id windowID, m *member) *row {
+	w := s.windows[id]
+	if w == nil {
+		w = &window{rows: map[*member]*row{}, feeds: map[*feed]struct{}{}}
+		s.windows[id] = w
+	}
+	r := w.rows[m]
+	if r == nil {
+		r = new(row)
+		w.rows[m], w.feeds[m.feed] = r, struct{}{}
+	}
+	return r
+}
+
+// log stores patches, which are sorted by series. A record is a compressed list of the difference
+// between series numbers and a chunk.
+func (s *Store) log(tx txn, id windowID, patches []patch) error {
+	log := tx.appendTable(tableLog)
+	var record, chunk []byte
+	for len(patches) > 0 {
+		record = record[:0]
+		for previous := uint64(0); len(patches) > 0 && len(record) < logRecordSize; patches = patches[1:] {
+			p := patches[0]
+			chunk = s.encoder.append(chunk[:0], p.offset, p.codes)
+			record = appendBytes(binary.AppendUvarint(record, p.member.number-previous), chunk)
+			previous = p.member.number
+		}
+		sequence, err := log.bolt.NextSequence()
+		if err != nil {
+			return err
+		}
+		chunk = plain().EncodeAll(record, chunk[:0])
+		if err := log.put(appendInt64(nil, id.end, id.step, int64(sequence)), chunk); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func dropLog(tx txn, id windowID) error {
+	log := tx.table(tableLog)
+	return log.delete(log.keys(appendInt64(nil, id.end, id.step), appendInt64(nil, id.end, id.step+1), math.MaxInt)...)
+}
+
+// replay rebuilds the open windows from the log.
+func (s *Store) replay(tx txn, members map[uint64]*member) error {
+	var record []byte
+	err := tx.table(tableLog).each(func(key, value []byte) (err error) {
+		k := fields{rest: key}
+		id := windowID{end: k.int64(), step: k.int64()}
+		if record, err = plain().DecodeAll(value, record[:0]); err != nil {
+			return damaged(err)
+		}
+		for r, number := (fields{rest: record}), uint64(0); len(r.rest) > 0; {
+			number += r.uvarint()
+			m := members[number]
+			if m == nil || m.feed.step != id.step {
+				return damaged(errRecord)
+			}
+			if err := decode(s.row(id, m)[:], r.bytes()); err != nil {
+				return damaged(err)
+			}
+		}
+		return nil
+	})
+	for id, w := range s.windows {
+		for m, r := range w.rows {
+			m.measured = m.measured.join(id.measured(0, r[:]))
+		}
+	}
+	return err
+}
+
+// seal merges the window's rows, and then patches, into its chunks.
+func (b *batch) seal(tx txn, id windowID, patches []patch) error {
+	if w := b.store.windows[id]; w != nil {
+		for m, r := range w.rows {
+			patches = append(patches, patch{member: m, codes: r[:], order: -1})
+		}
+		sortPatches(patches)
+	}
+	chunks := tx.appendTable(tableChunks)
+	var key, chunk []byte
+	for len(patches) > 0 {
+		m := patches[0].member
+		var r row
+		key = id.chunkKey(key[:0], m)
+		if stored := chunks.bolt.Get(key); stored != nil {
+			if err := decodeStored(&r, key, stored); err != nil {
+				return err
+			}
+		}
+		for ; len(patches) > 0 && patches[0].member == m; patches = patches[1:] {
+			overlay(r[patches[0].offset:], patches[0].codes)
+		}
+		chunk = b.store.encoder.append(chunk[:0], 0, r[:])
+		if err := chunks.put(key, chunk); err != nil {
+			return err
+		}
+		b.dirty[m] = b.dirty[m].join(id.measured(0, r[:]))
+	}
+	return dropLog(tx, id)
+}
+
+func sortPatches(patches []patch) {
+	slices.SortFunc(patches, func(a, b patch) int {
+		return cmp.Or(cmp.Compare(a.member.number, b.member.number), cmp.Compare(a.order, b.order))
+	})
+}
+
+func sortedWindows[V any](windows map[windowID]V) []windowID {
+	return slices.SortedFunc(maps.Keys(windows), func(a, b windowID) int {
+		return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.step, b.step))
+	})
+}
