@@ -15,5 +15,6 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newCheckCommand())
+	root.AddCommand(newDiscoverCommand())
 	return root
 }

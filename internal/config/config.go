@@ -50,8 +50,10 @@ type Discovery struct {
 	Namespaces []string `json:"namespaces,omitempty"`
 	// Selector is a Kubernetes label selector on HPAs.
 	Selector string `json:"selector,omitempty"`
-	Timezone string `json:"timezone,omitempty"`
-	Holidays string `json:"holidays,omitempty"`
+	// Labels pick this cluster's series, where the Prometheus holds several clusters.
+	Labels   map[string]string `json:"labels,omitempty"`
+	Timezone string            `json:"timezone,omitempty"`
+	Holidays string            `json:"holidays,omitempty"`
 }
 
 // LeaderElection makes the replicas of one instance choose a single writer through a Kubernetes Lease.

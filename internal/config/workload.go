@@ -68,6 +68,9 @@ type Workload struct {
 	Autoscaler evaluate.Autoscaler `json:"autoscaler,omitzero"`
 	Price      float64             `json:"price,omitempty"`
 	Replicas   *Replicas           `json:"replicas,omitempty"`
+	// CPURequest is the cores that a pod requests. It says that the first signal is cores used, and
+	// with Replicas it lets the backtest advise on the request.
+	CPURequest float64 `json:"cpu_request,omitempty"`
 
 	member   string // the value of ForEach, in a member of a fleet
 	derived  *derived

@@ -44,6 +44,15 @@ type Policy struct {
 	PeriodSeconds int    `json:"periodSeconds"`
 }
 
+// Limit returns the policy in floorcast's terms.
+func (p Policy) Limit() schedule.RiseLimit {
+	period := time.Duration(p.PeriodSeconds) * time.Second
+	if p.Type == "Percent" {
+		return schedule.RiseLimit{Percent: p.Value, Period: period}
+	}
+	return schedule.RiseLimit{Replicas: p.Value, Period: period}
+}
+
 // The API server fills these in wherever an HPA has any behavior, so they are not the owner's word.
 var defaultScaleUp = []Policy{{"Pods", 4, 15}, {"Percent", 100, 15}}
 
@@ -106,10 +115,6 @@ func (b *Behavior) limit(o *schedule.Observation) {
 		return
 	}
 	for _, p := range up.Policies {
-		limit := schedule.RiseLimit{Replicas: p.Value, Period: time.Duration(p.PeriodSeconds) * time.Second}
-		if p.Type == "Percent" {
-			limit.Replicas, limit.Percent = 0, p.Value
-		}
-		o.ScaleUp = append(o.ScaleUp, limit)
+		o.ScaleUp = append(o.ScaleUp, p.Limit())
 	}
 }

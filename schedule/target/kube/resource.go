@@ -14,8 +14,11 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-// ErrDenied is a request that RBAC does not allow.
-var ErrDenied = errors.New("permission denied")
+// Causes of a failed request on which callers act.
+var (
+	ErrDenied = errors.New("permission denied")
+	ErrNoCRD  = errors.New("the cluster lacks the CRD")
+)
 
 // A Resource is a kind of Kubernetes object.
 type Resource struct {
@@ -87,7 +90,7 @@ func (s Scope) explain(verbs string, err error) error {
 	case apierrors.IsUnauthorized(err):
 		return errors.New("the Kubernetes API does not accept the credentials; renew those in KUBECONFIG, or the pod's token")
 	case apierrors.IsNotFound(err) && s.product != "":
-		return fmt.Errorf("the cluster has no CRD %s at %s; install %s, or correct the kind of target", s.GroupResource(), s.Version, s.product)
+		return fmt.Errorf("%w %s at %s; install %s, or correct the kind of target", ErrNoCRD, s.GroupResource(), s.Version, s.product)
 	}
 	return err
 }

@@ -1,0 +1,222 @@
+// Package discover derives workloads from a cluster's HPAs: once, for `floorcast discover`, or
+// through a watch, for the service.
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+	"github.com/floorcast/floorcast/schedule/target/kube"
+)
+
+// The annotations on an HPA that discovery reads. Each is parsed into a number or a fixed word, so
+// that whoever may annotate an HPA still cannot choose a query, a URL or another's target.
+const (
+	ModeKey   = target.KeyPrefix + "mode" // opts in to the service's watch
+	WarmupKey = target.KeyPrefix + "warmup"
+	MaxKey    = target.KeyPrefix + "max"
+)
+
+// hottest is the highest utilization that is derived. An HPA that aims higher shows that its pods
+// can use more than they request, so their capacity is scaled up to keep the aim where it is.
+const hottest = 0.8
+
+// A Finding is what discovery makes of one HPA.
+type Finding struct {
+	HPA      target.Object
+	Workload config.Workload // in shadow mode, and not yet admitted to a config; void if Reason is set
+	Reason   string          // why no workload can be derived
+	Notes    []string
+}
+
+// A deriver turns HPAs into workloads.
+type deriver struct {
+	client   dynamic.Interface
+	settings config.Discovery
+}
+
+// A subject is an HPA and what it scales.
+type subject struct {
+	hpa    *kube.Object[hpa]
+	scaled *kube.Object[scaled] // nil if it does not exist, or is of an unknown kind
+}
+
+func scaledKind(h *kube.Object[hpa]) (kube.Resource, bool) {
+	i := slices.IndexFunc(scaledKinds, h.Body.Spec.ScaleTargetRef.Is)
+	if i < 0 {
+		return kube.Resource{}, false
+	}
+	return scaledKinds[i], true
+}
+
+func scaledName(h *kube.Object[hpa]) target.Object {
+	return target.Object{Namespace: h.Namespace, Name: h.Body.Spec.ScaleTargetRef.Name}
+}
+
+// derive returns an error beside the finding if the pods could not be read, so that it is worth
+// trying again.
+func (d deriver) derive(ctx context.Context, s subject) (Finding, error) {
+	f := Finding{HPA: s.hpa.Object}
+	m, err := s.metric()
+	if err != nil {
+		f.Reason = err.Error()
+		return f, nil
+	}
+	pods, unread := d.pods(ctx, s.scaled)
+	if f.Workload, err = d.workload(s, m, pods); err != nil {
+		f.Reason = err.Error()
+	}
+	if unread != nil {
+		f.Notes = append(f.Notes, "Its pods could not be read, so injected sidecars and the warm-up are unknown: "+unread.Error())
+	} else if f.Workload.Warmup == 0 {
+		f.Notes = append(f.Notes, "No pod shows how long it took to start. Set warmup.")
+	}
+	if len(s.hpa.Body.Spec.Metrics) > 1 {
+		f.Notes = append(f.Notes, "The HPA has more metrics than CPU. Only CPU is forecast and backtested.")
+	}
+	if recipe, ok := recipes[s.hpa.Manager]; ok {
+		f.Notes = append(f.Notes, s.hpa.Manager+" manages this HPA. Before you enforce, "+recipe+". See docs/targets.md.")
+	}
+	return f, unread
+}
+
+var recipes = map[string]string{
+	kube.ArgoCD:    "add /spec/minReplicas to the Application's ignoreDifferences, with the sync option RespectIgnoreDifferences=true",
+	kube.Flux:      "remove minReplicas from the manifest, and declare it in the annotation " + target.BaselineKey,
+	kube.Terraform: "add min_replicas and the annotation " + target.MarksKey + " to lifecycle.ignore_changes",
+}
+
+// metric returns the HPA's CPU metric, or the reason why no workload can be derived.
+func (s subject) metric() (*resourceMetric, error) {
+	if err := s.hpa.Err; err != nil {
+		return nil, err
+	}
+	if superior := s.hpa.Superior(); superior != "" {
+		return nil, errors.New(superior)
+	}
+	spec := s.hpa.Body.Spec
+	var found *resourceMetric
+	reason := "it scales on memory, which grows with the replicas and so is no signal of demand; write a signal for its traffic"
+	for _, m := range spec.Metrics {
+		switch r := cmp.Or(m.Resource, m.ContainerResource); {
+		case r == nil:
+			reason = fmt.Sprintf("it scales on a metric of type %s, whose query only the metrics adapter knows; write a signal for its total", m.Type)
+		case r.Name == "cpu" && (found == nil || r.Container == ""):
+			found = r
+		}
+	}
+	_, known := scaledKind(s.hpa)
+	switch {
+	case found == nil:
+		return nil, errors.New(reason)
+	case !known:
+		return nil, fmt.Errorf("it scales a %q, whose pods cannot be told by their names; write its query yourself", spec.ScaleTargetRef.Kind)
+	case s.scaled == nil:
+		return nil, fmt.Errorf("it scales the %s %q, which does not exist", spec.ScaleTargetRef.Kind, spec.ScaleTargetRef.Name)
+	case s.scaled.Err != nil:
+		return nil, s.scaled.Err
+	}
+	return found, nil
+}
+
+func (d deriver) pods(ctx context.Context, of *kube.Object[scaled]) ([]pod, error) {
+	if of.Body.Spec.Selector == nil {
+		return nil, nil
+	}
+	labels, err := metav1.LabelSelectorAsSelector(of.Body.Spec.Selector)
+	if err != nil {
+		return nil, err
+	}
+	objects, _, err := kube.List[pod](ctx, d.client, kube.Scope{Resource: kube.Pods, Namespace: of.Namespace, Labels: labels.String()})
+	var pods []pod
+	for _, o := range objects {
+		if o.Err == nil {
+			pods = append(pods, o.Body)
+		}
+	}
+	return pods, err
+}
+
+func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Workload, error) {
+	spec := s.hpa.Body.Spec
+	requested, err := request(s.scaled.Body.Spec.Template.Spec, pods, m.Container)
+	aim := m.Target.AverageValue.AsApproximateFloat64() // cores a pod
+	if m.Target.AverageUtilization > 0 {
+		if err != nil {
+			return config.Workload{}, err
+		}
+		aim = requested * float64(m.Target.AverageUtilization) / 100
+	}
+	pattern, err := podPattern(spec.ScaleTargetRef)
+	if err != nil {
+		return config.Workload{}, err
+	}
+	capacity := rounded(max(requested, aim/hottest))
+	w := config.Workload{
+		Name: s.hpa.String(), Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
+		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
+		Utilization: new(rounded(aim / capacity)), Warmup: warmup(pods), Max: spec.MaxReplicas, CPURequest: requested,
+		Autoscaler: evaluate.Autoscaler{
+			Kind: evaluate.HPA, Target: rounded(aim / capacity), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
+			Behavior: evaluate.Behavior{ScaleUp: rules(spec.Behavior.ScaleUp), ScaleDown: rules(spec.Behavior.ScaleDown)},
+		},
+	}
+	if err := annotate(&w, s.hpa.Annotations); err != nil {
+		return config.Workload{}, err
+	}
+	series := selector(d.settings.Labels, s.hpa.Namespace, pattern, m.Container)
+	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, w.Warmup)}}}
+	w.Replicas = &config.Replicas{Source: d.settings.Source, Query: replicasQuery(series)}
+	return w, nil
+}
+
+func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }
+
+// baseline returns the owner's minimum, also while a floor is in force.
+func baseline(h *kube.Object[hpa]) int {
+	o := schedule.Observation{Min: h.Body.Spec.MinReplicas, Max: h.Body.Spec.MaxReplicas, Version: h.Name}
+	target.ReadMarks(&o, h.Annotations)
+	return schedule.Assess(nil, schedule.Situation{Observation: &o}, time.Time{}).Baseline
+}
+
+func annotate(w *config.Workload, annotations map[string]string) error {
+	if text, ok := annotations[WarmupKey]; ok {
+		d, err := config.ParseDuration(text)
+		if err != nil || d <= 0 || d > time.Hour {
+			return fmt.Errorf("%s is %.64q, but must be a duration of up to 1h, such as 90s", WarmupKey, text)
+		}
+		w.Warmup = d
+	}
+	if text, ok := annotations[MaxKey]; ok {
+		n, ok := target.Count(text)
+		if !ok || n == 0 {
+			return fmt.Errorf("%s is %.64q, but must be a number of replicas above 0", MaxKey, text)
+		}
+		w.Max = min(w.Max, n)
+	}
+	return nil
+}
+
+func rules(r kube.Rules) evaluate.Rules {
+	out := evaluate.Rules{Select: evaluate.Select(strings.ToLower(r.SelectPolicy))}
+	if seconds := r.StabilizationWindowSeconds; seconds != nil {
+		out.Stabilization = new(time.Duration(*seconds) * time.Second)
+	}
+	for _, p := range r.Policies {
+		out.Policies = append(out.Policies, evaluate.Policy(p.Limit()))
+	}
+	return out
+}

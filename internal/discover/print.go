@@ -1,0 +1,50 @@
+package discover
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-yaml"
+	"github.com/prometheus/common/model"
+
+	"github.com/floorcast/floorcast/internal/config"
+)
+
+// Print writes a config file with the derived workloads, which read from the Prometheus at url
+// under the name source. Notes, and the HPAs that could not be derived, are comments.
+func Print(w io.Writer, source, url string, findings []Finding) error {
+	var out bytes.Buffer
+	comment := func(indent, text string) {
+		fmt.Fprintf(&out, "%s# %s\n", indent, strings.Join(strings.Fields(text), " "))
+	}
+	comment("", "From `floorcast discover`. Every workload is in shadow mode, which writes nothing.")
+	fmt.Fprintf(&out, "sources:\n  %s:\n    prometheus: {url: %q}\nworkloads:\n", source, url)
+	for _, f := range findings {
+		if f.Reason != "" {
+			continue
+		}
+		text, err := yaml.MarshalWithOptions([]config.Workload{f.Workload}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
+			yaml.CustomMarshaler(func(d time.Duration) ([]byte, error) { return []byte(model.Duration(d).String()), nil }))
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.HPA, err)
+		}
+		out.WriteByte('\n')
+		for _, note := range f.Notes {
+			comment("  ", note)
+		}
+		out.Write(text)
+	}
+	heading := "\n# Not derived:\n"
+	for _, f := range findings {
+		if f.Reason != "" {
+			out.WriteString(heading)
+			comment("", f.HPA.String()+": "+f.Reason)
+			heading = ""
+		}
+	}
+	_, err := out.WriteTo(w)
+	return err
+}
