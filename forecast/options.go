@@ -89,6 +89,11 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+// Equal reports whether a tracker made with o serves for other too.
+func (o Options) Equal(other Options) bool {
+	return o.withDefaults().fingerprint() == other.withDefaults().fingerprint()
+}
+
 // fingerprint differs between options under which a tracker would hold different state.
 func (o Options) fingerprint() uint64 {
 	text := fmt.Sprintf("%q %s %d %d %d %s", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar)

@@ -24,8 +24,10 @@ type Config struct {
 	Instance string `json:"instance,omitempty"`
 	// Cycle is the cron spec on which floors are decided.
 	Cycle string `json:"cycle,omitempty"`
-	// Retention is how long history and the audit log are kept.
+	// Retention is how long history is kept.
 	Retention time.Duration `json:"retention,omitempty"`
+	// AuditRetention is how long the audit log is kept.
+	AuditRetention time.Duration `json:"audit_retention,omitempty"`
 
 	Sources        map[string]Source `json:"sources,omitempty"`
 	Workloads      []Workload        `json:"workloads,omitempty"`

@@ -72,6 +72,8 @@ func (c *Config) Admit(w *Workload) error {
 func (c *Config) prepare(at field) {
 	c.Instance, c.Cycle = cmp.Or(c.Instance, DefaultInstance), cmp.Or(c.Cycle, DefaultCycle)
 	c.Retention = cmp.Or(c.Retention, DefaultRetention)
+	at.key("audit_retention").require(c.AuditRetention >= 0, "cannot be negative")
+	at.key("retention").require(c.Retention >= day, "is under a day, which is the least that a forecast needs")
 	at.key("instance").check(target.ValidInstance(c.Instance))
 	c.prepareCycle(at.key("cycle"))
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {

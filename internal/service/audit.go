@@ -1,0 +1,131 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// The kinds of entry in the audit log. What was found on a target has the kind of its [schedule.Notice].
+const (
+	AuditFloor      store.AuditKind = "floor"     // the floor moved
+	AuditCondition  store.AuditKind = "condition" // it stayed, for other reasons than before
+	AuditPushFailed store.AuditKind = "push_failed"
+	AuditPushed     store.AuditKind = "push_recovered"
+	AuditCeiling    store.AuditKind = "ceiling_ahead"
+	AuditOverride   store.AuditKind = "override"
+	AuditRelease    store.AuditKind = "release"
+	AuditResume     store.AuditKind = "resume"
+	AuditReload     store.AuditKind = "reload"
+)
+
+// routine reasons come and go with ordinary load, and make no entry unless the floor moves.
+var routine = []schedule.ReasonKind{
+	schedule.ReasonBaseline, schedule.ReasonMin, schedule.ReasonForecast, schedule.ReasonBacklog, schedule.ReasonZones,
+	schedule.ReasonSpare, schedule.ReasonRamp, schedule.ReasonRate, schedule.ReasonHold, schedule.ReasonInterval, schedule.ReasonStep,
+}
+
+// An auditKey differs between decisions that deserve separate entries.
+type auditKey struct {
+	known     bool
+	floor     int
+	condition string
+}
+
+func auditKeyOf(d *schedule.Decision, floor int) auditKey {
+	var condition strings.Builder
+	for _, r := range d.Reasons {
+		if !slices.Contains(routine, r.Kind) {
+			condition.WriteString(string(r.Kind) + " " + r.Name + ";")
+		}
+	}
+	return auditKey{true, floor, condition.String()}
+}
+
+// audit logs what a step changed, and reports whether that included the decision.
+func (s *Service) audit(st *step, old, next *Status) bool {
+	entry := func(level slog.Level, message string, e store.AuditEntry) {
+		e.At, e.Workload = st.now, st.name
+		s.journal.add(e)
+		s.log.Log(context.Background(), level, message, "workload", st.name, "mode", next.Mode, "floor", next.Floor, "cause", e.Cause)
+	}
+	for _, n := range st.result.Notices {
+		if st.writing && (st.pushErr == nil || !n.NeedsWrite()) {
+			entry(slog.LevelInfo, "the target changed", store.AuditEntry{Kind: store.AuditKind(n.Kind), Cause: n.Text})
+		}
+	}
+	switch failed := old.Has(ProblemPush); {
+	case next.Has(ProblemPush) && !failed:
+		entry(slog.LevelError, "a floor could not be pushed", store.AuditEntry{Kind: AuditPushFailed, To: next.Floor, Cause: st.pushErr.Error()})
+	case failed && st.pushErr == nil:
+		entry(slog.LevelInfo, "pushes work again", store.AuditEntry{Kind: AuditPushed, To: next.Floor, Cause: "The target has its floor."})
+	}
+
+	d := &st.result.Decision
+	key, was := auditKeyOf(d, d.Floor), st.audited
+	if key == was {
+		return false
+	}
+	st.audited = key
+	e := store.AuditEntry{Kind: AuditFloor, From: d.Previous, To: d.Floor, Cause: d.Summary(), Decision: d}
+	if was.known && key.floor == was.floor {
+		e.Kind = AuditCondition
+	}
+	if e.Kind == AuditFloor {
+		entry(slog.LevelInfo, "the floor is set", e)
+	} else {
+		entry(slog.LevelDebug, "the floor's reasons changed", e)
+	}
+	for _, p := range next.Problems {
+		if p.Kind != ProblemPush && !old.Has(p.Kind) {
+			s.log.Warn("a workload needs attention", "workload", st.name, "kind", p.Kind, "problem", p.Text)
+		}
+	}
+	return true
+}
+
+func (s *Service) auditOverride(o schedule.Override, at time.Time, by, verb string) {
+	what := string(o.Kind)
+	if o.Kind == schedule.Pin || o.Kind == schedule.Cap {
+		what = fmt.Sprintf("%s at %d", o.Kind, o.Replicas)
+	}
+	s.auditOrder(store.AuditEntry{
+		At: at, Workload: o.Workload, Kind: AuditOverride, By: by,
+		Cause: fmt.Sprintf("Override %s %s: %s until %s, because %q.", o.ID, verb, what, o.Expires.UTC().Format(time.RFC3339), o.Reason),
+	})
+}
+
+func (s *Service) auditOrder(e store.AuditEntry) {
+	s.journal.add(e)
+	s.log.Info("an order changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
+}
+
+// Audit returns entries from before the given time, newest first: those of one workload, or of
+// all for "". A zero time is no bound. The time of the last entry asks for the next page.
+func (s *Service) Audit(workload string, before time.Time, limit int) ([]store.AuditEntry, error) {
+	return s.store.Audit(workload, before, limit)
+}
+
+// Explain returns the decision that was in force at a time. A zero time asks for the latest.
+// A past decision is the last one that moved the floor or changed its conditions.
+func (s *Service) Explain(workload string, at time.Time) (*schedule.Decision, error) {
+	st, err := s.Status(workload)
+	if err == nil && st.Decided && !st.Decision.At.IsZero() && (at.IsZero() || !at.Before(st.Decision.At)) {
+		return &st.Decision, nil
+	}
+	if at.IsZero() {
+		return nil, cmp.Or(err, fmt.Errorf("workload %q: %w: its history is still loading", workload, ErrNotReady))
+	}
+	entry, readErr := s.store.DecisionAt(workload, at)
+	if readErr != nil || entry == nil {
+		return nil, cmp.Or(readErr, err, fmt.Errorf("a decision for %q at %s: %w; the audit log starts later", workload, at.UTC().Format(time.RFC3339), ErrNotFound))
+	}
+	return entry.Decision, nil
+}

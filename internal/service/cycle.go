@@ -1,0 +1,134 @@
+package service
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/floorcast/floorcast/internal/store"
+)
+
+const (
+	// outlookRound and rebuildRound are the times over which work that can wait is spread, for a
+	// whole fleet. A small fleet has it all done at once.
+	outlookRound = 50 * time.Minute
+	rebuildRound = 3 * time.Hour
+	smallFleet   = 50
+
+	maintainBudget = 2 * time.Second
+)
+
+// cycle reads every query once and steps every workload. What is still busy from an earlier cycle
+// is left to finish. With a patience of 0 it waits for everything.
+func (s *Service) cycle(ctx context.Context, patience time.Duration) {
+	began, now, p := time.Now(), s.tick(), s.plan.Load()
+	if err := s.loadOrders(ctx); err != nil && ctx.Err() == nil {
+		s.log.Warn("overrides could not be read; the last ones stay in force", "error", err)
+	}
+	share := func(round time.Duration) int64 {
+		return max(smallFleet, int64(s.roster.size())*int64(p.config.Interval()/time.Second)/int64(round/time.Second))
+	}
+	s.outlooks.Store(share(outlookRound))
+	s.rebuilds.Store(share(rebuildRound))
+
+	for _, f := range p.feeds {
+		f.start(&s.tasks, func() { s.fetch(ctx, f, now) })
+	}
+	for _, pr := range p.probes {
+		pr.start(&s.tasks, func() { pr.read(ctx, now) })
+	}
+	waiting, stop := within(ctx, patience)
+	defer stop()
+	var steps sync.WaitGroup
+	for _, g := range p.groups {
+		steps.Go(func() { s.runGroup(ctx, waiting, g, &steps) })
+	}
+	steps.Go(func() { s.dispatch(ctx, s.adoptOrphans(p), &steps) })
+
+	// What finishes later than this goes into the next cycle's transaction.
+	finishing, finished := within(ctx, 3*patience)
+	s.tasks.Go(func() {
+		steps.Wait()
+		finished()
+	})
+	<-finishing.Done()
+	if ctx.Err() != nil {
+		return
+	}
+	s.record(p, now)
+	_ = s.flush() // it logs its own failure, and keeps everything for the next try
+	s.tidyOrders(ctx, now)
+	s.cycled.Store(true)
+	s.metrics.cycleDone(now, time.Since(began))
+	s.maintain(p, now)
+}
+
+func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	if limit == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
+// runGroup steps a group's workloads when its queries have answered, or waiting ends. If history
+// was still loading then, it steps them again as soon as it is there.
+func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.WaitGroup) {
+	answered := g.await(waiting)
+	loading := !answered && !g.primed()
+	s.dispatch(ctx, s.enlist(g), steps)
+	if loading && g.awaited.CompareAndSwap(false, true) {
+		s.tasks.Go(func() {
+			defer g.awaited.Store(false)
+			if g.await(ctx) {
+				s.dispatch(ctx, s.enlist(g), &s.tasks)
+			}
+		})
+	}
+}
+
+// dispatch starts a step of each workload that is not in one.
+func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sync.WaitGroup) {
+	for _, w := range workloads {
+		// Queueing behind the steps that wait to decide keeps thousands from being runnable at once.
+		if s.deciding.run(ctx, func() {}) != nil {
+			return
+		}
+		select {
+		case w.turn <- struct{}{}:
+			steps.Go(func() {
+				defer func() { <-w.turn }()
+				s.step(ctx, w, false)
+			})
+		default:
+		}
+	}
+}
+
+// maintain applies retention by the newest sample, so that a clock that jumps ahead deletes nothing.
+func (s *Service) maintain(p *plan, now time.Time) {
+	var newest time.Time
+	for _, f := range p.feeds {
+		newest = later(newest, f.view.Load().newest)
+	}
+	if newest.IsZero() {
+		return
+	}
+	keep := store.Retention{History: p.config.Retention, Audit: p.config.AuditRetention}
+	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.journal.err() == nil {
+		s.log.Warn("the store could not be tidied", "error", err)
+	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+func earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,109 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+)
+
+// A holding is what the service remembers of one target, whichever workload names it.
+type holding struct {
+	id   string
+	turn sync.Mutex // held from observing the target to storing what was written
+
+	// Under roster.changing.
+	user   *workload
+	opened opened
+
+	mu       sync.Mutex
+	custody  schedule.Custody
+	unsaved  bool  // the control store lacks it
+	revision int64 // of [Service.updates] when it was last saved
+}
+
+// An opened target is ready to be observed.
+type opened struct {
+	ref    *target.Ref
+	label  string
+	target schedule.Target
+}
+
+func (o *opened) open(targets Targets, ref target.Ref, workload string) error {
+	t, err := targets.Open(ref, workload)
+	if err != nil {
+		return fmt.Errorf("workload %q: %w", workload, err)
+	}
+	*o = opened{ref: &ref, label: ref.String(), target: t}
+	return nil
+}
+
+// unreachable stands for a held target whose address is lost. It counts as missing, which ends the hold.
+type unreachable struct{ cause error }
+
+func (u unreachable) Observe(context.Context) (schedule.Observation, error) {
+	return schedule.Observation{}, fmt.Errorf("%w: its address is no longer known, so it keeps its last floor: %w", schedule.ErrTargetMissing, u.cause)
+}
+
+func (u unreachable) Apply(context.Context, schedule.Write) error { return u.cause }
+
+// holdingOf returns the holding of a target. The caller has roster.changing.
+func (s *Service) holdingOf(id string) *holding {
+	h := s.roster.holdings[id]
+	if h == nil {
+		h = &holding{id: id}
+		h.recall(s.orders.Load())
+		s.roster.holdings[id] = h
+	}
+	return h
+}
+
+// recall returns the custody: that of the control store, which other replicas write too, unless ours is newer.
+func (h *holding) recall(o *orders) schedule.Custody {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.unsaved && h.revision <= o.revision {
+		h.custody = o.Held[h.id].Custody
+	}
+	return h.custody
+}
+
+func (h *holding) held() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.custody.Held
+}
+
+// hold makes custody durable. If it cannot, it is kept in memory and tried again at the next step.
+func (s *Service) hold(ctx context.Context, w *workload, r *role, custody schedule.Custody) {
+	h := r.holding
+	stored, known := s.orders.Load().Held[h.id]
+	renamed := known && r.spec != nil && stored.Workload != w.name
+	h.mu.Lock()
+	due := h.unsaved || renamed || custody != h.custody
+	h.custody, h.unsaved = custody, due
+	h.mu.Unlock()
+	if !due {
+		return
+	}
+
+	change := store.Change{Drop: []string{h.id}}
+	if custody.Held {
+		held := store.Held{Workload: w.name, Ref: *r.ref, Custody: custody}
+		if r.spec == nil && known {
+			held.Workload = stored.Workload
+		}
+		change = store.Change{Hold: map[string]store.Held{h.id: held}}
+	}
+	err := s.control.Update(ctx, change)
+	if err != nil && ctx.Err() == nil {
+		s.metrics.controlFailures.Inc()
+		s.log.Debug("a held target could not be recorded", "workload", w.name, "error", err)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.unsaved, h.revision = err != nil, s.updates.Add(1)
+}

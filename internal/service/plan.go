@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// A plan is a config made ready to run. A reload builds a whole new one, and then swaps it in.
+type plan struct {
+	config  *config.Config
+	readers map[string]*ingest.Reader
+	feeds   map[string]*feed
+	probes  map[string]*probe
+	groups  []*group
+	partial bool // discovery has yet to say which workloads there are
+}
+
+// A group is one entry of the config: a workload, or a fleet of them.
+type group struct {
+	plan     *plan
+	spec     *config.Workload
+	contract schedule.Contract
+	signals  []*feed
+	backlogs []*probe // by signal; nil for none
+	guards   []*probe
+	awaited  atomic.Bool // a goroutine waits for its history to load
+
+	mu      sync.Mutex
+	members map[string]*enlisted // by the value of the fleet's label
+}
+
+func (g *group) await(ctx context.Context) bool {
+	answered := true
+	for _, f := range g.signals {
+		answered = f.await(ctx) && answered
+	}
+	for _, p := range slices.Concat(g.backlogs, g.guards) {
+		answered = (p == nil || p.await(ctx)) && answered
+	}
+	return answered
+}
+
+func (g *group) primed() bool {
+	return !slices.ContainsFunc(g.signals, func(f *feed) bool { return !f.view.Load().primed })
+}
+
+// install puts c in force, together with the discovered workloads. After an error nothing has changed.
+func (s *Service) install(c *config.Config) error {
+	s.replan.Lock()
+	defer s.replan.Unlock()
+	if c == nil {
+		c = s.Config()
+	}
+	old := s.plan.Load()
+	if old == nil {
+		old = &plan{config: &config.Config{}}
+	}
+	p := &plan{
+		config: c, readers: map[string]*ingest.Reader{}, feeds: map[string]*feed{}, probes: map[string]*probe{},
+		partial: c.Discovery != nil && !s.discovered.synced,
+	}
+	for name, source := range c.Sources {
+		reader := old.readers[name]
+		if !reflect.DeepEqual(source, old.config.Sources[name]) || reader == nil {
+			var err error
+			if reader, err = source.Open(name); err != nil {
+				return err
+			}
+			reader.SetClock(s.clock)
+		}
+		p.readers[name] = reader
+	}
+	terms := map[*feed]feedTerms{}
+	for _, spec := range s.specs(c) {
+		g, err := s.newGroup(p, old, spec)
+		if err != nil {
+			return err
+		}
+		for _, f := range g.signals {
+			terms[f] = feedTerms{reader: p.readers[f.Source], window: max(terms[f].window, spec.History)}
+		}
+		p.groups = append(p.groups, g)
+	}
+
+	for f, t := range terms {
+		f.terms.Store(&t)
+	}
+	s.replaceRoster(p, old)
+	return nil
+}
+
+func (s *Service) newGroup(p, old *plan, spec *config.Workload) (*group, error) {
+	g := &group{plan: p, spec: spec, contract: spec.Contract(), members: map[string]*enlisted{}}
+	probeOf := func(f config.Feed) *probe {
+		if p.probes[f.ID] == nil {
+			p.probes[f.ID] = &probe{query: f.Query, reader: p.readers[f.Source], fresh: p.config.Interval()}
+		}
+		return p.probes[f.ID]
+	}
+	for i := range spec.Signals {
+		want := spec.Feed(i)
+		f := p.feeds[want.ID]
+		if f == nil {
+			f = old.feeds[want.ID]
+		}
+		if f == nil {
+			var err error
+			if f, err = newFeed(want, s.store, s.now()); err != nil {
+				return nil, err
+			}
+		}
+		p.feeds[want.ID] = f
+		var backlog *probe
+		if want, ok := spec.BacklogFeed(i); ok {
+			backlog = probeOf(want)
+		}
+		g.signals, g.backlogs = append(g.signals, f), append(g.backlogs, backlog)
+	}
+	for i := range spec.Guards {
+		g.guards = append(g.guards, probeOf(spec.GuardFeed(i)))
+	}
+	return g, nil
+}
+
+// complete reports whether every workload of the plan is known.
+func (p *plan) complete() bool {
+	return !p.partial && !slices.ContainsFunc(p.groups, func(g *group) bool { return g.spec.IsFleet() && !g.primed() })
+}

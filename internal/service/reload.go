@@ -1,0 +1,79 @@
+package service
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/store"
+)
+
+// Reload puts the config that load returns in force. After an error the running one stays.
+func (s *Service) Reload(load func() (*config.Config, error)) error {
+	c, err := load()
+	if err == nil {
+		err = reloadable(s.Config(), c)
+	}
+	if err == nil {
+		err = s.install(c)
+	}
+	s.metrics.reloaded(err)
+	if err != nil {
+		s.log.Error("the config was not reloaded; the running one stays in force", "error", err)
+		s.journal.add(store.AuditEntry{At: s.clock(), Kind: AuditReload, Cause: "The config was refused: " + err.Error()})
+		return err
+	}
+	s.log.Info("the config was reloaded")
+	s.journal.add(store.AuditEntry{At: s.clock(), Kind: AuditReload, Cause: "The config was reloaded."})
+	s.enqueue()
+	return nil
+}
+
+// reloadable refuses a change to what is fixed for the life of a process.
+func reloadable(old, next *config.Config) error {
+	fixed := func(key string) error { return fmt.Errorf("a change to %s needs a restart", key) }
+	switch {
+	case old.Instance != next.Instance:
+		return fmt.Errorf("%w; run `floorcast release` first, since targets stay held by the old name", fixed("instance"))
+	case !reflect.DeepEqual(old.LeaderElection, next.LeaderElection):
+		return fixed("leader_election")
+	case !reflect.DeepEqual(old.Discovery, next.Discovery):
+		return fixed("discovery")
+	case (old.API.TLS == nil) != (next.API.TLS == nil):
+		return fixed("whether api.tls is set")
+	}
+	return nil
+}
+
+// discovered is the workloads that come from the cluster and not from the file.
+type discovered struct {
+	synced    bool
+	workloads []config.Workload
+}
+
+// Discovered replaces the workloads that were found in the cluster. Until its first call, no held
+// target is taken to have left. A workload in the config wins over one with the same name or target.
+func (s *Service) Discovered(workloads []config.Workload) {
+	s.replan.Lock()
+	s.discovered = discovered{synced: true, workloads: workloads}
+	s.replan.Unlock()
+	if err := s.install(nil); err != nil {
+		s.log.Error("discovered workloads were not taken up", "error", err)
+	}
+}
+
+// specs lists the entries of c, and then the discovered workloads that are valid under it.
+func (s *Service) specs(c *config.Config) []*config.Workload {
+	specs := make([]*config.Workload, 0, len(c.Workloads)+len(s.discovered.workloads))
+	for i := range c.Workloads {
+		specs = append(specs, &c.Workloads[i])
+	}
+	for _, w := range s.discovered.workloads {
+		if err := c.Admit(&w); err != nil {
+			s.log.Warn("a discovered workload is left out", "error", err)
+			continue
+		}
+		specs = append(specs, &w)
+	}
+	return specs
+}

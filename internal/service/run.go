@@ -1,0 +1,65 @@
+package service
+
+import (
+	"context"
+	"time"
+
+	"github.com/robfig/cron/v3"
+)
+
+// followEvery is how often a replica looks at what the others have put in the shared control store.
+const followEvery = time.Second
+
+// Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
+// work has stopped and is stored. Targets stay as they are.
+func (s *Service) Run(ctx context.Context) {
+	if err := s.store.Share(s.imported); err != nil {
+		s.log.Warn("commands cannot reach the store while the service runs", "error", err)
+	}
+	timer := cron.New()
+	timer.Start()
+	defer timer.Stop()
+	var follow <-chan time.Time
+	if s.shared {
+		follow = time.Tick(followEvery)
+	}
+
+	var spec string
+	var entry cron.EntryID
+	s.enqueue()
+	for {
+		select {
+		case <-s.wake:
+			if c := s.Config(); c.Cycle != spec {
+				timer.Remove(entry)
+				spec, entry = c.Cycle, timer.Schedule(c.Schedule(), cron.FuncJob(s.enqueue))
+			}
+			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
+		case <-follow:
+			s.follow(ctx)
+		case <-ctx.Done():
+			s.tasks.Wait()
+			_ = s.flush() // it logs its own failure
+			return
+		}
+	}
+}
+
+// enqueue asks [Service.Run] for a cycle.
+func (s *Service) enqueue() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Cycle runs one cycle to its end, however long history takes to load. Its error is that of the
+// store: what went wrong with a workload is in its [Status].
+func (s *Service) Cycle(ctx context.Context) error {
+	s.cycle(ctx, 0)
+	s.tasks.Wait()
+	return s.flush()
+}
+
+// patience is how long a workload waits for a query before it is decided without the answer.
+func (s *Service) patience() time.Duration { return min(10*time.Second, s.Config().Interval()/2) }

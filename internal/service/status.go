@@ -1,0 +1,226 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// A Status is a workload as its latest step left it. It never changes.
+type Status struct {
+	Name string
+	// Config is nil for a workload that has left the config and is giving its target back.
+	// A webhook's address and secret are in it, so it must not be shown whole.
+	Config *config.Workload
+	Mode   config.Mode
+	Target string // for people; empty for none
+
+	Decided  bool // there is a floor, from a step, from the store or from the leader
+	Floor    int
+	Baseline int
+	// Pulled is the metric for an autoscaler that fetches its floor, against a target of 1 a
+	// replica. It makes up for the autoscaler's tolerance, and is the baseline in shadow mode.
+	Pulled int
+
+	Decision     schedule.Decision
+	TargetStatus schedule.TargetStatus // as it was observed before the step's write
+	Minimum      int                   // the target's minimum after the step
+	Settled      bool                  // a release, resume or return has nothing left to do
+	Signals      []SignalStatus
+	Overrides    []schedule.Override
+	Problems     []Problem // the most pressing first
+	Ceilings     []schedule.CeilingWarning
+	Notes        []string // from the source and the target; no cause for alarm
+	PushFailures int      // since the service started
+
+	gone bool // neither its load nor its target is there
+}
+
+// A SignalStatus is one signal of a [Status]. What is not known is NaN.
+type SignalStatus struct {
+	Name           string
+	Load           float64   // the newest sample
+	Measured       time.Time // its end; zero if there is none
+	Expected, High float64   // the peaks of the median and of the contract's quantile over the lead
+	Skill          forecast.Skill
+
+	ahead ahead
+}
+
+// A ProblemKind groups problems that have one remedy. Each [schedule.AlertKind] is one too.
+type ProblemKind string
+
+// The problems that are not part of a decision.
+const (
+	ProblemPush    ProblemKind = "push_failing"
+	ProblemSource  ProblemKind = "source_failing"
+	ProblemCeiling ProblemKind = "ceiling_ahead"
+)
+
+// ProblemKinds lists every kind, the most pressing first.
+func ProblemKinds() []ProblemKind { return slices.Clone(problemKinds) }
+
+var problemKinds = func() []ProblemKind {
+	kinds := []ProblemKind{ProblemPush}
+	for _, kind := range schedule.AlertKinds() {
+		kinds = append(kinds, ProblemKind(kind))
+		if kind == schedule.AlertOtherWriter {
+			kinds = append(kinds, ProblemSource)
+		}
+	}
+	return append(kinds, ProblemCeiling)
+}()
+
+// A Problem needs a person's attention.
+type Problem struct {
+	Kind ProblemKind
+	Text string
+}
+
+// Health sums up a workload's problems. A higher one needs attention sooner.
+type Health int
+
+// The degrees of health.
+const (
+	Healthy  Health = iota
+	Starting        // there has been no decision yet
+	Warning         // floors are set, but something should be looked at
+	Failing         // floors are not being forecast, or not reaching the target
+)
+
+func (h Health) String() string { return [...]string{"ok", "starting", "warning", "failing"}[h] }
+
+// Health sums up the workload's problems.
+func (st *Status) Health() Health {
+	switch {
+	case !st.Decided:
+		return Starting
+	case len(st.Problems) == 0:
+		return Healthy
+	case rank(st.Problems[0].Kind) <= rank(ProblemSource):
+		return Failing
+	}
+	return Warning
+}
+
+// Has reports whether the workload has a problem of the given kind.
+func (st *Status) Has(kind ProblemKind) bool {
+	return slices.ContainsFunc(st.Problems, func(p Problem) bool { return p.Kind == kind })
+}
+
+func rank(kind ProblemKind) int { return slices.Index(problemKinds, kind) }
+
+// Status returns the named workload, or [ErrNotFound].
+func (s *Service) Status(name string) (*Status, error) {
+	w, err := s.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return w.status.Load(), nil
+}
+
+// Statuses returns every workload, in the order of their names.
+func (s *Service) Statuses() []*Status {
+	workloads := s.roster.all()
+	statuses := make([]*Status, len(workloads))
+	for i, w := range workloads {
+		statuses[i] = w.status.Load()
+	}
+	return statuses
+}
+
+func (sig *signal) status(name string, quantile float64, now time.Time) SignalStatus {
+	st := SignalStatus{Name: name, Measured: sig.input.Measured, Expected: math.NaN(), High: math.NaN()}
+	recent := sig.feed.view.Load().members[sig.member].recent
+	if at, load, ok := recent.Last(); ok {
+		st.Load, st.Measured = load, at.Add(recent.Step)
+	} else {
+		st.Load = math.NaN()
+	}
+	if sig.input.Knowledge == schedule.Forecasted {
+		st.Expected, st.High, st.Skill = sig.input.Peak.Expected, sig.input.Peak.High, sig.tracker.Skill()
+		st.ahead = sig.forecastAhead(quantile, now)
+	}
+	return st
+}
+
+func (s *Service) statusOf(st *step) *Status {
+	r, result, old := st.role, &st.result, st.status.Load()
+	next := Status{
+		Name: st.name, Config: r.spec, Mode: r.mode, Target: r.label,
+		Decided: true, Floor: result.Decision.Floor, Baseline: result.Decision.Baseline,
+		Decision: result.Decision, TargetStatus: result.Status, Minimum: result.Status.Floor,
+		Signals: st.signals, Overrides: st.overrides, PushFailures: old.PushFailures,
+	}
+	if st.outlookOf == r {
+		next.Ceilings = old.Ceilings
+	}
+	if st.writing && st.pushErr == nil {
+		next.Minimum, next.Settled = result.Minimum, result.Done
+	}
+	if o := st.situation.Observation; o != nil {
+		next.Notes = o.Notes
+	}
+	next.Pulled = r.pulled(st.orders, next.Baseline)
+	next.addProblems(st, old)
+	if !s.Leading() {
+		next = s.asLeader(next, r, s.orders.Load())
+	}
+	return &next
+}
+
+func (st *Status) addProblems(from *step, old *Status) {
+	for _, alert := range st.Decision.Alerts() {
+		st.add(ProblemKind(alert.Kind), alert.String())
+	}
+	// One conflict is an ordinary race with the target's other users, and is retried in the next cycle.
+	if err := from.pushErr; err != nil {
+		st.PushFailures++
+		if !errors.Is(err, schedule.ErrConflict) || old.Minimum != old.Floor {
+			st.add(ProblemPush, err.Error())
+		}
+	}
+	if err := from.situation.Err; err != nil && !st.Decision.Alerting(schedule.AlertTarget) {
+		st.add(ProblemKind(schedule.AlertTarget), err.Error())
+	}
+	if g := from.role.group; g != nil {
+		st.addSourceProblems(g)
+	}
+	for _, warning := range st.Ceilings {
+		st.add(ProblemCeiling, warning.String())
+	}
+	st.gone = errors.Is(from.situation.Err, schedule.ErrTargetMissing) && st.Decision.Alerting(schedule.AlertStaleData) && !st.Has(ProblemSource)
+}
+
+func (st *Status) addSourceProblems(g *group) {
+	for i, f := range g.signals {
+		v := f.view.Load()
+		st.Notes = slices.Concat(st.Notes, v.warnings())
+		if v.failure != nil {
+			st.add(ProblemSource, v.failure.Error())
+		}
+		if backlog := g.backlogs[i]; backlog != nil && backlog.failure() != nil {
+			st.add(ProblemSource, fmt.Sprintf("the backlog is not known: %v", backlog.failure()))
+		}
+	}
+	for i, guard := range g.guards {
+		if err := guard.failure(); err != nil {
+			st.add(ProblemKind(schedule.AlertGuard), fmt.Sprintf("guard %q: %v", g.contract.Guards[i].Name, err))
+		}
+	}
+}
+
+// add puts a problem in its place by rank.
+func (st *Status) add(kind ProblemKind, text string) {
+	i := len(st.Problems)
+	for i > 0 && rank(st.Problems[i-1].Kind) > rank(kind) {
+		i--
+	}
+	st.Problems = slices.Insert(st.Problems, i, Problem{kind, text})
+}
