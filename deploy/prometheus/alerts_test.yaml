@@ -1,0 +1,151 @@
+# Run with: promtool test rules alerts_test.yaml
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: stale data, once for two replicas
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="stale_data",instance="a"}', values: 1x20}
+      - {series: 'floorcast_problem{workload="shop",kind="source_failing",instance="b"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: FloorcastStaleData}
+      - eval_time: 11m
+        alertname: FloorcastStaleData
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: shop has no fresh load data, or too little history
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcaststaledata
+  - name: failing pushes
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="push_failing",instance="a"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: FloorcastPushFailing}
+      - eval_time: 6m
+        alertname: FloorcastPushFailing
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: critical}
+            exp_annotations:
+              summary: The floor of shop does not reach its target
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastpushfailing
+  - name: ceiling ahead
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_ceiling_shortfall_replicas{workload="shop"}', values: _x3 4x5}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: FloorcastCeilingAhead}
+      - eval_time: 4m
+        alertname: FloorcastCeilingAhead
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: shop will meet a ceiling, 4 replicas short
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastceilingahead
+  - name: floor not in effect
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="not_in_effect",instance="a"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: FloorcastFloorNotInEffect}
+      - eval_time: 11m
+        alertname: FloorcastFloorNotInEffect
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: The target of shop does not follow its floor
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastfloornotineffect
+  - name: another writer
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="other_writer",instance="a"}', values: 1x20}
+    alert_rule_test:
+      - {eval_time: 1m, alertname: FloorcastOtherWriter}
+      - eval_time: 3m
+        alertname: FloorcastOtherWriter
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: Something else writes the minimum of shop
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastotherwriter
+  - name: poor forecast
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="poor_forecast",instance="a"}', values: 1x400}
+    alert_rule_test:
+      - {eval_time: 5h, alertname: FloorcastPoorForecast}
+      - eval_time: 361m
+        alertname: FloorcastPoorForecast
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: info}
+            exp_annotations:
+              summary: The forecast of shop is no better than a flat line
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastpoorforecast
+  - name: cycles stop after ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_leader{job="f",instance="a"}', values: 1x30}
+      - {series: 'floorcast_cycle_interval_seconds{job="f",instance="a"}', values: 60x30}
+      - {series: 'floorcast_last_cycle_timestamp_seconds{job="f",instance="a"}', values: 0+60x10 600x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: FloorcastNoCycle}
+      - eval_time: 19m
+        alertname: FloorcastNoCycle
+        exp_alerts:
+          - exp_labels: {job: f, severity: critical}
+            exp_annotations:
+              summary: floorcast is not setting floors
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastnocycle
+  - name: a failover is quiet, and no replica at all is not
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_leader{job="f",instance="a"}', values: 1x5 stale}
+      - {series: 'floorcast_leader{job="f",instance="b"}', values: 0x5 1x14 stale}
+    alert_rule_test:
+      - {eval_time: 15m, alertname: FloorcastNoCycle}
+      - eval_time: 26m
+        alertname: FloorcastNoCycle
+        exp_alerts:
+          - exp_labels: {job: f, severity: critical}
+            exp_annotations:
+              summary: floorcast is not setting floors
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastnocycle
+  - name: failed reload
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_config_last_reload_successful', values: 1x5 0x10}
+    alert_rule_test:
+      - {eval_time: 8m, alertname: FloorcastReloadFailed}
+      - eval_time: 12m
+        alertname: FloorcastReloadFailed
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: floorcast refused its new config, and runs the old one
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastreloadfailed
+  - name: full disk
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_store_writable', values: 1x5 0x20}
+    alert_rule_test:
+      - {eval_time: 10m, alertname: FloorcastStoreFailing}
+      - eval_time: 17m
+        alertname: FloorcastStoreFailing
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: floorcast cannot write its store
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcaststorefailing
+  - name: refused workloads
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_workloads_refused', values: 0x5 2x20}
+    alert_rule_test:
+      - {eval_time: 16m, alertname: FloorcastWorkloadsRefused}
+      - eval_time: 22m
+        alertname: FloorcastWorkloadsRefused
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: 2 fleet members or discovered HPAs get no floor
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastworkloadsrefused
