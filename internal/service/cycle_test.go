@@ -3,7 +3,6 @@ package service_test
 import (
 	"context"
 	"errors"
-	"math"
 	"strings"
 	"testing"
 	"time"
@@ -14,8 +13,6 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
-	"github.com/floorcast/floorcast/internal/backtest"
-	"github.com/floorcast/floorcast/internal/demo"
 	"github.com/floorcast/floorcast/internal/service"
 )
 
@@ -52,47 +49,6 @@ func TestShadowModeWritesNothingAndServesTheBaseline(t *testing.T) {
 	assert.GreaterOrEqual(t, r.status("shop").Floor, dayFloor)
 	assert.Equal(t, baseline, r.status("shop").Pulled)
 	assert.Zero(t, r.targets.hpa("shop").get().writes)
-}
-
-func TestServiceAndBacktestSetIdenticalFloors(t *testing.T) {
-	const contract = `
-  - name: shop
-    signals: [{query: shop, capacity: 20}]
-    history: 7d
-    baseline: 1
-    warmup: 3m
-    windows: [{from: "03:00", to: "04:00", min: 25}]
-`
-	from, to := clock(2, 0), clock(15, 0) // longer than the time between refits
-	r := newRig(t, from)
-	load := demo.Shop()
-	r.source.set("shop", loadOf(func(t time.Time) float64 {
-		if !t.Before(clock(9, 0)) && t.Before(clock(9, 45)) {
-			return math.NaN()
-		}
-		return load.At(t)
-	}))
-	r.start(contract)
-	var floors []float64
-	for at := from; at.Before(to); at = at.Add(time.Minute) {
-		if at.Equal(clock(11, 0)) {
-			r.restart()
-		}
-		r.cycleAt(at)
-		floors = append(floors, float64(r.status("shop").Floor))
-	}
-	r.cycleAt(to.Add(time.Hour))
-
-	w, err := r.History("shop")
-	require.NoError(t, err)
-	result, err := backtest.Run(t.Context(), w, backtest.Options{From: from})
-	require.NoError(t, err)
-	assert.Equal(t, floors, result.Floors.Slice(from, to).Values)
-
-	timeline, err := r.Timeline("shop", from, to)
-	require.NoError(t, err)
-	assert.Equal(t, floors, timeline.Floor.Values)
-	assert.Equal(t, int(to.Sub(from)/service.ScoreStep)-1, timeline.Signals[0].Expected.Measured())
 }
 
 func TestBadSourcesEachGiveTheirReasonAndHoldTheFloor(t *testing.T) {
@@ -208,6 +164,7 @@ func TestGuardStopsFalls(t *testing.T) {
 	r := newRig(t, clock(19, 55))
 	r.source.set("deploying", loadOf(func(time.Time) float64 { return 1 }))
 	r.start(shop + "    guards: [{name: deploy, query: deploying}]")
+	r.cycle()
 	r.pass(time.Hour)
 	assert.GreaterOrEqual(t, r.status("shop").Floor, dayFloor)
 

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
@@ -16,9 +17,10 @@ import (
 type feed struct {
 	flight
 	config.Feed
-	store *store.Store
-	terms atomic.Pointer[feedTerms]
-	view  atomic.Pointer[view]
+	store   *store.Store
+	terms   atomic.Pointer[feedTerms]
+	view    atomic.Pointer[view]
+	resumed bool // the store had history that was recent enough to forecast from
 
 	// Only the fetch under way uses these.
 	from     time.Time      // how far back history has been asked for
@@ -72,10 +74,11 @@ func newFeed(spec config.Feed, st *store.Store, now time.Time) (*feed, error) {
 	f := &feed{Feed: spec, store: st, from: info.From, imports: map[string]int{}}
 	v := &view{through: info.Through, final: info.Through, members: map[string]member{}}
 	for name, m := range info.Members {
-		if f.keeps(m.Last, now) {
-			v.members[name], v.newest = member{last: m.Last}, later(v.newest, m.Last)
+		if v.newest = later(v.newest, m.Last); f.keeps(m.Last, now) {
+			v.members[name] = member{last: m.Last}
 		}
 	}
+	f.resumed = now.Sub(v.newest) < forecast.MaxHorizon
 	f.view.Store(v)
 	f.stale.Store(true)
 	return f, nil

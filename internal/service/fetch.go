@@ -49,7 +49,7 @@ func (s *Service) fetch(ctx context.Context, f *feed, now time.Time) {
 		f.coasted.Store(r.handed.Unix())
 		r.next.final = later(r.next.final, r.next.through)
 		// Half a backfill is no history: a forecast from it would take the rest for a week's outage.
-		r.next.primed = old.primed || now.Sub(r.next.through) < forecast.MaxHorizon
+		r.next.primed = old.primed || f.resumed
 	}
 	maps.DeleteFunc(r.next.members, func(_ string, m member) bool { return !f.keeps(m.last, now) })
 	f.view.Store(&r.next)

@@ -11,7 +11,7 @@ import (
 // adoptOrphans returns a workload for each held target that is no longer in the config. Such a
 // workload steps its target down to the baseline, and then goes.
 func (s *Service) adoptOrphans(p *plan) []*workload {
-	loading := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool { return !g.spec.IsFleet() || g.primed() })
+	loading := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool { return !g.unsure() })
 	return s.adoptHeld(p, loading, p.partial)
 }
 

@@ -51,6 +51,12 @@ func (g *group) primed() bool {
 	return !slices.ContainsFunc(g.signals, func(f *feed) bool { return !f.view.Load().primed })
 }
 
+// unsure reports whether g is a fleet whose members are not known. A query that has never had a
+// sample is more likely wrong than a sign that they are all gone.
+func (g *group) unsure() bool {
+	return g.spec.IsFleet() && (!g.primed() || g.signals[0].view.Load().newest.IsZero())
+}
+
 // install puts c in force, together with the discovered workloads. After an error nothing has changed.
 func (s *Service) install(c *config.Config) error {
 	s.replan.Lock()
@@ -131,5 +137,5 @@ func (s *Service) newGroup(p, old *plan, spec *config.Workload) (*group, error) 
 
 // complete reports whether every workload of the plan is known.
 func (p *plan) complete() bool {
-	return !p.partial && !slices.ContainsFunc(p.groups, func(g *group) bool { return g.spec.IsFleet() && !g.primed() })
+	return !p.partial && !slices.ContainsFunc(p.groups, (*group).unsure)
 }

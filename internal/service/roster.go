@@ -154,7 +154,7 @@ func (g *group) seen(also []string) map[string]time.Time {
 		return map[string]time.Time{"": {}}
 	}
 	seen := make(map[string]time.Time, len(g.members))
-	if !g.primed() {
+	if g.unsure() {
 		for _, value := range slices.AppendSeq(slices.Clone(also), maps.Keys(g.members)) {
 			seen[value] = time.Time{}
 		}

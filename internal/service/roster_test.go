@@ -57,6 +57,10 @@ func TestFleetWhoseNewQueryFailsKeepsItsFloors(t *testing.T) {
 	r.pass(time.Hour)
 	assert.GreaterOrEqual(t, r.targets.hpa("cart").get().min, dayFloor)
 	assert.Contains(t, r.Refusals()[0], "as the test asked")
+
+	r.source.set("typo", fleetOf(nil))
+	r.pass(time.Hour)
+	assert.GreaterOrEqual(t, r.targets.hpa("cart").get().min, dayFloor)
 }
 
 func TestTargetIsGivenBackInSteps(t *testing.T) {
