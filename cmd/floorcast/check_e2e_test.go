@@ -28,8 +28,7 @@ func TestE2ECheck(t *testing.T) {
 	expect := func(workloads string, status int, wants ...string) {
 		t.Helper()
 		got, stdout, stderr := checkFile(t, sources+"workloads:"+workloads)
-		t.Log("\n" + stdout + stderr)
-		assert.Equal(t, status, got)
+		assert.Equal(t, status, got, stdout+stderr)
 		for _, want := range wants {
 			assert.Contains(t, stdout, want)
 		}
@@ -50,12 +49,13 @@ func TestE2ECheck(t *testing.T) {
 	expect(web, 0, "baseline 4, min 4, max 12", "against 4 running", "no gaps", "guard incident is false", "meets a cap")
 	expect(strings.Replace(web, total, "sum(requests_total)", 1), 1, "use sum(rate(requests_total[2m]))")
 	expect(strings.Replace(web, total, "rate(requests_total[2m])", 1), 1, `3 series where one is needed, which differ in "app", "pod"`)
-	expect(strings.Replace(web, "hpa:", "keda:", 1), 1, "ScaledObject")
 	expect(`
   - name: $app
     for_each: app
     max: 40
     target: {hpa: {namespace: shop, name: $app}}
     signals: [{capacity: 80, query: 'sum by (app) (rate(requests_total[2m]))'}]`, 1, "2 workloads", "has no HorizontalPodAutoscaler cart")
+	t.Setenv("KUBECONFIG", kube.Admin)
+	expect(strings.Replace(web, "hpa:", "keda:", 1), 1, "scaledobjects.keda.sh")
 	assert.Equal(t, version, kube.Field("shop", "hpa/web", ".metadata.resourceVersion"), "nothing was written")
 }

@@ -71,6 +71,9 @@ func decodeFlux(tables *api.QueryTableResult, sink ingest.Sink) error {
 	current := 0
 	for tables.Next() {
 		record := tables.Record()
+		if record == nil { // the library stops at a row that it does not know
+			return ingest.Errorf(ingest.ErrBadReply, "the reply is not annotated CSV")
+		}
 		if tables.TableChanged() || record.Table() != current {
 			var err error
 			if add, err = sink(groupKey(tables.TableMetadata(), record)); err != nil {

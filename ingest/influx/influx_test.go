@@ -135,6 +135,7 @@ func TestLintDoubtsAMeanOfHostsAndFilledZeros(t *testing.T) {
 func FuzzReplies(f *testing.F) {
 	f.Add(partialChunk + lastChunk)
 	f.Add(fluxTable + fluxError)
+	f.Add("#,0")
 	f.Fuzz(func(t *testing.T, body string) {
 		grid := ingest.NewGrid(time.Unix(0, 0), time.Unix(180, 0), time.Minute)
 		_, _ = decodeInfluxQL(strings.NewReader(body), grid.Sink)

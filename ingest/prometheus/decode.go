@@ -1,7 +1,10 @@
 package prometheus
 
 import (
+	"errors"
+	"io"
 	"math"
+	"net/http"
 	"strconv"
 
 	jsoniter "github.com/json-iterator/go"
@@ -11,10 +14,18 @@ import (
 
 // Decode passes the series in a reply of /api/v1/query_range or /api/v1/query to sink, with the
 // server's own stamps, and returns the reply's warnings. After an error, discard what sink took.
-//
-// It makes one pass and no allocation for a sample, where the typed API of client_golang makes three passes.
 func Decode(body []byte, sink ingest.Sink) (warnings []string, err error) {
-	d := decoder{it: jsoniter.ParseBytes(jsoniter.ConfigDefault, body), sink: sink}
+	return decodeFrom(jsoniter.ParseBytes(jsoniter.ConfigDefault, body), sink)
+}
+
+// decodeStream is [Decode] for a reply as it arrives. A fleet's is tens of megabytes, which the
+// client library would hold whole, and then pass over several times.
+func decodeStream(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
+	return decodeFrom(jsoniter.Parse(jsoniter.ConfigDefault, body, 64<<10), sink)
+}
+
+func decodeFrom(it *jsoniter.Iterator, sink ingest.Sink) (warnings []string, err error) {
+	d := decoder{it: it, sink: sink}
 	var status, message string
 	var partial bool
 	d.it.ReadObjectCB(func(it *jsoniter.Iterator, key string) bool {
@@ -36,7 +47,9 @@ func Decode(body []byte, sink ingest.Sink) (warnings []string, err error) {
 		}
 		return d.ok()
 	})
-	switch {
+	switch _, tooLong := errors.AsType[*http.MaxBytesError](it.Error); {
+	case tooLong:
+		return nil, it.Error
 	case d.err != nil:
 		return nil, d.err
 	case d.it.Error != nil || status == "":

@@ -1,9 +1,9 @@
 package prometheus
 
 import (
-	"fmt"
-	"math/rand/v2"
+	"bytes"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -19,7 +19,7 @@ const matrix = `{ "data": {"result": [
 
 func decode(body []byte, steps int64) ([]ingest.Labelled, error) {
 	grid := ingest.NewGrid(time.Unix(0, 0), time.Unix(60*steps, 0), time.Minute)
-	if _, err := Decode(body, grid.Sink); err != nil {
+	if _, err := decodeStream(iotest.OneByteReader(bytes.NewReader(body)), grid.Sink); err != nil {
 		return nil, err
 	}
 	return grid.Series()
@@ -42,7 +42,9 @@ func TestAReplyThatIsCutAnywhereFails(t *testing.T) {
 }
 
 func TestAReplyOfTooManySeriesIsRefused(t *testing.T) {
-	_, err := decode(fleetReply(1000, 1), 9000)
+	var body bytes.Buffer
+	writeFleet(&body, 1000, 0, 0)
+	_, err := decode(body.Bytes(), 9000)
 	assert.ErrorIs(t, err, ingest.ErrTooLarge)
 }
 
@@ -56,32 +58,4 @@ func FuzzDecode(f *testing.F) {
 			require.Len(t, s.Values, 3)
 		}
 	})
-}
-
-// fleetReply has values of 16 or 17 digits, as rate() gives.
-func fleetReply(members, steps int) []byte {
-	random := rand.New(rand.NewPCG(1, 2))
-	body := []byte(`{"status":"success","data":{"resultType":"matrix","result":[`)
-	for m := range members {
-		body = fmt.Appendf(body, `{"metric":{"app":"app-%d"},"values":[`, m)
-		for i := range steps {
-			body = fmt.Appendf(body, `[%d,"%v"],`, benchStart+60*i, 1000*random.Float64())
-		}
-		body = append(body[:len(body)-1], "]},"...)
-	}
-	return append(body[:len(body)-1], "]}}"...)
-}
-
-const benchStart = 1_800_000_000
-
-func BenchmarkDecode(b *testing.B) {
-	const members, steps = 10_000, 100
-	body := fleetReply(members, steps)
-	b.ReportAllocs()
-	for b.Loop() {
-		grid := ingest.NewGrid(time.Unix(benchStart, 0), time.Unix(benchStart+60*steps, 0), time.Minute)
-		_, err := Decode(body, grid.Sink)
-		require.NoError(b, err)
-	}
-	b.ReportMetric(float64(b.N)*members*steps/b.Elapsed().Seconds(), "samples/s")
 }

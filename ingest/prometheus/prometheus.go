@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -85,14 +86,18 @@ func (s *Source) query(ctx context.Context, path string, params url.Values, grid
 	if err != nil {
 		return ingest.Result{}, s.http.Failure(err)
 	}
-	resp, body, err := s.api.Do(ctx, req) //nolint:bodyclose // Do reads and closes it
+	resp, err := s.http.Do(req)
 	if err != nil {
 		return ingest.Result{}, s.http.Failure(err)
 	}
+	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return ingest.Result{}, s.refusal(resp, body)
+		return ingest.Result{}, s.refusal(resp)
 	}
-	warnings, err := Decode(body, grid.Sink)
+	warnings, err := decodeStream(resp.Body, grid.Sink)
+	if err == nil {
+		_, err = io.Copy(io.Discard, resp.Body) // frees the connection for the next request
+	}
 	if err != nil {
 		return ingest.Result{}, s.http.Failure(err)
 	}
@@ -122,7 +127,8 @@ func newRequest(ctx context.Context, u *url.URL, params url.Values) (*http.Reque
 // overLimit matches the ways in which these servers say that a shorter span might succeed.
 var overLimit = regexp.MustCompile(`(?i)too many (samples|points)|maximum resolution|not enough memory|-search\.max(Samples|Points|Unique|Memory)|exceed\w* .*(limit|maximum)|limit .*(exceeded|violated)`)
 
-func (s *Source) refusal(resp *http.Response, body []byte) error {
+func (s *Source) refusal(resp *http.Response) error {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // the status says enough without it
 	var reply struct{ ErrorType, Error string }
 	if json.Unmarshal(body, &reply) != nil && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
 		reply.Error = string(body)

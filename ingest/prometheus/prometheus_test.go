@@ -1,6 +1,7 @@
 package prometheus
 
 import (
+	"bytes"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -77,7 +78,7 @@ func TestFaultsHaveTheirOwnCause(t *testing.T) {
 
 func TestAnEndlessReplyIsRefused(t *testing.T) {
 	_, err := read(t, Config{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		for block := make([]byte, 1<<20); ; {
+		for block := bytes.Repeat([]byte(" "), 1<<20); ; {
 			if _, err := w.Write(block); err != nil {
 				return
 			}
