@@ -1,0 +1,125 @@
+package discover
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule/target"
+	"github.com/floorcast/floorcast/schedule/target/kube"
+)
+
+func parse[T any](t *testing.T, text string) (v T) {
+	t.Helper()
+	require.NoError(t, yaml.Unmarshal([]byte(text), &v))
+	return v
+}
+
+func subjectOf(t *testing.T, metric, template string) subject {
+	return subject{
+		&kube.Object[hpa]{Meta: kube.Meta{Object: target.Object{Namespace: "shop", Name: "web"}},
+			Body: parse[hpa](t, "spec: {minReplicas: 2, maxReplicas: 9, scaleTargetRef: {kind: Deployment, name: web.v2}, metrics: ["+metric+"]}")},
+		&kube.Object[scaled]{Body: parse[scaled](t, "spec: {template: {spec: {"+template+"}}}")},
+	}
+}
+
+const (
+	atHalf = "{resource: {name: cpu, target: {averageUtilization: 50}}}"
+	app    = "containers: [{name: app, resources: {requests: {cpu: 400m}}}]"
+)
+
+func TestCapacity(t *testing.T) {
+	const proxy = "{name: proxy, restartPolicy: Always, resources: {limits: {cpu: 100m}}}"
+	for name, test := range map[string]struct {
+		metric, template, pod string
+		capacity, utilization float64
+		reason                string
+	}{
+		"plain":                 {metric: atHalf, template: app, capacity: 0.4, utilization: 0.5},
+		"beside memory":         {metric: "{resource: {name: memory}}, " + atHalf, template: app, capacity: 0.4, utilization: 0.5},
+		"aims at 100%":          {metric: "{resource: {name: cpu, target: {averageUtilization: 100}}}", template: app, capacity: 0.5, utilization: 0.8},
+		"aims at a value":       {metric: "{resource: {name: cpu, target: {averageValue: 200m}}}", template: "containers: [{name: app}]", capacity: 0.25, utilization: 0.8},
+		"sidecar, but not init": {metric: atHalf, template: app + ", initContainers: [{name: setup}, " + proxy + "]", capacity: 0.5, utilization: 0.5},
+		"injected sidecar":      {metric: atHalf, template: app, pod: "containers: [{name: app, resources: {requests: {cpu: 1}}}, " + proxy + "]", capacity: 0.5, utilization: 0.5},
+		"LimitRange":            {metric: atHalf, template: "containers: [{name: app}]", pod: app, capacity: 0.4, utilization: 0.5},
+		"request of the pod":    {metric: atHalf, template: app + ", resources: {requests: {cpu: 2}}", capacity: 2, utilization: 0.5},
+		"one container": {metric: "{containerResource: {name: cpu, container: app, target: {averageUtilization: 50}}}",
+			template: app + ", initContainers: [" + proxy + "]", capacity: 0.4, utilization: 0.5},
+		"no request":        {metric: atHalf, template: "containers: [{name: app}]", reason: `"app" has no CPU request`},
+		"no such container": {metric: "{containerResource: {name: cpu, container: gone, target: {averageUtilization: 50}}}", template: app, reason: `no container "gone"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := subjectOf(t, test.metric, test.template)
+			m, err := s.metric()
+			require.NoError(t, err)
+			w, err := deriver{}.workload(s, m, []pod{parse[pod](t, "spec: {"+test.pod+"}")})
+			if test.reason != "" {
+				require.ErrorContains(t, err, test.reason)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, []float64{test.capacity, test.utilization}, []float64{w.Signals[0].Capacity, *w.Utilization})
+		})
+	}
+}
+
+func TestWarmupIgnoresRestartsAndLateProbes(t *testing.T) {
+	ready := func(at, restarts string) pod {
+		return parse[pod](t, `{metadata: {creationTimestamp: "2027-01-04T08:00:00Z"}, status: {containerStatuses: [{restartCount: `+restarts+`}],
+  conditions: [{type: Ready, status: "True", lastTransitionTime: "2027-01-04T`+at+`Z"}]}}`)
+	}
+	odd := []pod{ready("08:09:00", "1"), ready("08:09:00", "2"), ready("11:00:00", "0"), {}}
+	assert.Zero(t, warmup(odd))
+	assert.Equal(t, 50*time.Second, warmup(append(odd, ready("08:00:20", "0"), ready("08:00:41", "0"), ready("08:02:00", "0"))))
+}
+
+func TestTheClustersTextStaysText(t *testing.T) {
+	d := deriver{settings: config.Discovery{Source: "main", Labels: map[string]string{"cluster": `a"} or b{`}}}
+	good, err := d.derive(t.Context(), subjectOf(t, atHalf, app))
+	require.NoError(t, err)
+	s := subjectOf(t, atHalf, app)
+	s.hpa.Annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
+	bad, err := d.derive(t.Context(), s)
+	require.NoError(t, err)
+	require.NotEmpty(t, bad.Reason)
+	good.Notes = append(good.Notes, "x\n  - name: intruder")
+
+	var printed bytes.Buffer
+	require.NoError(t, Print(&printed, "main", "http://prometheus.test/a#b", []Finding{good, bad}))
+	file, err := config.Parse("discovered.yaml", &printed)
+	require.NoError(t, err)
+	require.Len(t, file.Workloads, 1)
+	assert.Contains(t, file.Workloads[0].Signals[0].Query, `{cluster="a\"} or b{",namespace="shop",pod=~"web\\.v2-`)
+	assert.Equal(t, good.Workload.Replicas.Query, file.Workloads[0].Replicas.Query)
+}
+
+func TestAdvise(t *testing.T) {
+	w := &config.Workload{CPURequest: 1, Signals: []config.Signal{{Capacity: 1}}, Utilization: new(0.5)}
+	steady := func(hours int, v float64) series.Series {
+		return series.Series{Start: time.Unix(0, 0), Step: time.Hour, Values: slices.Repeat([]float64{v}, hours)}
+	}
+	for name, test := range map[string]struct {
+		load      series.Series
+		suggested float64 // 0 for no advice
+	}{
+		"idle at its minimum":     {steady(48, 0.2), 0.1},
+		"nearly nothing":          {steady(48, 0.001), leastRequest},
+		"held at the target":      {steady(48, 1.8), 0},
+		"starving at its maximum": {steady(48, 4), 2},
+		"half a day":              {steady(12, 0.2), 0},
+		"missing is not idle":     {steady(48, math.NaN()), 0},
+	} {
+		a, ok := Advise(w, test.load, steady(48, 4))
+		if assert.Equal(t, test.suggested > 0, ok, name) && ok {
+			assert.InDelta(t, test.suggested, a.Suggested, 1e-9, name)
+		}
+	}
+}
