@@ -186,6 +186,7 @@ func (r *replay) decide(now time.Time) {
 		}
 		if v.updates {
 			for k, f := range r.followers {
+				v.inputs.Signals[k].Settle = f.Settle
 				v.inputs.Signals[k].Update(&v.contract, f.tracker, f.recent(now), v.inputs.Target.ScaleUp, now)
 				v.inputs.Signals[k].Backlog = math.NaN()
 			}

@@ -49,7 +49,7 @@ const (
 
 	// So many resets, each within fightWindow of the last or of the end of a back-off, are a fight.
 	fightResets = 3
-	fightWindow = 30 * time.Minute
+	fightWindow = 15 * time.Minute
 	// A back-off starts at firstBackOff and doubles with each further reset, up to 4 hours.
 	firstBackOff     = 30 * time.Minute
 	backOffDoublings = 3
@@ -72,9 +72,8 @@ func Assess(c *Contract, sit Situation, now time.Time) TargetStatus {
 
 // A view is a situation with its marks, our memory and the minimum made to agree.
 type view struct {
-	*Situation
+	Situation
 	obs      Observation // Min is the present floor, also on a blind target
-	declared *int
 	standing Standing
 	problem  string
 
@@ -87,7 +86,7 @@ type view struct {
 }
 
 func examine(c *Contract, sit *Situation, now time.Time) view {
-	v := view{Situation: sit, obs: Observation{Blind: true, Max: Unbounded, Replicas: Unknown, Ready: Unknown}}
+	v := view{Situation: *sit, obs: Observation{Blind: true, Max: Unbounded, Replicas: Unknown, Ready: Unknown}}
 	switch {
 	case sit.Err != nil:
 		v.problem = sit.Err.Error()
@@ -96,9 +95,8 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 	case sit.Observation != nil:
 		v.obs = *sit.Observation
 	}
-	v.declared = v.obs.Declared
-	if c != nil {
-		v.declared = cmp.Or(c.Baseline, v.declared)
+	if c == nil {
+		c = &Contract{}
 	}
 
 	if v.obs.Blind {
@@ -106,7 +104,8 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 	} else {
 		v.findMarks(now)
 	}
-	v.findBaseline(now)
+	notAfter(now, &v.marks.LastRise, &v.marks.LastFall, &v.marks.LowSince, &v.marks.UnreadSince, &v.marks.LastReset)
+	v.findBaseline(c, now)
 	if v.obs.Blind {
 		if !v.marked {
 			v.marks.Previous, v.marks.Floor = v.marks.Baseline, v.marks.Baseline
@@ -170,24 +169,28 @@ func (v *view) explains(m *Marks) bool {
 	return !k.Held || !landed && !adopted
 }
 
-func (v *view) findBaseline(now time.Time) {
+func (v *view) findBaseline(c *Contract, now time.Time) {
 	m, found := &v.marks, v.obs.Min
 	// A target that is being given back is its owner's again, whatever was declared.
 	handsOff := v.marked && (m.Released && v.Intent != Resume || v.Intent == Shadow && v.Custody.Held)
-	declared := v.declared != nil && !handsOff
+	declared := cmp.Or(c.Baseline, v.obs.Declared)
+	if handsOff {
+		declared = nil
+	}
 	if v.changed {
 		v.was = *m
-		undone := found < m.Floor && m.Floor > m.Baseline || declared && found != *v.declared
+		undone := found < m.Floor && m.Floor > m.Baseline || declared != nil && found != *declared
 		if undone && !handsOff {
-			if now.Sub(m.backOffEnd()) > fightWindow {
+			// A tool sets the same value each time, where a person tries several.
+			if now.Sub(m.backOffEnd()) > fightWindow+c.cycle() || declared == nil && found != m.Baseline {
 				m.Resets = 0
 			}
 			m.Resets, m.LastReset = m.Resets+1, now
 		}
 		m.Baseline, m.Previous, m.Floor = found, found, found
 	}
-	if declared {
-		m.Baseline = *v.declared
+	if declared != nil {
+		m.Baseline = *declared
 	}
 	m.Baseline = max(m.Baseline, v.obs.Least)
 }

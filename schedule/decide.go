@@ -19,12 +19,12 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	if c == nil {
 		c = &Contract{}
 	}
-	x := deciding{c: c, in: &in, now: whole(now), s: s, fresh: !s.Started}
+	x := deciding{c: c, in: in, now: whole(now), s: s, fresh: !s.Started}
 	x.resume()
 	x.d = Decision{
 		At: x.now, Previous: x.s.Floor, Baseline: in.Target.Baseline,
 		Utilization: c.Utilization, Quantile: c.Quantile, Lead: c.Lead,
-		Reasons: make([]Reason, 0, 4),
+		Reasons: make([]Reason, 0, c.usualReasons()),
 	}
 	x.ask(Reason{Kind: ReasonBaseline, Replicas: x.d.Baseline})
 	x.readOverrides()
@@ -41,10 +41,12 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 
 	limit := c.limit(&in.Target, x.cap)
 	x.capAt(limit)
-	x.move(max(limit.Replicas, x.d.Baseline))
+	x.move(limit)
 	x.reportTarget()
 
 	switch {
+	case in.Target.Standing.written():
+		x.s.LastRise, x.s.LastFall = time.Time{}, time.Time{}
 	case x.d.Floor > x.s.Floor:
 		x.s.LastRise = x.now
 	case x.d.Floor < x.s.Floor:
@@ -54,11 +56,17 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	return x.d, x.s
 }
 
+// usualReasons returns room for the reasons of an ordinary decision, which is then its only allocation.
+func (c *Contract) usualReasons() int {
+	perSignal := 1 + min(1, c.Spare) + min(1, c.Zones)
+	return 2 + min(1, c.Min) + min(1, len(c.Windows)) + perSignal*len(c.Signals)
+}
+
 // deciding is a decision in the making. Until the end, s.Floor is the present floor and
 // d.Floor the answer so far.
 type deciding struct {
 	c     *Contract
-	in    *Inputs
+	in    Inputs
 	now   time.Time
 	s     State
 	fresh bool
@@ -80,6 +88,7 @@ func (x *deciding) resume() {
 	} else if x.fresh {
 		x.s.Floor = max(t.Floor, t.Baseline)
 	}
+	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince)
 }
 
 func (x *deciding) readOverrides() {

@@ -119,6 +119,10 @@ func TestPinsAndCapsExpire(t *testing.T) {
 	assert.Contains(t, w.last.Decision.Summary(), "cap override")
 	w.override(schedule.Cap, 50, 16*time.Minute)
 	assert.Equal(t, map[int]int{0: 30, 14: 23, 16: 20, 21: 15}, changes(20, w.run(5, 22)))
+
+	w.contract.Max = 8
+	assert.Equal(t, []int{8}, w.run(5, 1), "a lowered cap waits for no step")
+	assert.Equal(t, schedule.ReasonMax, w.last.Decision.Cause().Kind)
 }
 
 func TestWithNoForecastTheFloorStaysAndSchedulesApply(t *testing.T) {

@@ -139,7 +139,7 @@ func (s Standing) givingBack() bool { return s == Returning || s == Released || 
 type State struct {
 	Started  bool      `json:"started,omitempty"`
 	Floor    int       `json:"floor"`
-	LastRise time.Time `json:"last_rise,omitzero"`
+	LastRise time.Time `json:"last_rise,omitzero"` // only where no marks hold it, as is LastFall
 	LastFall time.Time `json:"last_fall,omitzero"`
 	LowSince time.Time `json:"low_since,omitzero"` // since when the need has been below the floor
 
@@ -151,6 +151,16 @@ type State struct {
 
 	Awaited      int       `json:"awaited,omitempty"` // a floor that the ready replicas have yet to reach
 	AwaitedSince time.Time `json:"awaited_since,omitzero"`
+}
+
+// notAfter restarts timers that were set by a clock far ahead of ours, and would otherwise hold
+// the floor until that time came.
+func notAfter(now time.Time, timers ...*time.Time) {
+	for _, t := range timers {
+		if t.Unix() > now.Unix()+60 {
+			*t = now
+		}
+	}
 }
 
 // whole drops what marks and JSON would lose of t, so that stored times compare with ==.

@@ -8,13 +8,10 @@ import (
 // GuardPatience is how long a guard that cannot be read goes on stopping falls.
 const GuardPatience = 6 * time.Hour
 
-// move limits the way from the present floor to the wanted one, never ending above top.
-func (x *deciding) move(top int) {
+// move limits the way from the present floor to the wanted one, which is within the limit.
+func (x *deciding) move(limit Reason) {
 	wanted := x.d.Floor
-	from := max(min(x.s.Floor, top), x.d.Baseline)
-	if from < x.s.Floor && wanted < from {
-		x.note(x.c.limit(&x.in.Target, x.cap))
-	}
+	from := max(min(x.s.Floor, limit.Replicas), x.d.Baseline)
 	if wanted >= from {
 		x.s.LowSince = time.Time{}
 	} else if x.s.LowSince.IsZero() {
@@ -33,6 +30,8 @@ func (x *deciding) move(top int) {
 	}
 	if x.d.Floor <= wanted {
 		x.s.LowSince = time.Time{}
+	} else if x.d.Floor == from && from < x.s.Floor {
+		x.settle(from, limit)
 	}
 	if x.freeze != nil && !x.d.Has(ReasonFreeze) {
 		x.note(x.freeze.reason(ReasonFreeze))

@@ -56,12 +56,7 @@ func (w CeilingWarning) String() string {
 // in them, or in a later event. dayAhead holds the result of [DayAhead] for each signal; an
 // empty one asks for nothing. A later event's multiplier is applied to the day's peak.
 func Outlook(c *Contract, dayAhead []forecast.Forecast, status TargetStatus, now time.Time) Prospect {
-	step := 5 * time.Minute
-	for i := range dayAhead {
-		if len(dayAhead[i].Values) > 0 {
-			step = min(step, max(dayAhead[i].Step, time.Minute))
-		}
-	}
+	const step = 5 * time.Minute
 	p := Prospect{Start: series.Align(now, step), Step: step, Floors: make([]int, day/step)}
 
 	replay := *c
@@ -77,7 +72,7 @@ func Outlook(c *Contract, dayAhead []forecast.Forecast, status TargetStatus, now
 		for i := range in.Signals {
 			in.Signals[i].Knowledge = Expired
 			if i < len(dayAhead) && len(dayAhead[i].Values) > 0 {
-				in.Signals[i].Knowledge, in.Signals[i].Peak = Forecasted, peakWithin(&dayAhead[i], c.Quantile, when, when.Add(c.Lead))
+				in.Signals[i].Knowledge, in.Signals[i].Peak = Forecasted, peakWithin(&dayAhead[i], c.Quantile, when, when.Add(max(c.Lead, step)))
 				if !slices.ContainsFunc(c.Events, func(e Event) bool { return e.To.After(when) && e.From.Before(when.Add(c.Lead)) }) {
 					peaks[i] = peaks[i].atLeast(in.Signals[i].Peak)
 				}

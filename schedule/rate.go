@@ -22,20 +22,20 @@ func (x *deciding) rate() rate {
 // next returns the highest floor that may follow n, when the last rise was so long ago.
 func (r rate) next(n int, sinceRise time.Duration) int {
 	return r.reach(n, func(period time.Duration) int {
-		if sinceRise < period {
+		// A cycle that runs a moment earlier than the last must not lose a whole turn.
+		if sinceRise < period-min(period, r.cycle)/10 {
 			return 0
 		}
 		return max(1, int(min(sinceRise, r.cycle)/period))
 	})
 }
 
-// start returns the least floor from which the rises that fit in span lead to goal.
-func (r rate) start(goal int, span time.Duration) int {
-	periods := func(period time.Duration) int {
+// within returns how far the rises that fit in span can take n.
+func (r rate) within(n int, span time.Duration) int {
+	return r.reach(n, func(period time.Duration) int {
 		cyclesPerRise := (period + r.cycle - 1) / r.cycle
 		return int(span/(cyclesPerRise*r.cycle)) * max(1, int(r.cycle/period))
-	}
-	return sort.Search(goal, func(n int) bool { return r.reach(n, periods) >= goal })
+	})
 }
 
 // reach returns how far n can grow, given how many of each limit's periods pass.
@@ -61,7 +61,7 @@ func (l RiseLimit) grow(n, periods int) int {
 }
 
 // ramp returns the floor that is needed now if goal must be asked for after wait, which is
-// early before the load itself comes.
+// early before the load itself comes. It returns nothing if the floor so far will do.
 func (x *deciding) ramp(name string, goal int, wait, early time.Duration) Reason {
 	if len(x.in.Target.ScaleUp) == 0 {
 		return Reason{}
@@ -70,5 +70,9 @@ func (x *deciding) ramp(name string, goal int, wait, early time.Duration) Reason
 	goal = min(goal, x.c.limit(&x.in.Target, x.cap).Replicas)
 	// The goal first shows in the cycle after wait has passed.
 	span := (wait/r.cycle + 1) * r.cycle
-	return Reason{Kind: ReasonRamp, Name: name, Replicas: r.start(goal, span), Value: float64(goal), Time: x.now.Add(wait + early)}
+	if r.within(x.d.Floor, span) >= goal {
+		return Reason{}
+	}
+	start := sort.Search(goal, func(n int) bool { return r.within(n, span) >= goal })
+	return Reason{Kind: ReasonRamp, Name: name, Replicas: start, Value: float64(goal), Time: x.now.Add(wait + early)}
 }

@@ -23,12 +23,17 @@ func Reconcile(c *Contract, sit Situation, d *Decision, prev, next State) Outcom
 
 func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 	out := Outcome{Before: v.Custody, After: v.Custody, Minimum: v.obs.Min}
+	missing := errors.Is(v.Err, ErrTargetMissing)
 	switch {
 	case v.standing == Unwritten:
 		out.Done = true
 		return out
-	case v.standing == Foreign, errors.Is(v.Err, ErrTargetMissing):
-		out.Before, out.After, out.Done = Custody{}, Custody{}, v.Intent == Shadow || v.standing == Unseen
+	case v.standing == Foreign, missing && v.Intent == Shadow:
+		out.Before, out.After, out.Done = Custody{}, Custody{}, v.Intent == Shadow
+		return out
+	case missing:
+		// It may be in the middle of being recreated, and must then find its release again.
+		out.Done = true
 		return out
 	case v.standing == Unseen, v.lagging && !v.Intent.commanded():
 		return out

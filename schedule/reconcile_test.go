@@ -255,12 +255,36 @@ func TestLeavingEnforceGivesTheTargetBack(t *testing.T) {
 	}
 }
 
-func TestAMissingTargetIsForgotten(t *testing.T) {
+func TestAPersonTryingValuesIsNoFight(t *testing.T) {
+	w := newWorld(t, atomic, 3)
+	for _, n := range []int{4, 5, 6, 5, 4} {
+		w.run(10, 2)
+		w.setMin(n)
+	}
+	assert.Equal(t, []int{10}, w.run(10, 1))
+}
+
+func TestAClockThatWasAheadHoldsNothingUp(t *testing.T) {
+	onEach(t, func(t *testing.T, w *world) {
+		w.now = monday.AddDate(1, 0, 0)
+		w.run(13, 1)
+		require.Equal(t, 10, w.run(0, 6)[5])
+		w.now = monday
+		assert.Equal(t, fromTen, changes(10, w.run(0, 40)))
+	}, all...)
+}
+
+func TestAMissingTargetIsForgottenOnlyWithItsWorkload(t *testing.T) {
 	w := newWorld(t, atomic, 3)
 	w.run(10, 1)
 	r := schedule.Step(nil, w.state, schedule.Inputs{}, schedule.Situation{Custody: w.custody, Err: schedule.ErrTargetMissing}, w.now)
 	assert.True(t, r.Done)
 	assert.Zero(t, r.After)
+
+	sit := schedule.Situation{Intent: schedule.Enforce, Custody: w.custody, Err: schedule.ErrTargetMissing}
+	r = schedule.Step(w.contract, w.state, w.inputs, sit, w.now)
+	assert.Equal(t, w.custody, r.After)
+	assert.True(t, r.Decision.Alerting(schedule.AlertTarget))
 }
 
 func TestReleaseHoldsUntilResume(t *testing.T) {

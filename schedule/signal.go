@@ -14,7 +14,7 @@ const (
 	RecentSpan = 3 * time.Hour
 	// StaleLimit is how long after its last sample a signal's seasonal forecast is followed.
 	StaleLimit = 7 * day
-	// staleAfter, or two steps if longer, is the silence that counts as a failure of the source.
+	// staleAfter is the least silence that counts as a failure of the source.
 	staleAfter = 5 * time.Minute
 )
 
@@ -23,9 +23,10 @@ const (
 // [SignalInput.Clone] it once and decide with many capacities, utilizations and bounds.
 // The zero value has no forecast.
 type SignalInput struct {
-	// The caller sets these two; Update leaves them alone.
-	Backlog float64 // messages waiting, for a queue; NaN if not known
-	Failure string  // why the latest read of the source failed; empty if it did not
+	// The caller sets these three; Update leaves them alone.
+	Backlog float64       // messages waiting, for a queue; NaN if not known
+	Failure string        // why the latest read of the source failed; empty if it did not
+	Settle  time.Duration // how late the source's samples may be without anything being wrong
 
 	Knowledge Knowledge
 	Peak      Peak        // over the lead
@@ -113,7 +114,7 @@ func (in *SignalInput) plan(c *Contract, t *forecast.Tracker, recent series.Seri
 		in.Measured = recent.Time(i + 1)
 	}
 	age := now.Sub(in.Measured)
-	stale := !in.Measured.IsZero() && age > max(staleAfter, 2*step)
+	stale := !in.Measured.IsZero() && age > max(staleAfter, in.Settle+2*step)
 	if stale && age > StaleLimit {
 		in.Knowledge = Expired
 		in.note(Reason{Kind: ReasonExpired, Time: in.Measured})

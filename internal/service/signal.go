@@ -158,5 +158,6 @@ func (sig *signal) update(c *schedule.Contract, backlog *probe, scaleUp []schedu
 	} else if sig.tracker == nil {
 		in.Failure = fmt.Sprintf("history is still loading from source %q", sig.feed.Source)
 	}
+	in.Settle = sig.feed.terms.Load().reader.Settle(sig.feed.Query)
 	in.Update(c, sig.tracker, v.members[sig.member].recent, scaleUp, now)
 }
