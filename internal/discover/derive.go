@@ -46,6 +46,9 @@ type Finding struct {
 type deriver struct {
 	client   dynamic.Interface
 	settings config.Discovery
+	// steady keeps a query the same whichever pods happen to be there, unless they start slowly. The
+	// service derives anew at each start, and a changed query would start a new history.
+	steady bool
 }
 
 // A subject is an HPA and what it scales.
@@ -177,8 +180,12 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Work
 	if err := annotate(&w, s.hpa.Annotations); err != nil {
 		return config.Workload{}, err
 	}
+	assumed := w.Warmup
+	if _, declared := s.hpa.Annotations[WarmupKey]; assumed == 0 || d.steady && !declared {
+		assumed = max(assumed, usualWarmup)
+	}
 	series := selector(d.settings.Labels, s.hpa.Namespace, pattern, m.Container)
-	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, w.Warmup)}}}
+	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, assumed)}}}
 	w.Replicas = &config.Replicas{Source: d.settings.Source, Query: replicasQuery(series)}
 	return w, nil
 }

@@ -71,14 +71,27 @@ func TestCapacity(t *testing.T) {
 	}
 }
 
-func TestWarmupIgnoresRestartsAndLateProbes(t *testing.T) {
-	ready := func(at, restarts string) pod {
-		return parse[pod](t, `{metadata: {creationTimestamp: "2027-01-04T08:00:00Z"}, status: {containerStatuses: [{restartCount: `+restarts+`}],
+// readyPod was created at 08:00:00.
+func readyPod(t *testing.T, at, restarts string) pod {
+	return parse[pod](t, `{metadata: {creationTimestamp: "2027-01-04T08:00:00Z"}, status: {containerStatuses: [{restartCount: `+restarts+`}],
   conditions: [{type: Ready, status: "True", lastTransitionTime: "2027-01-04T`+at+`Z"}]}}`)
-	}
-	odd := []pod{ready("08:09:00", "1"), ready("08:09:00", "2"), ready("11:00:00", "0"), {}}
+}
+
+func TestWarmupIgnoresRestartsAndLateProbes(t *testing.T) {
+	odd := []pod{readyPod(t, "08:09:00", "1"), readyPod(t, "08:09:00", "2"), readyPod(t, "11:00:00", "0"), {}}
 	assert.Zero(t, warmup(odd))
-	assert.Equal(t, 50*time.Second, warmup(append(odd, ready("08:00:20", "0"), ready("08:00:41", "0"), ready("08:02:00", "0"))))
+	assert.Equal(t, 50*time.Second, warmup(append(odd, readyPod(t, "08:00:20", "0"), readyPod(t, "08:00:41", "0"), readyPod(t, "08:02:00", "0"))))
+}
+
+func TestTheServiceKeepsAQueryAsPodsComeAndGo(t *testing.T) {
+	s := subjectOf(t, atHalf, app)
+	query := func(pods ...pod) string {
+		w, err := deriver{steady: true}.workload(s, s.hpa.Body.Spec.Metrics[0].Resource, pods)
+		require.NoError(t, err)
+		return w.Signals[0].Query
+	}
+	assert.Equal(t, query(), query(readyPod(t, "08:00:20", "0")))
+	assert.Contains(t, query(readyPod(t, "08:05:00", "0")), "offset 10m")
 }
 
 func TestTheClustersTextStaysText(t *testing.T) {

@@ -19,6 +19,8 @@ const (
 	rateWindow = 3 * time.Minute
 	// settling is how long a pod may go on burning CPU once it serves, as a JIT compiler does.
 	settling = 5 * time.Minute
+	// usualWarmup errs on the long side: to count a pod late does less harm than to count it early.
+	usualWarmup = 3 * time.Minute
 )
 
 // podPattern returns a regular expression for the names of a workload's pods, and of no other's.
@@ -61,9 +63,6 @@ func matchers(labels map[string]string) string {
 // It moves in coarse steps, because a changed query starts a new history.
 func servingAge(warmup time.Duration) time.Duration {
 	bound := time.Minute
-	if warmup == 0 {
-		warmup = 3 * time.Minute // not known: to count a pod late does less harm than to count it early
-	}
 	for bound < warmup {
 		bound = 2*bound + time.Minute
 	}

@@ -48,7 +48,7 @@ func newDeriver(cluster *rest.Config, settings config.Discovery) (deriver, error
 		settings.Namespaces = []string{""} // all
 	}
 	client, err := kube.NewClient(cluster)
-	return deriver{client, settings}, err
+	return deriver{client: client, settings: settings}, err
 }
 
 // Survey returns a finding for every HPA that the settings select, in order of name. It only lists.

@@ -86,6 +86,7 @@ func Watch(ctx context.Context, cluster *rest.Config, settings config.Discovery)
 	if err != nil {
 		return nil, fmt.Errorf("discovery: %w", err)
 	}
+	d.steady = true
 	w := &Watcher{
 		deriver: d, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), first: make(chan struct{}),
 		hpas: map[string]*kube.Mirror[hpa]{}, scaled: map[kube.Scope]*kube.Mirror[scaled]{},
