@@ -151,9 +151,9 @@ func (g *group) read(ctx context.Context, fresh bool) (schedule.Observation, err
 	}
 	o := s.Observation
 	o.Notes = slices.Clip(o.Notes)
-	switch {
-	case s.unit == g.ref.Unit:
-	case s.unit == "":
+	switch s.unit {
+	case g.ref.Unit:
+	case "":
 		o.Refusal = fmt.Sprintf("it counts instances, not %s; give capacity for one instance, and remove unit", g.ref.Unit)
 	default:
 		o.Refusal = fmt.Sprintf("it counts %s, not instances; give capacity, min and max in that unit, and confirm it with unit: %[1]s", s.unit)

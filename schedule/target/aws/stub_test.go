@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -53,9 +54,7 @@ func startStub(t *testing.T, answers map[string]answer) *stub {
 		"DescribeScalableTargets":   always(`"ScalableTargets":[{"ResourceId":"service/prod/web","MinCapacity":2,"MaxCapacity":10}]`),
 		"DescribeScalingPolicies":   always(`"ScalingPolicies":[{"ResourceId":"service/prod/web","TargetTrackingScalingPolicyConfiguration":{}}]`),
 	}}
-	for action, a := range answers {
-		s.answers[action] = a
-	}
+	maps.Copy(s.answers, answers)
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	testbed.UseAWS(t, server.URL)

@@ -185,9 +185,9 @@ func knativeView(svc *Object[service], parts []part, mirror *Mirror[revision]) v
 	v := view{subject: svc.Meta, Observation: schedule.Observation{
 		Min: lead.min, Max: schedule.Unbounded, Rollout: svc.Body.Status.Conditions.find("Ready").Status == "Unknown",
 	}}
-	identity := svc.uid
+	identity := []byte(svc.uid)
 	for _, p := range parts {
-		identity += fmt.Sprintf(" %s:%d:%d", p.Name, p.percent, p.min)
+		identity = fmt.Appendf(identity, " %s:%d:%d", p.Name, p.percent, p.min)
 		if p.percent == 0 {
 			continue
 		}
@@ -220,7 +220,7 @@ func knativeView(svc *Object[service], parts []part, mirror *Mirror[revision]) v
 			v.Partial = v.Partial || want != p.min || (marks == nil) != (p.marks == nil)
 		}
 	}
-	v.Version = target.Version(identity, v.Observation, tags)
+	v.Version = target.Version(string(identity), v.Observation, tags)
 
 	v.edits = func(w schedule.Write) []edit {
 		edits := make([]edit, len(parts))

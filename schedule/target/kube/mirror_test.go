@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -62,6 +63,34 @@ func TestAnUnreachableClusterIsNoMissingTarget(t *testing.T) {
 	_, err := c.HPA(target.Object{Namespace: "shop", Name: "web"}).Observe(t.Context())
 	require.ErrorContains(t, err, "unable to handle the request")
 	assert.NotErrorIs(t, err, schedule.ErrTargetMissing)
+}
+
+func TestAMirrorThatLosesItsWatchServesNothingStale(t *testing.T) {
+	lost := make(chan struct{})
+	c := connect(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		select {
+		case <-lost:
+			w.WriteHeader(http.StatusUnauthorized)
+			return
+		default:
+		}
+		if r.FormValue("watch") == "" {
+			fmt.Fprint(w, `{"kind":"List","metadata":{"resourceVersion":"1"},"items":[{"kind":"Any","metadata":{"namespace":"shop","name":"web"}}]}`)
+			return
+		}
+		fmt.Fprint(w, `{"type":"BOOKMARK","object":{"kind":"Any","metadata":{"resourceVersion":"2"}}}`)
+		w.(http.Flusher).Flush()
+		<-lost
+	})
+	web := c.HPA(target.Object{Namespace: "shop", Name: "web"})
+	_, err := web.Observe(t.Context())
+	close(lost)
+	require.NoError(t, err)
+	assert.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := web.Observe(t.Context())
+		assert.ErrorContains(c, err, "does not accept the credentials")
+	}, time.Minute, 10*time.Millisecond)
 }
 
 func TestRESTConfigHasNoDefault(t *testing.T) {
