@@ -41,7 +41,7 @@ func runDiscover(cmd *cobra.Command, url string, settings config.Discovery) erro
 	source := config.Source{Prometheus: &prometheus.Config{URL: url}}
 	file := config.Config{Sources: map[string]config.Source{settings.Source: source}, Discovery: &settings}
 	if err := errors.Join(file.Prepare(), discover.Validate(settings)); err != nil {
-		return usageError{err}
+		return usagef("%s", strings.NewReplacer("sources."+settings.Source+".", "--", "discovery.", "--").Replace(err.Error()))
 	}
 	reader, err := source.Open(settings.Source)
 	if err != nil {

@@ -34,12 +34,17 @@ const (
 // can use more than they request, so their capacity is scaled up to keep the aim where it is.
 const hottest = 0.8
 
+// guessedWarmup errs on the short side, so that a backtest does not flatter floors.
+const guessedWarmup = time.Minute
+
 // A Finding is what discovery makes of one HPA.
 type Finding struct {
 	HPA      target.Object
 	Workload config.Workload // in shadow mode, and not yet admitted to a config; void if Reason is set
 	Reason   string          // why no workload can be derived
 	Notes    []string
+
+	tentative bool // its pods could not be read or did not show their warm-up, as they may later
 }
 
 // A deriver turns HPAs into workloads.
@@ -69,23 +74,23 @@ func scaledName(h *kube.Object[hpa]) target.Object {
 	return target.Object{Namespace: h.Namespace, Name: h.Body.Spec.ScaleTargetRef.Name}
 }
 
-// derive returns an error beside the finding if the pods could not be read, so that it is worth
-// trying again.
-func (d deriver) derive(ctx context.Context, s subject) (Finding, error) {
+func (d deriver) derive(ctx context.Context, s subject) Finding {
 	f := Finding{HPA: s.hpa.Object}
 	m, err := s.metric()
 	if err != nil {
 		f.Reason = err.Error()
-		return f, nil
+		return f
 	}
 	pods, unread := d.pods(ctx, s.scaled)
 	if f.Workload, err = d.workload(s, m, pods); err != nil {
 		f.Reason = err.Error()
 	}
 	if unread != nil {
-		f.Notes = append(f.Notes, "Its pods could not be read, so injected sidecars and the warm-up are unknown: "+unread.Error())
-	} else if f.Workload.Warmup == 0 {
-		f.Notes = append(f.Notes, "No pod shows how long it took to start. Set warmup.")
+		f.Notes, f.tentative = append(f.Notes, "Its pods could not be read, so injected sidecars are not counted: "+unread.Error()), true
+	}
+	if f.Reason == "" && f.Workload.Warmup == 0 {
+		f.Workload.Warmup, f.tentative = guessedWarmup, true
+		f.Notes = append(f.Notes, "No pod shows how long it took to start, so warmup is a guess. Correct it.")
 	}
 	if len(s.hpa.Body.Spec.Metrics) > 1 {
 		f.Notes = append(f.Notes, "The HPA has more metrics than CPU. Only CPU is forecast and backtested.")
@@ -93,7 +98,7 @@ func (d deriver) derive(ctx context.Context, s subject) (Finding, error) {
 	if recipe, ok := recipes[s.hpa.Manager]; ok {
 		f.Notes = append(f.Notes, s.hpa.Manager+" manages this HPA. Before you enforce, "+recipe+". See docs/targets.md.")
 	}
-	return f, unread
+	return f
 }
 
 var recipes = map[string]string{

@@ -96,12 +96,10 @@ func TestTheServiceKeepsAQueryAsPodsComeAndGo(t *testing.T) {
 
 func TestTheClustersTextStaysText(t *testing.T) {
 	d := deriver{settings: config.Discovery{Source: "main", Labels: map[string]string{"cluster": `a"} or b{`}}}
-	good, err := d.derive(t.Context(), subjectOf(t, atHalf, app))
-	require.NoError(t, err)
+	good := d.derive(t.Context(), subjectOf(t, atHalf, app))
 	s := subjectOf(t, atHalf, app)
 	s.hpa.Annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
-	bad, err := d.derive(t.Context(), s)
-	require.NoError(t, err)
+	bad := d.derive(t.Context(), s)
 	require.NotEmpty(t, bad.Reason)
 	good.Notes = append(good.Notes, "x\n  - name: intruder")
 

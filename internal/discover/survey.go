@@ -70,7 +70,7 @@ func Survey(ctx context.Context, cluster *rest.Config, settings config.Discovery
 	group.SetLimit(podLists)
 	for i, s := range subjects {
 		group.Go(func() error {
-			findings[i], _ = d.derive(ctx, s) // the finding has a note of it
+			findings[i] = d.derive(ctx, s)
 			return ctx.Err()
 		})
 	}

@@ -228,11 +228,10 @@ func (w *Watcher) rederive(ctx context.Context, s subject, old derivation) deriv
 		d.finding = Finding{HPA: s.hpa.Object, Reason: fmt.Sprintf("%s is %.64q; use shadow or enforce", ModeKey, mode)}
 		return d
 	}
-	var unread error
-	d.finding, unread = w.derive(ctx, s)
+	d.finding = w.derive(ctx, s)
 	d.finding.Workload.Mode = mode
 	// A new workload has no ready pod yet. One that never shows its warm-up is asked ever less often.
-	if unread != nil || d.finding.Reason == "" && d.finding.Workload.Warmup == 0 {
+	if d.finding.tentative {
 		d.patience = min(max(retryEvery, 2*old.patience), longestPatience)
 		d.retry = time.Now().Add(d.patience)
 	}
