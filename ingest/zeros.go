@@ -51,7 +51,7 @@ func (r *Reader) sightings(q Query) sightings {
 
 // fillZeros writes 0 into the empty steps of b, which is part of a scan that ends at end. Steps
 // before a member's first sample stay empty: the source may keep nothing so old, and weeks of false
-// zeros would be learned as the usual load.
+// zeros would be learned as the usual load. Only the scan's last hour is zero without an earlier sample.
 func (r *Reader) fillZeros(q Query, b Batch, end time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -33,7 +33,7 @@ type Config struct {
 	PasswordFile string            `json:"password_file,omitempty"`
 	Headers      map[string]Secret `json:"headers,omitempty"`
 	HeaderFiles  map[string]string `json:"header_files,omitempty"`
-	TLS          TLS               `json:"tls,omitempty"`
+	TLS          TLS               `json:"tls,omitzero"`
 }
 
 // TLS holds the files of a private authority and of a client certificate.

@@ -209,8 +209,10 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	assert.Zero(t, report.Problems, text)
 	assert.Contains(t, text, "a-new: signal load: too little history")
 
+	twice.denied = errors.New("needs patch")
 	report, text = twice.check(t, false, fmt.Sprintf(fleet, "a"), fmt.Sprintf(fleet, "shop"), strings.Replace(query("load"), "name: web}", "name: cart}", 1))
 	assert.Equal(t, once.reads["fleet"], twice.reads["fleet"])
+	assert.Contains(t, text, "a-cart and 2 others: target: needs patch")
 	assert.Equal(t, 1, report.Problems)
 	assert.Contains(t, text, `shop/cart is also the target of "web"`)
 }

@@ -91,9 +91,14 @@ func (all *Findings) add(severity Severity, subject, format string, args ...any)
 	}
 }
 
-// tally counts the findings, and puts the problems of each list first.
+// sort puts the problems first.
+func (all *Findings) sort() {
+	slices.SortStableFunc(*all, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+}
+
+// tally counts and sorts the findings.
 func (r *Report) tally(findings Findings, workloads []Workload) {
-	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	findings.sort()
 	for _, f := range findings {
 		if f.Severity == Problem {
 			r.Problems++

@@ -1,10 +1,8 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -116,20 +114,24 @@ func writeMembers(out io.Writer, members []Workload) {
 	writeRest(out, len(members), "workload")
 }
 
+// writeMemberFindings writes a finding that several members share once.
 func writeMemberFindings(out io.Writer, members []Workload) {
-	type named struct {
-		Finding
-		member string
-	}
-	var all []named
+	var all Findings
+	names := map[Finding][]string{}
 	for _, m := range members {
 		for _, f := range m.Findings {
-			all = append(all, named{f, m.Name})
+			if names[f] = append(names[f], m.Name); len(names[f]) == 1 {
+				all = append(all, f)
+			}
 		}
 	}
-	slices.SortStableFunc(all, func(a, b named) int { return cmp.Compare(a.Severity, b.Severity) })
+	all.sort()
 	for _, f := range all[:min(len(all), shown)] {
-		f.writeText(out, f.member+": ")
+		who := names[f][0]
+		if others := len(names[f]) - 1; others > 0 {
+			who += " and " + count(others, "other")
+		}
+		f.writeText(out, who+": ")
 	}
 	writeRest(out, len(all), "finding")
 }
