@@ -76,7 +76,7 @@ func NewReader(name string, s Source, l Limits) *Reader {
 	}
 }
 
-// SetClock replaces the clock that ends a back-off. Call it before the first read.
+// SetClock replaces the clock that ends a back-off and says which steps are recent. Call it before the first read.
 func (r *Reader) SetClock(now func() time.Time) { r.now = now }
 
 // Settle returns the time after which samples are final: the one stamped T is, once T+step+Settle <= now.

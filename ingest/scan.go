@@ -152,7 +152,7 @@ func (s *scan) batch(span series.Range, result Result) (Batch, error) {
 		b.Warnings = append(b.Warnings, g.unusable.Error())
 	}
 	if s.query.EmptyIsZero {
-		s.reader.fillZeros(s.query, b, s.to)
+		s.reader.fillZeros(s.query, b)
 	}
 	b.clean(s.query)
 	return b, nil

@@ -186,7 +186,12 @@ func TestEmptyIsZeroInventsNoHistory(t *testing.T) {
 	assert.Equal(t, epoch, got[""].Trim().Start, "what lies before the first sample may be past the source's retention")
 	assert.Equal(t, 10*1440, got[""].Measured())
 
-	got, err = collect(t, reader(holding()), q, epoch, epoch.Add(10*day))
+	r := reader(holding())
+	r.SetClock(func() time.Time { return epoch.Add(10 * day) })
+	got, err = collect(t, r, q, epoch, epoch.Add(day))
+	require.NoError(t, err)
+	assert.Empty(t, got)
+	got, err = collect(t, r, q, epoch, epoch.Add(10*day))
 	require.NoError(t, err)
 	assert.Equal(t, make([]float64, 60), got[""].Trim().Values, "a query that never matched is idle now")
 }

@@ -49,10 +49,9 @@ func (r *Reader) sightings(q Query) sightings {
 	return state.seen
 }
 
-// fillZeros writes 0 into the empty steps of b, which is part of a scan that ends at end. Steps
-// before a member's first sample stay empty: the source may keep nothing so old, and weeks of false
-// zeros would be learned as the usual load. Only the scan's last hour is zero without an earlier sample.
-func (r *Reader) fillZeros(q Query, b Batch, end time.Time) {
+// fillZeros writes 0 into the empty steps of b. Steps before a member's first sample stay empty: the
+// source may keep nothing so old, and weeks of false zeros would be learned as the usual load.
+func (r *Reader) fillZeros(q Query, b Batch) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	seen := r.sightings(q)
@@ -60,8 +59,8 @@ func (r *Reader) fillZeros(q Query, b Batch, end time.Time) {
 		s = s.Trim()
 		seen.add(member, series.Range{From: s.Start, To: s.End()})
 	}
-	if recent := end.Add(-zerosUnseen); q.By == "" && b.To.After(recent) {
-		seen.add("", series.Range{From: recent, To: end})
+	if recent := r.now().Add(-zerosUnseen); q.By == "" && b.To.After(recent) {
+		seen.add("", series.Range{From: recent, To: b.To})
 	}
 	for member, span := range seen {
 		if q.By != "" && !b.From.Before(span.To.Add(zerosAfterLast)) {

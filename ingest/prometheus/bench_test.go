@@ -76,7 +76,7 @@ func BenchmarkDecode(b *testing.B) {
 	b.ReportAllocs()
 	for b.Loop() {
 		grid := ingest.NewGrid(time.Unix(start, 0), time.Unix(start+60*steps, 0), time.Minute)
-		_, err := Decode(body.Bytes(), grid.Sink)
+		_, err := decode(bytes.NewReader(body.Bytes()), grid.Sink)
 		require.NoError(b, err)
 	}
 	b.ReportMetric(float64(b.N)*members*steps/b.Elapsed().Seconds(), "samples/s")

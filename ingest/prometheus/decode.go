@@ -12,19 +12,13 @@ import (
 	"github.com/floorcast/floorcast/ingest"
 )
 
-// Decode passes the series in a reply of /api/v1/query_range or /api/v1/query to sink, with the
+// decode passes the series in a reply of /api/v1/query_range or /api/v1/query to sink, with the
 // server's own stamps, and returns the reply's warnings. After an error, discard what sink took.
-func Decode(body []byte, sink ingest.Sink) (warnings []string, err error) {
-	return decodeFrom(jsoniter.ParseBytes(jsoniter.ConfigDefault, body), sink)
-}
-
-// decodeStream is [Decode] for a reply as it arrives. A fleet's is tens of megabytes, which the
-// client library would hold whole, and then pass over several times.
-func decodeStream(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
-	return decodeFrom(jsoniter.Parse(jsoniter.ConfigDefault, body, 64<<10), sink)
-}
-
-func decodeFrom(it *jsoniter.Iterator, sink ingest.Sink) (warnings []string, err error) {
+//
+// It reads the reply as it arrives. A fleet's is tens of megabytes, which the client library would
+// hold whole, and then pass over several times.
+func decode(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
+	it := jsoniter.Parse(jsoniter.ConfigDefault, body, 64<<10)
 	d := decoder{it: it, sink: sink}
 	var status, message string
 	var partial bool

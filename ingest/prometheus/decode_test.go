@@ -17,16 +17,16 @@ const matrix = `{ "data": {"result": [
   {"metric": {}, "values": [[120,"2e3"]]}
 ], "resultType": "matrix", "stats": {"n": [1]}}, "status": "success"}`
 
-func decode(body []byte, steps int64) ([]ingest.Labelled, error) {
+func onGrid(body []byte, steps int64) ([]ingest.Labelled, error) {
 	grid := ingest.NewGrid(time.Unix(0, 0), time.Unix(60*steps, 0), time.Minute)
-	if _, err := decodeStream(iotest.OneByteReader(bytes.NewReader(body)), grid.Sink); err != nil {
+	if _, err := decode(iotest.OneByteReader(bytes.NewReader(body)), grid.Sink); err != nil {
 		return nil, err
 	}
 	return grid.Series()
 }
 
 func TestDecodeTakesAnySpacingAndOrder(t *testing.T) {
-	got, err := decode([]byte(matrix), 3)
+	got, err := onGrid([]byte(matrix), 3)
 	require.NoError(t, err)
 	require.Len(t, got, 2)
 	assert.Equal(t, map[string]string{"app": "café"}, got[0].Labels)
@@ -36,7 +36,7 @@ func TestDecodeTakesAnySpacingAndOrder(t *testing.T) {
 
 func TestAReplyThatIsCutAnywhereFails(t *testing.T) {
 	for n := range len(matrix) {
-		_, err := decode([]byte(matrix[:n]), 3)
+		_, err := onGrid([]byte(matrix[:n]), 3)
 		require.ErrorIs(t, err, ingest.ErrBadReply, matrix[:n])
 	}
 }
@@ -44,7 +44,7 @@ func TestAReplyThatIsCutAnywhereFails(t *testing.T) {
 func TestAReplyOfTooManySeriesIsRefused(t *testing.T) {
 	var body bytes.Buffer
 	writeFleet(&body, 1000, 0, 0)
-	_, err := decode(body.Bytes(), 9000)
+	_, err := onGrid(body.Bytes(), 9000)
 	assert.ErrorIs(t, err, ingest.ErrTooLarge)
 }
 
@@ -53,7 +53,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"status":"success","data":{"resultType":"scalar","result":[0,"1"]},"warnings":["w"]}`))
 	f.Add([]byte(`{"status":"success","data":{"resultType":"vector","result":[{"metric":null,"value":[0,"1"]}]}}`))
 	f.Fuzz(func(t *testing.T, body []byte) {
-		got, _ := decode(body, 3)
+		got, _ := onGrid(body, 3)
 		for _, s := range got {
 			require.Len(t, s.Values, 3)
 		}

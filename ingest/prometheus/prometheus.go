@@ -94,7 +94,7 @@ func (s *Source) query(ctx context.Context, path string, params url.Values, grid
 	if resp.StatusCode != http.StatusOK {
 		return ingest.Result{}, s.refusal(resp)
 	}
-	warnings, err := decodeStream(resp.Body, grid.Sink)
+	warnings, err := decode(resp.Body, grid.Sink)
 	if err == nil {
 		_, err = io.Copy(io.Discard, resp.Body) // frees the connection for the next request
 	}
