@@ -10,6 +10,7 @@ import (
 	"github.com/floorcast/floorcast/internal/check"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target/driver"
+	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 func newCheckCommand() *cobra.Command {
@@ -66,6 +67,6 @@ func runCheck(cmd *cobra.Command, path string, options check.Options) (*check.Re
 	}
 	drivers := driver.New(driver.Options{})
 	defer drivers.Close()
-	options.Now, options.Targets = time.Now(), drivers
+	options.Now, options.Targets, options.Cluster = time.Now(), drivers, kube.RESTConfig
 	return check.Run(cmd.Context(), c, options)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/rest"
 
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
@@ -26,6 +27,8 @@ type Options struct {
 	Now     time.Time
 	Offline bool // contact nothing
 	Targets Targets
+	// Cluster returns the connection on which discovery looks for HPAs.
+	Cluster func() (*rest.Config, error)
 }
 
 const (
@@ -44,7 +47,13 @@ type checker struct {
 
 // Run checks c. It fails only when ctx ends: all else is a finding.
 func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
-	report := &Report{Offline: o.Offline, Workloads: make([]Workload, len(c.Workloads))}
+	report := &Report{Offline: o.Offline}
+	if c.Discovery != nil {
+		c = withDiscovered(ctx, c, o, &report.Findings)
+	} else if len(c.Workloads) == 0 {
+		report.Findings.add(Warning, "workloads", "the file has none; add one, or run `floorcast discover`")
+	}
+	report.Workloads = make([]Workload, len(c.Workloads))
 	k := &checker{Options: o, config: c, readers: map[string]*ingest.Reader{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		if reader, err := c.Sources[name].Open(name); err != nil {
@@ -53,11 +62,6 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 		} else {
 			k.readers[name] = reader
 		}
-	}
-	if c.Discovery != nil {
-		report.Findings.add(Warning, "discovery", "HPAs that opt in by annotation are not checked here; `floorcast discover` shows what is derived for each")
-	} else if len(c.Workloads) == 0 {
-		report.Findings.add(Warning, "workloads", "the file has none; add one, or run `floorcast discover`")
 	}
 	k.feeds = newFeeds(c, k.readers, o.Now)
 
