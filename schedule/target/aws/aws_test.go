@@ -135,6 +135,26 @@ func TestOneDeniedServiceHoldsUpNoOther(t *testing.T) {
 	require.ErrorIs(t, private.Check(t.Context()), aws.ErrDenied)
 }
 
+func TestARefreshIsSeenWhenTheMarksGoWithIt(t *testing.T) {
+	startStub(t, map[string]answer{
+		"DescribeAutoScalingGroups": func(_ string, n int) (string, string) {
+			tags := members("Tags", "<Key>floorcast.io/marks</Key><Value>v=1 instance=a baseline=1 previous=1 floor=2 resets=0</Value>")
+			if n > 0 {
+				tags = ""
+			}
+			return members("AutoScalingGroups", groupXML("web", tags)), ""
+		},
+		"DescribeInstanceRefreshes": always(members("InstanceRefreshes", "<Status>Pending</Status>")),
+	})
+	web := aws.New(0).Group(target.Group{Name: "web"})
+	for _, marked := range []bool{true, false} {
+		o, err := web.Observe(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, marked, o.Marks != nil)
+		assert.True(t, o.Rollout)
+	}
+}
+
 func TestThrottlingIsRetried(t *testing.T) {
 	s := startStub(t, map[string]answer{"UpdateAutoScalingGroup": func(_ string, n int) (string, string) {
 		if n < 1 {

@@ -40,7 +40,7 @@ func (a *Account) Group(ref target.Group) *Target {
 		a.groups[ref.Region] = gs
 	}
 	gs.described.want(ref.Name)
-	return &Target{&group{gs, ref}}
+	return &Target{resource: &group{gs, ref}}
 }
 
 func (gs *groups) describe(ctx context.Context, names []string) (map[string]*groupState, error) {

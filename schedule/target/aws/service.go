@@ -63,7 +63,7 @@ func (a *Account) Service(ref target.Service) *Target {
 	s := &service{services: ss, ref: ref, id: "service/" + ref.Cluster + "/" + ref.Service, described: ss.clusters[ref.Cluster]}
 	s.scalables.want(s.id)
 	s.described.want(ref.Service)
-	return &Target{s}
+	return &Target{resource: s}
 }
 
 func (ss *services) describeScalables(ctx context.Context, ids []string) (map[string]*scalingtypes.ScalableTarget, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 
@@ -12,7 +13,10 @@ import (
 )
 
 // A Target is the minimum of one group or service.
-type Target struct{ resource resource }
+type Target struct {
+	resource resource
+	raised   atomic.Bool // it was above its baseline when last observed
+}
 
 // A resource is what differs between a group and a service.
 type resource interface {
@@ -29,8 +33,13 @@ type resource interface {
 // Observe reads the target, from a describe that it shares with others.
 func (t *Target) Observe(ctx context.Context) (schedule.Observation, error) {
 	o, err := t.resource.read(ctx, false)
-	// A rollout only holds up a fall, so it matters only while the minimum can fall.
-	if err == nil && !o.Rollout && o.Marks != nil && o.Min > o.Marks.Baseline {
+	if err != nil {
+		return o, err
+	}
+	// A rollout only holds up a fall, so it matters only while the minimum can fall. That includes
+	// the cycle in which the marks are gone: one Terraform run may delete them and start a refresh.
+	raised := o.Marks != nil && o.Min > o.Marks.Baseline
+	if wasRaised := t.raised.Swap(raised); !o.Rollout && (raised || wasRaised && o.Marks == nil) {
 		ctx, cancel := context.WithTimeout(ctx, callTimeout)
 		defer cancel()
 		var unknown error
@@ -38,7 +47,7 @@ func (t *Target) Observe(ctx context.Context) (schedule.Observation, error) {
 			o.Rollout, o.Notes = true, append(o.Notes, "a rollout cannot be ruled out, so the floor does not fall: "+unknown.Error())
 		}
 	}
-	return o, err
+	return o, nil
 }
 
 // Check makes every reading call. AWS has no dry run for the writing ones.
