@@ -3,10 +3,12 @@ package history
 
 import (
 	"context"
+	"time"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/internal/config"
 )
 
 // A Set is the workloads that a command was asked about.
@@ -17,13 +19,17 @@ type Set struct {
 // A Workload is a series of a file or a query, or a workload of the config.
 type Workload struct {
 	Name    string
+	Config  *config.Workload // nil for a file or a query
 	Signals []Signal
+	// Replicas returns the number of replicas that really ran. It is nil without a query for it.
+	Replicas func(context.Context) (series.Series, error)
 }
 
 // A Signal is one measure of a workload's load.
 type Signal struct {
 	Name    string
 	Options forecast.Options
+	Settle  time.Duration // after which a sample is final; 0 for a file
 	// Load returns the history, which ends with a measured sample. It reads on each call, so that
 	// memory does not grow with a fleet, and may run beside other calls. Its error concerns this
 	// signal alone and does not repeat the workload's name. The caller must not change the values.
