@@ -98,35 +98,41 @@ func (l *Ledger) Changes(edits Edits) Edits {
 	return changes
 }
 
-// Apply makes the edits, up to one that does not decode.
-func (l *Ledger) Apply(edits Edits) (err error) {
+// Apply makes all of the edits or, if one does not decode, none.
+func (l *Ledger) Apply(edits Edits) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.text == nil {
 		l.text = map[Entry]string{}
 	}
+	undo := make(Edits, len(edits))
 	for entry, text := range edits {
-		if l.text[entry] == text {
-			continue
-		}
-		switch entry.Section {
-		case SectionOverrides:
-			err = l.overrides.set(entry.Name, text)
-		case SectionHeld:
-			err = l.held.set(entry.Name, text)
-		case SectionReleased:
-			err = l.released.set(entry.Name, text)
-		case SectionFloors:
-			err = l.floors.set(entry.Name, text)
-		}
-		if err != nil {
+		undo[entry] = l.text[entry]
+		if err := l.set(entry, text); err != nil {
+			for entry, text := range undo {
+				_ = l.set(entry, text) // it decoded before
+			}
 			return fmt.Errorf("entry %q of %s: %w", entry.Name, entry.Section, err)
-		}
-		if l.text[entry] = text; text == "" {
-			delete(l.text, entry)
 		}
 	}
 	return nil
+}
+
+func (l *Ledger) set(entry Entry, text string) (err error) {
+	switch entry.Section {
+	case SectionOverrides:
+		err = l.overrides.set(entry.Name, text)
+	case SectionHeld:
+		err = l.held.set(entry.Name, text)
+	case SectionReleased:
+		err = l.released.set(entry.Name, text)
+	case SectionFloors:
+		err = l.floors.set(entry.Name, text)
+	}
+	if l.text[entry] = text; text == "" {
+		delete(l.text, entry)
+	}
+	return err
 }
 
 // State returns a snapshot, which later edits leave alone.
