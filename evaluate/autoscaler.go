@@ -35,17 +35,17 @@ type Autoscaler struct {
 	IdleAfter   time.Duration  `json:"idle_after,omitempty"`   // time without load before the last replica goes; default 5m
 
 	Tolerance *float64 `json:"tolerance,omitempty"` // hpa and queue; default 0.1
-	Behavior  Behavior `json:"behavior,omitempty"`  // hpa and queue
+	Behavior  Behavior `json:"behavior,omitzero"`   // hpa and queue
 
-	Alarms    Delays       `json:"alarms,omitempty"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
-	Cooldowns Delays       `json:"cooldowns,omitempty"` // simple: the pause after a change; default 1m up, 5m down
-	Steps     []Adjustment `json:"steps,omitempty"`     // step and simple; default around the target
+	Alarms    Delays       `json:"alarms,omitzero"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
+	Cooldowns Delays       `json:"cooldowns,omitzero"` // simple: the pause after a change; default 1m up, 5m down
+	Steps     []Adjustment `json:"steps,omitempty"`    // step and simple; default around the target
 }
 
 // Behavior is an HPA's spec.behavior. What is left out takes Kubernetes' default.
 type Behavior struct {
-	ScaleUp   Rules `json:"scale_up,omitempty"`
-	ScaleDown Rules `json:"scale_down,omitempty"`
+	ScaleUp   Rules `json:"scale_up,omitzero"`
+	ScaleDown Rules `json:"scale_down,omitzero"`
 }
 
 // Rules limit an HPA in one direction.

@@ -87,18 +87,25 @@ func (t Timeline) view(from, to time.Time) Timeline {
 	return Timeline{mean(t.Demand), mean(t.Floor), course(t.Reactive), course(t.Floors), mean(t.Real)}
 }
 
-// closeUp returns the three hours around the worst shortage of the autoscaler alone, or nothing.
+// closeUp returns the two hours around the start of the shortage in which the autoscaler alone
+// lacked most in all, or nothing.
 func (t Timeline) closeUp() Timeline {
-	worst, at := math.Inf(-1), time.Time{}
+	var worst, lacked float64
+	began, worstBegan := 0, -1
 	for i, short := range t.Reactive.Short.Values {
-		if lack := t.Demand.Values[i] - t.Reactive.Ready.Values[i]; short == 1 && lack > worst {
-			worst, at = lack, t.Demand.Time(i)
+		if short != 1 {
+			lacked, began = 0, i+1
+			continue
+		}
+		if lacked += max(slack, t.Demand.Values[i]-t.Reactive.Ready.Values[i]); lacked > worst {
+			worst, worstBegan = lacked, began
 		}
 	}
-	if at.IsZero() {
+	if worstBegan < 0 {
 		return Timeline{}
 	}
-	return t.view(at.Add(-time.Hour), at.Add(2*time.Hour))
+	at := t.Demand.Time(worstBegan)
+	return t.view(at.Add(-time.Hour), at.Add(time.Hour))
 }
 
 // compareWithReal returns nil if no real count falls in the period.

@@ -45,7 +45,7 @@ func runBacktest(cmd *cobra.Command, flags *backtestFlags) error {
 		return err
 	}
 	defer outputs.abandon()
-	set, err := flags.input.open(cmd)
+	set, err := flags.open(cmd)
 	if err != nil {
 		return err
 	}

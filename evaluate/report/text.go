@@ -19,7 +19,7 @@ const textWidth = 100
 func Text(w io.Writer, r Report) error {
 	var p page
 	if len(r.Results) > 1 {
-		p.paragraph("", overview(r.Results)+" Gains are for 30 days.")
+		p.paragraph(overview(r.Results) + " Gains are for 30 days.")
 		p.table(ranking(r.Results))
 	}
 	for _, result := range r.Results {
@@ -36,32 +36,32 @@ func Text(w io.Writer, r Report) error {
 type page struct{ strings.Builder }
 
 func (p *page) verdict(r *evaluate.Result) {
-	p.paragraph("", r.Name+": "+r.Verdict.Headline)
+	p.paragraph(r.Name + ": " + r.Verdict.Headline)
 	p.list("- ", r.Verdict.Reasons)
 	p.block("Set in floorcast's config, for this workload:", r.Verdict.Paste.Floorcast)
 	p.block("Set in the autoscaler:", r.Verdict.Paste.Autoscaler)
 	if r.Advice != "" {
-		p.paragraph("", "Right-sizing: "+r.Advice)
+		p.paragraph("Right-sizing: " + r.Advice)
 	}
 }
 
 func (p *page) evidence(r *evaluate.Result) {
 	if r.Scaling == nil {
-		p.paragraph("", setting(r))
+		p.paragraph(setting(r))
 	} else {
-		p.paragraph("", setting(r)+" "+parts(r))
+		p.paragraph(setting(r) + " " + parts(r))
 		p.table(strategies(r))
-		p.paragraph("", tomorrow(r.Scaling))
+		p.paragraph(tomorrow(r.Scaling))
 	}
 	for _, s := range r.Signals {
 		if len(r.Signals) > 1 {
-			p.paragraph("", "Signal "+s.Name)
+			p.paragraph("Signal " + s.Name)
 		}
 		p.table(scores(s))
 	}
 }
 
-func (p *page) paragraph(bullet, words string) { p.list(bullet, []string{words}) }
+func (p *page) paragraph(words string) { p.list("", []string{words}) }
 
 func (p *page) list(bullet string, items []string) {
 	for _, item := range items {

@@ -86,4 +86,3 @@ func (s Settings) apply(w *evaluate.Workload) error {
 	}
 	return nil
 }
-
