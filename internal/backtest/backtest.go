@@ -6,9 +6,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -47,19 +50,39 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 		if err != nil {
 			return nil, err
 		}
-		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options})
+		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle})
 	}
-	w.Contract = schedule.Contract{Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: DefaultWarmup}
-	w.Contract.Cycle = w.Signals[0].Load.Step
+	w.Contract = schedule.Contract{
+		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: DefaultWarmup, Cycle: w.Signals[0].Load.Step,
+	}
+	if c := source.Config; c != nil {
+		w.Contract, w.Autoscaler, w.Price = c.Contract(), c.Autoscaler, c.Price
+	}
 	if err := o.apply(&w); err != nil {
 		return nil, err
 	}
-	return evaluate.Run(ctx, w, o.Options)
+	var uncounted error // the real count is a check on the result, which stands without it
+	if source.Replicas != nil {
+		w.Replicas, uncounted = source.Replicas(ctx)
+	}
+	result, err := evaluate.Run(ctx, w, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	if uncounted != nil {
+		result.Notes = append(result.Notes, fmt.Sprintf("The real replica count could not be read: %v.", uncounted))
+	}
+	if source.Config != nil {
+		if advice, ok := discover.Advise(source.Config, w.Signals[0].Load, w.Replicas); ok {
+			result.Advice = advice.String()
+		}
+	}
+	return result, nil
 }
 
 // Scales reports whether the workloads have a capacity, without which they have no floors.
 func (s Settings) Scales(workloads []history.Workload) bool {
-	return s.Capacity > 0 || s.Queue != nil
+	return s.Capacity > 0 || s.Queue != nil || !slices.ContainsFunc(workloads, func(w history.Workload) bool { return w.Config == nil })
 }
 
 func (s Settings) apply(w *evaluate.Workload) error {
