@@ -39,11 +39,10 @@ type Trial struct {
 	Later    Outcome  `json:"later"`
 }
 
-// A trial is a [Trial] with what a search needs to rank it and to run it again.
+// A trial is a [Trial] with the exact counts by which a search ranks it.
 type trial struct {
 	Trial
 	earlier, later tally
-	floors         []int
 }
 
 // hottestTarget is the highest that a search tries: above it, an HPA's 10% tolerance
@@ -58,8 +57,8 @@ type search struct {
 	tried map[Strategy][]trial
 }
 
-func (s *search) record(strategy Strategy, settings Settings, floors []int, earlier, later tally) trial {
-	t := trial{Trial{strategy, settings, earlier.outcome(s.tick, s.price), later.outcome(s.tick, s.price)}, earlier, later, floors}
+func (s *search) record(strategy Strategy, settings Settings, earlier, later tally) trial {
+	t := trial{Trial{strategy, settings, earlier.outcome(s.tick, s.price), later.outcome(s.tick, s.price)}, earlier, later}
 	s.tried[strategy] = append(s.tried[strategy], t)
 	return t
 }
@@ -67,7 +66,7 @@ func (s *search) record(strategy Strategy, settings Settings, floors []int, earl
 // try runs the autoscaler at the given settings under floors.
 func (s *search) try(strategy Strategy, settings Settings, floors []int) trial {
 	earlier, later := s.react(s.today.retuned(settings.Target, settings.Min), floors)
-	return s.record(strategy, settings, floors, earlier, later)
+	return s.record(strategy, settings, earlier, later)
 }
 
 // targets returns the autoscaler targets that a search tries, from coolest up.
@@ -87,7 +86,7 @@ func (s *search) tryFloors(strategy Strategy, settings Settings, floors []int) {
 // tryAlone runs floors with no autoscaler.
 func (s *search) tryAlone(strategy Strategy, settings Settings, floors []int) trial {
 	earlier, later := s.run(passive{}, s.today.retuned(1, settings.Min), floors)
-	return s.record(strategy, settings, floors, earlier, later)
+	return s.record(strategy, settings, earlier, later)
 }
 
 // tryWithoutForecast runs the strategies that need nothing but the autoscaler, and bisects each to the

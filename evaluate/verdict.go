@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -62,23 +63,45 @@ func (j judge) verdict() Verdict {
 			"Each needs %s of samples, and they have %s and %s. Twelve days of history are enough.", Span(leastPart), Span(earlier), Span(later)))
 		return v
 	}
-	switch {
-	case j.savesSafely(j.tuned) && j.beatsRivals(j.tuned):
+	if j.savesSafely(j.tuned) && j.beatsRivals(j.tuned) {
 		v.Finding, v.Headline = Cheaper, fmt.Sprintf("Use floors: today's risk for %s less.", Percent(saving(j.tuned, j.now)))
 		if j.cutsRisk(j.tuned) {
 			v.Headline = fmt.Sprintf("Use floors: %s cheaper, and %s.", Percent(saving(j.tuned, j.now)), j.riskCut(j.tuned))
 		}
-		v.Reasons = append(v.Reasons, j.retuning(), j.ifStopped(j.tuned), j.rivals(j.tuned), j.schedule(j.tuned))
-		j.advise(&v, j.tuned)
-	case j.cutsRisk(j.floors) && j.beatsRivals(j.floors):
-		v.Finding = Safer
-		v.Headline = fmt.Sprintf("Use floors for safety: %s, for %s replica-hours.", j.riskCut(j.floors), j.costAgainst(j.floors, j.now))
-		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.schedule(j.floors), j.retuning(), j.ifStopped(j.floors))
-		j.advise(&v, j.floors)
-	default:
+		j.endorse(&v, j.tuned)
+	} else if t, ok := j.safer(); ok {
+		v.Finding, v.Headline = Safer, fmt.Sprintf("Use floors for safety: %s, for %s replica-hours.", j.riskCut(t), j.costAgainst(t, j.now))
+		j.endorse(&v, t)
+	} else {
 		j.refuse(&v)
 	}
 	return v
+}
+
+// safer returns floors that cut the risk for less than the autoscaler alone could. The tuned ones
+// come before the contract's own if, on the earlier part, they did four fifths as much for less.
+func (j judge) safer() (trial, bool) {
+	avoided := func(t trial) int { return j.now.earlier.short.ticks - t.earlier.short.ticks }
+	candidates := []trial{j.floors, j.tuned}
+	if 5*avoided(j.tuned) >= 4*avoided(j.floors) && byCost(j.tuned, j.floors) < 0 {
+		slices.Reverse(candidates)
+	}
+	for _, t := range candidates {
+		if j.cutsRisk(t) && j.beatsRivals(t) {
+			return t, true
+		}
+	}
+	return trial{}, false
+}
+
+// endorse gives the reasons for floors at the settings of t.
+func (j judge) endorse(v *Verdict, t trial) {
+	if t.Strategy == Tuned {
+		v.Reasons = append(v.Reasons, j.tuning(), j.ifStopped(t), j.rivals(t), j.schedule(t))
+	} else {
+		v.Reasons = append(v.Reasons, j.rivals(t), j.schedule(t), j.noSaving(), j.ifStopped(t))
+	}
+	j.advise(v, t)
 }
 
 // refuse says why floors do not help, and what does.
@@ -86,11 +109,11 @@ func (j judge) refuse(v *Verdict) {
 	v.Finding, v.Headline = NoUse, "Do not use floors here."
 	switch {
 	case j.savesSafely(j.tuned):
-		v.Reasons = append(v.Reasons, j.retuning(), j.rivals(j.tuned))
+		v.Reasons = append(v.Reasons, j.tuning(), j.rivals(j.tuned))
 	case j.cutsRisk(j.floors):
-		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.retuning())
+		v.Reasons = append(v.Reasons, j.rivals(j.floors), j.noSaving())
 	default:
-		v.Reasons = append(v.Reasons, j.retuning())
+		v.Reasons = append(v.Reasons, j.noSaving())
 	}
 	best := j.now
 	for _, t := range j.simple {
@@ -124,7 +147,7 @@ func (j judge) savesSafely(t trial) bool {
 
 // cutsRisk reports whether t takes away a quarter of today's time short, and more than luck would.
 func (j judge) cutsRisk(t trial) bool {
-	return t.Later.Short <= 0.75*j.now.Later.Short && j.now.Later.MinutesShort-t.Later.MinutesShort >= 5
+	return t.Later.Short <= 0.75*j.now.Later.Short && j.now.Later.MinutesShort-t.Later.MinutesShort >= 5 && asSafe(t.Later, j.now.Later)
 }
 
 func (j judge) riskCut(t trial) string {
@@ -161,20 +184,26 @@ func (j judge) unchanged() string {
 		j.shortage(), Figure(before), minutes(after), over, cost)
 }
 
-func (j judge) retuning() string {
-	settings, cost := describe(j.tuned.Settings), j.costAgainst(j.tuned, j.now)
+func (j judge) tuning() string {
+	s, today := j.tuned.Settings, j.now.Settings
+	change := fmt.Sprintf("Under floors the autoscaler can run at %s (today %s and %d).", describe(s), Percent(today.Target), today.Min)
+	if j.tuned.keepsAutoscalerOf(j.now) {
+		change = fmt.Sprintf("The floors can be set for a utilization of %s and a quantile of %g.", Percent(s.Utilization), s.Quantile)
+	}
+	return fmt.Sprintf("%s That takes %s replica-hours than today, with %s.", change, j.costAgainst(j.tuned, j.now), j.riskAgainstToday(j.tuned))
+}
+
+// noSaving says why the tuned settings are not advised.
+func (j judge) noSaving() string {
+	cost := j.costAgainst(j.tuned, j.now)
 	switch {
 	case saving(j.tuned, j.now) < worthwhile:
 		return fmt.Sprintf("Floors bring no saving worth having: the cheapest settings that kept today's risk with them take %s replica-hours.", cost)
-	case !j.savesSafely(j.tuned):
-		return fmt.Sprintf("A saving did not hold up. Under floors, %s kept today's risk on the earlier part, but on the later had %s, and %s.",
-			settings, j.riskAgainstToday(j.tuned), j.lossAgainstToday(j.tuned))
-	case j.tuned.keepsAutoscalerOf(j.now):
-		return fmt.Sprintf("Leaner floors keep the autoscaler from falling behind and then overshooting. That takes %s replica-hours, with %s.",
-			cost, j.riskAgainstToday(j.tuned))
+	case j.savesSafely(j.tuned):
+		return fmt.Sprintf("At today's risk, tuned floors take %s replica-hours, but the autoscaler alone can be tuned to match that.", cost)
 	}
-	return fmt.Sprintf("Under floors the autoscaler can run at %s (today %s and %d). That takes %s replica-hours, with %s.",
-		settings, Percent(j.now.Settings.Target), j.now.Settings.Min, cost, j.riskAgainstToday(j.tuned))
+	return fmt.Sprintf("A saving did not hold up. Under floors, %s kept today's risk on the earlier part, but on the later had %s, and %s.",
+		describe(j.tuned.Settings), j.riskAgainstToday(j.tuned), j.lossAgainstToday(j.tuned))
 }
 
 func (t trial) keepsAutoscalerOf(today trial) bool {

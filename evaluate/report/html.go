@@ -5,6 +5,7 @@ import (
 	_ "embed" // the page and its style
 	"html/template"
 	"io"
+	"math"
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
@@ -56,14 +57,20 @@ func tiles(r *evaluate.Result) []tile {
 	if v.Advised == evaluate.Reactive || v.Advised == evaluate.Floors {
 		return append(all, tile{unserved(s) + ", floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
 	}
-	advised, title, saved := s.Trial(v.Advised).Later, "Cost, floors and retuning", plain(v.HoursSaved)+" replica-hours"
+	advised, title := s.Trial(v.Advised).Later, "Cost, floors and retuning"
 	if !v.Finding.Helps() {
 		title = "Cost, retuning alone"
 	}
-	if s.Price > 0 {
-		saved = plain(v.MoneySaved) + " (" + saved + ")"
+	verb, amount := "saves", plain(math.Abs(v.HoursSaved))+" replica-hours"
+	if v.HoursSaved < 0 {
+		verb = "adds"
 	}
-	all = append(all, tile{title, against(advised, today), "saves " + saved + " in 30 days"}, tile{"Minutes short, tuned", change(advised), "on days not used for tuning"})
+	if s.Price > 0 {
+		amount = plain(math.Abs(v.MoneySaved)) + " (" + amount + ")"
+	}
+	all = append(all,
+		tile{title, against(advised, today), verb + " " + amount + " in 30 days"},
+		tile{"Minutes short, tuned", change(advised), "on days not used for tuning"})
 	if v.Finding.Helps() {
 		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
 	}
