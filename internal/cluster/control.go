@@ -33,7 +33,7 @@ func (c *Cluster) Control(ctx context.Context) (store.Control, error) {
 		return nil, err
 	}
 	// An informer would only log that it may not watch.
-	probe, err := control.watch(ctx, metav1.ListOptions{})
+	probe, err := control.watch(ctx, metav1.ListOptions{ResourceVersion: "0"}) // any other may wait for the server's cache
 	if err != nil {
 		return nil, fmt.Errorf("watch the control store: %w", c.withRemedy(err, configMapPermissions))
 	}

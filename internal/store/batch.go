@@ -101,6 +101,14 @@ func (b *batch) cut(m *member, load series.Series) {
 	}
 }
 
+// A finished window waits for so many patches, or until all windows have so many rows (45 MB).
+// Feeds that are backfilled one by one would otherwise add their chunks singly and out of order,
+// which leaves pages a third empty.
+var (
+	sealAtPatches = 256
+	sealAtRows    = 30_000
+)
+
 // sealFinished marks the windows that every feed with samples in them has left behind.
 func (b *batch) sealFinished() {
 	within := func(f *feed, id windowID) bool {
@@ -122,6 +130,21 @@ func (b *batch) sealFinished() {
 		}
 		b.sealing[id] = finished
 	}
+	rows := 0
+	for id := range b.sealing {
+		if rows += len(b.patches[id]); b.store.windows[id] != nil {
+			rows += len(b.store.windows[id].rows)
+		}
+	}
+	for id := range b.sealing {
+		patches := len(b.patches[id])
+		if w := b.store.windows[id]; w != nil {
+			patches += w.patches
+		}
+		if patches < sealAtPatches && rows < sealAtRows {
+			b.sealing[id] = false
+		}
+	}
 }
 
 // run writes the batch, and whatever more belongs in its transaction.
@@ -142,6 +165,9 @@ func (b *batch) run(more ...func(txn) error) error {
 
 func (b *batch) writeSamples(tx txn) error {
 	for _, id := range sortedWindows(b.sealing) {
+		if !b.sealing[id] && len(b.patches[id]) == 0 {
+			continue
+		}
 		write := b.store.log
 		if b.sealing[id] {
 			write = b.seal
@@ -197,6 +223,7 @@ func (b *batch) publish() {
 		}
 		if len(b.patches[id]) > 0 {
 			s.windows[id].touched = true
+			s.windows[id].patches += len(b.patches[id])
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // A chunk is up to one window of codes:
 //
-//	header   one byte: wholeFlag, and the order k of the Exp-Golomb code
+//	header   one byte: wholeFlag, noisyFlag, and the order k of the Exp-Golomb code
 //	size     uvarint: the length of the runs in bytes
 //	runs     uvarints: steps<<2 | kind
 //	literals for each step of a literal run, the zigzag difference from the literal before it, in
@@ -18,6 +18,8 @@ import (
 //
 // Differences are between codes or, under wholeFlag, between the small whole numbers that they
 // stand for. So noise costs its own entropy and little more, and a level that holds costs nothing.
+// Under noisyFlag each difference carries 3/4 of the one stored before it, which makes it the
+// difference from a moving average: for white noise, that saves 0.4 bits a sample.
 const (
 	runLiteral = iota
 	runGap
@@ -25,7 +27,8 @@ const (
 	runRepeat // of the latest literal
 
 	wholeFlag = 0x80
-	maxOrder  = 24
+	noisyFlag = 0x40
+	maxOrder  = 25
 	minRepeat = 6 // a shorter run is cheaper as literals than with two more run headers
 )
 
@@ -34,7 +37,8 @@ var errChunk = errors.New("a chunk of samples is malformed")
 // An encoder holds scratch memory. The zero value is ready.
 type encoder struct {
 	runs     []byte
-	literals []uint32
+	literals []int32
+	averaged []int32
 }
 
 // append adds to dst the chunk in which codes start at step offset.
@@ -47,13 +51,13 @@ func (e *encoder) append(dst []byte, offset int, codes []code) []byte {
 	e.run(runGap, offset)
 	e.split(codes, whole)
 
-	order := e.order()
-	header := byte(order)
+	literals, header := e.shortest()
+	order := int(header &^ noisyFlag)
 	if whole {
 		header |= wholeFlag
 	}
 	dst = binary.AppendUvarint(append(dst, header), uint64(len(e.runs)))
-	return appendGolomb(append(dst, e.runs...), e.literals, order)
+	return appendGolomb(append(dst, e.runs...), literals, order)
 }
 
 // split sorts codes into runs and literals.
@@ -76,8 +80,7 @@ func (e *encoder) split(codes []code, whole bool) {
 		if whole {
 			symbol = int32(c.value())
 		}
-		d := symbol - previous
-		e.literals, previous = append(e.literals, uint32(d<<1^d>>31)), symbol
+		e.literals, previous = append(e.literals, symbol-previous), symbol
 		if n > minRepeat {
 			e.run(runLiteral, pending+1)
 			e.run(runRepeat, n-1)
@@ -98,14 +101,27 @@ func (e *encoder) run(kind, steps int) {
 	}
 }
 
-// order is the mean length of the literals in bits, which unlike their mean size ignores spikes.
-func (e *encoder) order() int {
-	total := 0
-	for _, l := range e.literals {
-		total += bits.Len32(l)
+// shortest returns the literals in their shorter form, with noisyFlag and the order to match. That
+// is their mean length in bits, which unlike their mean size ignores spikes.
+func (e *encoder) shortest() (literals []int32, header byte) {
+	e.averaged = e.averaged[:0]
+	var plainBits, averagedBits int
+	var carry int32
+	for i, d := range e.literals {
+		e.averaged = append(e.averaged, d+carry)
+		plainBits += bits.Len32(zigzag(d))
+		averagedBits += bits.Len32(zigzag(d + carry))
+		if i > 0 { // the first is a whole value, not noise
+			carry = (d + carry) * 3 / 4
+		}
 	}
-	return total / max(1, len(e.literals))
+	if averagedBits < plainBits {
+		return e.averaged, noisyFlag | byte(averagedBits/len(e.literals))
+	}
+	return e.literals, byte(plainBits / max(1, len(e.literals)))
 }
+
+func zigzag(d int32) uint32 { return uint32(d<<1 ^ d>>31) }
 
 // origin is what the first literal differs from.
 func origin(whole bool) int32 {
@@ -115,14 +131,14 @@ func origin(whole bool) int32 {
 	return int32(one)
 }
 
-func appendGolomb(dst []byte, literals []uint32, order int) []byte {
+func appendGolomb(dst []byte, literals []int32, order int) []byte {
 	end := len(dst)
 	dst = slices.Grow(dst, 7*len(literals)+8)
 	dst = dst[:cap(dst)]
 	var word uint64 // its top `used` bits belong to dst[end]
 	used := 0
 	for _, l := range literals {
-		x := uint64(l) + 1<<order
+		x := uint64(zigzag(l)) + 1<<order
 		used += 2*bits.Len64(x) - 1 - order
 		word |= x << (64 - used)
 		binary.BigEndian.PutUint64(dst[end:], word)
@@ -140,7 +156,7 @@ func decode(dst []code, chunk []byte) error {
 	}
 	f := fields{rest: chunk[1:]}
 	runs := fields{rest: f.bytes()}
-	r := literalReader{data: f.rest, order: int(chunk[0] &^ wholeFlag), whole: chunk[0]&wholeFlag != 0}
+	r := literalReader{data: f.rest, order: int(chunk[0] &^ (wholeFlag | noisyFlag)), whole: chunk[0]&wholeFlag != 0, noisy: chunk[0]&noisyFlag != 0}
 	if f.broken || r.order > maxOrder {
 		return errChunk
 	}
@@ -177,7 +193,9 @@ type literalReader struct {
 	bit    int
 	order  int
 	whole  bool
+	noisy  bool
 	symbol int32
+	carry  int32
 }
 
 func (r *literalReader) code(symbol int32) code {
@@ -189,7 +207,7 @@ func (r *literalReader) code(symbol int32) code {
 
 // read fills dst with the next literals, and reports whether there were enough valid ones.
 func (r *literalReader) read(dst []code) bool {
-	bit, symbol := r.bit, r.symbol
+	bit, symbol, carry := r.bit, r.symbol, r.carry
 	for i := range dst {
 		var word uint64
 		if rest := r.data[bit>>3:]; len(rest) >= 8 {
@@ -205,11 +223,15 @@ func (r *literalReader) read(dst []code) bool {
 			return false
 		}
 		l := uint32(word>>(64-size) - 1<<r.order)
-		symbol += int32(l>>1) ^ -int32(l&1)
+		d := int32(l>>1) ^ -int32(l&1)
+		symbol += d - carry
+		if r.noisy && bit > size {
+			carry = d * 3 / 4
+		}
 		if dst[i] = r.code(symbol); dst[i]-1 >= maxCode {
 			return false
 		}
 	}
-	r.bit, r.symbol = bit, symbol
+	r.bit, r.symbol, r.carry = bit, symbol, carry
 	return true
 }

@@ -76,7 +76,7 @@ func TestChunkSizes(t *testing.T) {
 		"constant":           {func(int) float64 { return 12 }, 0.02},
 		"a floor that moves": {func(i int) float64 { return float64(10 + i/30) }, 0.12},
 		"small counts":       {func(int) float64 { return float64(random.IntN(10)) }, 0.7},
-		"5% noise":           {func(int) float64 { return 100 + 5*random.NormFloat64() }, 1.35},
+		"5% noise":           {func(int) float64 { return 100 + 5*random.NormFloat64() }, 1.3},
 		"100% noise":         {func(int) float64 { return random.ExpFloat64() }, 2},
 		"half zeros":         {func(int) float64 { return max(0, random.NormFloat64()) }, 1.6},
 	} {

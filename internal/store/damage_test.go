@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"syscall"
 	"testing"
@@ -107,6 +108,7 @@ func TestAFlippedBitIsRefusedOrHarmless(t *testing.T) {
 }
 
 func TestDamageInALargeStoreIsFoundOnReading(t *testing.T) {
+	sealAt(t, 1)
 	defer func(size int64) { thoroughSize = size }(thoroughSize)
 	thoroughSize = 0
 	for name, offset := range map[string]int{"key": 12, "samples": 100} {
@@ -126,6 +128,7 @@ func TestDamageInALargeStoreIsFoundOnReading(t *testing.T) {
 }
 
 func TestTruncationUnderAnOpenStoreIsAnError(t *testing.T) {
+	sealAt(t, 1)
 	s := open(t, t.TempDir())
 	commit(t, s, web, wave(1, 0, 30*windowSteps))
 	require.NoError(t, os.Truncate(s.history.path, 2*pageSize))
@@ -143,7 +146,19 @@ func limitFileSize(t *testing.T, size uint64) (lift func()) {
 	return func() { require.NoError(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &old)) }
 }
 
+const aloneEnv = "FLOORCAST_TEST_ALONE"
+
 func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
+	// The limit applies to a whole process, and would also hit the files that `go test` has it write.
+	if os.Getenv(aloneEnv) == "" {
+		alone := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+		alone.Env = append(os.Environ(), aloneEnv+"=1")
+		out, err := alone.CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		require.Contains(t, string(out), "--- PASS: "+t.Name())
+		return
+	}
+	sealAt(t, 1)
 	for _, limit := range []uint64{pageSize, 10 * pageSize, 40 * pageSize} {
 		s := open(t, t.TempDir())
 		commit(t, s, web, wave(0, 0, 100))

@@ -40,6 +40,7 @@ var (
 		for k, value := range map[Key]func(i int) float64{
 			web:                  func(i int) float64 { return float64(i*i%997) / 7 },
 			{web.Feed, "sparse"}: func(i int) float64 { return [...]float64{0.5, 0, 0, nan, nan, -2.5, 1e12}[i/3%7] },
+			{web.Feed, "noisy"}:  func(i int) float64 { return 500 + float64(i*i*i%101)/8 },
 			{"floor", "web"}:     func(i int) float64 { return float64(i / 100) },
 		} {
 			history[k] = series.Missing(t0, minute(3000), time.Minute) // eight chunks and an open window
@@ -93,6 +94,7 @@ func TestAVersion1StoreOpens(t *testing.T) {
 }
 
 func createGolden(t *testing.T) {
+	sealAt(t, 1)
 	s := open(t, t.TempDir())
 	c := Commit{States: goldenStates, Audit: goldenAudit}
 	for k, load := range goldenHistory {

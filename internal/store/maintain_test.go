@@ -22,6 +22,7 @@ func count(t *testing.T, s *Store, table string) (n int) {
 }
 
 func TestRetention(t *testing.T) {
+	sealAt(t, 1)
 	s := open(t, t.TempDir())
 	gone, oldQuery := Key{web.Feed, "gone"}, Key{"old query", ""}
 	commit(t, s, oldQuery, wave(2, 0, 500))

@@ -18,6 +18,7 @@ func TestHistoryMatchesAPlainModel(t *testing.T) {
 	const steps = 1500
 	feeds := map[string]time.Duration{"a": time.Minute, "b": time.Minute, "c": 7 * time.Second}
 	for seed := range uint64(6) {
+		sealAt(t, 1<<seed)
 		random := rand.New(rand.NewPCG(seed, 0))
 		model := map[Key]series.Series{}
 		var keys []Key
@@ -62,6 +63,7 @@ func TestHistoryMatchesAPlainModel(t *testing.T) {
 }
 
 func TestReadsDuringCommitsSeeWholeCommits(t *testing.T) {
+	sealAt(t, 1)
 	s := open(t, t.TempDir())
 	const batch, total = 45, 2700
 	want := codesOf(wave(1, 0, total).Values)

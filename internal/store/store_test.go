@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -55,6 +56,13 @@ func reopen(t testing.TB, s *Store) *Store {
 	t.Helper()
 	require.NoError(t, s.Close())
 	return open(t, s.dir)
+}
+
+// sealAt makes finished windows wait for so many patches only, for the rest of the test.
+func sealAt(t *testing.T, patches int) {
+	old := sealAtPatches
+	sealAtPatches = patches
+	t.Cleanup(func() { sealAtPatches = old })
 }
 
 func commit(t testing.TB, s *Store, k Key, load series.Series) {
@@ -151,10 +159,25 @@ func TestBadCommitStoresNothing(t *testing.T) {
 	requireHistory(t, reopen(t, s), Key{"new", ""}, minutes(0, 5))
 }
 
+func TestWindowsOfFewSeriesAreSealedBeforeTheyFillMemory(t *testing.T) {
+	defer func(rows int) { sealAtRows = rows }(sealAtRows)
+	sealAtRows = 10
+	s := open(t, t.TempDir())
+	commit(t, s, web, wave(1, 0, 9*windowSteps))
+	assert.Len(t, s.windows, 9)
+	commit(t, s, web, wave(1, 9*windowSteps, 10*windowSteps))
+	assert.Empty(t, s.windows)
+	requireHistory(t, s, web, wave(1, 0, 10*windowSteps))
+}
+
 func TestBackfillSealsAsItGoes(t *testing.T) {
 	s := open(t, t.TempDir())
 	for from := 0; from < 2000; from += 100 {
-		commit(t, s, web, wave(1, from, from+100))
+		fleet := samplesOf(web, wave(1, from, from+100))
+		for i := range 100 {
+			fleet.Members[strconv.Itoa(i)] = fleet.Members[web.Member]
+		}
+		require.NoError(t, s.Commit(Commit{Samples: []Samples{fleet}}))
 		require.LessOrEqual(t, len(s.windows), 1)
 	}
 	s = reopen(t, s)

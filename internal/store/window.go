@@ -76,6 +76,7 @@ type window struct {
 	rows  map[*member]*row
 	feeds map[*feed]struct{}
 
+	patches   int       // logged by this process
 	touched   bool      // since Maintain last looked
 	idleSince time.Time // on the clock of Maintain
 }
