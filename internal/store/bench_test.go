@@ -92,11 +92,11 @@ func cpu(b *testing.B, do func() error) float64 {
 	return (used() - before).Seconds() * 1000
 }
 
-// diskBytes counts each file in whole pages.
+// diskBytes counts each file in whole blocks of the file system.
 func diskBytes(b *testing.B, dir string) (total float64) {
 	require.NoError(b, filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
-			total += math.Ceil(float64(info.Size())/pageSize) * pageSize
+			total += math.Ceil(float64(info.Size())/4096) * 4096
 		}
 		return err
 	}))

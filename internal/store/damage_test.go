@@ -91,7 +91,7 @@ func TestAFlippedBitIsRefusedOrHarmless(t *testing.T) {
 		pages := len(bytes.TrimRight(readFile(t, path), "\x00")) / pageSize
 		for range 600 {
 			// Headers are small, and a flip there does the most harm.
-			at, mask := random.IntN(pages+1)*pageSize+random.IntN(16<<random.IntN(9)), byte(1<<random.IntN(8))
+			at, mask := random.IntN(pages+1)*pageSize+random.IntN(16<<random.IntN(10)), byte(1<<random.IntN(8))
 			flip(t, path, at, mask)
 			if s, err := Open(dir); err != nil {
 				require.ErrorIs(t, err, ErrDamaged)

@@ -27,7 +27,9 @@ var (
 const (
 	tableMeta  = "meta"
 	keyVersion = "version"
-	pageSize   = 4096
+
+	// Half a chunk is lost in each page, so larger ones fill better, but each changed state rewrites one.
+	pageSize = 8192
 )
 
 // A database is one bbolt file in which every value ends in a checksum of its key and itself.

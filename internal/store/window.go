@@ -11,8 +11,8 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// windowSteps is the length of a window: 6 hours at a 1-minute step. A chunk is then about an
-// eighth of a page, so that pages fill well, and an open window of 10,000 series takes 15 MB.
+// windowSteps is the length of a window: 6 hours at a 1-minute step. A chunk is then about a
+// sixteenth of a page, so that pages fill well, and an open window of 10,000 series takes 15 MB.
 const windowSteps = 360
 
 // logRecordSize is the size, before compression, past which a commit starts another log record.
