@@ -1,26 +1,76 @@
-// Package file reads load history from the files that people export.
+// Package file reads load history from the files that people export: tables from Grafana,
+// InfluxDB, Chronograf, CloudWatch and spreadsheets, and the JSON replies of those systems.
+//
+// Its errors name the line at fault and, where a file can be read in two ways, the flag of the
+// floorcast command that sets the [Options] field which settles it.
 package file
 
 import (
-	"encoding/csv"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
-	"strconv"
+	"io/fs"
+	"regexp"
 	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// Options settle what a file leaves open.
+// A file past one of these limits is refused.
+const (
+	MaxBytes   = 512 << 20
+	MaxSeries  = 20_000
+	MaxSteps   = 10_000_000           // from the first to the last sample of one series
+	MaxSamples = 50_000_000           // in all series together, gaps included
+	MaxGap     = 360 * 24 * time.Hour // between neighbouring rows of one series
+)
+
+// A DateOrder says how to read a date such as 03/04/2026.
+type DateOrder string
+
+// The orders of day, month and year.
+const (
+	DayFirst   DateOrder = "dmy"
+	MonthFirst DateOrder = "mdy"
+	YearFirst  DateOrder = "ymd"
+)
+
+// A Decimal is the mark that starts a number's fraction. The other mark groups thousands.
+type Decimal string
+
+// The decimal marks.
+const (
+	Point Decimal = "point"
+	Comma Decimal = "comma"
+)
+
+// Repeats says what to make of different values for one series and time.
+type Repeats string
+
+// The ways to merge repeats.
+const (
+	Mean Repeats = "mean"
+	Sum  Repeats = "sum"
+	Last Repeats = "last"
+)
+
+// Options settle what a file leaves open. With an empty DateOrder, Decimal or Repeats, the file
+// must settle the matter itself.
 type Options struct {
-	// Location is the zone of times that name none. Nil is UTC.
-	Location *time.Location
+	JSON      bool              // the file must be JSON; otherwise its first characters tell
+	Encoding  encoding.Encoding // of a file with no byte-order mark; nil is UTF-8
+	Location  *time.Location    // of times that name no zone; nil is UTC, with a note
+	DateOrder DateOrder
+	Decimal   Decimal
+	Repeats   Repeats
 }
 
-// Named is one series of a file.
+// Named is one series of a file. It starts and ends with a measured sample.
 type Named struct {
 	Name string
 	series.Series
@@ -32,57 +82,68 @@ type Table struct {
 	Notes  []string
 }
 
-// Read reads `series,timestamp,value` or `timestamp,value` rows under a header.
-func Read(r io.Reader, _ Options) (Table, error) {
-	rows, err := csv.NewReader(r).ReadAll()
+var (
+	codeFence = regexp.MustCompile("^```\\w*")
+	jsonStart = regexp.MustCompile(`^(\{\s*"|\[\s*[{\[])`)
+)
+
+// Read reads all of r. Each series keeps its own step, and has a name that no other has and that
+// holds no control character.
+func Read(r io.Reader, o Options) (Table, error) {
+	text, err := readText(r, o.Encoding)
 	if err != nil {
 		return Table{}, err
 	}
-	if len(rows) < 3 || len(rows[0]) < 2 || len(rows[0]) > 3 {
-		return Table{}, errors.New("need a header, then rows of series,timestamp,value or timestamp,value")
+	body := bytes.TrimSpace(text)
+	if fence := codeFence.Find(body); fence != nil {
+		body = bytes.TrimSpace(bytes.TrimSuffix(body[len(fence):], []byte("```")))
 	}
-	var names []string
-	points := map[string]map[int64]float64{}
-	for i, row := range rows[1:] {
-		name := "value"
-		if len(row) == 3 {
-			name, row = Unescape(row[0]), row[1:]
-		}
-		at, err := strconv.ParseInt(row[0], 10, 64)
-		if err != nil {
-			t, err := time.Parse(time.RFC3339, row[0])
-			if err != nil {
-				return Table{}, fmt.Errorf("line %d: %w", i+2, err)
+	var c *collection
+	switch {
+	case len(body) == 0:
+		err = errors.New("the file is empty; export it again")
+	case o.JSON || jsonStart.Match(body[:min(len(body), 100)]):
+		c, err = readJSON(body, o)
+	default:
+		c, err = readCSV(text, o)
+	}
+	if err != nil {
+		return Table{}, err
+	}
+	return c.table()
+}
+
+// readText returns the content of r as UTF-8, with a line feed in every line end.
+func readText(r io.Reader, enc encoding.Encoding) ([]byte, error) {
+	tooLarge := fmt.Errorf("the file is over the limit of %d MiB; export fewer series or a longer step", MaxBytes>>20)
+	var buf bytes.Buffer
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil {
+			if info.Size() > MaxBytes {
+				return nil, tooLarge
 			}
-			at = t.Unix()
+			buf.Grow(int(info.Size()) + bytes.MinRead)
 		}
-		if row[1] == "" {
-			continue
-		}
-		v, err := strconv.ParseFloat(row[1], 64)
-		if err != nil {
-			return Table{}, fmt.Errorf("line %d: %w", i+2, err)
-		}
-		if points[name] == nil {
-			names, points[name] = append(names, name), map[int64]float64{}
-		}
-		points[name][at] = v
 	}
-	var table Table
-	for _, name := range names {
-		times := slices.Sorted(maps.Keys(points[name]))
-		if len(times) < 2 {
-			return Table{}, fmt.Errorf("series %q has one sample, so no step", name)
-		}
-		step := times[1] - times[0]
-		for i := 1; i < len(times); i++ {
-			step = min(step, times[i]-times[i-1])
-		}
-		s := series.Missing(time.Unix(times[0], 0).UTC(), time.Unix(times[len(times)-1]+step, 0), time.Duration(step)*time.Second)
-		for at, v := range points[name] {
-			s.Values[(at-times[0])/step] = v
-		}
-		table.Series = append(table.Series, Named{name, s})
+	if enc == nil {
+		enc = unicode.UTF8
 	}
-	return table, nil
+	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
+	if _, err := buf.ReadFrom(transform.NewReader(limited, unicode.BOMOverride(enc.NewDecoder()))); err != nil {
+		return nil, err
+	}
+	if limited.N == 0 {
+		return nil, tooLarge
+	}
+	text := buf.Bytes()
+	for rest := text; ; {
+		i := bytes.IndexByte(rest, '\r')
+		if i < 0 {
+			return text, nil
+		}
+		if i+1 == len(rest) || rest[i+1] != '\n' {
+			rest[i] = '\n'
+		}
+		rest = rest[i+1:]
+	}
 }

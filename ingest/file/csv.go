@@ -1,0 +1,269 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A tableReader reads the rows of a table into a collection.
+type tableReader struct {
+	shape
+	*collection
+	text       []byte
+	spareNames bool                 // the spare columns are needed to tell the series apart
+	groups     map[string]*rowGroup // by the cells that name them
+	key        []byte
+	lastCell   string // long tables give one time to many rows
+	lastStamp  stamp
+	footer     error // why a row was no sample, which is a fault if a sample follows it
+	footerLine int
+}
+
+// A rowGroup is the rows that share their labels.
+type rowGroup struct {
+	tracks []*track // one for each column of values
+	spare  string   // the spare cells of its latest row
+}
+
+func readCSV(text []byte, o Options) (*collection, error) {
+	s, err := findShape(text)
+	if err != nil {
+		return nil, err
+	}
+	if s.utc {
+		o.Location = time.UTC
+	}
+	// At most three assumptions can fail: the date order, the decimal mark and the spare columns.
+	for spareNames := false; ; {
+		r := &tableReader{shape: s, collection: newCollection(o, "line"), text: text, spareNames: spareNames, groups: map[string]*rowGroup{}}
+		r.times.serial = s.serial
+		switch err := r.readRows(); {
+		case err == nil:
+			return r.collection, r.finish()
+		case !errors.Is(err, errReread):
+			return nil, err
+		}
+		spareNames = r.spareNames
+		if r.times.order.settled {
+			o.DateOrder = r.times.order.value
+		}
+		if r.numbers.mark.settled {
+			o.Decimal = r.numbers.mark.value
+		}
+	}
+}
+
+func (r *tableReader) readRows() error {
+	above := bytes.Count(r.text[:r.offset], []byte("\n"))
+	body := r.text[r.offset:]
+	rows := newCSVReader(body, r.separator)
+	rows.ReuseRecord = true
+	for {
+		start := rows.InputOffset()
+		row, err := rows.Read()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		line, _ := rows.FieldPos(0)
+		line += above
+		if raw := body[start:rows.InputOffset()]; bytes.Count(raw, []byte{'"'})%2 == 1 && bytes.Contains(bytes.TrimSpace(raw), []byte{'\n'}) {
+			return fmt.Errorf("line %d: a quote is opened and not closed; close or remove it", line)
+		}
+		if err := r.readRow(line, trimCells(row), body[start:]); err != nil {
+			return err
+		}
+	}
+}
+
+// readRow takes one row, which is the first of rest.
+func (r *tableReader) readRow(line int, row []string, rest []byte) error {
+	cell := cellAt(row, r.time)
+	if r.clock >= 0 && cell != "" {
+		cell += " " + cellAt(row, r.clock)
+	}
+	if cell != r.lastCell || cell == "" {
+		at, err := r.times.read(line, cell)
+		if errors.Is(err, errNoTime) {
+			return r.readOther(line, row, cell, rest)
+		} else if err != nil {
+			return r.cellError(line, cell, err)
+		}
+		r.lastCell, r.lastStamp = cell, at
+	}
+	if r.footer != nil {
+		return r.footer
+	}
+	if len(row) > r.width && !isBlank(row[r.width:]) {
+		return fmt.Errorf("line %d: %d cells, where the table has %d columns; put quotes around a cell that holds %q", line, len(row), r.width, r.separator)
+	}
+	g, err := r.group(line, row)
+	if err != nil {
+		return err
+	}
+	for i, t := range g.tracks {
+		if err := r.add(t, line, r.lastStamp, cellAt(row, r.values[i])); err != nil {
+			return err
+		}
+	}
+	if len(r.spare) > 0 && !r.spareNames {
+		spare := strings.Join(pick(row, r.spare), "\x00")
+		if spare != g.spare && g.tracks[0].turned() && !r.isPlain() {
+			r.spareNames = true
+			return errReread
+		}
+		g.spare = spare
+	}
+	return nil
+}
+
+// isPlain reports whether a column is called series, which alone names the series then.
+func (r *tableReader) isPlain() bool {
+	return slices.ContainsFunc(r.labels, func(i int) bool { return strings.EqualFold(cellAt(r.header, i), "series") })
+}
+
+// readOther takes a row with no time: padding, a comment, a further header, or a footer.
+func (r *tableReader) readOther(line int, row []string, timeCell string, rest []byte) error {
+	whole := strings.Join(row, string(r.separator))
+	switch {
+	case row[0] == "#default":
+		r.result = cellAt(row, 1)
+	case isBlank(row), strings.HasPrefix(row[0], "#"), strings.HasPrefix(row[0], "```"), strings.HasPrefix(whole, "sep="):
+	case r.header != nil && letters(whole) == letters(strings.Join(r.header, "")):
+		clear(r.groups) // the Flux result may be another
+		r.footer = nil
+	case cellAt(row, 1) == "error" && cellAt(row, 2) == "reference":
+		return fmt.Errorf("line %d: InfluxDB reports an error here, so the export is incomplete; run the query again", line)
+	case len(timeColumns(row)) > 0 && len(row) > 1 && !slices.ContainsFunc(row, isDate):
+		r.nextTable(rest)
+	case startsWithDigit(timeCell) && len(row) > 1:
+		return r.cellError(line, timeCell, errNoTime)
+	case r.footer == nil:
+		r.footer = r.cellError(line, timeCell, errNoTime)
+		r.footerLine = line
+	}
+	return nil
+}
+
+// nextTable takes up the columns of the table that starts at rest, as Flux writes one for each schema.
+func (r *tableReader) nextTable(rest []byte) {
+	rows, _ := head(rest, r.separator)
+	r.columns = findColumns(rows[0], append(rows[1:], nil), timeColumns(rows[0])[0])
+	clear(r.groups)
+	r.footer = nil
+}
+
+// group returns the series that row belongs to.
+func (r *tableReader) group(line int, row []string) (*rowGroup, error) {
+	naming := r.labels
+	if r.spareNames {
+		naming = slices.Concat(naming, r.spare)
+	}
+	r.key = r.key[:0]
+	for _, i := range naming {
+		r.key = append(append(r.key, cellAt(row, i)...), 0)
+	}
+	if g, ok := r.groups[string(r.key)]; ok {
+		return g, nil
+	}
+	if len(r.values) == 0 {
+		return nil, fmt.Errorf("line %d: this table has no column of numbers; remove it", line)
+	}
+	var labels []string
+	for _, i := range naming {
+		labels = append(labels, r.label(row, i))
+	}
+	g := &rowGroup{}
+	uses := map[string]int{}
+	for n, i := range r.values {
+		column := r.columnName(n, i)
+		if uses[column]++; uses[column] > 1 {
+			column += fmt.Sprintf(" (%d)", uses[column])
+		}
+		t, err := r.track(line, append(labels, column))
+		if err != nil {
+			return nil, err
+		}
+		start, startErr := r.times.read(line, cellAt(row, r.start))
+		stop, stopErr := r.times.read(line, cellAt(row, r.stop))
+		if startErr == nil && stopErr == nil {
+			t.queryStart, t.queryStop = start.at, stop.at
+		}
+		g.tracks = append(g.tracks, t)
+	}
+	r.groups[string(r.key)] = g
+	return g, nil
+}
+
+var tagKey = regexp.MustCompile(`(^|,)[^,=]+=`)
+
+func (r *tableReader) label(row []string, i int) string {
+	switch name, cell := cellAt(r.header, i), cellAt(row, i); {
+	case name == "result" && cell == "":
+		return strings.TrimPrefix(r.result, "_result")
+	case name == "tags":
+		return tagKey.ReplaceAllString(cell, " ")
+	default:
+		return Unescape(cell)
+	}
+}
+
+// columnName names the nth column of values, which is column i. A lone "value" adds nothing to a name.
+func (r *tableReader) columnName(n, i int) string {
+	name := Unescape(cellAt(r.header, i))
+	switch {
+	case len(r.values) == 1 && valueName.MatchString(strings.ToLower(name)):
+		return ""
+	case len(r.values) > 1 && name == "":
+		return defaultName + strconv.Itoa(n+1)
+	}
+	return name
+}
+
+func (r *tableReader) finish() error {
+	if err := r.times.finish(); err != nil {
+		return err
+	}
+	note, err := r.numbers.finish(r.separator, r.times.local)
+	if note != "" {
+		r.notef("%s", note)
+	}
+	if len(r.spare) > 0 && !r.spareNames && r.header != nil {
+		r.notef("left out the columns %s", some(pick(r.header, r.spare)))
+	}
+	if r.footer != nil {
+		r.notef("left out the text below the table, from line %d", r.footerLine)
+	}
+	return err
+}
+
+func pick(row []string, columns []int) []string {
+	cells := make([]string, len(columns))
+	for n, i := range columns {
+		cells[n] = cellAt(row, i)
+	}
+	return cells
+}
+
+// isBlank also holds for a rule such as |---|---|.
+func isBlank(cells []string) bool {
+	return !slices.ContainsFunc(cells, func(cell string) bool { return strings.Trim(cell, "-=:\x1a\x00") != "" })
+}
+
+// letters reduces a header to what stays the same under other separators and quotes.
+func letters(s string) string {
+	return strings.Map(func(r rune) rune {
+		if strings.ContainsRune("\t;,| \"\ufeff", r) {
+			return -1
+		}
+		return r
+	}, strings.ToLower(s))
+}

@@ -1,0 +1,54 @@
+package file
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// defaultName is the name of a series that its file does not name.
+const defaultName = "value"
+
+// cleanLabels returns the labels safe to print, and in one Unicode form.
+func cleanLabels(labels []string) (clean []string) {
+	printable := func(r rune) rune {
+		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+			return ' '
+		}
+		return r
+	}
+	for _, label := range labels {
+		clean = append(clean, strings.TrimSpace(norm.NFC.String(strings.Map(printable, label))))
+	}
+	return clean
+}
+
+// nameTracks names each series by the labels that set it apart from the others, and a lone
+// series by all of its labels.
+func nameTracks(tracks []*track) {
+	var shared []bool
+	if len(tracks) > 1 {
+		for i, label := range tracks[0].labels {
+			shared = append(shared, !slices.ContainsFunc(tracks, func(t *track) bool { return i >= len(t.labels) || t.labels[i] != label }))
+		}
+	}
+	uses := map[string]int{}
+	for _, t := range tracks {
+		var parts []string
+		for i, label := range t.labels {
+			if label != "" && (i >= len(shared) || !shared[i]) {
+				parts = append(parts, label)
+			}
+		}
+		name := cmp.Or(strings.Join(parts, " "), defaultName)
+		for t.name = name; uses[t.name] > 0; {
+			uses[name]++
+			t.name = fmt.Sprintf("%s (%d)", name, uses[name])
+		}
+		uses[t.name]++
+	}
+}
