@@ -203,6 +203,9 @@ func (c *collection) table() (Table, error) {
 	if c.infinite > 0 {
 		c.notef("infinite values are gaps: %d, the first at %s %d; check the query for a division by zero", c.infinite, c.position, c.firstInfinite)
 	}
+	if alike := lookalikes(all); alike != nil {
+		c.notef("%s are separate series; if they are one, spell them alike", some(alike))
+	}
 	if c.assumedUTC {
 		c.notef("the times name no zone and were read as UTC; if they are local, give --timezone")
 	}

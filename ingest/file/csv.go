@@ -206,7 +206,7 @@ func (r *tableReader) group(line int, row []string) (*rowGroup, error) {
 var tagKey = regexp.MustCompile(`(^|,)[^,=]+=`)
 
 func (r *tableReader) label(row []string, i int) string {
-	switch name, cell := cellAt(r.header, i), cellAt(row, i); {
+	switch name, cell := strings.ToLower(cellAt(r.header, i)), cellAt(row, i); {
 	case name == "result" && cell == "":
 		return strings.TrimPrefix(r.result, "_result")
 	case name == "tags":

@@ -84,7 +84,7 @@ type Table struct {
 
 var (
 	codeFence = regexp.MustCompile("^```\\w*")
-	jsonStart = regexp.MustCompile(`^(\{\s*"|\[\s*[{\[])`)
+	jsonStart = regexp.MustCompile(`^(//.*\s+)?(\{\s*"|\[\s*[{\[])`)
 )
 
 // Read reads all of r. Each series keeps its own step, and has a name that no other has and that

@@ -117,6 +117,9 @@ func findShape(text []byte) (shape, error) {
 	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
 		return shape{}, errors.New("the file is not text; unpack an archive, save a workbook as CSV, or name the character set with --encoding")
 	}
+	if !bytes.ContainsRune(bytes.TrimSpace(text), '\n') {
+		return shape{}, errors.New("the file has one line and no samples; check the query and its range")
+	}
 	return shape{}, fmt.Errorf("no row of the first %d has a time and a number; the plain form is the header timestamp,value over rows like 2026-03-04T15:00:00Z,120", headRows)
 }
 

@@ -52,3 +52,25 @@ func nameTracks(tracks []*track) {
 		uses[t.name]++
 	}
 }
+
+// lookalikes returns the first two names that differ only in case, width or a closing full stop.
+func lookalikes(all []Named) []string {
+	seen := map[string]string{}
+	for _, s := range all {
+		key := strings.TrimSuffix(strings.ToLower(fold(s.Name)), ".")
+		if other, ok := seen[key]; ok {
+			return []string{other, s.Name}
+		}
+		seen[key] = s.Name
+	}
+	return nil
+}
+
+// Names quotes the names of the first few series, for a message.
+func Names(all []Named) string {
+	names := make([]string, len(all))
+	for i, s := range all {
+		names[i] = s.Name
+	}
+	return some(names)
+}
