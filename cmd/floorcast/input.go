@@ -1,8 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -10,33 +11,79 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/ingest/prometheus"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
 )
 
+// defaultDataDir is where every command looks for the store.
+const defaultDataDir = "floorcast-data"
+
 // input holds the flags that tell forecast and backtest where the history is.
 type input struct {
-	csv      string
-	timezone string
-	holidays string
-	model    string
+	fileInput
+	config, dataDir   string
+	prometheus, query string
+	workloads         []string
+	step, history     time.Duration
+	holidays, model   string
 }
 
 func (in *input) bind(cmd *cobra.Command) {
+	in.fileInput.bind(cmd, "the time `zone` of the load's days, and of times in a file that name none")
 	f := cmd.Flags()
-	f.StringVar(&in.csv, "csv", "", "read history from this CSV `file` (- is standard input)")
-	f.StringVar(&in.timezone, "timezone", "UTC", "time `zone` of the load's days, and of times in a file that name none")
+	f.StringVar(&in.config, "config", "", "take the workloads of this config `file` (- is standard input)")
+	f.StringVar(&in.dataDir, "data-dir", defaultDataDir, "with --config, use the history that is stored in this `folder`")
+	f.StringVar(&in.prometheus, "prometheus", "", "read history from the Prometheus at this `URL`")
+	f.StringVar(&in.query, "query", "", "with --prometheus, the `query` for total load")
+	f.StringArrayVar(&in.workloads, "workload", nil, "take only the workload, or the series of a file, with this `name` (may be repeated)")
+	f.Func("step", "with --prometheus, the `time` between samples (default 1m)", spanInto(&in.step))
+	f.Func("history", "read this much `time`, such as 42d (default: all of a file, 56d of a query, twice a workload's history)", spanInto(&in.history))
 	f.StringVar(&in.holidays, "holidays", "", "`country` whose public holidays the load follows, such as DE")
 	f.StringVar(&in.model, "model", string(forecast.Auto), fmt.Sprintf("forecast with this `model`: one of %v", forecast.Models()))
 }
 
+func spanInto(d *time.Duration) func(string) error {
+	return func(text string) (err error) {
+		const longest = 10 * 365 * 24 * time.Hour
+		if *d, err = config.ParseDuration(text); err == nil && (*d < time.Second || *d > longest) {
+			err = fmt.Errorf("must be from 1s to %dd", longest/(24*time.Hour))
+		}
+		return err
+	}
+}
+
+// validate refuses flags that do not go together, since one of them would have no effect.
+func (in *input) validate(cmd *cobra.Command) error {
+	given := cmd.Flags().Changed
+	if sources := slices.DeleteFunc([]string{in.csv, in.json, in.config, in.prometheus}, func(s string) bool { return s == "" }); len(sources) != 1 {
+		return usagef("give one of --csv FILE, --json FILE, --config FILE, or --prometheus URL with --query QUERY")
+	}
+	for _, rule := range []struct {
+		flags []string
+		apply bool
+		needs string
+	}{
+		{readingFlags, in.path() != "", "--csv or --json"},
+		{[]string{"query", "step"}, in.prometheus != "", "--prometheus"},
+		{[]string{"prometheus"}, in.query != "", "--query"},
+		{[]string{"data-dir"}, in.config != "", "--config"},
+	} {
+		if i := slices.IndexFunc(rule.flags, given); i >= 0 && !rule.apply {
+			return usagef("--%s goes with %s", rule.flags[i], rule.needs)
+		}
+	}
+	return nil
+}
+
 // open finds the workloads and prints notes on standard error. The caller closes the set.
 func (in *input) open(cmd *cobra.Command) (*history.Set, error) {
-	if in.csv == "" {
-		return nil, usagef("give --csv FILE")
+	if err := in.validate(cmd); err != nil {
+		return nil, err
 	}
-	loc, err := time.LoadLocation(in.timezone)
+	loc, err := loadZone(in.timezone)
 	if err != nil {
-		return nil, usagef("--timezone: %w", err)
+		return nil, err
 	}
 	var o forecast.Options
 	if o.Calendar, err = calendar.New(loc, in.holidays, nil); err != nil {
@@ -45,18 +92,51 @@ func (in *input) open(cmd *cobra.Command) (*history.Set, error) {
 	if o.Model, err = forecast.ParseModel(in.model); err != nil {
 		return nil, usagef("--model: %w", err)
 	}
-	r := cmd.InOrStdin()
-	if in.csv != "-" {
-		f, err := os.Open(in.csv)
-		if err != nil {
-			return nil, err
+	find := history.Options{Names: in.workloads, Span: in.history, Now: time.Now(), Note: noteTo(cmd.ErrOrStderr())}
+	switch {
+	case in.config != "":
+		return in.openConfig(cmd, o.Model, find)
+	case in.prometheus != "":
+		source := config.Source{Prometheus: &prometheus.Config{URL: in.prometheus}}
+		if err := source.Prometheus.Validate(); err != nil {
+			return nil, usagef("--prometheus: %w", err)
 		}
-		defer f.Close()
-		r = f
+		o.Step = cmp.Or(in.step, config.DefaultStep)
+		return history.FromQuery(cmd.Context(), source, in.query, o, find)
 	}
-	table, err := file.Read(r, file.Options{Location: loc})
+	all, err := in.read(cmd)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.csv, err)
+		return nil, err
 	}
-	return history.FromTable(table, o), nil
+	if all, err = pickSeries(all, in.workloads); err != nil {
+		return nil, err
+	}
+	if in.history > 0 {
+		for i, s := range all {
+			all[i].Series = s.Slice(s.End().Add(-max(in.history, s.Step)), s.End())
+		}
+	}
+	return history.FromTable(file.Table{Series: all}, o), nil
+}
+
+// openConfig takes the workloads of the config. Flags that are given replace their settings.
+func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find history.Options) (*history.Set, error) {
+	c, err := readConfig(cmd, in.config)
+	if err != nil {
+		return nil, err
+	}
+	if given := cmd.Flags().Changed; given("model") || given("timezone") || given("holidays") {
+		for i := range c.Workloads {
+			w := &c.Workloads[i]
+			w.Timezone, w.Holidays = cmp.Or(in.timezone, w.Timezone), cmp.Or(in.holidays, w.Holidays)
+			if given("model") {
+				w.Model = model
+			}
+			if err := c.Admit(w); err != nil {
+				return nil, err
+			}
+		}
+	}
+	find.DataDir = in.dataDir
+	return history.FromConfig(cmd.Context(), c, find)
 }

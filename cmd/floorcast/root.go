@@ -16,5 +16,6 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDiscoverCommand())
+	root.AddCommand(newImportCommand(), newExportCommand())
 	return root
 }

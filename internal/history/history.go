@@ -3,6 +3,8 @@ package history
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -14,6 +16,8 @@ import (
 // A Set is the workloads that a command was asked about.
 type Set struct {
 	Workloads []Workload
+
+	closers []func() error
 }
 
 // A Workload is a series of a file or a query, or a workload of the config.
@@ -37,7 +41,13 @@ type Signal struct {
 }
 
 // Close releases what the signals read from.
-func (s *Set) Close() error { return nil }
+func (s *Set) Close() (err error) {
+	for _, release := range slices.Backward(s.closers) {
+		err = errors.Join(err, release())
+	}
+	s.closers = nil
+	return err
+}
 
 // FromTable makes a workload of each series of t, to be forecast with o at its own step.
 func FromTable(t file.Table, o forecast.Options) *Set {

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/store"
+)
+
+func newExportCommand() *cobra.Command {
+	var configPath, dataDir string
+	var workloads []string
+	cmd := &cobra.Command{
+		Use:   "export",
+		Short: "Print the stored history as CSV",
+		Long:  "Print the stored history as series,timestamp,value, also while the service runs. Import, forecast and backtest read it.",
+		Example: `  floorcast export --config floorcast.yaml > backup.csv
+  floorcast export --config floorcast.yaml --workload checkout > checkout.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := readConfig(cmd, configPath)
+			if err != nil {
+				return err
+			}
+			stored, err := store.Connect(dataDir)
+			if err != nil {
+				return err
+			}
+			return errors.Join(history.Export(cmd.OutOrStdout(), c, stored, workloads, noteTo(cmd.ErrOrStderr())), stored.Close())
+		},
+	}
+	f := cmd.Flags()
+	f.StringVar(&configPath, "config", "floorcast.yaml", "the config `file`")
+	f.StringVar(&dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
+	f.StringArrayVar(&workloads, "workload", nil, "print only the workload with this `name` (may be repeated)")
+	return cmd
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/htmlindex"
+
+	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/internal/config"
+)
+
+// fileInput holds the flags that name a file of history, and settle what it leaves open.
+type fileInput struct {
+	csv, json          string
+	timezone, fileZone string
+	encoding           string
+	options            file.Options
+}
+
+// readingFlags mean something only with a file.
+var readingFlags = []string{"file-timezone", "date-order", "decimal", "repeats", "encoding"}
+
+func (in *fileInput) bind(cmd *cobra.Command, timezoneUsage string) {
+	f := cmd.Flags()
+	f.StringVar(&in.csv, "csv", "", "read history from this CSV `file` (- is standard input)")
+	f.StringVar(&in.json, "json", "", "read history from this `file`, a reply of Prometheus, InfluxQL or the AWS CLI (- is standard input)")
+	f.StringVar(&in.timezone, "timezone", "", timezoneUsage+" (default UTC)")
+	f.StringVar(&in.fileZone, "file-timezone", "", "the `zone` of times in the file that name none (default: --timezone)")
+	f.StringVar((*string)(&in.options.DateOrder), "date-order", "", "the `order` in a date such as 03/04/2026: dmy, mdy or ymd")
+	f.StringVar((*string)(&in.options.Decimal), "decimal", "", "the file's decimal `mark`: point or comma")
+	f.StringVar((*string)(&in.options.Repeats), "repeats", "", "merge different values for one time by this `rule`: mean, sum or last")
+	f.StringVar(&in.encoding, "encoding", "", "the file's character `set`, such as windows-1252 (default: UTF-8, or by its byte-order mark)")
+}
+
+func (in *fileInput) path() string { return cmp.Or(in.csv, in.json) }
+
+// read reads the file, and prints its notes on standard error.
+func (in *fileInput) read(cmd *cobra.Command) ([]file.Named, error) {
+	o := in.options
+	o.JSON = in.json != ""
+	err := cmp.Or(
+		requireChoice("date-order", o.DateOrder, file.DayFirst, file.MonthFirst, file.YearFirst),
+		requireChoice("decimal", o.Decimal, file.Point, file.Comma),
+		requireChoice("repeats", o.Repeats, file.Mean, file.Sum, file.Last),
+	)
+	if err != nil {
+		return nil, err
+	}
+	if zone := cmp.Or(in.fileZone, in.timezone); zone != "" {
+		if o.Location, err = loadZone(zone); err != nil {
+			return nil, err
+		}
+	}
+	if in.encoding != "" {
+		if o.Encoding, err = htmlindex.Get(in.encoding); err != nil {
+			return nil, usagef("--encoding %q is unknown; use a name such as windows-1252, shift_jis or utf-16le", in.encoding)
+		}
+	}
+	name, r := "standard input", cmd.InOrStdin()
+	if in.path() != "-" {
+		f, err := os.Open(in.path())
+		if err != nil {
+			return nil, err
+		}
+		defer f.Close()
+		name, r = in.path(), f
+	}
+	table, err := file.Read(r, o)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	for _, note := range table.Notes {
+		noteTo(cmd.ErrOrStderr())(name + ": " + note)
+	}
+	return table.Series, nil
+}
+
+// pickSeries returns the series that have one of the names, or all if no name is given.
+func pickSeries(all []file.Named, names []string) ([]file.Named, error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(s file.Named) bool { return s.Name == name }) {
+			return nil, fmt.Errorf("no series is named %q; the file has %s", name, file.Names(all))
+		}
+	}
+	return slices.DeleteFunc(all, func(s file.Named) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
+}
+
+func requireChoice[T ~string](flag string, value T, choices ...T) error {
+	if value != "" && !slices.Contains(choices, value) {
+		return usagef("--%s is %q; use one of %v", flag, value, choices)
+	}
+	return nil
+}
+
+func loadZone(name string) (*time.Location, error) {
+	loc, err := time.LoadLocation(name)
+	if err != nil {
+		return nil, usagef("the time zone %q is unknown; use a name such as Europe/Berlin", name)
+	}
+	return loc, nil
+}
+
+// readConfig loads the config at path, which is standard input for "-".
+func readConfig(cmd *cobra.Command, path string) (*config.Config, error) {
+	if path == "-" {
+		return config.Parse("standard input", cmd.InOrStdin())
+	}
+	return config.Load(path)
+}
+
+func noteTo(w io.Writer) func(string) {
+	return func(text string) { fmt.Fprintln(w, "note:", text) }
+}

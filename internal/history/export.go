@@ -1,0 +1,104 @@
+package history
+
+import (
+	"cmp"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/store"
+)
+
+// A slot is the place of one signal in the store.
+type slot struct {
+	name  string // in a file: the workload's, followed by /signal where it has several
+	key   store.Key
+	step  time.Duration
+	scale float64 // from the query's unit, which files have, to the store's
+}
+
+func slotOf(w *config.Workload, signal int) slot {
+	feed := w.Feed(signal)
+	s := slot{name: w.Name, key: store.Key{Feed: feed.ID, Member: w.MemberName()}, step: w.Step, scale: cmp.Or(feed.Query.Scale, 1)}
+	if len(w.Signals) > 1 {
+		s.name += "/" + w.Signals[signal].Name
+	}
+	return s
+}
+
+// Export writes all that is stored of the named workloads, or of all, in the plain CSV form.
+// A gap is a row with no value.
+func Export(out io.Writer, c *config.Config, stored store.History, names []string, note func(string)) error {
+	var failure error
+	infos := map[string]store.FeedInfo{}
+	describe := func(id string) store.FeedInfo {
+		if _, ok := infos[id]; !ok && failure == nil {
+			infos[id], failure = stored.Feed(id)
+		}
+		return infos[id]
+	}
+	workloads, err := choose(c, names, func(fleet *config.Workload) []*config.Workload {
+		var values []string
+		for i := range fleet.Signals {
+			values = slices.AppendSeq(values, maps.Keys(describe(fleet.Feed(i).ID).Members))
+		}
+		return expand(fleet, values, note)
+	})
+	if err := cmp.Or(failure, err); err != nil {
+		return err
+	}
+	var slots []slot
+	for _, w := range workloads {
+		for i := range w.Signals {
+			s := slotOf(w, i)
+			if _, ok := describe(s.key.Feed).Members[s.key.Member]; ok {
+				slots = append(slots, s)
+			} else if failure == nil {
+				note(fmt.Sprintf("nothing is stored for %q", s.name))
+			}
+		}
+	}
+	if failure == nil && len(slots) == 0 {
+		failure = errors.New("no history is stored; check --data-dir, and that the source's name, the query and the step are the service's")
+	}
+	if failure != nil {
+		return failure
+	}
+	rows := csv.NewWriter(out)
+	if err := rows.Write([]string{"series", "timestamp", "value"}); err != nil {
+		return err
+	}
+	for _, s := range slots {
+		if err := s.export(rows, stored, infos[s.key.Feed].Members[s.key.Member]); err != nil {
+			return fmt.Errorf("%q: %w", s.name, err)
+		}
+	}
+	rows.Flush()
+	return rows.Error()
+}
+
+func (s slot) export(rows *csv.Writer, stored store.History, known store.MemberInfo) error {
+	load, err := stored.Read(s.key, known.First, known.Last.Add(s.step))
+	if err != nil {
+		return err
+	}
+	load, name := load.Trim(), file.Escape(s.name)
+	for i, v := range load.Values {
+		value := ""
+		if !math.IsNaN(v) {
+			value = strconv.FormatFloat(v/s.scale, 'f', -1, 64)
+		}
+		if err := rows.Write([]string{name, load.Time(i).UTC().Format(time.RFC3339), value}); err != nil {
+			return err
+		}
+	}
+	return nil
+}

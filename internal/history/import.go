@@ -1,0 +1,136 @@
+package history
+
+import (
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/store"
+)
+
+// Imported counts what became of one series of a file, in steps of its workload.
+type Imported struct {
+	Name     string
+	FileStep time.Duration
+	Step     time.Duration
+	series.Range
+	Added  int
+	Kept   int // already stored, and left as they were
+	TooOld int // before the retention
+	Unripe int // not over yet
+}
+
+// Import stores each series under the workload that has its name, which is workload/signal where
+// there are several signals. It stores nothing unless every name is known. Samples that are already
+// stored stay, unless replace is set.
+func Import(c *config.Config, stored store.History, all []file.Named, replace bool, now time.Time) ([]Imported, error) {
+	slots := make([]slot, len(all))
+	for i, named := range all {
+		var ok bool
+		if slots[i], ok = findSlot(c, named.Name); !ok {
+			return nil, fmt.Errorf("no workload is named %q; give its name with --workload, as WORKLOAD/SIGNAL if it has several signals", named.Name)
+		}
+	}
+	var done []Imported
+	for i, s := range slots {
+		result, err := s.fill(stored, all[i].Series, series.Range{From: now.Add(-c.Retention), To: now}, replace)
+		if err != nil {
+			return done, fmt.Errorf("%q: %w", s.name, err)
+		}
+		done = append(done, result)
+	}
+	return done, nil
+}
+
+// findSlot prefers a workload that the config lists to a member that a fleet could have.
+func findSlot(c *config.Config, name string) (slot, bool) {
+	for _, inFleets := range []bool{false, true} {
+		for i := range c.Workloads {
+			spec := &c.Workloads[i]
+			if spec.IsFleet() != inFleets {
+				continue
+			}
+			for signal := range spec.Signals {
+				w := spec
+				if inFleets {
+					w = memberNamed(spec, signal, name)
+				}
+				if w != nil && slotOf(w, signal).name == name {
+					return slotOf(w, signal), true
+				}
+			}
+		}
+	}
+	return slot{}, false
+}
+
+// memberNamed returns the only member of fleet whose signal could have that name, or nil.
+func memberNamed(fleet *config.Workload, signal int, name string) *config.Workload {
+	const probe = "x0x9x"
+	example, err := fleet.Member(probe)
+	if err != nil {
+		return nil
+	}
+	fixed := strings.Split(slotOf(example, signal).name, probe)
+	length := (len(name) - len(strings.Join(fixed, ""))) / max(1, len(fixed)-1)
+	if length <= 0 {
+		return nil
+	}
+	member, _ := fleet.Member(name[len(fixed[0]):][:length]) // nil for a value that can name nothing
+	return member
+}
+
+// fill stores the part of load that lies in allowed.
+func (s slot) fill(stored store.History, load series.Series, allowed series.Range, replace bool) (Imported, error) {
+	result := Imported{Name: s.name, FileStep: load.Step, Step: s.step}
+	from, to := series.Align(allowed.From, s.step), series.Align(allowed.To, s.step)
+	count := func(part series.Series) int {
+		return int(int64(part.Measured()) * int64(load.Step/time.Second) / int64(s.step/time.Second))
+	}
+	result.TooOld, result.Unripe = count(load.Slice(load.Start, from)), count(load.Slice(to, load.End()))
+	if load = resample(load.Slice(from, to), s.step).Slice(from, to).Trim(); len(load.Values) == 0 {
+		return result, fmt.Errorf("no sample lies between the start of the retention, %s, and now; check the file's times, or raise retention", from.Format(time.RFC3339))
+	}
+	result.Range = series.Range{From: load.Start, To: load.End()}
+	existing, err := stored.Read(s.key, load.Start, load.End())
+	if err != nil {
+		return result, err
+	}
+	for i, v := range load.Values {
+		switch {
+		case math.IsNaN(v):
+		case !replace && !math.IsNaN(existing.At(load.Time(i))):
+			load.Values[i] = math.NaN()
+			result.Kept++
+		default:
+			load.Values[i] = v * s.scale
+			result.Added++
+		}
+	}
+	if result.Added == 0 {
+		return result, nil
+	}
+	return result, stored.Import(s.key, load)
+}
+
+// resample returns the mean of s over each step of the clock's grid. Gaps carry no weight.
+func resample(s series.Series, step time.Duration) series.Series {
+	out := series.Missing(series.Align(s.Start, step), s.End(), step)
+	for i := range out.Values {
+		from, to := out.Time(i), out.Time(i+1)
+		var sum, weight float64
+		for j := max(0, s.Index(from)); j < len(s.Values) && s.Time(j).Before(to); j++ {
+			if !math.IsNaN(s.Values[j]) {
+				overlap := min(step, s.Step, to.Sub(s.Time(j)), s.Time(j+1).Sub(from))
+				share := float64(overlap) / float64(step)
+				sum, weight = sum+share*s.Values[j], weight+share
+			}
+		}
+		out.Values[i] = sum / weight // NaN with no samples
+	}
+	return out
+}
