@@ -1,0 +1,26 @@
+package main
+
+import (
+	"bytes"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestDiscoverRefusesBadFlagsBeforeItConnects(t *testing.T) {
+	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
+	for want, flags := range map[string][]string{
+		"--prometheus: url must start with": {"--prometheus", "prometheus.test"},
+		"is not a label selector":           {"--selector", "a b c"},
+		`namespace "Shop" is not valid`:     {"--namespace", "Shop"},
+		"not the name of a Prometheus":      {"--label", "a}=b"},
+		`--timezone: "Mars" is not`:         {"--timezone", "Mars"},
+	} {
+		var stdout, stderr bytes.Buffer
+		args := append([]string{"discover", "--prometheus", "http://prometheus.test"}, flags...)
+		assert.Equal(t, 2, run(t.Context(), args, nil, &stdout, &stderr))
+		assert.Contains(t, stderr.String(), want)
+		assert.Empty(t, stdout.String())
+	}
+}
