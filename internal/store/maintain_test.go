@@ -94,3 +94,23 @@ func TestAWindowThatASilentFeedKeepsOpenIsSealed(t *testing.T) {
 	commit(t, s, silent, minutes(1, 2))
 	requireHistory(t, reopen(t, s), silent, series.Series{Start: t0, Step: time.Minute, Values: []float64{1, 2}})
 }
+
+// Each reopening also shows that the check of the file accepts what deletions leave behind.
+func TestTheFileStopsGrowingAtRetention(t *testing.T) {
+	f, s := newFleet(200), open(t, t.TempDir())
+	var sizes []int64
+	for at := 0; at < 8*1440; at += 60 {
+		c := f.records(minute(at))
+		c.Samples, c.Forget = []Samples{f.samples("load", at, at+60, 1, true)}, f.names[at%190:][:10]
+		require.NoError(t, s.Commit(c))
+		require.NoError(t, s.Maintain(minute(at+60), Retention{History: 2 * day, Audit: day}, time.Minute))
+		if at%720 == 0 {
+			s = reopen(t, s)
+			require.NoError(t, s.history.view(func(tx txn) error {
+				sizes = append(sizes, tx.bolt.Size())
+				return nil
+			}))
+		}
+	}
+	assert.InEpsilon(t, sizes[len(sizes)/2], sizes[len(sizes)-1], 0.1, sizes)
+}

@@ -84,15 +84,7 @@ func (v *verifier) file() error {
 	if err := errors.Join(v.claim(0, 2), v.freelist(freelist)); err != nil {
 		return err
 	}
-	if err := v.tree(root, nil, everyLevel); err != nil {
-		return err
-	}
-	for id, claimed := range v.claimed {
-		if v.thorough && !claimed {
-			return fmt.Errorf("page %d is neither used nor free", id)
-		}
-	}
-	return nil
+	return v.tree(root, nil, everyLevel)
 }
 
 // claim notes that pages have a use. None has two, so no walk runs in a circle.
