@@ -113,27 +113,41 @@ func Read(r io.Reader, o Options) (Table, error) {
 	return c.table()
 }
 
+// readWithinLimit takes r into memory in pieces, which spares the copying of one growing buffer.
+func readWithinLimit(r io.Reader) (content io.Reader, size int, err error) {
+	tooLarge := fmt.Errorf("the file is over the limit of %d MiB; export fewer series or a longer step", MaxBytes>>20)
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+			return nil, 0, tooLarge
+		}
+	}
+	var pieces []io.Reader
+	for size <= MaxBytes {
+		want := min(4096+size, 4<<20)
+		piece := bytes.NewBuffer(make([]byte, 0, want+bytes.MinRead))
+		n, err := io.CopyN(piece, r, int64(want))
+		pieces, size = append(pieces, piece), size+int(n)
+		if errors.Is(err, io.EOF) && size <= MaxBytes {
+			return io.MultiReader(pieces...), size, nil
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return nil, 0, err
+		}
+	}
+	return nil, 0, tooLarge
+}
+
 // readText returns the content of r as UTF-8, with a line feed in every line end.
 func readText(r io.Reader, enc encoding.Encoding) ([]byte, error) {
-	tooLarge := fmt.Errorf("the file is over the limit of %d MiB; export fewer series or a longer step", MaxBytes>>20)
-	var buf bytes.Buffer
-	if f, ok := r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil {
-			if info.Size() > MaxBytes {
-				return nil, tooLarge
-			}
-			buf.Grow(int(info.Size()) + bytes.MinRead)
-		}
+	content, size, err := readWithinLimit(r)
+	if err != nil {
+		return nil, err
 	}
 	if enc == nil {
 		enc = unicode.UTF8
 	}
-	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
-	if _, err := buf.ReadFrom(transform.NewReader(limited, unicode.BOMOverride(enc.NewDecoder()))); err != nil {
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := buf.ReadFrom(transform.NewReader(content, unicode.BOMOverride(enc.NewDecoder()))); err != nil {
 		return nil, err
-	}
-	if limited.N == 0 {
-		return nil, tooLarge
 	}
 	text := buf.Bytes()
 	for rest := text; ; {

@@ -21,6 +21,9 @@ func (c *collection) regular(tracks []*track) ([]Named, error) {
 			return nil, err
 		}
 		steps[i] = findStep(t.points)
+		if t.stampsAreEnds() {
+			steps[i] = findStep(t.points[:len(t.points)-1])
+		}
 	}
 	// A series of one sample takes the step of the others.
 	fallback := slices.Max(steps)
@@ -32,7 +35,8 @@ func (c *collection) regular(tracks []*track) ([]Named, error) {
 	total := 0
 	for i, t := range tracks {
 		step := cmp.Or(steps[i], fallback)
-		if t.restamp(step) {
+		if t.stampsAreEnds() {
+			t.restamp(step)
 			restamped = append(restamped, t.name)
 		}
 		points := slices.DeleteFunc(t.points, func(p point) bool { return math.IsNaN(p.value) })
@@ -144,20 +148,22 @@ func (c *collection) strayError(stray, next point) error {
 		stray.time().Format(time.RFC3339), stray.time().Sub(next.time()).Abs()/day, next.time().Format(time.RFC3339), c.position, next.line, MaxGap/day))
 }
 
-// restamp moves samples that Flux stamped with the end of their window to its start. A range
-// excludes its stop, so a sample at the stop shows that the stamps are ends.
-func (t *track) restamp(step time.Duration) bool {
+// stampsAreEnds reports whether Flux stamped each window with its end. A range excludes its stop,
+// so only then can a sample lie at the stop.
+func (t *track) stampsAreEnds() bool {
 	n := len(t.points)
-	if n < 3 || t.queryStop == 0 || t.points[n-1].at != t.queryStop || t.points[0].at <= t.queryStart {
-		return false
-	}
+	return n > 2 && t.queryStop != 0 && t.points[n-1].at == t.queryStop && t.points[0].at > t.queryStart
+}
+
+// restamp moves each sample from the end of its window to the start.
+func (t *track) restamp(step time.Duration) {
+	n := len(t.points)
 	if (t.points[n-1].at-t.points[n-2].at)%int64(step) != 0 {
 		t.points = t.points[:n-1] // the stop cut this window short
 	}
 	for i := range t.points {
 		t.points[i].at -= int64(step)
 	}
-	return true
 }
 
 // place puts each point in the step whose stamp is nearest, and averages those that share one.

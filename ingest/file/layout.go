@@ -166,8 +166,8 @@ func timeCell(row []string, named []int) (int, bool) {
 		return 0, false
 	}
 	isRecent := func(cell string) bool {
-		whole, _, _ := strings.Cut(cell, ".")
-		return isEpoch(cell) && len(whole) >= 10 || startsWithDigit(cell) && len(cell) >= 13 && isNumber(cell) && !isEpoch(cell) && !strings.ContainsAny(cell, " e")
+		n, ok := parseNumber(cell, Point)
+		return ok && n >= 1e8
 	}
 	near := row[:min(len(row), 8)]
 	i := slices.IndexFunc(near, isDate)

@@ -109,11 +109,12 @@ const firstYear, lastYear = 1900, 2200
 
 // A timeReader reads the times of one file.
 type timeReader struct {
-	loc    *time.Location
-	order  choice[DateOrder]
-	known  []layout // the one used last comes first
-	serial bool     // numbers are a spreadsheet's days since 1899
-	local  bool     // a date was spelled in some country's way
+	loc     *time.Location
+	order   choice[DateOrder]
+	known   []layout // the one used last comes first
+	serial  bool     // numbers are a spreadsheet's days since 1899
+	counted bool     // an earlier time was a count since 1970
+	local   bool     // a date was spelled in some country's way
 }
 
 func newTimeReader(o Options) *timeReader {
@@ -124,7 +125,8 @@ var errNoTime = errors.New("is not a time; write it like 2026-03-04T15:00:00Z, o
 
 // read parses cell. Its errors continue a sentence that starts with the cell.
 func (r *timeReader) read(line int, cell string) (stamp, error) {
-	if isEpoch(cell) {
+	if isEpoch(cell) && (r.counted || !isCompactDate(cell)) {
+		r.counted = true
 		return r.epoch(cell)
 	}
 	for i, l := range r.known {
@@ -203,7 +205,7 @@ func (r *timeReader) accept(l layout, t time.Time, line int, cell string) (stamp
 	return stamp{at: t.UnixNano(), wall: !l.zoned && !l.named}, nil
 }
 
-// isEpoch reports whether cell is a bare number, other than a date such as 202603041500.
+// isEpoch reports whether cell is a bare number.
 func isEpoch(cell string) bool {
 	whole := true
 	for i := range len(cell) {
@@ -215,8 +217,12 @@ func isEpoch(cell string) bool {
 			return false
 		}
 	}
-	compact := whole && (len(cell) == 8 || len(cell) == 12 || len(cell) == 14) && strings.HasPrefix(cell, "20")
-	return cell != "" && !compact
+	return cell != ""
+}
+
+// isCompactDate tells digits such as 202603041500 from a Unix time.
+func isCompactDate(cell string) bool {
+	return (len(cell) == 8 || len(cell) == 12 || len(cell) == 14) && strings.HasPrefix(cell, "20") && strings.Trim(cell, digits) == ""
 }
 
 // epoch reads seconds, milliseconds, microseconds or nanoseconds since 1970. The size tells which,
