@@ -13,6 +13,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
 )
@@ -39,6 +40,10 @@ type feed struct {
 // prepare asks the store what it has and, for a fleet, the source for the rest. It does so once.
 func (f *feed) prepare(ctx context.Context) error {
 	f.once.Do(func() {
+		if steps := f.span.To.Sub(f.span.From) / f.Query.Step; steps > file.MaxSteps {
+			f.fault = fmt.Errorf("%d steps of %v are over the limit of %d; use less history or a longer step", steps, f.Query.Step, file.MaxSteps)
+			return
+		}
 		if f.stored != nil {
 			if f.info, f.fault = f.stored.Feed(f.ID); f.fault != nil {
 				return
