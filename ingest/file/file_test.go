@@ -65,6 +65,7 @@ var forms = []struct{ name, text, want string }{
 	{"repeated row and header", "time,value\n1776081600,1.5\ntime,value\n1776081600,1.5\n1776081660,2\n", lone},
 	{"long", "series,timestamp,value\na,1776081600,1\nb,1776081600,3\na,1776081660,2\nb,1776081660,4\n", pair},
 	{"long under an unknown label", "time,shop,value\n1776081600,a,1\n1776081600,b,3\n1776081660,a,2\n1776081660,b,4\n", pair},
+	{"long under a numeric label", "time,code,requests\n0,200,9\n0,500,1\n60,200,8\n60,500,2\n", "200 01-01T00:00:00 1m0s [9 8]\n500 01-01T00:00:00 1m0s [1 2]"},
 	{"wide", "Time,a,b,idle\n2026-04-13 12:00:00,1,3,\n2026-04-13 12:01:00,2,4,null\n", pair},
 	{"CloudWatch console", "Id,m1,m2\nMessages,,\nFull label,x a,x b\nLabel,a,b\n2026/04/13 12:00:00,1,3\n2026/04/13 12:01:00,2,4\n", pair},
 	{"InfluxQL", "name,tags,time,mean\nhttp,app=a,1776081600,1\nhttp,app=a,1776081660,2\nname,tags,time,mean\nhttp,app=b,1776081600,3\nhttp,app=b,1776081660,4\n", pair},

@@ -22,6 +22,7 @@ var (
 	timeName  = regexp.MustCompile(`^@?(_?time|time ?_?stamps?|date|date[ _/]?time|ds|ts|t|epoch|unix|unix_?time)([ _]?[(\[].*[)\]]|[ _](utc|gmt|local|s|ms|us|ns))?$`)
 	valueName = regexp.MustCompile(`^_?value$`)
 	labelName = regexp.MustCompile(`^(series|name|metric|labels?|tags|_measurement|_field|workload|service|app|job|host|hostname|instance|pod|namespace|region)$`)
+	codeName  = regexp.MustCompile(`^(code|status|status_code|id|shard|partition|port)$`) // labels that look like numbers
 	fluxName  = regexp.MustCompile(`^(table|_start|_stop)$`)
 )
 
@@ -233,7 +234,7 @@ func findColumns(header []string, rows [][]string, timeColumn int) columns {
 			c.spare = append(c.spare, i)
 		case labelName.MatchString(name) && (words > numbers || value >= 0 || name == "tags"), header == nil && i < c.time && (words > 0 || i == 0 && c.width == 3):
 			c.labels = append(c.labels, i)
-		case words > numbers, value >= 0:
+		case words > numbers, value >= 0, codeName.MatchString(name) && c.width > 2:
 			c.spare = append(c.spare, i)
 		default:
 			c.values = append(c.values, i)
