@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -75,12 +74,12 @@ func (b *backtestFlags) parse(cmd *cobra.Command) (o backtest.Options, gates []b
 		need("quantile", o.Quantile >= 0.5 && o.Quantile < 1, "one from 0.5 and below 1, such as 0.98"),
 		need("warmup", b.warmup >= 0 && b.warmup < schedule.MaxLead, "a time from 0 and under a day, such as 3m"),
 		need("lead", o.Lead > 0 && o.Lead <= schedule.MaxLead, "a time above 0 and up to a day, such as 10m"),
-		need("autoscaler", slices.Contains(evaluate.Kinds(), o.Kind), fmt.Sprint("one of ", evaluate.Kinds())),
+		requireChoice("autoscaler", o.Kind, evaluate.Kinds()...),
 		need("max", o.Max > 0, "a count above 0"),
 		need("min", b.min >= 0 && (o.Max == 0 || b.min <= o.Max), "a count from 0 up to --max"),
 		need("price", o.Price >= 0 && !math.IsInf(o.Price, 0), "a cost of 0 or more"),
 		need("to", o.To.After(o.From), "a time after --from"),
-		need("format", b.format == "table" || b.format == "json", "table or json"),
+		requireChoice("format", b.format, "table", "json"),
 	); err != nil {
 		return o, nil, err
 	}
