@@ -1,32 +1,12 @@
 package forecast
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
-
-// Skill compares recent forecasts with two simple ones. Errors are mean absolute errors about
-// 10 minutes ahead, over the last day or two, in the units of the load.
-type Skill struct {
-	Error      float64 `json:"error"`
-	NaiveError float64 `json:"naive_error"` // of seasonal naive: the load a week earlier, else a day
-	FlatError  float64 `json:"flat_error"`  // of always forecasting Steady
-	Steady     float64 `json:"steady"`      // the median of the last days' load
-	SteadyHigh float64 `json:"steady_high"` // its 98th percentile
-	Known      bool    `json:"known"`       // false until enough forecasts have been scored
-}
-
-// String compares the error with seasonal naive's.
-func (s Skill) String() string {
-	switch {
-	case !s.Known:
-		return "recent error is not known yet"
-	case s.NaiveError <= 1e-4*s.SteadyHigh:
-		return fmt.Sprintf("recent error is %.3g, and seasonal naive has none", s.Error)
-	}
-	return fmt.Sprintf("recent error is %.3g, %.0f%% of seasonal naive's %.3g", s.Error, 100*s.Error/s.NaiveError, s.NaiveError)
-}
 
 // A Basis says what forecasts rest on.
 type Basis struct {
@@ -38,23 +18,27 @@ type Basis struct {
 	Far      []Part    `json:"far"`     // and a day ahead
 }
 
-// A Part is a profile and its share of a forecast.
+// A Part is a family of profiles and its share of a forecast. "Like days" are working days for a
+// working day and days off for a day off; "unlike days" are the others.
 type Part struct {
 	Name   string  `json:"name"`
 	Weight float64 `json:"weight"`
 }
 
-// String describes b in a sentence or three.
-func (b Basis) String() string {
+// Lines describes b: its history and seasons, and the heaviest profiles near and far.
+func (b Basis) Lines() []string {
 	if b.Model == "" {
-		return "no fit yet"
+		return []string{"no fit yet"}
 	}
-	text := fmt.Sprintf("%s on %.1f days of history; seasons: %s", b.Model, b.Days, strings.Join(b.Seasons, ", "))
+	lines := []string{fmt.Sprintf("%s on %.1f days of history; seasons: %s", b.Model, b.Days, strings.Join(b.Seasons, ", "))}
 	if len(b.Near) > 0 {
-		text += fmt.Sprintf("; 10 minutes ahead: %s; a day ahead: %s", heaviest(b.Near), heaviest(b.Far))
+		lines = append(lines, "minutes ahead: "+heaviest(b.Near), "a day ahead: "+heaviest(b.Far))
 	}
-	return text
+	return lines
 }
+
+// String is Lines on one line.
+func (b Basis) String() string { return strings.Join(b.Lines(), "; ") }
 
 func heaviest(parts []Part) string {
 	var names []string
@@ -64,18 +48,66 @@ func heaviest(parts []Part) string {
 	return strings.Join(names, ", ")
 }
 
-// Skill returns the recent errors. It takes constant time.
-func (t *Tracker) Skill() Skill {
-	if t.fit == nil {
-		return Skill{}
-	}
-	return t.fit.skill()
-}
-
 // Basis returns what forecasts rest on, or the zero Basis while there is no fit.
 func (t *Tracker) Basis() Basis {
-	if t.fit == nil {
+	f := t.fit
+	if f == nil {
 		return Basis{}
 	}
-	return t.fit.basis()
+	b := Basis{Model: t.opts.Model, FittedAt: t.grid.time(int(f.At)), Days: f.Days, Seasons: []string{"day"}}
+	if f.Days >= 7 {
+		b.Seasons = append(b.Seasons, "week")
+	}
+	for _, c := range f.cycles {
+		if name := span(time.Duration(len(c.Shape)) * t.grid.step); c.Found && !slices.Contains(b.Seasons, name) {
+			b.Seasons = append(b.Seasons, name)
+		}
+	}
+	if b.Model == Auto {
+		b.Near, b.Far = f.parts(&f.knots[f.Record.Knot]), f.parts(&f.knots[len(f.knots)-2])
+	}
+	return b
+}
+
+// parts returns the share of each family of profiles in the forecast at k.
+func (f *fit) parts(k *knot) []Part {
+	var d reading
+	f.read(&d, &f.State)
+	m := mixOf(k, &f.State, &d)
+	var parts []Part
+	for n, share := range m.share {
+		name := f.profileName(n)
+		i := slices.IndexFunc(parts, func(p Part) bool { return p.Name == name })
+		if i < 0 {
+			i, parts = len(parts), append(parts, Part{Name: name})
+		}
+		parts[i].Weight += float64(share)
+	}
+	slices.SortStableFunc(parts, func(a, b Part) int { return cmp.Compare(b.Weight, a.Weight) })
+	return slices.DeleteFunc(parts, func(p Part) bool { return p.Weight < 0.005 })
+}
+
+func (f *fit) profileName(n int) string {
+	switch n {
+	case pOwn:
+		return "a flat level"
+	case pYesterday:
+		return "yesterday"
+	case pOther:
+		return "unlike days"
+	case pLastWeek, pWeeks, pWeeksSmooth, pWeeksSharp, pEcho:
+		if f.Days >= 7 {
+			return "earlier weeks"
+		}
+		return "like days"
+	case pLastAlike, pAlike, pAlikeSmooth, pAlikeSharp:
+		return "like days"
+	case pCycle, pOddCycle:
+		c := &f.cycles[n-tabled]
+		if c.Found {
+			return "a cycle of " + span(time.Duration(len(c.Shape))*f.grid.step)
+		}
+		return f.profileName(int(c.Base))
+	}
+	return "recent days"
 }

@@ -1,150 +1,145 @@
 package forecast
 
 import (
-	"bytes"
-	"encoding/gob"
-	"errors"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
-
-	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// A fit forecasts the mean of earlier weeks (else days) plus a fading share of the last
-// residual, with the quantiles of its own one-step errors.
+// trainingSpan is how far back forecasts are tried. Earlier history only feeds the profiles.
+const trainingSpan = 16 * day
+
+// A fit is what a tracker learns at a boundary, and the state that later samples move on.
 type fit struct {
-	opts *Options
-	grid grid
-	fitData
+	opts  *Options
+	grid  grid
+	rates rates
+
+	core
+	knots       []knot // by rising horizon; the last is the ordinary forecast
+	table       table  // up to the next boundary, and Reach beyond
+	cycles      [2]cycle
+	holtWinters *holtWinters // nil in the other models
 }
 
-type fitData struct {
-	At, Last int
-	Profile  []float64
-	Residual float64
-	Errors   []float64 // percentiles
-	Days     float64
-	Skill    Skill
+// core is the part of a fit that has a fixed size.
+type core struct {
+	At        int64   // the step that it was made at
+	Days      float64 // of measured history
+	Unit      unit
+	DaysOff   weekdays
+	Reference int32   // the steady profile that fits best alone
+	Flat      float32 // the mean of z
+	Unusual   float32 // a residual beyond this, for long, is a surprise
+	Ceiling   float32 // the highest z that is not a one-off
+	State     state
+	Record    record
 }
 
-func (f *fit) usual(from int, values []float64, i int) float64 {
-	for _, period := range []int{f.grid.steps(7 * day), f.grid.steps(day)} {
-		var sum, n float64
-		for j := i - from - period; j >= 0; j -= period {
-			if j < len(values) && !math.IsNaN(values[j]) && !f.grid.touches(f.opts.Events, from+j) {
-				sum, n = sum+values[j], n+1
-			}
-		}
-		if n > 0 {
-			return sum / n
-		}
-	}
-	return f.Skill.Steady
-}
-
+// newFit fits values, which start at step from, and tabulates the profiles up to step until.
 func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
-	f := &fit{opts: o, grid: g}
-	f.At = from + len(values)
-	sorted := slices.DeleteFunc(slices.Clone(values), math.IsNaN)
-	slices.Sort(sorted)
-	f.Days = float64(len(sorted)) / float64(g.steps(day))
-	f.Skill = Skill{Steady: sorted[len(sorted)/2], SteadyHigh: sorted[len(sorted)*98/100], Known: true}
-	var errs []float64
-	for n, v := range values {
-		if !math.IsNaN(v) {
-			r := v - f.usual(from, values, from+n)
-			errs = append(errs, r-f.Residual)
-			f.Skill.Error += math.Abs(r-f.Residual) / float64(len(sorted))
-			f.Skill.NaiveError += math.Abs(r) / float64(len(sorted))
-			f.Skill.FlatError += math.Abs(v-f.Skill.Steady) / float64(len(sorted))
-			f.Residual, f.Last = f.Residual+(r-f.Residual)/2, from+n
+	f := &fit{opts: o, grid: g, rates: ratesFor(g.step)}
+	at := from + len(values)
+	usual := f.withoutEvents(from, values)
+	first := slices.IndexFunc(usual, func(v float64) bool { return !math.IsNaN(v) })
+	from, values, usual = from+first, values[first:], usual[first:]
+	f.At, f.Unit = int64(at), unitOf(usual)
+
+	z := f.Unit.all(values)
+	usualZ := z
+	if len(o.Events) > 0 {
+		usualZ = f.Unit.all(usual)
+	}
+	var sum, count float64
+	end := 0
+	for n, v := range usualZ {
+		if measured(v) {
+			sum, count, end = sum+float64(v), count+1, n+1
 		}
 	}
-	slices.Sort(errs)
-	for p := range 100 {
-		f.Errors = append(f.Errors, stat.Quantile((float64(p)+0.5)/100, stat.Empirical, errs, nil))
+	f.Days, f.Flat = count*float64(g.step)/float64(day), float32(sum/count)
+	skip := max(0, end-g.steps(trainingSpan))
+	skip += slices.IndexFunc(usualZ[skip:], measured)
+
+	a := newAlmanac(g, o.Calendar, from, until, usualZ)
+	a.daysOff = a.findDaysOff()
+	f.DaysOff = a.daysOff
+	t := f.tabulate(a, from+skip, until)
+	for _, v := range a.z {
+		if v > f.Ceiling {
+			f.Ceiling = v
+		}
 	}
-	for i := f.At; i < until; i++ {
-		f.Profile = append(f.Profile, f.usual(from, values, i))
+	if o.Model == HoltWinters {
+		f.holtWinters, f.State.Course = fitHoltWinters(a, usualZ[:end], skip)
 	}
+	f.train(&past{table: t, z: z[skip:], usual: usualZ[skip:end], firstDayEnd: from + g.steps(day)})
+	f.table = table{from: at, rows: slices.Clone(t.rows[at-t.from:])}
 	return f
 }
 
-func (f *fit) observe(i int, v float64) {
-	if !math.IsNaN(v) {
-		f.Residual, f.Last = f.Residual+(v-f.Profile[i-f.At]-f.Residual)/2, i
+func (f *fit) withoutEvents(from int, values []float64) []float64 {
+	if len(f.opts.Events) == 0 {
+		return values
 	}
-}
-
-func (f *fit) lastMeasured() int { return f.Last }
-func (f *fit) skill() Skill      { return f.Skill }
-func (f *fit) basis() Basis {
-	return Basis{Model: WeeklyAverage, FittedAt: f.grid.time(f.At), Days: f.Days, Seasons: []string{"week"}}
-}
-
-func (t *Tracker) farProfiles(from, to int) ([]float64, error) {
-	if to <= t.fit.At+len(t.fit.Profile) {
-		return t.fit.Profile[from-t.fit.At:], nil
-	}
-	start, values, err := t.window(series.Series{}, t.through, t.through)
-	var far []float64
-	for i := from; i < to; i++ {
-		far = append(far, t.fit.usual(start, values, i))
-	}
-	return far, err
-}
-
-func (t *Tracker) raise(dst *Forecast, from int, usual []float64, r Request) {
-	f := t.fit
-	residual := f.Residual
-	if at, v, ok := r.Provisional.Last(); ok && t.grid.index(at) >= t.through && t.grid.index(at)-f.At < len(f.Profile) {
-		residual = max(residual, v-f.Profile[t.grid.index(at)-f.At])
-	}
-	if r.Ordinary {
-		residual = 0
-	}
-	for q, level := range dst.Quantiles {
-		for n := range r.Steps {
-			fade := math.Exp2(-float64(from+n-f.Last) * t.grid.step.Hours() / 3)
-			dst.Values[q][n] = max(0, usual[n]+fade*residual+f.Errors[int(level*100)])
+	values = slices.Clone(values)
+	for n := range values {
+		if f.grid.touches(f.opts.Events, from+n) {
+			values[n] = math.NaN()
 		}
 	}
+	return values
 }
 
-type saved struct {
-	Fingerprint       uint64
-	Grid              series.Series
-	Started           bool
-	Boundary, Through int
-	Waiting           tally
-	Fit               *fitData
+// tabulate returns the rows of steps [from, to), and leaves a without its one-offs.
+func (f *fit) tabulate(a *almanac, from, to int) table {
+	raw := *a
+	raw.z = slices.Clone(a.z)
+	a.forgetOneOffs(a.noise())
+	t := a.tabulate(from, to)
+
+	var curve []float32 // by cell
+	switch first := max(0, a.cellOf(from)-a.slots); f.opts.Model {
+	case WeeklyAverage:
+		curve = raw.weeklyAverage(first)
+	case Harmonic:
+		curve = a.harmonic(first)
+	}
+	for n := range t.rows {
+		r, cell := &t.rows[n], a.cellOf(from+n)
+		if r.Naive = raw.seasonalNaive(cell); !measured(r.Naive) {
+			r.Naive = r.Profile[pDays]
+		}
+		switch {
+		case f.opts.Model == SeasonalNaive:
+			r.Profile[pOwn] = r.Naive
+		case curve == nil:
+			r.Profile[pOwn] = f.Flat
+		case measured(curve[cell]):
+			r.Profile[pOwn] = curve[cell]
+		default:
+			r.Profile[pOwn] = r.Profile[pDays]
+		}
+	}
+	return t
 }
 
-// MarshalBinary returns the state of t, as a cache that may be thrown away.
-func (t *Tracker) MarshalBinary() ([]byte, error) {
-	s := saved{t.opts.fingerprint(), series.Series{Start: t.grid.time(0)}, t.started, t.boundary, t.through, t.waiting, nil}
-	if t.fit != nil {
-		s.Fit = &t.fit.fitData
+// wake gives a fit that has seen only zeros its unit, from the first load. Zero is z = 0 in any.
+func (f *fit) wake(y float64) {
+	if f.Unit == 0 {
+		f.Unit = unit(y)
 	}
-	var b bytes.Buffer
-	err := gob.NewEncoder(&b).Encode(s)
-	return b.Bytes(), err
 }
 
-// UnmarshalBinary restores what MarshalBinary returned, into a tracker with the same Options.
-func (t *Tracker) UnmarshalBinary(data []byte) error {
-	var s saved
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&s); err != nil {
-		return err
+// observe learns the final sample y of step i.
+func (f *fit) observe(i int, y float64) {
+	if math.IsNaN(y) {
+		return
 	}
-	if s.Fingerprint != t.opts.fingerprint() {
-		return errors.New("the saved tracker has other options")
+	f.wake(y)
+	r, event := f.table.at(i), f.grid.touches(f.opts.Events, i)
+	if !event {
+		f.score(i, y, r)
 	}
-	t.grid, t.started, t.boundary, t.through, t.waiting, t.fit = gridThrough(s.Grid.Start, t.opts.Step), s.Started, s.Boundary, s.Through, s.Waiting, nil
-	if s.Fit != nil {
-		t.fit = &fit{&t.opts, t.grid, *s.Fit}
-	}
-	return nil
+	f.learn(i, f.Unit.z(y), r, event)
+	f.promise(i)
 }

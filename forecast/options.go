@@ -21,7 +21,7 @@ const (
 	MaxHorizon    = 8 * day        // how long after the last measured sample a forecast may start, and how long it may be
 	MinStep       = time.Second    // the finest step
 	MaxStep       = 12 * time.Hour // the coarsest step that shows a daily season
-	RefitPeriod   = 12 * time.Hour // between the boundaries at which a tracker refits
+	RefitPeriod   = 8 * time.Hour  // between the boundaries at which a tracker refits
 
 	maxWindowSteps = 5_000_000 // twice the default window at the finest step
 )

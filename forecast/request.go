@@ -46,7 +46,7 @@ func (t *Tracker) Forecast(dst *Forecast, r Request) error {
 		return err
 	}
 	from := t.grid.index(r.From)
-	far, err := t.farProfiles(from, from+r.Steps)
+	far, err := t.farRows(from, from+r.Steps)
 	if err != nil {
 		return err
 	}
@@ -57,7 +57,7 @@ func (t *Tracker) Forecast(dst *Forecast, r Request) error {
 		dst.Values[q] = slices.Grow(dst.Values[q][:0], r.Steps)[:r.Steps]
 		clear(dst.Values[q])
 	}
-	t.raise(dst, from, far, r)
+	t.forecast(dst, far, &r)
 	return nil
 }
 

@@ -87,7 +87,7 @@ func (t *Tracker) Step() time.Duration { return t.grid.step }
 func (t *Tracker) LastMeasured() time.Time {
 	switch {
 	case t.fit != nil:
-		return t.grid.time(t.fit.lastMeasured() + 1)
+		return t.grid.time(int(t.fit.State.Last) + 1)
 	case t.waiting.Measured > 0:
 		return t.grid.time(int(t.waiting.Last) + 1)
 	}
@@ -140,6 +140,11 @@ func (t *Tracker) Observe(s series.Series) error {
 func (t *Tracker) period() int { return t.grid.steps(RefitPeriod) }
 
 func (t *Tracker) boundaryAt(i int) int { return i - mod(i-t.phase, t.period()) }
+
+// tableEnd returns the step up to which a fit must hold profiles.
+func (t *Tracker) tableEnd(boundary int) int {
+	return boundary + t.period() + t.grid.steps(t.opts.Reach) + 1
+}
 
 func (t *Tracker) checkGrid(s series.Series) error {
 	switch {
@@ -196,7 +201,7 @@ func (t *Tracker) restart(s series.Series, end int) error {
 	if !enough {
 		return nil
 	}
-	t.fit = newFit(&t.opts, t.grid, from, values[:at-from], boundary+t.period()+t.grid.steps(t.opts.Reach)+1)
+	t.fit = newFit(&t.opts, t.grid, from, values[:at-from], t.tableEnd(boundary))
 	for i := at; i < end; i++ {
 		t.fit.observe(i, values[i-from])
 	}

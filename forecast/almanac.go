@@ -1,0 +1,218 @@
+package forecast
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/calendar"
+)
+
+// An almanac lays history out by local day and time of day, so that "the same time on an earlier
+// day" follows the local clock. A day has one slot for each whole step that fits in 24 hours.
+// When the clocks go forward an hour of slots stays empty; when they go back, one is used twice.
+type almanac struct {
+	from     int // the step of cell[0]
+	slots    int
+	firstDay calendar.Day
+	holiday  []bool    // by day
+	cell     []int32   // by step: day×slots + slot
+	z        []float32 // by cell; NaN where nothing is to be learned
+	daysOff  weekdays
+}
+
+// weekdays is a set of days of the week.
+type weekdays uint8
+
+func (w weekdays) has(d time.Weekday) bool { return w>>d&1 == 1 }
+
+// newAlmanac lays out steps [from, to), of which z holds the first.
+func newAlmanac(g grid, cal *calendar.Calendar, from, to int, z []float32) *almanac {
+	a := &almanac{from: from, slots: int(day / g.step), cell: make([]int32, to-from)}
+	a.firstDay = cal.Day(g.time(from)) - 1 // the clocks may go back over midnight
+	midnight, slotLength := int64(a.firstDay)*int64(day), int64(day)/int64(a.slots)
+	for i := from; i < to; {
+		at := g.time(i).In(cal.Location())
+		_, offset := at.Zone()
+		until := to
+		if _, change := at.ZoneBounds(); !change.IsZero() && change.Before(g.time(to)) {
+			until = max(i+1, g.index(change.Add(-1))+1)
+		}
+		local := at.UnixNano() + int64(offset)*int64(time.Second) - midnight
+		for ; i < until; i, local = i+1, local+int64(g.step) {
+			a.cell[i-from] = int32(local / slotLength)
+		}
+	}
+	a.holiday = make([]bool, int(slices.Max(a.cell))/a.slots+1)
+	for d := range a.holiday {
+		a.holiday[d] = cal.Holiday(a.firstDay + calendar.Day(d))
+	}
+	a.z = slices.Repeat([]float32{nan}, len(a.holiday)*a.slots)
+	for n, v := range z {
+		if measured(v) {
+			a.z[a.cell[n]] = v
+		}
+	}
+	return a
+}
+
+func (a *almanac) days() int { return len(a.holiday) }
+
+func (a *almanac) day(d int) []float32 { return a.z[d*a.slots : (d+1)*a.slots] }
+
+func (a *almanac) cellOf(step int) int { return int(a.cell[step-a.from]) }
+
+func (a *almanac) weekday(d int) time.Weekday { return (a.firstDay + calendar.Day(d)).Weekday() }
+
+func (a *almanac) off(d int) bool { return a.daysOff.has(a.weekday(d)) }
+
+// phase returns the place of a cell in the week. A holiday takes that of a day off.
+func (a *almanac) phase(cell int) int32 {
+	d := cell / a.slots
+	w := a.weekday(d)
+	if a.holiday[d] {
+		w = time.Weekday(bits.TrailingZeros8(uint8(a.daysOff)))
+	}
+	return int32(int(w)*a.slots + cell%a.slots)
+}
+
+// slotsIn returns the whole slots in d.
+func (a *almanac) slotsIn(d time.Duration) int { return int(d / (day / time.Duration(a.slots))) }
+
+// pick lists the days before day d that pass keep, newest first.
+func (a *almanac) pick(d int, keep func(int) bool) [][]float32 {
+	days := make([][]float32, 0, d)
+	for e := d - 1; e >= 0; e-- {
+		if keep(e) {
+			days = append(days, a.day(e))
+		}
+	}
+	return days
+}
+
+// findDaysOff returns the one to three days in a row that differ most from the rest of the week.
+// Saturday and Sunday win unless others are clearly better, and always before a week is seen.
+func (a *almanac) findDaysOff() weekdays {
+	const parts = 8 // of a day
+	var sum, count [7][parts]float64
+	for d := range a.days() {
+		if a.holiday[d] {
+			continue
+		}
+		w := a.weekday(d)
+		for part := range parts {
+			for _, z := range a.day(d)[part*a.slots/parts : (part+1)*a.slots/parts] {
+				if measured(z) {
+					sum[w][part] += float64(z)
+					count[w][part]++
+				}
+			}
+		}
+	}
+	best := weekdays(1<<time.Saturday | 1<<time.Sunday)
+	if slices.Contains(count[:], [parts]float64{}) {
+		return best
+	}
+	contrast := func(set weekdays) (total float64) {
+		for part := range parts {
+			var s, n [2]float64
+			for w := range 7 {
+				s[set>>w&1] += sum[w][part]
+				n[set>>w&1] += count[w][part]
+			}
+			total += math.Pow(s[0]*n[1]-s[1]*n[0], 2) / max(1, n[0]*n[1]*(n[0]+n[1]))
+		}
+		return total
+	}
+	most := 1.2*contrast(best) + 1e-6
+	for w := range 7 {
+		for _, run := range []int{0b1, 0b11, 0b111} {
+			set := weekdays((run<<w | run<<w>>7) & 0x7f)
+			if c := contrast(set); c > most {
+				best, most = set, c
+			}
+		}
+	}
+	return best
+}
+
+// forgetOneOffs empties the cells that lie far outside what every other day of their kind shows
+// at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
+func (a *almanac) forgetOneOffs(noise float32) {
+	ordinary := a.pick(a.days(), func(d int) bool { return !a.holiday[d] })
+	gap := 4*noise + 0.02
+	for _, off := range []bool{false, true} {
+		kind := a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
+		for slot := range a.slots {
+			lo, hi, n := secondExtremes(kind, slot)
+			if n < 4 {
+				if lo, hi, n = secondExtremes(ordinary, slot); n < 4 {
+					continue
+				}
+			}
+			margin := gap + (hi-lo)/2
+			for _, values := range kind {
+				if v := values[slot]; v > hi+margin || v < lo-margin {
+					values[slot] = nan
+				}
+			}
+		}
+	}
+}
+
+// secondExtremes returns the second lowest and second highest of the n values in a slot.
+func secondExtremes(days [][]float32, slot int) (lo, hi float32, n int) {
+	lowest, highest := float32(math.MaxFloat32), float32(-math.MaxFloat32)
+	lo, hi = lowest, highest
+	for _, values := range days {
+		v := values[slot]
+		if !measured(v) {
+			continue
+		}
+		n++
+		if v < lo {
+			lowest, lo = min(v, lowest), max(v, lowest)
+		}
+		if v > hi {
+			highest, hi = max(v, highest), min(v, highest)
+		}
+	}
+	return lo, hi, n
+}
+
+// noise returns the median difference between a cell and the same time a day before.
+func (a *almanac) noise() float32 {
+	diffs := make([]float32, len(a.z)-a.slots)
+	for i := range diffs {
+		diffs[i] = abs(a.z[i+a.slots] - a.z[i])
+	}
+	if diffs = sample(diffs, 300, measured); len(diffs) > 0 {
+		return diffs[len(diffs)/2]
+	}
+	return 0
+}
+
+// meanDay returns the mean of all days, with straight lines across times that none has.
+func (a *almanac) meanDay() []float32 {
+	mean, count := make([]float32, a.slots), make([]float32, a.slots)
+	for d := range a.days() {
+		for slot, z := range a.day(d) {
+			if measured(z) {
+				count[slot]++
+				mean[slot] += (z - mean[slot]) / count[slot]
+			}
+		}
+	}
+	first := slices.IndexFunc(count, func(n float32) bool { return n > 0 })
+	for last, i := first, first+1; first >= 0 && i <= first+a.slots; i++ {
+		if count[i%a.slots] == 0 {
+			continue
+		}
+		for j := last + 1; j < i; j++ {
+			mean[j%a.slots] = lerp(mean[last%a.slots], mean[i%a.slots], float32(j-last)/float32(i-last))
+		}
+		last = i
+	}
+	return mean
+}

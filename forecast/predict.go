@@ -1,0 +1,140 @@
+package forecast
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+// headroom is how far in z a quantile may reach above all that was seen and is expected.
+const headroom = 0.4
+
+// rowAt returns the row of step i: the fit's own or, past those, one of far.
+func (f *fit) rowAt(i int, far table) *row {
+	if i < f.table.end() {
+		return f.table.at(i)
+	}
+	return far.at(i)
+}
+
+// raise lifts each value of dst to the forecast from state s, from step first on.
+func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
+	var d reading
+	f.read(&d, s)
+	var known [8]rung
+	rungs := known[:0]
+	for _, q := range r.Quantiles {
+		rungs = append(rungs, rungOf(q))
+	}
+	var near, next mix
+	var p [profiles]float32
+	var x [risks]float32
+	from, last := f.grid.index(r.From), len(f.knots)-1
+	for k, mixed, i := 0, -1, max(from, first); i < from+r.Steps; i++ {
+		h := i - int(s.Last)
+		for k < last && (r.Ordinary || h >= int(f.knots[k+1].Horizon)) {
+			k++
+		}
+		a, b := &f.knots[k], &f.knots[min(k+1, last)]
+		if mixed != k {
+			near, next, mixed = mixOf(a, s, &d), mixOf(b, s, &d), k
+		}
+		var share float32
+		if k < last && h > int(a.Horizon) {
+			share = float32(math.Log(float64(h)/float64(a.Horizon)) / math.Log(float64(b.Horizon)/float64(a.Horizon)))
+		}
+		row := f.rowAt(i, far)
+		f.profilesAt(&p, s, i, row)
+		z := lerp(near.at(&p, row), next.at(&p, row), share)
+		z = positive(z + lerp(a.Trust, b.Trust, share)*f.pull(s, row, z, h))
+		f.risksOf(&x, s, row, z, h)
+		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
+		top := max(f.Ceiling, z) + headroom
+		if !r.Ordinary {
+			top = max(top, s.Z+headroom)
+		}
+		// Load that has fallen away may come back, but is no likelier than ever to rise further.
+		usual, ordinary := positive(row.Profile[f.Reference]+s.Level[slowest][f.Reference]), &f.knots[last].Spread
+		fallen := s.Surprise > 0.5 && z < usual-f.Unusual && !r.Ordinary
+		if fallen {
+			f.risksOf(&x, s, row, usual, h)
+		}
+		for q, at := range rungs {
+			v := z + lerp(sizeA*a.Spread.ratio(at), sizeB*b.Spread.ratio(at), share)
+			if fallen {
+				v = min(v, usual+ordinary.size(&x)*positive(ordinary.ratio(at)))
+			}
+			dst.Values[q][i-from] = max(dst.Values[q][i-from], tidy(f.Unit.load(min(v, top))))
+		}
+	}
+}
+
+// expect returns the median at step i, within the fit's table, by the weights of k.
+func (f *fit) expect(k *knot, s *state, i int) float32 {
+	var d reading
+	var p [profiles]float32
+	r := f.table.at(i)
+	f.read(&d, s)
+	f.profilesAt(&p, s, i, r)
+	m := mixOf(k, s, &d)
+	z := m.at(&p, r)
+	return z + k.Trust*f.pull(s, r, z, i-int(s.Last))
+}
+
+// forecast fills dst, which is zero, from the final samples. Then it raises dst to what they
+// would give together with those provisional samples that are higher than expected.
+func (t *Tracker) forecast(dst *Forecast, far table, r *Request) {
+	f := t.fit
+	f.raise(dst, t.through, &f.State, far, r)
+	if r.Ordinary || len(r.Provisional.Values) == 0 {
+		return
+	}
+	s, live := f.State, *f
+	fresh := r.Provisional.Slice(t.Through(), t.grid.time(f.table.end()))
+	first, from := t.grid.index(fresh.Start), t.grid.index(r.From)
+	raised := first - 1
+	for n, y := range fresh.Values {
+		i := first + n
+		if y = t.usable(i, y); math.IsNaN(y) {
+			continue
+		}
+		live.wake(y)
+		row, z := f.table.at(i), live.Unit.z(y)
+		if z <= f.expect(&f.knots[0], &s, i) {
+			continue // it may be only partly counted, and would then pass for unrest
+		}
+		live.update(&s, i, z, row, !row.Holiday && !t.grid.touches(t.opts.Events, i))
+		if f.holtWinters != nil {
+			f.holtWinters.update(&s.Course, z, row.Phase, false)
+		}
+		raised = i
+		if i >= from && i < from+r.Steps {
+			for _, values := range dst.Values {
+				values[i-from] = max(values[i-from], y)
+			}
+		}
+	}
+	if raised >= first {
+		live.raise(dst, raised+1, &s, far, r)
+	}
+}
+
+// farRows returns the rows of those of steps [from, to) that lie past the fit's own table.
+func (t *Tracker) farRows(from, to int) (table, error) {
+	f := t.fit
+	if from = max(from, f.table.end()); from >= to {
+		return table{}, nil
+	}
+	start, values, err := t.window(series.Series{}, t.through, t.through)
+	if err != nil {
+		return table{}, err
+	}
+	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.withoutEvents(start, values)}.Trim()
+	if len(usual.Values) == 0 {
+		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
+	}
+	a := newAlmanac(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
+	a.daysOff = f.DaysOff
+	return f.tabulate(a, from, to), nil
+}

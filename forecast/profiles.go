@@ -1,0 +1,213 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+)
+
+// A profile is a guess at z for each step, made only from earlier days. A day's kind is
+// working day or day off.
+const (
+	pOwn          = iota // flat in the auto model; in the others, the model's own curve
+	pYesterday           // the newest earlier value at that time
+	pLastAlike           // the same, from a day of the same kind
+	pLastWeek            // the same, from the same weekday
+	pDays                // trimmed mean of 14 days
+	pAlike               // trimmed mean of 6 days of the same kind
+	pWeeks               // trimmed mean of 4 weeks
+	pOther               // trimmed mean of 4 days of the other kind, for a day that is not what the calendar says
+	pDaysSmooth          // pDays, smoothed
+	pAlikeSmooth         // pAlike, smoothed
+	pWeeksSmooth         // pWeeks, smoothed
+	pRecentSmooth        // the mean of 3 days, smoothed
+	pWeeksSharp          // pWeeksSmooth with the fine detail of pDays
+	pAlikeSharp          // pAlikeSmooth with the fine detail of pDays
+	pEcho                // pWeeks, plus how the last days have differed from their own weeks
+	tabled               // the profiles above are in the table; the next move with each sample
+
+	pCycle    = tabled     // a smooth profile with a short cycle on top; or the Holt-Winters forecast
+	pOddCycle = tabled + 1 // a profile with a cycle that is out of step with the day
+	profiles  = tabled + 2
+)
+
+// A row is all that earlier days say about one step.
+type row struct {
+	Profile [tabled]float32
+	Slope   float32 // the usual change in a quarter of an hour
+	Scatter float32 // mean distance of earlier days from their centre
+	High    float32 // what the higher of the earlier days reached around this time
+	Naive   float32 // seasonal naive, for comparison
+	Phase   int32   // in the week
+	Off     bool
+	Holiday bool
+}
+
+// A table holds the rows of consecutive steps.
+type table struct {
+	from int
+	rows []row
+}
+
+func (t table) end() int { return t.from + len(t.rows) }
+
+func (t table) at(i int) *row { return &t.rows[i-t.from] }
+
+// sources are the earlier days that a day is forecast from, newest first.
+type sources struct {
+	all, alike, other, weeks [][]float32
+}
+
+// sourcesOf returns the sources of day d. A holiday rests on earlier holidays, else on days
+// off, and is itself no source for ordinary days.
+func (a *almanac) sourcesOf(d int) sources {
+	ordinary := func(keep func(int) bool) [][]float32 {
+		return a.pick(d, func(e int) bool { return !a.holiday[e] && keep(e) })
+	}
+	all := ordinary(func(int) bool { return true })
+	if !a.holiday[d] {
+		return sources{
+			all:   all,
+			alike: ordinary(func(e int) bool { return a.off(e) == a.off(d) }),
+			other: ordinary(func(e int) bool { return a.off(e) != a.off(d) }),
+			weeks: ordinary(func(e int) bool { return (d-e)%7 == 0 }),
+		}
+	}
+	seen := func(e int) bool { return slices.ContainsFunc(a.day(e), measured) }
+	like := a.pick(d, func(e int) bool { return a.holiday[e] && seen(e) })
+	if len(like) == 0 {
+		like = ordinary(func(e int) bool { return a.off(e) && seen(e) })
+	}
+	if len(like) == 0 {
+		like = all
+	}
+	return sources{all: like, alike: like, weeks: like, other: ordinary(func(e int) bool { return !a.off(e) })}
+}
+
+// gather fills buf with the newest measured values of a slot, as far as they go.
+func gather(buf []float32, days [][]float32, slot int) []float32 {
+	n := 0
+	for _, values := range days {
+		if v := values[slot]; measured(v) {
+			buf[n] = v
+			if n++; n == len(buf) {
+				break
+			}
+		}
+	}
+	return buf[:n]
+}
+
+// columns are the parts of rows, by cell, before they are smoothed.
+type columns struct {
+	profile       [tabled][]float32
+	scatter, high []float32
+}
+
+// tabulate returns the rows of steps [from, to), but for pOwn and Naive.
+func (a *almanac) tabulate(from, to int) table {
+	pad := a.slotsIn(2*time.Hour) + 2 // for smoothing, and for the clocks going back
+	first := max(0, a.cellOf(from)-pad)
+	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
+
+	p, radius := &c.profile, max(1, a.slotsIn(20*time.Minute))
+	p[pDaysSmooth] = smooth(p[pDays], radius)
+	p[pAlikeSmooth] = smooth(p[pAlike], radius)
+	p[pWeeksSmooth] = smooth(p[pWeeks], radius)
+	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(20*time.Minute))
+	p[pEcho] = smooth(p[pEcho], a.slotsIn(30*time.Minute))
+	for n, days := range p[pDays] {
+		detail := days - p[pDaysSmooth][n]
+		p[pWeeksSharp][n], p[pAlikeSharp][n] = p[pWeeksSmooth][n]+detail, p[pAlikeSmooth][n]+detail
+		p[pEcho][n] += p[pWeeks][n]
+	}
+	c.scatter = smooth(c.scatter, a.slotsIn(10*time.Minute))
+
+	t := table{from: from, rows: make([]row, to-from)}
+	quarter, last := max(1, a.slotsIn(15*time.Minute)), len(c.high)-1
+	around := min(a.slotsIn(10*time.Minute), max(1, a.slotsIn(5*time.Minute)), 10)
+	var today row
+	midnight := -a.slots
+	for i := range t.rows {
+		cell := a.cellOf(from + i)
+		if cell < midnight || cell >= midnight+a.slots {
+			d := cell / a.slots
+			midnight = d * a.slots
+			today.Phase, today.Off, today.Holiday = a.phase(midnight), a.off(d) || a.holiday[d], a.holiday[d]
+		}
+		r, n := &t.rows[i], cell-first
+		for k := range r.Profile {
+			r.Profile[k] = p[k][n]
+		}
+		r.Slope = (p[pAlikeSharp][min(n+quarter, last)] - p[pAlikeSharp][max(0, n-quarter)]) / 2
+		r.Scatter = c.scatter[n]
+		r.High = slices.Max(c.high[max(0, n-around) : min(last, n+around)+1])
+		r.Phase, r.Off, r.Holiday = today.Phase+int32(cell-midnight), today.Off, today.Holiday
+	}
+	return t
+}
+
+// summarize returns the unsmoothed profiles of cells [first, last).
+func (a *almanac) summarize(first, last int) *columns {
+	c := &columns{scatter: make([]float32, last-first), high: make([]float32, last-first)}
+	for k := range c.profile {
+		c.profile[k] = make([]float32, last-first)
+	}
+	// Where no earlier day has a value, as on the first, a blur of all days stands in.
+	backstop := smooth(a.meanDay(), max(1, a.slotsIn(time.Hour)))
+	const echoDays = 5 // before which an echo has faded
+	echo := make([]float32, a.slots)
+	var buf [4]float32
+	for d := max(0, first/a.slots-echoDays); d*a.slots < last; d++ {
+		from := a.sourcesOf(d)
+		for slot, z := range a.day(d)[:min(a.slots, last-d*a.slots)] {
+			var lastWeek, weeks float32
+			same := gather(buf[:], from.weeks, slot)
+			if len(same) > 0 {
+				lastWeek = same[0]
+				weeks = trimmedMean(same)
+			}
+			if n := d*a.slots + slot - first; n >= 0 {
+				c.summarizeDays(n, &from, slot, backstop[slot])
+				if len(same) > 0 {
+					c.profile[pLastWeek][n], c.profile[pWeeks][n] = lastWeek, weeks
+					if !a.holiday[d] {
+						c.profile[pEcho][n] = echo[slot]
+					}
+				}
+			}
+			if len(same) > 0 && measured(z) && !a.holiday[d] {
+				echo[slot] += (z - weeks - echo[slot]) / 2
+			}
+		}
+	}
+	return c
+}
+
+// summarizeDays sets entry n of the columns from the days before it, as if there were no weeks.
+func (c *columns) summarizeDays(n int, from *sources, slot int, backstop float32) {
+	var buf [3][14]float32
+	p := &c.profile
+	days := gather(buf[0][:], from.all, slot)
+	if len(days) == 0 {
+		days = append(days, backstop)
+	}
+	p[pYesterday][n] = days[0]
+	p[pRecentSmooth][n] = mean(days[:min(3, len(days))])
+	p[pDays][n] = trimmedMean(days)
+	c.high[n] = days[len(days)-1-len(days)/7]
+
+	p[pLastAlike][n], p[pAlike][n], p[pOther][n] = p[pYesterday][n], p[pDays][n], p[pDays][n]
+	if alike := gather(buf[1][:6], from.alike, slot); len(alike) > 0 {
+		p[pLastAlike][n] = alike[0]
+		p[pAlike][n], days = trimmedMean(alike), alike
+	}
+	if other := gather(buf[2][:4], from.other, slot); len(other) > 0 {
+		p[pOther][n] = trimmedMean(other)
+	}
+	var scatter float32
+	for _, v := range days {
+		scatter += abs(v - p[pAlike][n])
+	}
+	c.scatter[n] = scatter / float32(len(days))
+	p[pLastWeek][n], p[pWeeks][n] = p[pLastAlike][n], p[pAlike][n]
+}

@@ -1,0 +1,64 @@
+package forecast
+
+import "math"
+
+// A unit maps load y to the scale on which the models work, z = log(1 + y/unit). Above the
+// unit z measures ratios, below it differences, and zero load is z = 0. The unit is a share of
+// the mean load, so scaling the load leaves z as it is. It is 0 while all load has been zero.
+type unit float64
+
+// unitOf returns the unit for values. A glitch does not move it: the top percent is capped.
+func unitOf(values []float64) unit {
+	positive := sample(values, 1000, func(v float64) bool { return v > 0 })
+	if len(positive) == 0 {
+		return 0
+	}
+	limit := positive[(len(positive)-1)*99/100]
+	var sum, n float64
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			sum, n = sum+min(v, limit), n+1
+		}
+	}
+	return unit(max(0.3*sum/n, 1/largestLoad))
+}
+
+func (u unit) z(y float64) float32 {
+	if y == 0 {
+		return 0
+	}
+	return float32(math.Log(1 + y/max(float64(u), 1/largestLoad)))
+}
+
+func (u unit) all(values []float64) []float32 {
+	z := make([]float32, len(values))
+	for i, v := range values {
+		z[i] = u.z(v)
+	}
+	return z
+}
+
+// load is the inverse of z. What is left of zero after rounding is zero again.
+func (u unit) load(z float32) float64 {
+	if z < 1e-5 {
+		return 0
+	}
+	return float64(u) * (math.Exp(float64(z)) - 1)
+}
+
+// tidy rounds y to 6 significant digits, the precision of z. A constant load of 400 must not
+// come back as 400.00003, which would need a fifth replica of capacity 100.
+func tidy(y float64) float64 {
+	if y == 0 {
+		return 0
+	}
+	_, exp := math.Frexp(y)
+	digits := int(math.Floor(float64(exp) * (math.Ln2 / math.Ln10)))
+	if y < math.Pow10(digits) {
+		digits--
+	}
+	if digits > 5 {
+		return math.Round(y/math.Pow10(digits-5)) * math.Pow10(digits-5)
+	}
+	return math.Round(y*math.Pow10(5-digits)) / math.Pow10(5-digits)
+}

@@ -1,0 +1,197 @@
+package forecast
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/blas/gonum"
+)
+
+var blas gonum.Implementation
+
+func dot(x, y []float32) float32 { return blas.Sdot(len(x), x, 1, y, 1) }
+
+// axpy adds a×x to y.
+func axpy(a float32, x, y []float32) { blas.Saxpy(len(x), a, x, 1, y, 1) }
+
+// A problem asks for the weights w ≥ 0 that minimize the pinball loss of the residual
+// Σ w[k]×columns[k], where the weights of the first `shared` columns sum to 1. With the errors of
+// rival forecasts in those columns, and quantile 0.5, that is their mix of least absolute error.
+type problem struct {
+	columns  [][]float32 // a nil column gets no weight
+	shared   int
+	weight   []float32 // of each sample
+	quantile float32
+	soft     float32 // errors below this share of the mean count by their square
+	ridge    float64 // pulls toward many small weights, as a share of each column's own square
+}
+
+// A solver takes rounds of reweighted least squares. Each round is solved only over the columns
+// in use and the few that promise most, so the cost hardly grows with the number of columns.
+type solver struct {
+	buffers      [3][mostOrigins]float32
+	gram, factor [maxInUse][maxInUse]float64
+	problem
+	residual, reweighted, scaled []float32
+}
+
+const (
+	maxInUse  = 32
+	newcomers = 6 // columns admitted each round
+)
+
+// solve improves w in place.
+func (s *solver) solve(w []float32, rounds int) {
+	n := len(s.weight)
+	s.residual, s.reweighted, s.scaled = s.buffers[0][:n], s.buffers[1][:n], s.buffers[2][:n]
+	for range rounds {
+		s.combine(s.residual, w)
+		if !s.reweight() {
+			return
+		}
+		s.leastSquares(w, s.choose(w))
+	}
+}
+
+// combine sets residual to the sum of the columns under the weights w.
+func (s *solver) combine(residual, w []float32) {
+	clear(residual)
+	for k, column := range s.columns {
+		if w[k] != 0 {
+			axpy(w[k], column, residual)
+		}
+	}
+}
+
+// reweight sets the sample weights under which squared error stands in for the pinball loss.
+// It reports false if the residual is too small to improve on.
+func (s *solver) reweight() bool {
+	var loss, total float32
+	for i, r := range s.residual {
+		loss, total = loss+s.weight[i]*abs(r), total+s.weight[i]
+	}
+	if loss <= 1e-6*total {
+		return false
+	}
+	soft := s.soft * loss / total
+	side := [2]float32{s.quantile, 1 - s.quantile}
+	for i, r := range s.residual {
+		s.reweighted[i] = s.weight[i] * side[math.Float32bits(r)>>31] / (abs(r) + soft)
+	}
+	return true
+}
+
+func (s *solver) scale(column []float32) {
+	scaled, reweighted := s.scaled[:len(column)], s.reweighted[:len(column)]
+	for i, v := range column {
+		scaled[i] = v * reweighted[i]
+	}
+}
+
+// choose returns the columns in use, and those along which the loss falls fastest.
+func (s *solver) choose(w []float32) []int {
+	s.scale(s.residual)
+	loss := dot(s.scaled, s.residual)
+	var chosen, others []int
+	gain := make([]float32, len(w))
+	for k, column := range s.columns {
+		if w[k] > 0 {
+			chosen = append(chosen, k)
+			continue
+		}
+		if column == nil {
+			continue
+		}
+		if gain[k] = -dot(s.scaled, column); k < s.shared {
+			gain[k] += loss * 1.02 // a near tie is worth having, for the ridge
+		}
+		if gain[k] > 0 {
+			others = append(others, k)
+		}
+	}
+	slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(gain[b], gain[a]) })
+	return append(chosen, others[:min(len(others), newcomers, maxInUse-len(chosen))]...)
+}
+
+// leastSquares minimizes wᵀGw over the chosen columns, where G is their weighted Gram matrix.
+// With a[k] = 1 for shared columns and 0 for others, the minimum under aᵀw = 1 is a multiple of
+// the minimum of wᵀGw/2 − aᵀw, which has only the bounds w ≥ 0. An active-set method finds that.
+func (s *solver) leastSquares(w []float32, chosen []int) {
+	for i, k := range chosen {
+		s.scale(s.columns[k])
+		for j, l := range chosen[:i+1] {
+			s.gram[i][j] = float64(dot(s.scaled, s.columns[l]))
+			s.gram[j][i] = s.gram[i][j]
+		}
+		s.gram[i][i] = s.gram[i][i]*(1+s.ridge) + 1e-12
+	}
+	var x [maxInUse]float64
+	free := make([]int, len(chosen))
+	for i, k := range chosen {
+		free[i], x[i] = i, float64(w[k])
+	}
+	for len(free) > 0 {
+		target, ok := s.unbounded(free, chosen)
+		if !ok {
+			return
+		}
+		// Walk toward the target until a weight reaches zero, and drop that column.
+		step, drop := 1.0, -1
+		for n, i := range free {
+			if target[n] < 0 && x[i]/(x[i]-target[n]) < step {
+				step, drop = x[i]/(x[i]-target[n]), n
+			}
+		}
+		for n, i := range free {
+			x[i] = max(0, x[i]+step*(target[n]-x[i]))
+		}
+		if drop < 0 {
+			break
+		}
+		x[free[drop]] = 0
+		free = slices.Delete(free, drop, drop+1)
+	}
+	for i, k := range chosen {
+		w[k] = float32(x[i])
+	}
+}
+
+// unbounded solves Gx = a over the free columns by Cholesky's method, and scales x to aᵀx = 1.
+func (s *solver) unbounded(free, chosen []int) (x [maxInUse]float64, ok bool) {
+	l := &s.factor
+	for i, gi := range free {
+		for j, gj := range free[:i+1] {
+			sum := s.gram[gi][gj]
+			for k := range j {
+				sum -= l[i][k] * l[j][k]
+			}
+			if j < i {
+				l[i][j] = sum / l[j][j]
+			} else if l[i][i] = math.Sqrt(sum); !(sum > 0) {
+				return x, false
+			}
+		}
+		if chosen[gi] < s.shared {
+			x[i] = 1
+		}
+		for k := range i {
+			x[i] -= l[i][k] * x[k]
+		}
+		x[i] /= l[i][i]
+	}
+	var total float64
+	for i := len(free) - 1; i >= 0; i-- {
+		for k := i + 1; k < len(free); k++ {
+			x[i] -= l[k][i] * x[k]
+		}
+		x[i] /= l[i][i]
+		if chosen[free[i]] < s.shared {
+			total += x[i]
+		}
+	}
+	for i := range free {
+		x[i] /= total
+	}
+	return x, total > 0
+}

@@ -1,0 +1,227 @@
+package forecast
+
+import (
+	"math"
+	"time"
+)
+
+// Each profile has levels: exponential averages of z − profile. The first is the last residual
+// itself, and the half-lives of the others rise evenly from a step to two days.
+const (
+	levels  = 6
+	slowest = levels - 1
+)
+
+// A jury weighs the profiles by how well each has done lately.
+var juries = [...]struct {
+	halfLife time.Duration
+	judged   int // the level with which profiles are scored
+	used     int // and the one with which they then forecast
+}{
+	{time.Hour, 2, 0},
+	{3 * time.Hour, 4, 3},
+	{12 * time.Hour, slowest, slowest},
+}
+
+// A state is what the samples so far say beyond the profiles. Copying it copies all of it.
+// Residuals are those of the fit's reference profile.
+type state struct {
+	Last      int64   // the newest measured step
+	Z         float32 // its sample
+	Level     [levels][profiles]float32
+	Miss      [len(juries)][profiles]float32 // recent error of each profile
+	LevelMiss [levels]float32                // recent error of each level of the reference
+	Lag       [2][2]float32                  // mean residual×slope and slope², over an hour and a day
+
+	Change float32    // of the residual, at the last sample
+	Unrest [3]float32 // mean size of such changes: over minutes, hours and a day
+	Stray  float32    // mean size of the residual
+	Peak   [2]float32 // a high z of late, sinking in hours and in a day
+
+	Follow   float32 // the residual over the last minutes
+	Surprise float32 // 0 to 1: how sure it is that the load has left its usual range
+	Age      float32 // of the surprise, in steps
+
+	Course course // of Holt-Winters
+}
+
+// rates are the constants of the state's recursions at one step size.
+type rates struct {
+	level      [levels]float32
+	quick      int // the levels before this one also follow events and holidays
+	jury       [len(juries)]float32
+	levelMiss  float32
+	lag, peak  [2]float32
+	unrest     [3]float32
+	follow     float32
+	rise, fall float32 // of Surprise, each step
+
+	gap, rush, clip, calm, back, skip float32
+}
+
+func ratesFor(step time.Duration) rates {
+	in := func(d time.Duration) float64 { return float64(d) / float64(step) }
+	r := rates{
+		levelMiss: rate(max(12, in(12*time.Minute))),
+		lag:       [2]float32{rate(in(30 * time.Minute)), rate(in(18 * time.Hour))},
+		peak:      [2]float32{rate(in(3 * time.Hour)), rate(in(day))},
+		unrest:    [3]float32{rate(max(2, in(5*time.Minute))), rate(max(6, in(2*time.Hour))), rate(max(12, in(day)))},
+		follow:    rate(in(10 * time.Minute)),
+		rise:      float32(1 / in(40*time.Minute)),
+		fall:      float32(1 / in(15*time.Minute)),
+		gap:       1, rush: 2,
+		clip: 3, calm: 0.8, back: 1, skip: 6,
+	}
+	r.level[0], r.quick = 1, 2
+	shortest := max(1, in(time.Minute))
+	for j := 1; j < levels; j++ {
+		halfLife := shortest * math.Pow(in(day)*2/shortest, float64(j-1)/(levels-2))
+		if r.level[j] = rate(halfLife); halfLife <= in(3*time.Hour) {
+			r.quick = max(r.quick, j+1)
+		}
+	}
+	for j, jury := range juries {
+		r.jury[j] = rate(in(jury.halfLife))
+	}
+	return r
+}
+
+// size is the usual size of a residual. It is never zero, so that limits in its terms can grow.
+func (s *state) size() float32 { return s.Stray + 0.002 }
+
+// moving returns the two profiles that are not in the table, at step i, whose row is r.
+func (f *fit) moving(s *state, i int, r *row) [2]float32 {
+	if f.holtWinters != nil {
+		return [2]float32{f.holtWinters.forecast(&s.Course, i-int(s.Last), r.Phase), r.Profile[pDays]}
+	}
+	return [2]float32{r.Profile[f.cycles[0].Base] + f.cycles[0].at(i), r.Profile[f.cycles[1].Base] + f.cycles[1].at(i)}
+}
+
+// profilesAt sets p to every profile at step i.
+func (f *fit) profilesAt(p *[profiles]float32, s *state, i int, r *row) {
+	*(*[tabled]float32)(p[:]) = r.Profile
+	*(*[2]float32)(p[tabled:]) = f.moving(s, i, r)
+}
+
+// learn moves the fit's own state on by a final sample, which also shapes cycles and seasons.
+func (f *fit) learn(i int, z float32, r *row, event bool) {
+	s, usual := &f.State, !event && !r.Holiday
+	var miss [len(f.cycles)]float32
+	for n := range f.cycles {
+		c := &f.cycles[n]
+		miss[n] = z - r.Profile[c.Base] - c.at(i) - s.Level[3+n][tabled+n]
+	}
+	f.update(s, i, z, r, usual)
+	for n := range f.cycles {
+		if c := &f.cycles[n]; len(c.Shape) > 0 && usual {
+			c.Shape[mod(i, len(c.Shape))] += c.Rate * (1 - s.Surprise) * clamp(miss[n], -4*s.size(), 4*s.size())
+		}
+	}
+	if f.holtWinters != nil {
+		f.holtWinters.update(&s.Course, z, r.Phase, usual && abs(s.Follow-s.Level[slowest][f.Reference]) < 2*f.Unusual)
+	}
+}
+
+// update moves s on by the sample z at step i. A sample that is not usual, from an event or a
+// holiday, moves only what forgets within hours.
+func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
+	var residuals [profiles]float32
+	f.profilesAt(&residuals, s, i, r)
+	for n, p := range residuals {
+		residuals[n] = z - p
+	}
+	residual := residuals[f.Reference]
+	s.Change = residual - s.Level[0][f.Reference]
+	f.watch(s, residual)
+	if z > 0 || s.Surprise == 0 { // an outage says nothing about the profiles
+		f.judge(s, &residuals)
+	}
+	f.moveLevels(s, &residuals, usual)
+
+	k, size := &f.rates, s.size()
+	for j, a := range k.lag {
+		a *= 1 - s.Surprise
+		s.Lag[j][0] += a * (clamp(residual-s.Level[3+j][f.Reference], -6*size, 6*size)*r.Slope - s.Lag[j][0])
+		s.Lag[j][1] += a * (r.Slope*r.Slope - s.Lag[j][1])
+	}
+	change := clamp(abs(s.Change), 0, 10*s.Unrest[2]+0.05)
+	for j, a := range k.unrest {
+		s.Unrest[j] += a * (change - s.Unrest[j])
+	}
+	if usual {
+		s.Stray += k.unrest[2] * (1 - k.calm*s.Surprise) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Stray)
+		high := clamp(z, 0, f.Ceiling)
+		for j, a := range k.peak {
+			if high > s.Peak[j] {
+				a = clamp(20*a, 0, 1)
+			}
+			s.Peak[j] += a * (high - s.Peak[j])
+		}
+	}
+	s.Last, s.Z = int64(i), z
+}
+
+// moveLevels moves each level toward its residual. One wild sample moves a level no further
+// than a fairly large one would.
+func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
+	k := &f.rates
+	s.Level[0] = *residuals
+	for j := 1; j < levels && (usual || j < k.quick); j++ {
+		level, a, limit := &s.Level[j], k.level[j], k.clip*s.size()
+		if j == 1 {
+			limit = 2*limit + 0.3
+		} else if j >= k.quick {
+			a *= 1 - k.calm*s.Surprise
+		}
+		for n := range level {
+			level[n] += a * clamp(residuals[n]-level[n], -limit, limit)
+		}
+	}
+}
+
+// judge scores the profiles and the reference's levels on a sample, unless none comes near it.
+func (f *fit) judge(s *state, residuals *[profiles]float32) {
+	limit := f.rates.skip * s.size()
+	for j := range s.LevelMiss {
+		s.LevelMiss[j] += f.rates.levelMiss * (clamp(abs(residuals[f.Reference]-s.Level[j][f.Reference]), 0, 2*limit) - s.LevelMiss[j])
+	}
+	for j := range juries {
+		level, miss, a := &s.Level[juries[j].judged], &s.Miss[j], f.rates.jury[j]
+		near := false
+		for n := pOwn + 1; n < profiles && !near; n++ {
+			near = abs(residuals[n]-level[n]) < limit
+		}
+		if near {
+			for n := range miss {
+				miss[n] += a * (abs(residuals[n]-level[n]) - miss[n])
+			}
+		}
+	}
+}
+
+// watch tracks whether the residual has left its usual range and stayed out. When it comes
+// back, the levels let go of what they took up meanwhile.
+func (f *fit) watch(s *state, residual float32) {
+	k, settled := &f.rates, s.Level[slowest][f.Reference]
+	if s.Follow += k.follow * (residual - s.Follow); abs(residual-s.Follow) > 2*f.Unusual {
+		s.Follow += k.follow * (residual - s.Follow) // far more than noise: close the gap sooner
+	}
+	lately, now := s.Follow-settled, residual-settled
+	switch {
+	case abs(lately) > f.Unusual && lately*now > 0 && abs(now) > abs(lately)/2:
+		s.Surprise = min(1, s.Surprise+k.rise*clamp(abs(lately)/(2*f.Unusual), 1, k.rush))
+		s.Age++
+	case s.Surprise > 0:
+		if abs(now) < f.Unusual/2 {
+			s.Follow = residual
+			for j := 1; j < slowest; j++ {
+				for n, level := range s.Level[j] {
+					s.Level[j][n] = lerp(level, s.Level[slowest][n], s.Surprise*s.Surprise*k.back)
+				}
+			}
+		}
+		if s.Surprise -= k.fall; s.Surprise <= 0 {
+			s.Surprise, s.Age = 0, 0
+		}
+	}
+}

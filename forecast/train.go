@@ -1,0 +1,275 @@
+package forecast
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// enoughAimed is the least number of tried forecasts that says anything about a horizon.
+const enoughAimed = 12
+
+// A trainer fits the knots one after the other, on forecasts tried from origins in the past.
+type trainer struct {
+	*past
+	*workspace
+	f       *fit
+	origins []origin
+
+	// These describe the knot that it is aimed at.
+	horizon  int
+	ahead    float32 // the square root of the horizon in days: near 0 at one step, near 1 at the last
+	ordinary bool
+	aimed    int       // origins whose target was measured
+	weight   []float32 // by origin; 0 for the others
+}
+
+// train sets the knots of f, and leaves its state at the end of p.
+func (f *fit) train(p *past) {
+	f.chooseReference(p)
+	if f.opts.Model == Auto {
+		f.findCycles(p.usual, p.table)
+	}
+	t := &trainer{past: p, f: f, workspace: workspaces.Get().(*workspace)}
+	defer workspaces.Put(t.workspace)
+	hs := horizons(f.grid)
+	t.drawOrigins()
+	t.replay(hs)
+
+	f.knots = make([]knot, len(hs))
+	var learned [terms]float32 // each knot starts from the one before
+	learned[f.Reference] = 1
+	for k, h := range hs {
+		at := &f.knots[k]
+		t.aim(k, h, k == len(hs)-1)
+		at.Horizon, at.Weight = int64(h), t.fitWeights(&learned)
+		t.solver.problem = problem{columns: t.usableColumns(), weight: t.weight}
+		e := t.errors[:len(t.weight)]
+		t.solver.combine(e, at.Weight[:])
+		if f.opts.Model == Auto && !t.ordinary {
+			at.Trust = t.fitTrust(e)
+		}
+		t.assess(e)
+		at.Spread = t.fitSpread(e)
+		if k == skillKnot(f.grid, hs) {
+			t.startRecord(k, e)
+		}
+	}
+	f.knots[len(hs)-1].Horizon *= 6 // four days ahead, the last hours no longer count
+}
+
+// chooseReference picks the steady profile that fits best alone, and sizes its usual residual.
+func (f *fit) chooseReference(p *past) {
+	choices := [...]int32{pAlike, pDays, pWeeks, pAlikeSmooth, pDaysSmooth, pWeeksSmooth, pWeeksSharp, pAlikeSharp, pOwn}
+	slow := rate(float64(f.grid.steps(day)))
+	var level, loss [len(choices)]float32
+	for n, z := range p.usual {
+		if measured(z) {
+			for c, k := range &choices {
+				r := z - p.table.rows[n].Profile[k] - level[c]
+				level[c], loss[c] = level[c]+slow*r, loss[c]+abs(r)
+			}
+		}
+	}
+	best := 0
+	for c := range choices {
+		if loss[c] < 0.999*loss[best] {
+			best = c
+		}
+	}
+	f.Reference = choices[best]
+
+	strays := make([]float32, 0, len(p.usual))
+	var settled, follow, change, before float32
+	for n, z := range p.usual {
+		if measured(z) {
+			r := z - p.table.rows[n].Profile[f.Reference]
+			follow += f.rates.follow * (r - follow)
+			settled += slow * clamp(r-settled, -0.1, 0.1)
+			strays, change, before = append(strays, abs(follow-settled)), change+abs(r-before), r
+		}
+	}
+	count := float32(len(strays))
+	strays = sample(strays, 300, measured)
+	f.Unusual = 6*strays[len(strays)/2] + 0.04
+	f.State.Stray = loss[best] / count
+	f.State.Unrest = [3]float32{change / count, change / count, change / count}
+	f.State.Peak = [2]float32{f.Flat, f.Flat}
+}
+
+// aim points the origins at their targets for knot k, and fills the columns.
+func (t *trainer) aim(k, h int, ordinary bool) {
+	f, count := t.f, len(t.origins)
+	switch {
+	case ordinary:
+		count = min(count, 600)
+	case h > f.grid.steps(time.Hour): // neighbouring origins err alike, so fewer will do
+		count = min(count, 900)
+	}
+	t.horizon, t.ordinary, t.aimed, t.weight = h, ordinary, 0, t.weights[:count]
+	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
+	served := t.table.at(min(t.table.end()-1, int(f.At)+h+f.grid.steps(RefitPeriod/2)))
+	var p [profiles]float32
+	for o := range count {
+		from := &t.origins[o]
+		n := from.n + around(h, o)
+		if n >= len(t.usual) || !measured(t.usual[n]) || t.table.from+n < t.firstDayEnd {
+			t.weight[o] = 0
+			for c := firstBare; c < candidates; c++ {
+				t.column[c][o] = 0
+			}
+			t.column[firstLag][o], t.column[firstLag+1][o] = 0, 0
+			continue
+		}
+		z, r := t.usual[n], &t.table.rows[n]
+		*(*[tabled]float32)(p[:]), *(*[2]float32)(p[tabled:]) = r.Profile, from.moving[k]
+		for c, v := range &p {
+			t.column[firstBare+c][o] = z - v
+		}
+		for j := range juries {
+			t.column[firstJury+j][o] = z - from.reading.jury[j].at(&p, r)
+		}
+		for j, lag := range from.reading.lag {
+			t.column[firstLag+j][o] = -lag * r.Slope
+		}
+		// An error in z is worth more where the load is high.
+		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/8
+		t.target[o], t.weight[o] = int32(n), from.weight*height*height
+		if r.Off == served.Off {
+			t.weight[o] *= 2
+		}
+		t.aimed++
+	}
+	for c := range firstBare {
+		if t.usable(c) {
+			copy(t.column[c][:count], t.column[firstBare+c%profiles][:count])
+			axpy(-1, t.level[c][:count], t.column[c][:count])
+		}
+	}
+}
+
+// usable reports whether term c may have weight at this knot.
+func (t *trainer) usable(c int) bool {
+	switch {
+	case t.f.opts.Model != Auto:
+		return c >= firstBare && c < firstJury
+	case t.ordinary:
+		return c >= slowest*profiles && c < firstJury && c%profiles != pOther
+	case c >= candidates && c < firstLag:
+		return t.horizon <= t.f.grid.steps(2*time.Hour)
+	}
+	return c >= firstJury || c%profiles != pOther
+}
+
+func (t *trainer) usableColumns() [][]float32 {
+	for c := range t.columns {
+		if t.columns[c] = nil; t.usable(c) {
+			t.columns[c] = t.column[c][:len(t.weight)]
+		}
+	}
+	return t.columns[:]
+}
+
+// fitWeights returns the weights of the terms. It starts from learned, and updates that.
+func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
+	switch model := t.f.opts.Model; {
+	case model == HoltWinters && t.ordinary:
+		w[firstBare+pWeeks] = 1
+		return w
+	case model == HoltWinters:
+		w[firstBare+pCycle] = 1
+		return w
+	case model != Auto:
+		w[firstBare+pOwn] = 1
+		return w
+	}
+	w = t.generalWeights()
+	if t.aimed < enoughAimed {
+		return w
+	}
+	var kept float32
+	for c := range learned {
+		if !t.usable(c) {
+			learned[c] = 0
+		} else if c < candidates {
+			kept += learned[c]
+		}
+	}
+	if kept < 0.99 {
+		*learned = w
+	}
+	rounds := 3
+	if t.horizon == 1 {
+		rounds += 2
+	}
+	t.solver.problem = problem{
+		columns: t.usableColumns(), shared: candidates, weight: t.weight,
+		quantile: 0.5, soft: 0.3, ridge: 0.005 + 0.1*float64(t.ahead),
+	}
+	t.solver.solve(learned[:], rounds)
+	if t.solver.combine(t.errors[:len(t.weight)], w[:]); t.meanSize(t.errors[:len(t.weight)]) < 1e-5 {
+		return w // the past fits any weights
+	}
+	// The first days are too few to choose among so many candidates.
+	general := clamp(0.5*(0.2+t.ahead)*float32(math.Pow(max(0, 7-t.f.Days)/6, 2)), 0, 1)
+	for c, own := range learned {
+		w[c] = lerp(own, w[c], general)
+	}
+	return w
+}
+
+// generalWeights returns weights that suit load in general: recent days of the same kind, with
+// the levels whose memory is about as long as the horizon.
+func (t *trainer) generalWeights() (w [terms]float32) {
+	j := slices.IndexFunc(t.f.rates.level[:], func(a float32) bool { return a*float32(t.horizon) <= 2 })
+	if j < 0 || t.ordinary {
+		j = slowest
+	}
+	for _, j := range []int{j, min(j+1, slowest)} {
+		w[j*profiles+pAlike] += 0.2
+		w[j*profiles+pAlikeSmooth] += 0.3
+	}
+	return w
+}
+
+// fitTrust returns how far surprises have been worth following, and takes their pull out of the
+// errors e. Until the past holds surprises that came to nothing, they are followed all the way.
+func (t *trainer) fitTrust(e []float32) float32 {
+	pulls := t.spare[:len(e)]
+	clear(pulls)
+	var gain, square, surprised float32
+	for o, miss := range e {
+		from, n := &t.origins[o], int(t.target[o])
+		if t.weight[o] == 0 || from.state.Surprise == 0 {
+			continue
+		}
+		pull := t.f.pull(&from.state, &t.table.rows[n], t.usual[n]-miss, n-from.n)
+		w := t.weight[o] / (abs(miss) + abs(miss-pull) + 1e-6)
+		pulls[o], gain, square = pull, gain+w*pull*miss, square+w*pull*pull
+		surprised += from.state.Surprise * from.state.Surprise
+	}
+	trust := float32(1)
+	if square > 0 {
+		evidence := surprised / float32(len(e)) / 0.005
+		trust = (1 + evidence*clamp(gain/square, 0, 1)) / (1 + evidence)
+	}
+	trust *= 1
+	axpy(-trust, pulls, e)
+	return trust
+}
+
+// assess fills the risk columns for the forecasts whose errors are e.
+func (t *trainer) assess(e []float32) {
+	for o, miss := range e {
+		var x [risks]float32
+		if e[o] = 0; t.weight[o] > 0 {
+			n := t.target[o]
+			z := positive(t.usual[n] - miss)
+			e[o] = t.usual[n] - z
+			t.f.risksOf(&x, &t.origins[o].state, &t.table.rows[n], z, int(n)-t.origins[o].n)
+		}
+		for k, v := range &x {
+			t.risk[k][o] = -v
+		}
+	}
+}
