@@ -13,6 +13,7 @@ func newRoot() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(newVersionCommand())
+	root.AddCommand(newForecastCommand())
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDiscoverCommand())

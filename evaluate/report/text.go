@@ -66,7 +66,7 @@ func (p *page) paragraph(words string) { p.list("", []string{words}) }
 func (p *page) list(bullet string, items []string) {
 	for _, item := range items {
 		lead := bullet
-		for line := range strings.Lines(text.WrapSoft(printable(item), textWidth-len(bullet))) {
+		for line := range strings.Lines(text.WrapSoft(Printable(item), textWidth-len(bullet))) {
 			fmt.Fprintln(p, lead+strings.TrimSpace(line))
 			lead = strings.Repeat(" ", len(bullet))
 		}
@@ -111,7 +111,7 @@ func (p *page) table(g grid) {
 	for _, r := range g.Rows {
 		var cells table.Row
 		for _, cell := range r.Cells {
-			cells = append(cells, printable(cell))
+			cells = append(cells, Printable(cell))
 		}
 		if r.Marked {
 			cells[0] = r.Cells[0] + " *"
@@ -122,8 +122,8 @@ func (p *page) table(g grid) {
 	fmt.Fprint(p, t.Render(), "\n\n")
 }
 
-// printable keeps a name from a file from steering the terminal.
-func printable(s string) string {
+// Printable keeps a name from a file from steering the terminal.
+func Printable(s string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsGraphic(r) {
 			return r
