@@ -59,6 +59,8 @@ func Percent(share float64) string {
 	switch size := math.Abs(share); {
 	case !Number(share).Known():
 		return "n/a"
+	case share > 0 && share < 1e-5:
+		return "<0.001%"
 	case size >= 0.095:
 		return english.Sprint(number.Percent(share, number.MaxFractionDigits(1)))
 	}

@@ -53,6 +53,6 @@ func autoscalerFields(w *Workload, today Autoscaler, s Settings) string {
 		}
 		fmt.Fprintf(&b, "%s: %s # %s a replica\n", targetKey, strings.ReplaceAll(Figure(full*s.Target), ",", ""), unit)
 	}
-	fmt.Fprintf(&b, "# a target in another unit, such as CPU per cent: today's × %.3g\n", s.Target/today.Target)
+	fmt.Fprintf(&b, "# in another unit: today's × %.3g\n", s.Target/today.Target)
 	return b.String()
 }

@@ -116,7 +116,13 @@ func costRiskChart(r *evaluate.Result) (*drawing, error) {
 	c.X.Min = 0.95 * min(1, at(s.Trial(evaluate.Foresight).Later.ReplicaHours, 0).X)
 	c.X.Max = 1.1 * max(1.3, at(added.ReplicaHours, 0).X, min(2.5, at(s.Trial(evaluate.FixedFleet).Later.ReplicaHours, 0).X))
 	c.Y.Max = max(30, 4*today.MinutesShort, 1.2*s.Trial(evaluate.Tuned).Later.MinutesShort)
-	c.X.Tick.Marker, c.Y.Scale = ticks(percent), rootScale{}
+	var shares plot.ConstantTicks // at quarters or halves, so that today's 100% has one
+	for every, v := math.Exp2(math.Ceil(math.Log2(c.X.Max/10))), 0.0; v < c.X.Max; v += every {
+		if v >= c.X.Min {
+			shares = append(shares, plot.Tick{Value: v, Label: percent(v)})
+		}
+	}
+	c.X.Tick.Marker, c.Y.Scale = shares, rootScale{}
 	marks := plot.ConstantTicks{{Label: "0"}}
 	for decade := 1.0; decade < c.Y.Max; decade *= 10 {
 		for _, v := range []float64{decade, 3 * decade} {
