@@ -16,6 +16,12 @@ lint:
 	.ci/install lint
 	go vet -tags e2e ./...
 	golangci-lint run
+	.ci/proto
+
+# Regenerates the Go code of the protos.
+generate:
+	.ci/install lint
+	buf generate
 
 # Starts real servers on loopback, for the tests named TestE2E….
 e2e:
