@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net"
 	"net/rpc"
-	"os"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -14,9 +12,7 @@ import (
 )
 
 const (
-	socketName = "store.sock"
-	// maxSocketPath is the longest path of a Unix socket that both Linux and macOS take.
-	maxSocketPath   = 103
+	socketName      = "store.sock"
 	protocolVersion = 1
 	greetingTimeout = 5 * time.Second
 )
@@ -37,49 +33,18 @@ func (s *Store) share(e *endpoint) error {
 	if err := calls.RegisterName("Store", e); err != nil {
 		return err
 	}
-	srv := &server{path: filepath.Join(s.dir, socketDir, socketName), conns: map[net.Conn]struct{}{}}
-	// The folder keeps others out: a socket's own mode can be set only once it is open to all.
-	err := errors.Join(os.Chmod(filepath.Dir(srv.path), 0o700), os.RemoveAll(srv.path))
-	if err == nil {
-		err = withSocket(s.dir, func(addr *net.UnixAddr) (err error) {
-			srv.listener, err = net.ListenUnix("unix", addr)
-			return err
-		})
-	}
+	listener, err := ListenSocket(s.dir, socketName)
 	if err != nil {
 		return fmt.Errorf("share the store in %s: %w", s.dir, err)
 	}
-	srv.listener.SetUnlinkOnClose(false) // it may know only a path that is gone
+	srv := &server{listener: listener, conns: map[net.Conn]struct{}{}}
 	srv.running.Go(func() { srv.accept(calls) })
 	s.sharing = srv
 	return nil
 }
 
-// withSocket gives use an address of the store's socket: through a symbolic link, if its own path
-// is too long.
-func withSocket(dir string, use func(*net.UnixAddr) error) error {
-	folder, err := filepath.Abs(filepath.Join(dir, socketDir))
-	if err != nil {
-		return err
-	}
-	if len(filepath.Join(folder, socketName)) > maxSocketPath {
-		short, err := os.MkdirTemp("/tmp", "floorcast") // $TMPDIR may be as long
-		if err != nil {
-			return err
-		}
-		defer os.RemoveAll(short)
-		link := filepath.Join(short, socketDir)
-		if err := os.Symlink(folder, link); err != nil {
-			return err
-		}
-		folder = link
-	}
-	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(folder, socketName)})
-}
-
 type server struct {
-	path     string
-	listener *net.UnixListener
+	listener net.Listener
 	running  sync.WaitGroup
 
 	mu    sync.Mutex
@@ -114,7 +79,6 @@ func (s *server) accept(calls *rpc.Server) {
 // stop cuts off all clients, which then find the store's next holder, and waits for their calls.
 func (s *server) stop() {
 	s.listener.Close()
-	_ = os.Remove(s.path) // the next holder removes it otherwise
 	s.mu.Lock()
 	for conn := range s.conns {
 		conn.Close()
@@ -180,11 +144,7 @@ type remote struct {
 }
 
 func dial(dir string, wantsStore bool) (*remote, error) {
-	var conn *net.UnixConn
-	err := withSocket(dir, func(addr *net.UnixAddr) (err error) {
-		conn, err = net.DialUnix("unix", nil, addr)
-		return err
-	})
+	conn, err := DialSocket(dir, socketName)
 	if err != nil {
 		return nil, err
 	}
