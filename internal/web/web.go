@@ -1,0 +1,179 @@
+// Package web is the dashboard: pages that show a [service.Service], and forms for its overrides.
+// It is mounted as [api.Options.Pages], which decides who may reach it.
+package web
+
+import (
+	"bytes"
+	"embed"
+	"errors"
+	"fmt"
+	"html/template"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/klauspost/compress/gzhttp"
+
+	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/report"
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/internal/api"
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/service"
+)
+
+//go:embed pages static
+var files embed.FS
+
+const (
+	basePolicy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'; "
+	pagePolicy = basePolicy + "script-src 'self'; style-src 'self'; connect-src 'self'; form-action 'self'"
+	// The report is the file that `floorcast backtest --html` writes: its styles are inline, and it has no script.
+	reportPolicy = basePolicy + "style-src 'unsafe-inline'; form-action 'none'"
+)
+
+type site struct {
+	service   *service.Service
+	backtests *api.Backtests
+	pages     *template.Template
+}
+
+// New returns the dashboard of a service.
+func New(svc *service.Service, backtests *api.Backtests) http.Handler {
+	s := &site{svc, backtests, template.Must(template.New("").Funcs(words).ParseFS(files, "pages/*.html"))}
+	mux := http.NewServeMux()
+	for pattern, page := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"GET /{$}":                       s.fleet,
+		"GET /workloads/{name...}":       s.workload,
+		"GET /workloads/{name}/backtest": s.backtest,
+		"GET /audit":                     s.audit,
+		"POST /overrides":                s.addOverride,
+		"POST /overrides/undo":           s.undoOverride,
+		"GET /": func(http.ResponseWriter, *http.Request) error {
+			return fmt.Errorf("this page: %w", service.ErrNotFound)
+		},
+	} {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Security-Policy", pagePolicy)
+			w.Header().Set("Referrer-Policy", "same-origin")
+			if err := page(w, r); err != nil {
+				s.fail(w, r, err)
+			}
+		})
+	}
+	mux.Handle("GET /static/", http.FileServerFS(files))
+	return gzhttp.GzipHandler(mux)
+}
+
+// WorkloadPath returns the path of a workload's page.
+func WorkloadPath(name string) string { return pathBelow(name, "") }
+
+// BacktestPath returns the path of a workload's backtest report.
+func BacktestPath(name string) string { return pathBelow(name, "/backtest") }
+
+func pathBelow(name, page string) string {
+	if name == "." || name == ".." || name == "/" { // no escape keeps these a segment of a path
+		return "/workloads/-" + page + "?name=" + url.QueryEscape(name)
+	}
+	return "/workloads/" + url.PathEscape(name) + page
+}
+
+func workloadOf(r *http.Request) string {
+	if name := r.URL.Query().Get("name"); name != "" {
+		return name
+	}
+	return r.PathValue("name")
+}
+
+// A frame is what every page has around its content.
+type frame struct {
+	Title, Instance string
+	Now             time.Time
+	Caller          api.Caller
+	Follower        bool
+	StoreError      error
+	Stalled         time.Time // the latest decision on the page, if it is overdue
+}
+
+// CanWrite reports whether the caller's forms would be accepted.
+func (f frame) CanWrite() bool { return f.Caller.Role == config.Write }
+
+func (s *site) frame(r *http.Request, title string) frame {
+	return frame{
+		Title: title, Instance: s.service.Config().Instance, Now: s.service.Now(), Caller: api.CallerFrom(r.Context()),
+		Follower: !s.service.Leading(), StoreError: s.service.StoreError(),
+	}
+}
+
+// overdueCycles is how many cycles may pass without a decision before a page warns of it.
+const overdueCycles = 3
+
+// stalled returns the time of the latest decision if it is overdue. Health alone would not show that.
+func (s *site) stalled(statuses ...*service.Status) time.Time {
+	var latest time.Time
+	for _, st := range statuses {
+		if st.Decision.At.After(latest) {
+			latest = st.Decision.At
+		}
+	}
+	if s.service.Now().Sub(latest) <= overdueCycles*s.service.Config().Interval() {
+		return time.Time{}
+	}
+	return latest
+}
+
+// render sends a page whole or not at all.
+func (s *site) render(w http.ResponseWriter, status int, name string, page any) error {
+	var body bytes.Buffer
+	if err := s.pages.ExecuteTemplate(&body, name, page); err != nil {
+		return err
+	}
+	send(w, status, &body)
+	return nil
+}
+
+func send(w http.ResponseWriter, status int, body *bytes.Buffer) {
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w) // the browser has gone
+}
+
+type errorPage struct {
+	frame
+	Err error
+}
+
+func classify(err error) (status int, title string) {
+	switch {
+	case errors.Is(err, service.ErrNotFound):
+		return http.StatusNotFound, "Not found"
+	case errors.Is(err, service.ErrInvalid):
+		return http.StatusBadRequest, "That cannot be done"
+	case errors.Is(err, forecast.ErrShortHistory), errors.Is(err, evaluate.ErrPeriod):
+		return http.StatusConflict, "Too little history"
+	case errors.Is(err, service.ErrNotReady), errors.Is(err, api.ErrBusy):
+		return http.StatusServiceUnavailable, "Not yet"
+	}
+	return http.StatusInternalServerError, "That did not work"
+}
+
+func (s *site) fail(w http.ResponseWriter, r *http.Request, cause error) {
+	status, title := classify(cause)
+	if err := s.render(w, status, "error.html", errorPage{s.frame(r, title), cause}); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+	}
+}
+
+func (s *site) backtest(w http.ResponseWriter, r *http.Request) error {
+	result, err := s.backtests.Run(r.Context(), workloadOf(r), time.Time{}, time.Time{})
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if err := report.HTML(&body, report.Report{Results: []*evaluate.Result{result}}); err != nil {
+		return err
+	}
+	w.Header().Set("Content-Security-Policy", reportPolicy)
+	send(w, http.StatusOK, &body)
+	return nil
+}

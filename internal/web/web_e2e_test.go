@@ -1,0 +1,109 @@
+//go:build e2e
+
+package web_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/internal/web"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+func TestE2ESearchAndReadTheCharts(t *testing.T) {
+	r := newRig(t, sample).run(2 * time.Hour)
+	b := newBrowser(t, r.url, reader)
+	b.open("/")
+	// As from a real keyboard, the character comes with the key, and the page can hold it back.
+	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: input.DispatchKeyEventTypeKeyDown, Key: "/", Text: "/"})
+	require.NoError(t, err)
+	b.press("edit")
+	b.await(".pager", "1–1 of 1")
+	b.tabTo("tbody a")
+	b.press(kb.Enter)
+	b.await("h1", "^blog")
+
+	// A third of the way across is 09:00 on the day before.
+	at := value[[]float64](b, `(({x, y, width}) => [x + width / 3, y + 20])(document.querySelector(".u-over").getBoundingClientRect())`)
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
+	b.await(".u-legend", `Sun 1 Mar 0[89]:\d\d\s*Load\s*1,000`)
+
+	b.open("/workloads/blog")
+	b.tabTo(".chart")
+	b.press(kb.Home + kb.ArrowRight)
+	b.await(".u-legend", `Sat 28 Feb 09:05\s*Load\s*1,000`)
+	b.press(kb.End)
+	b.await(".u-legend", `Tue 3 Mar 08:55\s*Load\s*–\s*Forecast\s*1,000`)
+	b.await("figure + figure .u-legend", `Planned floor\s*15\D.*Maximum\s*40`)
+}
+
+func TestE2EOverrideAndFreezeByKeyboard(t *testing.T) {
+	r := newRig(t, sample).run(0)
+	b := newBrowser(t, r.url, writer)
+	b.open("/workloads/shop")
+	b.tabTo("[href='#override']")
+	b.press(kb.Enter)
+	b.press("\t" + kb.ArrowDown + "\t25\t\ta sale" + kb.Enter)
+	b.await("#summary", `Pinned at 25 or more.*by oncall: a sale`)
+	b.await(".big", `25`)
+	b.tabTo(".order button")
+	b.press(kb.Enter)
+	b.await("#trail", "undone: pin at 25")
+
+	b.open("/")
+	b.tabTo("summary")
+	b.press(kb.Enter + "\t\t\tan incident" + kb.Enter)
+	b.await("#summary", "Falls frozen, for all workloads")
+	overrides := r.Overrides("")
+	require.Len(t, overrides, 1)
+	assert.Equal(t, schedule.Freeze, overrides[0].Kind)
+	assert.Equal(t, r.Now().Add(time.Hour), overrides[0].Expires)
+}
+
+func TestE2EEveryPageFitsAPhoneAndKeepsNamesAsText(t *testing.T) {
+	r := newRig(t, sample).run(2 * time.Hour)
+	r.ask(writer, "/overrides", pin("workload", hostile, "reason", hostile))
+	b := newBrowser(t, r.url, writer)
+	b.do(chromedp.EmulateViewport(340, 700))
+	backgrounds := map[string]bool{}
+	for _, scheme := range []string{"light", "dark"} {
+		b.prefer(scheme)
+		for _, path := range []string{"/", "/audit", "/workloads/blog", "/workloads/capped", "/workloads/down", web.BacktestPath(hostile), web.WorkloadPath(hostile)} {
+			b.open(path)
+			assert.LessOrEqual(t, value[int](b, "document.documentElement.scrollWidth"), 340, path)
+			assert.Zero(t, value[int](b, "document.querySelectorAll('main img, main script').length"), path)
+			assert.Zero(t, value[int](b, "document.querySelectorAll('.chart:not(:has(canvas))').length"), path)
+		}
+		assert.Contains(t, value[string](b, "document.querySelector('h1').innerText"), hostile)
+		backgrounds[value[string](b, "getComputedStyle(document.body).backgroundColor")] = true
+	}
+	assert.Len(t, backgrounds, 2)
+
+	// The policy is in force, and a breach of it would have been seen.
+	assert.False(t, value[bool](b, `document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), "ran" in window`))
+	b.awaitFault("Content Security Policy")
+}
+
+func TestE2EAPageFollowsTheServiceAndSaysWhenItCannot(t *testing.T) {
+	r := newRig(t, sample).run(0)
+	b := newBrowser(t, r.url, writer)
+	b.open("/workloads/shop")
+	b.tabTo("[name=reason]")
+	b.press("half a thought")
+	top := value[float64](b, "scrollY")
+	r.run(time.Hour)
+	b.await(".big", "15")
+	assert.InDelta(t, top, value[float64](b, "scrollY"), 1)
+	assert.Equal(t, "half a thought", value[string](b, "document.activeElement.value"))
+	assert.Equal(t, 3, value[int](b, "document.querySelectorAll('canvas').length"))
+
+	r.stop()
+	b.await("#offline", "out of date")
+	b.awaitFault("ERR_CONNECTION_REFUSED")
+}

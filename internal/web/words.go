@@ -1,0 +1,81 @@
+package web
+
+import (
+	"html/template"
+	"math"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/api"
+	"github.com/floorcast/floorcast/internal/service"
+)
+
+// words are the functions of the templates. Times are in UTC, as they are in a decision's reasons.
+var words = template.FuncMap{
+	"workloadPath": WorkloadPath,
+	"backtestPath": BacktestPath,
+	"viewPath":     viewPath,
+	"raiseCommand": api.RaiseCommand,
+	"why":          why,
+	"mode":         mode,
+	"sentence":     sentence,
+	"figure":       figure,
+	"count":        func(n int) string { return evaluate.Figure(float64(n)) },
+	"percent":      func(n evaluate.Number) string { return evaluate.Percent(float64(n)) },
+	"share":        evaluate.Percent,
+	"span":         evaluate.Span,
+	"stamp":        func(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04") },
+	"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+	"ago":          func(now, t time.Time) string { return roughly(now.Sub(t)) + " ago" },
+	"left":         func(now, t time.Time) string { return roughly(t.Sub(now)) + " left" },
+	"label":        strings.NewReplacer("_", " ").Replace,
+}
+
+func viewPath(workload, view string) string {
+	path, query, _ := strings.Cut(WorkloadPath(workload), "?")
+	return path + "?" + strings.TrimPrefix(query+"&past="+view, "&")
+}
+
+func figure(v float64) string {
+	if math.IsNaN(v) {
+		return "–"
+	}
+	return evaluate.Figure(v)
+}
+
+func roughly(d time.Duration) string {
+	if d < time.Minute {
+		return evaluate.Span(max(0, d.Round(time.Second)))
+	}
+	return evaluate.Span(d.Round(time.Minute))
+}
+
+func sentence(text string) string {
+	if text == "" {
+		return ""
+	}
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+}
+
+// why says in one sentence what settled a workload's floor.
+func why(st *service.Status) string {
+	switch {
+	case !st.Decided:
+		return "Its history is loading, and there is no floor yet."
+	case len(st.Decision.Reasons) == 0:
+		return "This is the floor that was last stored; the next cycle decides anew."
+	}
+	return sentence(st.Decision.Cause().String())
+}
+
+// mode is the configured mode, unless the target is being given back.
+func mode(st *service.Status) string {
+	if standing := st.TargetStatus.Standing.String(); standing == "released" || standing == "returning" {
+		return standing
+	}
+	return string(st.Mode)
+}

@@ -1,0 +1,145 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+const (
+	day            = 24 * time.Hour
+	latestEntries  = 8
+	latestEpisodes = 8
+)
+
+// A view is how much of the past and the future the charts show, and how finely.
+type view struct {
+	Name              string
+	Past, Ahead, Step time.Duration
+}
+
+var (
+	defaultView = view{"2d", 2 * day, day, 5 * time.Minute}
+	views       = []view{
+		{"6h", 6 * time.Hour, 2 * time.Hour, time.Minute}, {"1d", day, day, 5 * time.Minute},
+		defaultView, {"7d", 7 * day, day, 10 * time.Minute},
+	}
+)
+
+type workloadPage struct {
+	frame
+	*service.Status
+	Contract schedule.Contract // zero for a workload that has left the config
+	Orders   orders
+	Trail    trail
+
+	View     view
+	Views    []view
+	Charts   []*chart
+	Basis    []service.SignalForecast
+	Unshown  error // why the charts lack their past or their future
+	Scores   []signalScore
+	Shortage shortages
+	Queues   int // signals that Shortage leaves out
+}
+
+type signalScore struct {
+	accuracy
+	Name  string
+	Chart *chart
+}
+
+func (s *site) workload(w http.ResponseWriter, r *http.Request) error {
+	st, err := s.service.Status(workloadOf(r))
+	if err != nil {
+		return err
+	}
+	p := workloadPage{frame: s.frame(r, st.Name), Status: st, View: defaultView, Views: views}
+	if i := slices.IndexFunc(views, func(v view) bool { return v.Name == r.FormValue("past") }); i >= 0 {
+		p.View = views[i]
+	}
+	if st.Config != nil {
+		p.Contract = st.Config.Contract()
+	}
+	p.Stalled = s.stalled(st)
+	p.Orders = s.orders(p.frame, st.Name)
+
+	// The floor, its reasons and the overrides are shown even if the store or the forecast fails.
+	var trailErr, forecastErr error
+	p.Trail, trailErr = s.trail(st.Name, time.Time{}, 0, latestEntries)
+	past, pastErr := s.service.Timeline(st.Name, p.Now.Add(-p.View.Past), p.Now.Add(time.Minute))
+	p.Basis, forecastErr = s.service.Forecast(st.Name, p.View.Ahead, []float64{0.5, p.Contract.Quantile})
+	var prospect schedule.Prospect
+	if forecastErr == nil {
+		prospect, forecastErr = s.service.Prospect(st.Name)
+	}
+	p.Unshown = cmp.Or(pastErr, trailErr, forecastErr)
+	if len(past.Signals) != len(p.Contract.Signals) { // a reload came between
+		past.Signals = nil
+	}
+	p.draw(past, prospect)
+	p.score(past)
+	return s.render(w, http.StatusOK, "workload.html", p)
+}
+
+func (p *workloadPage) draw(past service.Timeline, prospect schedule.Prospect) {
+	span := series.Range{From: p.Now.Add(-p.View.Past), To: p.Now.Add(p.View.Ahead)}
+	for i, signal := range past.Signals {
+		load := newChart(cmp.Or(signal.Name, "Load"), span, p.View.Step, p.Now)
+		load.add(lookLoad, "Load", signal.Load)
+		if i < len(p.Basis) {
+			p.addBand(load, p.Basis[i].Series(0), p.Basis[i].Series(1))
+		}
+		p.Charts = append(p.Charts, load)
+	}
+
+	planned := series.Series{Start: prospect.Start, Step: prospect.Step}
+	for _, floor := range prospect.Floors {
+		planned.Values = append(planned.Values, float64(floor))
+	}
+	replicas := newChart("Replicas", span, p.View.Step, p.Now)
+	replicas.add(lookFloor, "Floor", past.Floor)
+	replicas.add(lookPlanned, "Planned floor", planned)
+	replicas.add(lookReady, "Ready", past.Replicas)
+	if p.TargetStatus.Bounded {
+		replicas.addLimit("Maximum", p.TargetStatus.Max)
+	}
+	if limit := p.Contract.Max; limit > 0 && (!p.TargetStatus.Bounded || limit < p.TargetStatus.Max) {
+		replicas.addLimit("Contract's max", limit)
+	}
+	p.Charts = append(p.Charts, replicas)
+}
+
+func (p *workloadPage) addBand(c *chart, expected, high series.Series) {
+	c.add(lookExpected, "Forecast", expected)
+	c.add(lookHigh, "Bad case (p"+strconv.FormatFloat(100*p.Contract.Quantile, 'g', 6, 64)+")", high)
+}
+
+func (p *workloadPage) score(past service.Timeline) {
+	for i, signal := range past.Signals {
+		if p.Contract.Signals[i].Queue != nil {
+			p.Queues++
+		}
+		score := signalScore{accuracy: scoreForecasts(signal), Name: signal.Name}
+		if score.Points > 0 {
+			span := series.Range{From: signal.Expected.Trim().Start, To: signal.Expected.End()}
+			score.Chart = newChart("Forecast at the time", span, service.ScoreStep, p.Now)
+			score.Chart.add(lookLoad, "Happened", score.happened)
+			p.addBand(score.Chart, signal.Expected, signal.High)
+		}
+		p.Scores = append(p.Scores, score)
+	}
+	p.Shortage = findShortages(&p.Contract, past)
+	slices.Reverse(p.Shortage.Episodes)
+}
+
+// LatestEpisodes returns the shortages that are listed.
+func (p workloadPage) LatestEpisodes() []episode {
+	return p.Shortage.Episodes[:min(len(p.Shortage.Episodes), latestEpisodes)]
+}
