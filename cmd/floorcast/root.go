@@ -18,5 +18,6 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDiscoverCommand())
 	root.AddCommand(newImportCommand(), newExportCommand())
+	root.AddCommand(newStatusCommand(), newExplainCommand(), newAuditCommand(), newOverrideCommand(), newFreezeCommand(), newPauseCommand())
 	return root
 }

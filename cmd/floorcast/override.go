@@ -1,0 +1,155 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
+)
+
+const everyWorkload = "(all)"
+
+func newOverrideCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "override",
+		Short: "Pin a minimum or change floorcast's cap for a while; list and undo overrides",
+		Example: `  floorcast override pin checkout 30 --for 2h --reason "TV spot"
+  floorcast override list
+  floorcast override undo k3vq7x2m`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("give one of pin, cap, list and undo") },
+	}
+	cmd.AddCommand(
+		ordering(v1.OverrideKind_OVERRIDE_KIND_PIN, &cobra.Command{
+			Use:     "pin {WORKLOAD | --all} REPLICAS",
+			Short:   "Keep the floor at or above a number, within the caps",
+			Example: `  floorcast override pin checkout 30 --for 2h --reason "TV spot"`,
+		}),
+		ordering(v1.OverrideKind_OVERRIDE_KIND_CAP, &cobra.Command{
+			Use:     "cap {WORKLOAD | --all} REPLICAS",
+			Short:   "Put another number in place of the config's max",
+			Example: `  floorcast override cap checkout 80 --for 6h --reason "the sale is larger than planned"`,
+		}),
+		newOverrideListCommand(), newOverrideUndoCommand(),
+	)
+	return cmd
+}
+
+func newFreezeCommand() *cobra.Command {
+	return ordering(v1.OverrideKind_OVERRIDE_KIND_FREEZE, &cobra.Command{
+		Use:   "freeze {WORKLOAD | --all}",
+		Short: "Keep floors from falling for a while",
+		Example: `  floorcast freeze checkout --for 3h --reason "incident"
+  floorcast freeze --all --until 2026-11-28T06:00Z --reason "sale"`,
+	})
+}
+
+func newPauseCommand() *cobra.Command {
+	return ordering(v1.OverrideKind_OVERRIDE_KIND_PAUSE, &cobra.Command{
+		Use:     "pause {WORKLOAD | --all}",
+		Short:   "Write nothing to targets for a while",
+		Example: `  floorcast pause --all --for 30m --reason "cluster upgrade"`,
+	})
+}
+
+// ordering makes cmd the command that sets an override of the given kind.
+func ordering(kind v1.OverrideKind, cmd *cobra.Command) *cobra.Command {
+	request, span, f := &v1.CreateOverrideRequest{Kind: kind}, time.Hour, cmd.Flags()
+	f.BoolVar(&request.All, "all", false, "cover every workload")
+	f.StringVar(&request.Reason, "reason", "", "say why, in this `text`, for the next person on call (required)")
+	f.Func("for", "end after this `duration` (default 1h)", spanInto(&span))
+	f.Func("until", "end at this `time`", func(text string) error {
+		at, err := parseMoment(text)
+		request.Expiry = &v1.CreateOverrideRequest_ExpiresAt{ExpiresAt: timestamppb.New(at)}
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("for", "until")
+	cmd.Args = func(_ *cobra.Command, args []string) error { return readOrder(request, args) }
+	return asking(cmd, func(ctx context.Context, rpc rpcClient, _ []string) (*v1.CreateOverrideResponse, error) {
+		if request.By = person(); request.Expiry == nil {
+			request.Expiry = &v1.CreateOverrideRequest_Duration{Duration: durationpb.New(span)}
+		}
+		return rpc.CreateOverride(ctx, request)
+	}, printOrder)
+}
+
+func readOrder(request *v1.CreateOverrideRequest, args []string) error {
+	if request.Kind == v1.OverrideKind_OVERRIDE_KIND_PIN || request.Kind == v1.OverrideKind_OVERRIDE_KIND_CAP {
+		last := max(0, len(args)-1)
+		replicas, err := strconv.ParseInt(workloadArg(args[last:]), 10, 32)
+		if err != nil || replicas < 1 {
+			return usagef("the last argument must be the number of replicas, at least 1")
+		}
+		request.Replicas, args = int32(replicas), args[:last]
+	}
+	if request.Workload = workloadArg(args); len(args) > 1 || request.All == (request.Workload != "") {
+		return usagef("give one workload, or --all")
+	}
+	if strings.TrimSpace(request.Reason) == "" {
+		return usagef("give --reason, for the next person on call")
+	}
+	return nil
+}
+
+func printOrder(w io.Writer, reply *v1.CreateOverrideResponse) {
+	o := reply.GetOverride()
+	printLine(w, "Set: %s for %s until %s. To undo it: floorcast override undo %s", overrideText(o), cmp.Or(o.GetWorkload(), "all workloads"), momentText(o.GetExpiresAt()), o.GetId())
+	if !slices.ContainsFunc(reply.Workloads, func(w *v1.Workload) bool { return w.Mode == v1.Mode_MODE_ENFORCE }) {
+		printLine(w, "It reaches no target, since nothing that it covers is in enforce mode.")
+	}
+	fmt.Fprintln(w)
+	printWorkloads(w, reply.Workloads)
+}
+
+func newOverrideListCommand() *cobra.Command {
+	return asking(&cobra.Command{
+		Use:     "list [WORKLOAD]",
+		Short:   "List the pins, caps, freezes and pauses in force",
+		Example: "  floorcast override list checkout",
+		Args:    cobra.MaximumNArgs(1),
+	}, func(ctx context.Context, rpc rpcClient, args []string) (*v1.ListOverridesResponse, error) {
+		return rpc.ListOverrides(ctx, &v1.ListOverridesRequest{Workload: workloadArg(args)})
+	}, func(w io.Writer, reply *v1.ListOverridesResponse) {
+		if len(reply.Overrides) == 0 {
+			printLine(w, "No override is in force.")
+			return
+		}
+		rows := [][]string{{"ID", "WORKLOAD", "OVERRIDE", "EXPIRES", "BY", "REASON"}}
+		for _, o := range reply.Overrides {
+			rows = append(rows, []string{o.Id, cmp.Or(o.Workload, everyWorkload), overrideText(o), momentText(o.ExpiresAt), o.By, o.Reason})
+		}
+		printRows(w, rows)
+	})
+}
+
+func newOverrideUndoCommand() *cobra.Command {
+	return asking(&cobra.Command{
+		Use:     "undo ID",
+		Short:   "End a pin, cap, freeze or pause before it expires",
+		Example: "  floorcast override undo k3vq7x2m",
+		Args:    cobra.ExactArgs(1),
+	}, func(ctx context.Context, rpc rpcClient, args []string) (*v1.DeleteOverrideResponse, error) {
+		return rpc.DeleteOverride(ctx, &v1.DeleteOverrideRequest{Id: args[0], By: person()})
+	}, func(w io.Writer, reply *v1.DeleteOverrideResponse) {
+		printLine(w, "Undone: %s for %s.", overrideText(reply.Override), cmp.Or(reply.GetOverride().GetWorkload(), "all workloads"))
+		fmt.Fprintln(w)
+		printWorkloads(w, reply.Workloads)
+	})
+}
+
+func overrideText(o *v1.Override) string {
+	if o.GetReplicas() == 0 {
+		return enumWord(o.GetKind())
+	}
+	return fmt.Sprintf("%s at %d", enumWord(o.Kind), o.Replicas)
+}
