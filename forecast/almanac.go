@@ -141,7 +141,7 @@ func (a *almanac) findDaysOff() weekdays {
 // at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
 func (a *almanac) forgetOneOffs(noise float32) {
 	ordinary := a.pick(a.days(), func(d int) bool { return !a.holiday[d] })
-	gap := 4*noise + 0.02
+	gap := 8*noise + 0.02
 	for _, off := range []bool{false, true} {
 		kind := a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
 		for slot := range a.slots {

@@ -45,4 +45,9 @@ func (g grid) touches(ranges []series.Range, i int) bool {
 }
 
 // mod is the remainder that is never negative.
-func mod(a, n int) int { return (a%n + n) % n }
+func mod(a, n int) int {
+	if a %= n; a < 0 {
+		return a + n
+	}
+	return a
+}

@@ -109,7 +109,7 @@ func (a *almanac) tabulate(from, to int) table {
 	first := max(0, a.cellOf(from)-pad)
 	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
 
-	p, radius := &c.profile, max(1, a.slotsIn(20*time.Minute))
+	p, radius := &c.profile, max(1, a.slotsIn(30*time.Minute))
 	p[pDaysSmooth] = smooth(p[pDays], radius)
 	p[pAlikeSmooth] = smooth(p[pAlike], radius)
 	p[pWeeksSmooth] = smooth(p[pWeeks], radius)

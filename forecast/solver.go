@@ -89,28 +89,34 @@ func (s *solver) scale(column []float32) {
 	}
 }
 
-// choose returns the columns in use, and those along which the loss falls fastest.
+// choose returns the columns in use, and those toward which a step would lower the loss most.
 func (s *solver) choose(w []float32) []int {
 	s.scale(s.residual)
-	loss := dot(s.scaled, s.residual)
-	var chosen, others []int
-	gain := make([]float32, len(w))
+	loss, own := dot(s.scaled, s.residual), dot(s.residual, s.residual)
+	var gain [terms]float32
+	chosen, others := make([]int, 0, maxInUse), make([]int, 0, terms)
 	for k, column := range s.columns {
+		if column == nil {
+			continue
+		}
 		if w[k] > 0 {
 			chosen = append(chosen, k)
 			continue
 		}
-		if column == nil {
+		slope := -dot(s.scaled, column)
+		if k < s.shared {
+			slope += 1.02 * loss // a near tie is worth having, for the ridge
+		}
+		if slope <= 0 {
 			continue
 		}
-		if gain[k] = -dot(s.scaled, column); k < s.shared {
-			gain[k] += loss * 1.02 // a near tie is worth having, for the ridge
+		distance := dot(column, column) + own/20
+		if k < s.shared {
+			distance += own - 2*dot(column, s.residual)
 		}
-		if gain[k] > 0 {
-			others = append(others, k)
-		}
+		gain[k], others = slope*slope/distance, append(others, k)
 	}
-	slices.SortStableFunc(others, func(a, b int) int { return cmp.Compare(gain[b], gain[a]) })
+	slices.SortFunc(others, func(a, b int) int { return cmp.Compare(gain[b], gain[a]) })
 	return append(chosen, others[:min(len(others), newcomers, maxInUse-len(chosen))]...)
 }
 
@@ -118,6 +124,8 @@ func (s *solver) choose(w []float32) []int {
 // With a[k] = 1 for shared columns and 0 for others, the minimum under aᵀw = 1 is a multiple of
 // the minimum of wᵀGw/2 − aᵀw, which has only the bounds w ≥ 0. An active-set method finds that.
 func (s *solver) leastSquares(w []float32, chosen []int) {
+	// The smallest weights are the likeliest to be dropped, which costs least at the end.
+	slices.SortStableFunc(chosen, func(k, l int) int { return cmp.Compare(w[l], w[k]) })
 	for i, k := range chosen {
 		s.scale(s.columns[k])
 		for j, l := range chosen[:i+1] {
@@ -131,13 +139,14 @@ func (s *solver) leastSquares(w []float32, chosen []int) {
 	for i, k := range chosen {
 		free[i], x[i] = i, float64(w[k])
 	}
-	for len(free) > 0 {
-		target, ok := s.unbounded(free, chosen)
+	for drop := 0; len(free) > 0; {
+		target, ok := s.unbounded(free, chosen, drop)
 		if !ok {
 			return
 		}
 		// Walk toward the target until a weight reaches zero, and drop that column.
-		step, drop := 1.0, -1
+		step := 1.0
+		drop = -1
 		for n, i := range free {
 			if target[n] < 0 && x[i]/(x[i]-target[n]) < step {
 				step, drop = x[i]/(x[i]-target[n]), n
@@ -158,13 +167,14 @@ func (s *solver) leastSquares(w []float32, chosen []int) {
 }
 
 // unbounded solves Gx = a over the free columns by Cholesky's method, and scales x to aᵀx = 1.
-func (s *solver) unbounded(free, chosen []int) (x [maxInUse]float64, ok bool) {
+// The factor's rows before `from` are still those of the last call.
+func (s *solver) unbounded(free, chosen []int, from int) (x [maxInUse]float64, ok bool) {
 	l := &s.factor
 	for i, gi := range free {
-		for j, gj := range free[:i+1] {
-			sum := s.gram[gi][gj]
-			for k := range j {
-				sum -= l[i][k] * l[j][k]
+		for j := 0; j <= i && i >= from; j++ {
+			sum, other := s.gram[gi][free[j]], l[j][:j]
+			for k, v := range l[i][:j] {
+				sum -= v * other[k]
 			}
 			if j < i {
 				l[i][j] = sum / l[j][j]

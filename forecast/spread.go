@@ -54,7 +54,7 @@ func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 	x[rPeakHours] = positive(s.Peak[0] - z)
 	x[rPeakDay] = positive(s.Peak[1] - z)
 	if s.Surprise > 0 { // the longer a change has lasted, the less the way back is a risk
-		doubt := 1 - f.rates.gap*s.Surprise*s.Age/(s.Age+float32(h))
+		doubt := 1 - s.Surprise*s.Age/(s.Age+float32(h))
 		for _, k := range [...]int{rHigh, rLow, rAstray, rPeakHours, rPeakDay} {
 			x[k] *= doubt
 		}
@@ -159,7 +159,7 @@ func (t *trainer) meanSize(e []float32) float32 {
 	return sum / total
 }
 
-// regressSize finds the weights of the risks by quantile regression of e at 0.9, and draws them
+// regressSize finds the weights of the risks by regression for an upper quantile of e, and draws them
 // toward weights that share the mean size out among the risks.
 func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	var total float32
@@ -182,10 +182,11 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 		}
 		w[1+k] = s.Weight[k]
 	}
-	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: 0.9, soft: 0.1, ridge: 0.01}
+	quantile := lerp(0.96, 0.9, min(1, 3*t.ahead)) // floors rest on the far tail of the near horizons
+	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: quantile, soft: 0.1, ridge: 0.01}
 	t.solver.solve(w, 3)
 	for k, even := range s.Weight[:usable] {
-		s.Weight[k] = lerp(w[1+k], even, 0.15+0.1*t.ahead)
+		s.Weight[k] = lerp(w[1+k], even, 0.05+0.2*t.ahead)
 	}
 	return s
 }
@@ -235,7 +236,7 @@ func (t *trainer) temper(ratios, own *[len(ladder)]float32, width float32) {
 		ratio := lerp(own[j], -own[len(ladder)-1-j], 0.35*t.ahead) / width
 		if j > p90Rung {
 			ratio = lerp(ratio, own[j]/width, 0.5)
-			ratio *= 1 + (0+0.1*t.ahead)*float32(j-p90Rung)/3
+			ratio *= 1 + (0.04+0.06*t.ahead)*float32(j-p90Rung)/3
 		}
 		doubt := float32(1 / (1 + independent*min(p, 1-p)))
 		if abs(ratio) > abs(ratios[j]) {

@@ -12,14 +12,17 @@ const (
 	slowest = levels - 1
 )
 
+// calm is the share by which a full surprise slows what learns slowly.
+const calm = 0.6
+
 // A jury weighs the profiles by how well each has done lately.
 var juries = [...]struct {
 	halfLife time.Duration
 	judged   int // the level with which profiles are scored
 	used     int // and the one with which they then forecast
 }{
-	{time.Hour, 2, 0},
-	{3 * time.Hour, 4, 3},
+	{time.Hour, 1, 0},
+	{3 * time.Hour, 3, 1},
 	{12 * time.Hour, slowest, slowest},
 }
 
@@ -55,8 +58,6 @@ type rates struct {
 	unrest     [3]float32
 	follow     float32
 	rise, fall float32 // of Surprise, each step
-
-	gap, rush, clip, calm, back, skip float32
 }
 
 func ratesFor(step time.Duration) rates {
@@ -69,13 +70,11 @@ func ratesFor(step time.Duration) rates {
 		follow:    rate(in(10 * time.Minute)),
 		rise:      float32(1 / in(40*time.Minute)),
 		fall:      float32(1 / in(15*time.Minute)),
-		gap:       1, rush: 2,
-		clip: 3, calm: 0.8, back: 1, skip: 6,
 	}
 	r.level[0], r.quick = 1, 2
 	shortest := max(1, in(time.Minute))
 	for j := 1; j < levels; j++ {
-		halfLife := shortest * math.Pow(in(day)*2/shortest, float64(j-1)/(levels-2))
+		halfLife := shortest * math.Pow(in(day)*1.5/shortest, float64(j-1)/(levels-2))
 		if r.level[j] = rate(halfLife); halfLife <= in(3*time.Hour) {
 			r.quick = max(r.quick, j+1)
 		}
@@ -149,7 +148,7 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 		s.Unrest[j] += a * (change - s.Unrest[j])
 	}
 	if usual {
-		s.Stray += k.unrest[2] * (1 - k.calm*s.Surprise) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Stray)
+		s.Stray += k.unrest[2] * (1 - calm*s.Surprise) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Stray)
 		high := clamp(z, 0, f.Ceiling)
 		for j, a := range k.peak {
 			if high > s.Peak[j] {
@@ -167,11 +166,11 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 	k := &f.rates
 	s.Level[0] = *residuals
 	for j := 1; j < levels && (usual || j < k.quick); j++ {
-		level, a, limit := &s.Level[j], k.level[j], k.clip*s.size()
+		level, a, limit := &s.Level[j], k.level[j], 3*s.size()
 		if j == 1 {
 			limit = 2*limit + 0.3
 		} else if j >= k.quick {
-			a *= 1 - k.calm*s.Surprise
+			a *= 1 - calm*s.Surprise
 		}
 		for n := range level {
 			level[n] += a * clamp(residuals[n]-level[n], -limit, limit)
@@ -181,7 +180,7 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 
 // judge scores the profiles and the reference's levels on a sample, unless none comes near it.
 func (f *fit) judge(s *state, residuals *[profiles]float32) {
-	limit := f.rates.skip * s.size()
+	limit := 6 * s.size()
 	for j := range s.LevelMiss {
 		s.LevelMiss[j] += f.rates.levelMiss * (clamp(abs(residuals[f.Reference]-s.Level[j][f.Reference]), 0, 2*limit) - s.LevelMiss[j])
 	}
@@ -209,14 +208,14 @@ func (f *fit) watch(s *state, residual float32) {
 	lately, now := s.Follow-settled, residual-settled
 	switch {
 	case abs(lately) > f.Unusual && lately*now > 0 && abs(now) > abs(lately)/2:
-		s.Surprise = min(1, s.Surprise+k.rise*clamp(abs(lately)/(2*f.Unusual), 1, k.rush))
+		s.Surprise = min(1, s.Surprise+k.rise*clamp(abs(lately)/(2*f.Unusual), 1, 2))
 		s.Age++
 	case s.Surprise > 0:
 		if abs(now) < f.Unusual/2 {
 			s.Follow = residual
 			for j := 1; j < slowest; j++ {
 				for n, level := range s.Level[j] {
-					s.Level[j][n] = lerp(level, s.Level[slowest][n], s.Surprise*s.Surprise*k.back)
+					s.Level[j][n] = lerp(level, s.Level[slowest][n], s.Surprise*s.Surprise)
 				}
 			}
 		}

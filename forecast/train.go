@@ -91,7 +91,7 @@ func (f *fit) chooseReference(p *past) {
 	}
 	count := float32(len(strays))
 	strays = sample(strays, 300, measured)
-	f.Unusual = 6*strays[len(strays)/2] + 0.04
+	f.Unusual = 9*strays[len(strays)/2] + 0.04
 	f.State.Stray = loss[best] / count
 	f.State.Unrest = [3]float32{change / count, change / count, change / count}
 	f.State.Peak = [2]float32{f.Flat, f.Flat}
@@ -198,13 +198,13 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 	if kept < 0.99 {
 		*learned = w
 	}
-	rounds := 3
+	rounds := 2
 	if t.horizon == 1 {
 		rounds += 2
 	}
 	t.solver.problem = problem{
 		columns: t.usableColumns(), shared: candidates, weight: t.weight,
-		quantile: 0.5, soft: 0.3, ridge: 0.005 + 0.1*float64(t.ahead),
+		quantile: 0.5, soft: 0.4, ridge: 0.005 + 0.3*float64(t.ahead),
 	}
 	t.solver.solve(learned[:], rounds)
 	if t.solver.combine(t.errors[:len(t.weight)], w[:]); t.meanSize(t.errors[:len(t.weight)]) < 1e-5 {
