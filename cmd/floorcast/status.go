@@ -77,7 +77,8 @@ func printWorkloads(w io.Writer, workloads []*v1.Workload) {
 		}
 	}
 	printRows(w, rows)
-	if len(workloads) == 1 {
+	repeatsSummary := func(p *v1.Problem) bool { return strings.HasSuffix(workloads[0].Summary, p.Text) }
+	if len(workloads) == 1 && !slices.ContainsFunc(workloads[0].Problems, repeatsSummary) {
 		fmt.Fprintln(w)
 		printLine(w, "%s: %s", workloads[0].Name, workloads[0].Summary)
 	}
