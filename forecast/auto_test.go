@@ -158,15 +158,21 @@ func TestOneOffsAreNotRepeated(t *testing.T) {
 
 func TestALastingChangeIsFollowedWithinAnHour(t *testing.T) {
 	change := after(22, 10*time.Hour)
-	for _, factor := range []float64{0.5, 1.3, 2} {
+	for factor, limit := range map[float64]float64{0.2: 0.2, 0.5: 0.08, 1.3: 0.05, 2: 0.05, 10: 0.1} {
 		changed := shape(office).times(factor, change, after(99, 0))
-		load := generate(changed, after(32, 0), fiveMinutes, 0.03)
+		load := generate(changed, after(40, 0), fiveMinutes, 0.03)
 		for _, since := range []time.Duration{time.Hour, 6 * time.Hour, day, 2 * day, 3 * day, 6 * day, 8 * day} {
 			f := ahead(t, trackerAt(t, forecast.Options{}, load, change.Add(since)), time.Hour)
-			assert.Less(t, meanMiss(f, changed), 0.15, "%v-fold, after %s", factor, since)
+			assert.Less(t, meanMiss(f, changed), limit, "%v-fold, after %s", factor, since)
 		}
-		f := ahead(t, trackerAt(t, forecast.Options{}, load, change.Add(day)), day)
-		assert.Less(t, meanMiss(f, changed), 0.2, "%v-fold, the next day", factor)
+		found := trackerAt(t, forecast.Options{}, load, change.Add(3*day)).Basis().Shift
+		require.NotNil(t, found)
+		assert.Equal(t, change, found.At)
+		assert.InEpsilon(t, factor, found.Factor, 0.02)
+		for _, days := range []time.Duration{2, 3, 5, 7, 9, 13, 16} {
+			f := ahead(t, trackerAt(t, forecast.Options{}, load, change.Add(days*day)), day)
+			assert.Less(t, meanMiss(f, changed), 0.05, "%v-fold, a day ahead after %d days", factor, days)
+		}
 	}
 }
 

@@ -14,8 +14,15 @@ type Basis struct {
 	FittedAt time.Time `json:"fitted_at"`
 	Days     float64   `json:"days"`    // of measured history
 	Seasons  []string  `json:"seasons"` // such as "day", "week" and "15m"
-	Near     []Part    `json:"near"`    // the profiles 10 minutes ahead, heaviest first
-	Far      []Part    `json:"far"`     // and a day ahead
+	Shift    *Shift    `json:"shift,omitempty"`
+	Near     []Part    `json:"near"` // the profiles 10 minutes ahead, heaviest first
+	Far      []Part    `json:"far"`  // and a day ahead
+}
+
+// A Shift is a lasting change of level, to which the history before it was scaled.
+type Shift struct {
+	At     time.Time `json:"at"`
+	Factor float64   `json:"factor"`
 }
 
 // A Part is a family of profiles and its share of a forecast. "Like days" are working days for a
@@ -31,6 +38,9 @@ func (b Basis) Lines() []string {
 		return []string{"no fit yet"}
 	}
 	lines := []string{fmt.Sprintf("%s on %.1f days of history; seasons: %s", b.Model, b.Days, strings.Join(b.Seasons, ", "))}
+	if s := b.Shift; s != nil {
+		lines = append(lines, fmt.Sprintf("the level changed %.2f-fold at %s, and earlier history is scaled to match", s.Factor, s.At.Format(time.RFC3339)))
+	}
 	if len(b.Near) > 0 {
 		lines = append(lines, "minutes ahead: "+heaviest(b.Near), "a day ahead: "+heaviest(b.Far))
 	}
@@ -62,6 +72,9 @@ func (t *Tracker) Basis() Basis {
 		if name := span(time.Duration(len(c.Shape)) * t.grid.step); c.Found && !slices.Contains(b.Seasons, name) {
 			b.Seasons = append(b.Seasons, name)
 		}
+	}
+	if f.Shift.Factor > 0 {
+		b.Shift = &Shift{At: t.grid.time(int(f.Shift.At)), Factor: f.Shift.Factor}
 	}
 	if b.Model == Auto {
 		b.Near, b.Far = f.parts(&f.knots[f.Record.Knot]), f.parts(&f.knots[len(f.knots)-2])

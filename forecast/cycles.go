@@ -33,6 +33,12 @@ func (c *cycle) at(i int) float32 {
 // autocorrelation returns that of x at each lag up to longest, or nil if x is all but zero.
 func autocorrelation(x []float32, longest int) []float64 {
 	size := 1 << bits.Len(uint(len(x)+longest))
+	for _, eighths := range []int{5, 6} { // small factors keep the transform fast
+		if size/8*eighths > len(x)+longest {
+			size = size / 8 * eighths
+			break
+		}
+	}
 	acf := make([]float64, size)
 	for i, v := range x {
 		acf[i] = float64(v)

@@ -26,6 +26,7 @@ type core struct {
 	At        int64   // the step that it was made at
 	Days      float64 // of measured history
 	Unit      unit
+	Shift     shift
 	DaysOff   weekdays
 	Reference int32   // the steady profile that fits best alone
 	Flat      float32 // the mean of z
@@ -42,6 +43,10 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 	usual := f.withoutEvents(from, values)
 	first := slices.IndexFunc(usual, func(v float64) bool { return !math.IsNaN(v) })
 	from, values, usual = from+first, values[first:], usual[first:]
+	if o.Model == Auto {
+		f.Shift = findShift(g, o.Calendar, from, usual)
+		values, usual = f.Shift.apply(from, values), f.Shift.apply(from, usual)
+	}
 	f.At, f.Unit = int64(at), unitOf(usual)
 
 	z := f.Unit.all(values)

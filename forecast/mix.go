@@ -13,6 +13,7 @@ const (
 // Drifts are corrections for how the residual of the reference profile is moving.
 const (
 	dStep  = iota // its last change
+	dJump         // the part of that change that is beyond the noise
 	dSlope        // its slope over minutes
 	dSwell        // and over hours
 	dAbove        // how far the last sample stands above the level
@@ -66,6 +67,7 @@ func (f *fit) read(d *reading, s *state) {
 	level := func(j int) float32 { return s.Level[j][f.Reference] }
 	d.drift = [drifts]float32{
 		dStep:  s.Change,
+		dJump:  s.Change - clamp(s.Change, -2*s.Unrest[1], 2*s.Unrest[1]),
 		dSlope: level(1) - level(2),
 		dSwell: level(2) - level(3),
 		dAbove: positive(level(0) - level(2)),

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -97,3 +98,37 @@ func trimmedMean(x []float32) float32 {
 
 // positive is max(0, x) without the checks for NaN and negative zero.
 func positive(x float32) float32 { return (x + abs(x)) / 2 }
+
+// A histogram finds weighted quantiles to within 1%, far faster than sorting. Its bins are the
+// leading bits of a float32. Sizes below 2⁻⁸ count as zero, and those above 2¹² as that.
+type histogram struct {
+	bins  [2*lastBin + 1]float32 // zero is in the middle
+	total float32
+}
+
+const (
+	binShift = 23 - 6 // leaves 64 bins for each power of two
+	firstBin = (127 - 8) << 6
+	lastBin  = 20 << 6
+)
+
+func (h *histogram) add(value, weight float32) {
+	bin := min(max(int(math.Float32bits(abs(value))>>binShift)-firstBin, 0), lastBin)
+	sign := 1 - 2*int(math.Float32bits(value)>>31)
+	h.bins[lastBin+sign*bin] += weight
+	h.total += weight
+}
+
+// quantiles sets dst to the quantiles at the rising levels.
+func (h *histogram) quantiles(dst []float32, levels []float64) {
+	at, below := 0, h.bins[0]
+	for j, level := range levels {
+		for below < float32(level)*h.total && at < 2*lastBin {
+			at++
+			below += h.bins[at]
+		}
+		bin := at - lastBin
+		size := math.Float32frombits(uint32(max(bin, -bin)+firstBin)<<binShift | 1<<(binShift-1))
+		dst[j] = float32(cmp.Compare(bin, 0)) * size
+	}
+}

@@ -130,7 +130,7 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 	if err != nil {
 		return table{}, err
 	}
-	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.withoutEvents(start, values)}.Trim()
+	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.Shift.apply(start, f.withoutEvents(start, values))}.Trim()
 	if len(usual.Values) == 0 {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}

@@ -21,7 +21,7 @@ var juries = [...]struct {
 	judged   int // the level with which profiles are scored
 	used     int // and the one with which they then forecast
 }{
-	{time.Hour, 1, 0},
+	{40 * time.Minute, 1, 0},
 	{3 * time.Hour, 3, 1},
 	{12 * time.Hour, slowest, slowest},
 }

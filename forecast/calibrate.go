@@ -1,0 +1,133 @@
+package forecast
+
+// fitSpread returns the spread of the errors e of the knot that t is aimed at.
+// Where past errors say little, because they are few or all zero, the general weights stand in.
+func (t *trainer) fitSpread(e []float32) spread {
+	s := spread{Ratio: usualRatios}
+	for k := range t.usableRisks() {
+		s.Weight[k] = lerp(nearRisks[k], farRisks[k], t.ahead)
+	}
+	if size := t.meanSize(e); t.aimed >= enoughAimed && size > 1e-5 {
+		own := t.regressSize(e, size)
+		if width := t.rankErrors(e, &own); width > 1e-3 {
+			general := 0.3 * t.ahead
+			if t.f.opts.Model != Auto || t.ordinary {
+				general = 0
+			}
+			for k, w := range own.Weight {
+				s.Weight[k] = lerp(w*width, s.Weight[k], general)
+			}
+			t.temper(&s.Ratio, &own.Ratio, width)
+		} else {
+			s = own // errors are rare, as on a signal that is nearly always zero
+		}
+	}
+	// Errors on the days that a fit has seen understate those to come, the more so the fewer.
+	days := float32(min(t.f.Days, 16))
+	for k := range s.Weight {
+		s.Weight[k] *= 1 + (0.3+1.0*t.ahead)/days
+	}
+	s.Weight[rAlways] += (0.2 + 0.6*t.ahead) * positive(3-days) / 2
+	s.Ratio[medianRung] = 0
+	for j := 1; j <= medianRung; j++ {
+		s.Ratio[medianRung-j] = min(s.Ratio[medianRung-j], s.Ratio[medianRung-j+1])
+		s.Ratio[medianRung+j] = max(s.Ratio[medianRung+j], s.Ratio[medianRung+j-1])
+	}
+	return s
+}
+
+func (t *trainer) usableRisks() int {
+	if t.ordinary {
+		return slowRisks
+	}
+	return risks
+}
+
+func (t *trainer) meanSize(e []float32) float32 {
+	var sum, total float32
+	for o, v := range e {
+		sum, total = sum+t.weight[o]*abs(v), total+t.weight[o]
+	}
+	return sum / total
+}
+
+// regressSize finds the weights of the risks by regression for an upper quantile of e, and draws them
+// toward weights that share the mean size out among the risks.
+func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
+	var total float32
+	for _, w := range t.weight {
+		total += w
+	}
+	usable := t.usableRisks()
+	columns, w := append(t.columns[:0], e), make([]float32, 1+usable)
+	w[0] = 1
+	var shares float32
+	for k := range usable {
+		shares += steadiness(k)
+	}
+	for k := range usable {
+		columns = append(columns, t.risk[k][:len(e)])
+		if size := -dot(columns[1+k], t.weight) / total; size > 1e-2*min(meanSize, 0.1) {
+			s.Weight[k] = 1.6 * meanSize / size * steadiness(k) / shares
+		} else {
+			columns[1+k] = nil
+		}
+		w[1+k] = s.Weight[k]
+	}
+	quantile := lerp(0.96, 0.9, min(1, 3*t.ahead)) // floors rest on the far tail of the near horizons
+	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: quantile, soft: 0.1, ridge: 0.01}
+	t.solver.solve(w, 3)
+	for k, even := range s.Weight[:usable] {
+		s.Weight[k] = lerp(w[1+k], even, 0.05+0.2*t.ahead)
+	}
+	return s
+}
+
+// steadiness is the say of a risk before the data has any. Those that jump about from step to step
+// get less: on load whose noise is even, they would only make the quantiles jump too.
+func steadiness(risk int) float32 {
+	switch risk {
+	case rAlways, rUnrestDay, rUnrestHours, rScatter, rLoad, rCount:
+		return 1
+	}
+	return 0.25
+}
+
+// rankErrors sets the ratios of s to the weighted quantiles of e as multiples of their expected
+// size. It returns half the distance from the tenth percentile to the ninetieth.
+func (t *trainer) rankErrors(e []float32, s *spread) (width float32) {
+	size := t.spare[:len(e)]
+	clear(size)
+	for k, w := range s.Weight[:t.usableRisks()] {
+		axpy(-w, t.risk[k][:len(e)], size)
+	}
+	var h histogram
+	for o, v := range e {
+		if t.weight[o] > 0 {
+			h.add(v/(size[o]+1e-5), t.origins[o].weight)
+		}
+	}
+	h.quantiles(s.Ratio[:], ladder[:])
+	return (s.Ratio[p90Rung] - s.Ratio[len(ladder)-1-p90Rung]) / 2
+}
+
+// temper sets ratios, which start as the usual ones, from own/width. Far ahead the past holds few
+// independent errors: their lean to one side is partly chance, and their tails are too short.
+func (t *trainer) temper(ratios, own *[len(ladder)]float32, width float32) {
+	independent := min(float64(t.aimed), 4*float64(len(t.usual))/float64(t.horizon))
+	for j, p := range ladder {
+		ratio := lerp(own[j], -own[len(ladder)-1-j], 0.7*t.ahead) / width
+		if j > p90Rung {
+			ratio = lerp(ratio, own[j]/width, 0.5)
+			ratio *= 1 + (0.04+0.06*t.ahead)*float32(j-p90Rung)/3
+		}
+		doubt := float32(1 / (1 + independent*min(p, 1-p)))
+		if abs(ratio) > abs(ratios[j]) {
+			doubt *= 0.3
+		}
+		ratios[j] = lerp(ratio, ratios[j], doubt)
+	}
+	// The outermost rungs rest on one or two errors, which may be a glitch's.
+	last := len(ladder) - 1
+	ratios[0], ratios[last] = max(ratios[0], 4*ratios[1]), min(ratios[last], 4*ratios[last-1])
+}
