@@ -70,7 +70,7 @@ func (t *Targets) Open(_ target.Ref, workload string) (schedule.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, _ := t.opened.LoadOrStore(workload, &autoscaler{load: l, now: t.Now, minimum: 2})
+	a, _ := t.opened.LoadOrStore(workload, &autoscaler{load: l, now: func() time.Time { return t.Now() }, minimum: 2})
 	return a.(*autoscaler), nil
 }
 

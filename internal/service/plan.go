@@ -14,12 +14,13 @@ import (
 
 // A plan is a config made ready to run. A reload builds a whole new one, and then swaps it in.
 type plan struct {
-	config  *config.Config
-	readers map[string]*ingest.Reader
-	feeds   map[string]*feed
-	probes  map[string]*probe
-	groups  []*group
-	partial bool // discovery has yet to say which workloads there are
+	config   *config.Config
+	readers  map[string]*ingest.Reader
+	feeds    map[string]*feed
+	probes   map[string]*probe
+	groups   []*group
+	refusals []string // from discovery
+	partial  bool     // discovery has yet to say which workloads there are
 }
 
 // A group is one entry of the config: a workload, or a fleet of them.
@@ -70,7 +71,7 @@ func (s *Service) install(c *config.Config) error {
 	}
 	p := &plan{
 		config: c, readers: map[string]*ingest.Reader{}, feeds: map[string]*feed{}, probes: map[string]*probe{},
-		partial: c.Discovery != nil && !s.discovered.synced,
+		partial: c.Discovery != nil && !s.discovery.Complete,
 	}
 	for name, source := range c.Sources {
 		reader := old.readers[name]
@@ -84,7 +85,7 @@ func (s *Service) install(c *config.Config) error {
 		p.readers[name] = reader
 	}
 	terms := map[*feed]feedTerms{}
-	for _, spec := range s.specs(c) {
+	for _, spec := range s.specs(p) {
 		g, err := s.newGroup(p, old, spec)
 		if err != nil {
 			return err

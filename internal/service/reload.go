@@ -44,36 +44,3 @@ func reloadable(old, next *config.Config) error {
 	}
 	return nil
 }
-
-// discovered is the workloads that come from the cluster and not from the file.
-type discovered struct {
-	synced    bool
-	workloads []config.Workload
-}
-
-// Discovered replaces the workloads that were found in the cluster. Until its first call, no held
-// target is taken to have left. A workload in the config wins over one with the same name or target.
-func (s *Service) Discovered(workloads []config.Workload) {
-	s.replan.Lock()
-	s.discovered = discovered{synced: true, workloads: workloads}
-	s.replan.Unlock()
-	if err := s.install(nil); err != nil {
-		s.log.Error("discovered workloads were not taken up", "error", err)
-	}
-}
-
-// specs lists the entries of c, and then the discovered workloads that are valid under it.
-func (s *Service) specs(c *config.Config) []*config.Workload {
-	specs := make([]*config.Workload, 0, len(c.Workloads)+len(s.discovered.workloads))
-	for i := range c.Workloads {
-		specs = append(specs, &c.Workloads[i])
-	}
-	for _, w := range s.discovered.workloads {
-		if err := c.Admit(&w); err != nil {
-			s.log.Warn("a discovered workload is left out", "error", err)
-			continue
-		}
-		specs = append(specs, &w)
-	}
-	return specs
-}

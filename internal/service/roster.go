@@ -234,8 +234,9 @@ func (s *Service) dismiss(w *workload) {
 
 // Refusals says why entries of the config, or members of its fleets, have no workload.
 func (s *Service) Refusals() []string {
-	var refusals []string
-	for _, g := range s.plan.Load().groups {
+	p := s.plan.Load()
+	refusals := slices.Clone(p.refusals)
+	for _, g := range p.groups {
 		g.mu.Lock()
 		for _, e := range g.members {
 			if e.refusal != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/ingest"
-	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -116,13 +116,16 @@ func TestDiscoveredWorkloadsAreAwaitedBeforeAnyIsGivenBack(t *testing.T) {
 	found, err := r.parse(shop)
 	require.NoError(t, err)
 	r.start(" []\ndiscovery: {}")
-	r.Discovered(found.Workloads)
+	r.Discovered(service.Discovery{Workloads: found.Workloads, Complete: true})
 	r.cycle()
+	r.Discovered(service.Discovery{Refusals: []string{"the cluster cannot be read"}})
+	assert.Equal(t, []string{"shop"}, r.names())
+	assert.Len(t, r.Refusals(), 1)
 	r.restart()
 	r.pass(time.Hour)
 	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
 
-	r.Discovered([]config.Workload{})
+	r.Discovered(service.Discovery{Complete: true})
 	r.pass(time.Hour)
 	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
 }

@@ -60,12 +60,12 @@ type Service struct {
 	updates atomic.Int64                    // counts finished writes of custody
 	cycled  atomic.Bool
 
-	replan     sync.Mutex // held while the plan is replaced
-	discovered discovered
-	roster     roster
-	journal    journal
-	watchers   watchers
-	metrics    *metrics
+	replan    sync.Mutex // held while the plan is replaced
+	discovery Discovery
+	roster    roster
+	journal   journal
+	watchers  watchers
+	metrics   *metrics
 
 	// Each stage has its own bound, so that a queue in one holds up no other.
 	deciding, fitting slots
