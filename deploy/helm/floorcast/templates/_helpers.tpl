@@ -1,0 +1,80 @@
+{{- define "floorcast.name" -}}
+{{ ternary .Release.Name (printf "%s-floorcast" .Release.Name) (contains "floorcast" .Release.Name) | trunc 50 | trimSuffix "-" }}
+{{- end }}
+
+{{/* For what must differ between two installations in one cluster. */}}
+{{- define "floorcast.unique" -}}
+{{ printf "%s-%s" .Release.Namespace .Release.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "floorcast.selector" -}}
+app.kubernetes.io/name: floorcast
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
+
+{{- define "floorcast.metadata" -}}
+name: {{ include "floorcast.name" . }}
+namespace: {{ .Release.Namespace }}
+labels: {{- include "floorcast.selector" . | nindent 2 }}
+{{- end }}
+
+{{- define "floorcast.tokenSecret" -}}
+{{ .Values.tokenSecret | default (include "floorcast.name" .) }}
+{{- end }}
+
+{{- define "floorcast.scheme" -}}
+{{ ternary "https" "http" (ne .Values.tlsSecret "") }}
+{{- end }}
+
+{{/* What the service and the release job share. It ends inside the list of volumes. */}}
+{{- define "floorcast.pod" -}}
+serviceAccountName: {{ include "floorcast.name" . }}
+imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
+nodeSelector: {{ toJson .Values.nodeSelector }}
+tolerations: {{ toJson .Values.tolerations }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+volumes:
+  - name: config
+    configMap: {name: {{ include "floorcast.name" . }}}
+  - name: tokens
+    secret: {secretName: {{ include "floorcast.tokenSecret" . }}}
+  - name: tmp
+    emptyDir: {}
+  {{- with .Values.tlsSecret }}
+  - name: tls
+    secret: {secretName: {{ . }}}
+  {{- end }}
+  {{- range .Values.volumes }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
+
+{{- define "floorcast.container" -}}
+name: floorcast
+image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+workingDir: /var/lib/floorcast
+env: {{ toJson .Values.env }}
+envFrom: {{ toJson .Values.envFrom }}
+resources: {{ toJson .Values.resources }}
+securityContext:
+  readOnlyRootFilesystem: true
+  allowPrivilegeEscalation: false
+  capabilities: {drop: [ALL]}
+volumeMounts:
+  - {name: config, mountPath: /etc/floorcast/config, readOnly: true}
+  - {name: tokens, mountPath: /etc/floorcast/tokens, readOnly: true}
+  - {name: data, mountPath: /var/lib/floorcast}
+  - {name: tmp, mountPath: /tmp}
+  {{- if .Values.tlsSecret }}
+  - {name: tls, mountPath: /etc/floorcast/tls, readOnly: true}
+  {{- end }}
+  {{- range .Values.volumeMounts }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}
