@@ -59,6 +59,9 @@ func (p *Process) Stop(signal syscall.Signal) int {
 // Signal sends a signal, unless the process has ended.
 func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
 
+// Pid returns the process's ID.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Output returns all that the process has printed.
 func (p *Process) Output() string {
 	output, _ := os.ReadFile(p.log)
