@@ -14,6 +14,7 @@ func newRoot() *cobra.Command {
 	}
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newForecastCommand())
+	root.AddCommand(newDemoCommand(), newServeCommand(), newSchemaCommand())
 	root.AddCommand(newBacktestCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDiscoverCommand())
