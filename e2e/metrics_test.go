@@ -96,7 +96,7 @@ func TestE2EGrafanaQueriesAndAlertsFindTheirMetrics(t *testing.T) {
 	}
 	for _, query := range queries {
 		eventually(t, "an answer to "+query, func() bool {
-			result, _, err := promv1.NewAPI(client).Query(t.Context(), query, time.Time{})
+			result, _, _, err := promv1.NewAPI(client).Query(t.Context(), query, time.Time{})
 			require.NoError(t, err, query)
 			return len(result.(model.Vector)) > 0
 		})

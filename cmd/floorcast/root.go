@@ -20,5 +20,6 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newDiscoverCommand())
 	root.AddCommand(newImportCommand(), newExportCommand())
 	root.AddCommand(newStatusCommand(), newExplainCommand(), newAuditCommand(), newOverrideCommand(), newFreezeCommand(), newPauseCommand())
+	root.AddCommand(newReleaseCommand(), newResumeCommand())
 	return root
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/internal/api"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/internal/web"
 )
 
 type serveFlags struct {
@@ -96,7 +97,8 @@ func (in *installation) standForElection(ctx context.Context) {
 }
 
 func listen(svc *service.Service, address, dataDir string, log *slog.Logger) (*api.Server, error) {
-	server := api.New(svc, api.Options{Log: log})
+	backtests := api.NewBacktests(svc)
+	server := api.New(svc, api.Options{Log: log, Pages: web.New(svc, backtests), Backtests: backtests})
 	if err := server.Listen(address); err != nil {
 		return nil, err
 	}

@@ -140,7 +140,7 @@ func (s *Service) stepNow(ctx context.Context, workloads []*workload, resume boo
 const surveySpan = time.Hour
 
 // Survey finds the members of fleets without loading their history, for a process that only
-// releases or resumes. Those in the store are known already.
+// releases or resumes, and lets it write until ctx ends. Members in the store are known already.
 func (s *Service) Survey(ctx context.Context) error {
 	p, now := s.plan.Load(), s.now()
 	var failure error
@@ -161,5 +161,6 @@ func (s *Service) Survey(ctx context.Context) error {
 		s.roster.changing.Unlock()
 	}
 	s.adoptHeld(p, nil, false)
+	s.term.Store(&ctx) // a person's order needs no Lease: its mark makes every writer agree
 	return failure
 }

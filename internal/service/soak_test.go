@@ -45,7 +45,7 @@ func TestE2EFullDiskLeavesTheFloorsRunning(t *testing.T) {
 	require.Error(t, failure)
 	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
 
-	r.cycle()
+	r.cycleAt(clock(9, 1)) // when the newest sample is final
 	want := r.forecast()
 	r.source.set("shop", failing(ingest.ErrUnreachable))
 	r.restart()

@@ -161,7 +161,7 @@ func (s *Service) statusOf(st *step) *Status {
 	if st.outlookOf == r {
 		next.Ceilings = old.Ceilings
 	}
-	if st.writing && st.pushErr == nil {
+	if result.Write == nil || st.writing && st.pushErr == nil {
 		next.Minimum, next.Settled = result.Minimum, result.Done
 	}
 	if o := st.situation.Observation; o != nil {
