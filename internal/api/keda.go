@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -18,12 +19,11 @@ type scaler struct{ *Server }
 
 // admit checks the caller. KEDA sends no header, so a token may be in the trigger's metadata.
 func (s scaler) admit(ctx context.Context, ref *keda.ScaledObjectRef) error {
-	v := visitFrom(ctx)
-	if token := ref.GetScalerMetadata()["token"]; token != "" {
-		v.token = token
-	}
+	v, metadata := visitFrom(ctx), ref.GetScalerMetadata()
+	// Under a key that ends in FromEnv, KEDA sends the value of that variable of the scaled container.
+	v.token = cmp.Or(metadata["token"], metadata["tokenFromEnv"], v.token)
 	if _, err := s.keys.current().identify(v); err != nil {
-		return connect.NewError(err.Code(), fmt.Errorf("%w; put a read token in the trigger's metadata as `token`, or give KEDA a client certificate", err.Unwrap()))
+		return connect.NewError(err.Code(), fmt.Errorf("%w; put a read token in the trigger's metadata as `token` or `tokenFromEnv`, or give KEDA a client certificate", err.Unwrap()))
 	}
 	return nil
 }

@@ -77,6 +77,10 @@ func TestRoles(t *testing.T) {
 	assert.Equal(t, connect.CodeUnauthenticated, connect.CodeOf(err))
 	_, err = scaler.IsActive(t.Context(), trigger("idle", readToken))
 	assert.NoError(t, err)
+	fromEnv := trigger("idle", "")
+	fromEnv.ScalerMetadata["tokenFromEnv"] = readToken
+	_, err = scaler.IsActive(t.Context(), fromEnv)
+	assert.NoError(t, err)
 }
 
 func TestTheSocketNeedsNoToken(t *testing.T) {
