@@ -94,7 +94,9 @@ func (p *workloadPage) draw(past service.Timeline, prospect schedule.Prospect) {
 		load := newChart(cmp.Or(signal.Name, "Load"), span, p.View.Step, p.Now)
 		load.add(lookLoad, "Load", signal.Load)
 		if i < len(p.Basis) {
-			p.addBand(load, p.Basis[i].Series(0), p.Basis[i].Series(1))
+			// The step that holds the present would set the load of one part against the forecast of another.
+			from := series.Align(p.Now.Add(-1), p.View.Step).Add(p.View.Step)
+			p.addBand(load, p.Basis[i].Series(0).Slice(from, span.To), p.Basis[i].Series(1).Slice(from, span.To))
 		}
 		p.Charts = append(p.Charts, load)
 	}
