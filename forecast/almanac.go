@@ -121,7 +121,8 @@ func (a *almanac) findDaysOff() weekdays {
 				s[set>>w&1] += sum[w][part]
 				n[set>>w&1] += count[w][part]
 			}
-			total += math.Pow(s[0]*n[1]-s[1]*n[0], 2) / max(1, n[0]*n[1]*(n[0]+n[1]))
+			gap := s[0]*n[1] - s[1]*n[0]
+			total += gap * gap / max(1, n[0]*n[1]*(n[0]+n[1]))
 		}
 		return total
 	}

@@ -14,11 +14,11 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-func newCalendar(t *testing.T, zone, country string, dates ...string) *calendar.Calendar {
+func newCalendar(t *testing.T, zone string, dates ...string) *calendar.Calendar {
 	t.Helper()
 	loc, err := time.LoadLocation(zone)
 	require.NoError(t, err)
-	c, err := calendar.New(loc, country, dates)
+	c, err := calendar.New(loc, "", dates)
 	require.NoError(t, err)
 	return c
 }
@@ -43,7 +43,7 @@ func TestQuantilesCoverWhatTheyClaim(t *testing.T) {
 }
 
 func TestSeasonsFollowTheLocalClock(t *testing.T) {
-	berlin := newCalendar(t, "Europe/Berlin", "")
+	berlin := newCalendar(t, "Europe/Berlin")
 	job := func(t time.Time) float64 {
 		if t.In(berlin.Location()).Hour() == 9 {
 			return 1000
@@ -61,7 +61,7 @@ func TestSeasonsFollowTheLocalClock(t *testing.T) {
 
 func TestHolidays(t *testing.T) {
 	first, second := series.Range{From: after(23, 0), To: after(24, 0)}, series.Range{From: after(31, 0), To: after(32, 0)}
-	o := forecast.Options{Calendar: newCalendar(t, "UTC", "", "2026-01-28", "2026-02-05")}
+	o := forecast.Options{Calendar: newCalendar(t, "UTC", "2026-01-28", "2026-02-05")}
 	sunday := func(t time.Time) float64 { return office(t.AddDate(0, 0, -int(t.Weekday()))) }
 	withHolidays := func(holiday shape) shape {
 		return func(t time.Time) float64 {
@@ -95,7 +95,7 @@ func TestHolidays(t *testing.T) {
 
 func TestDaysOffAreFoundFromTheLoad(t *testing.T) {
 	fridayAndSaturday := func(t time.Time) float64 { return office(t.Add(day)) }
-	o := forecast.Options{Calendar: newCalendar(t, "UTC", "", "2026-01-27")}
+	o := forecast.Options{Calendar: newCalendar(t, "UTC", "2026-01-27")}
 	f := ahead(t, fit(t, o, generate(fridayAndSaturday, after(22, 0), 30*time.Minute, 0.03)), day)
 	assert.InEpsilon(t, 400, slices.Max(f.Values[p50]), 0.08)
 }
@@ -211,6 +211,14 @@ func TestShortHistoryGivesWiderQuantiles(t *testing.T) {
 	}
 	assert.Greater(t, width(1), 1.5*width(22))
 	assert.Greater(t, width(2), 1.2*width(22))
+}
+
+func TestTheSecondDayIsForecastSanelyHourByHour(t *testing.T) {
+	load := generate(office, after(2, 0), fiveMinutes, 0.05)
+	for hour := range 24 {
+		f := ahead(t, fit(t, forecast.Options{}, load.Slice(monday, after(1, time.Duration(hour)*time.Hour))), day)
+		assert.Less(t, meanMiss(f, office), 0.1, hour)
+	}
 }
 
 func TestWeeksAreUsedOnceThereIsOne(t *testing.T) {

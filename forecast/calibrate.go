@@ -10,7 +10,7 @@ func (t *trainer) fitSpread(e []float32) spread {
 	if size := t.meanSize(e); t.aimed >= enoughAimed && size > 1e-5 {
 		own := t.regressSize(e, size)
 		if width := t.rankErrors(e, &own); width > 1e-3 {
-			general := 0.3 * t.ahead
+			general := 0.3 * t.ahead // far ahead, the general weights do as well as a signal's own
 			if t.f.opts.Model != Auto || t.ordinary {
 				general = 0
 			}
@@ -25,8 +25,9 @@ func (t *trainer) fitSpread(e []float32) spread {
 	// Errors on the days that a fit has seen understate those to come, the more so the fewer.
 	days := float32(min(t.f.Days, 16))
 	for k := range s.Weight {
-		s.Weight[k] *= 1 + (0.3+1.0*t.ahead)/days
+		s.Weight[k] *= 1 + (0.3+t.ahead)/days
 	}
+	// One or two days cannot show how days differ: allow 8% a day ahead at p90, less nearer.
 	s.Weight[rAlways] += (0.2 + 0.6*t.ahead) * positive(3-days) / 2
 	s.Ratio[medianRung] = 0
 	for j := 1; j <= medianRung; j++ {
@@ -51,8 +52,8 @@ func (t *trainer) meanSize(e []float32) float32 {
 	return sum / total
 }
 
-// regressSize finds the weights of the risks by regression for an upper quantile of e, and draws them
-// toward weights that share the mean size out among the risks.
+// regressSize finds the weights of the risks by regression for an upper quantile of e, and draws
+// them toward weights that share the mean size out among the risks.
 func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	var total float32
 	for _, w := range t.weight {
@@ -61,6 +62,7 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	usable := t.usableRisks()
 	columns, w := append(t.columns[:0], e), make([]float32, 1+usable)
 	w[0] = 1
+	const p90OverMean = 1.6 // of a normal error and its size
 	var shares float32
 	for k := range usable {
 		shares += steadiness(k)
@@ -68,7 +70,7 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	for k := range usable {
 		columns = append(columns, t.risk[k][:len(e)])
 		if size := -dot(columns[1+k], t.weight) / total; size > 1e-2*min(meanSize, 0.1) {
-			s.Weight[k] = 1.6 * meanSize / size * steadiness(k) / shares
+			s.Weight[k] = p90OverMean * meanSize / size * steadiness(k) / shares
 		} else {
 			columns[1+k] = nil
 		}
@@ -90,7 +92,7 @@ func steadiness(risk int) float32 {
 	case rAlways, rUnrestDay, rUnrestHours, rScatter, rLoad, rCount:
 		return 1
 	}
-	return 0.25
+	return 0.4
 }
 
 // rankErrors sets the ratios of s to the weighted quantiles of e as multiples of their expected
@@ -117,13 +119,13 @@ func (t *trainer) temper(ratios, own *[len(ladder)]float32, width float32) {
 	independent := min(float64(t.aimed), 4*float64(len(t.usual))/float64(t.horizon))
 	for j, p := range ladder {
 		ratio := lerp(own[j], -own[len(ladder)-1-j], 0.7*t.ahead) / width
-		if j > p90Rung {
+		if j > p90Rung { // the upper tail keeps more of its own shape, and is stretched a little
 			ratio = lerp(ratio, own[j]/width, 0.5)
 			ratio *= 1 + (0.04+0.06*t.ahead)*float32(j-p90Rung)/3
 		}
 		doubt := float32(1 / (1 + independent*min(p, 1-p)))
 		if abs(ratio) > abs(ratios[j]) {
-			doubt *= 0.3
+			doubt *= 0.3 // a long tail that was seen says more than a short one
 		}
 		ratios[j] = lerp(ratio, ratios[j], doubt)
 	}

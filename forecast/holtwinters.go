@@ -64,7 +64,7 @@ func (m *holtWinters) forecast(c *course, h int, phase int32) float32 {
 // fitHoltWinters fits the model to the samples z, which a holds without their one-offs.
 // It returns the model as it stands before sample n.
 func fitHoltWinters(a *almanac, z []float32, n int) (*holtWinters, course) {
-	start, from, warm := startHoltWinters(a, len(z))
+	start, warm := startHoltWinters(a, len(z))
 	phase, usual := make([]int32, len(z)), make([]bool, len(z))
 	for i := range z {
 		cell := int(a.cell[i])
@@ -78,7 +78,7 @@ func fitHoltWinters(a *almanac, z []float32, n int) (*holtWinters, course) {
 		m.smoothing = smoothingAt(x)
 		copy(m.Daily, start.Daily)
 		copy(m.Weekly, start.Weekly)
-		c, nearLoss, farLoss := from, 1e-9, 1e-9
+		c, nearLoss, farLoss := course{}, 1e-9, 1e-9
 		trend, err := m.carry(far)
 		for i, v := range z[:n] {
 			if !measured(v) {
@@ -120,7 +120,7 @@ func smoothingAt(x []float64) smoothing {
 
 // startHoltWinters takes the first seasons from the first week of n samples, or from the first
 // day if there is little more than a week. It also returns how many samples that was.
-func startHoltWinters(a *almanac, n int) (m holtWinters, c course, used int) {
+func startHoltWinters(a *almanac, n int) (m holtWinters, used int) {
 	used = min(n, a.slots)
 	if n >= 9*a.slots {
 		used = 7 * a.slots
@@ -137,5 +137,5 @@ func startHoltWinters(a *almanac, n int) (m holtWinters, c course, used int) {
 		}
 	}
 	m.Weekly = smooth(m.Weekly, a.slotsIn(20*time.Minute))
-	return m, course{}, used
+	return m, used
 }

@@ -32,7 +32,7 @@ func office(t time.Time) float64 {
 	if t.Weekday() == time.Saturday || t.Weekday() == time.Sunday {
 		peak = 300
 	}
-	return 100 + peak*math.Exp(-math.Pow((hour-14)/4, 2))
+	return 100 + peak*math.Exp(-(hour-14)*(hour-14)/16)
 }
 
 func flat(level float64) shape { return func(time.Time) float64 { return level } }

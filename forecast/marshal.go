@@ -10,7 +10,7 @@ import (
 )
 
 // formatVersion changes whenever the layout or the meaning of the saved state does.
-const formatVersion = 2
+const formatVersion = 3
 
 // A header starts the saved state. The parts of the fit follow it, and a CRC-32 of all that.
 type header struct {

@@ -37,7 +37,7 @@ func TestTheSimpleModelsAreWhatTheirNamesSay(t *testing.T) {
 func TestHarmonicFollowsATrendAndKnowsHolidays(t *testing.T) {
 	growing := func(t time.Time) float64 { return office(t) * (1 + 0.02*t.Sub(monday).Hours()/24) }
 	load := generate(growing, after(23, 0), 30*time.Minute, 0.03)
-	o := forecast.Options{Model: forecast.Harmonic, Calendar: newCalendar(t, "UTC", "", "2026-01-29")}
+	o := forecast.Options{Model: forecast.Harmonic, Calendar: newCalendar(t, "UTC", "2026-01-29")}
 	f := ahead(t, fit(t, o, load), 2*day).Series(p50)
 	assert.InEpsilon(t, growing(after(23, 14*time.Hour)), f.At(after(23, 14*time.Hour)), 0.06)
 	assert.InEpsilon(t, 0.4*growing(after(24, 14*time.Hour)), f.At(after(24, 14*time.Hour)), 0.1)
@@ -87,6 +87,24 @@ func TestOddInput(t *testing.T) {
 				assert.Less(t, f.Series(p50).At(after(16, 2*time.Hour)), 0.15*c.peak)
 			})
 		}
+	}
+}
+
+func TestIdleNightsAreExactlyZeroUntilLoadComes(t *testing.T) {
+	load := generate(func(t time.Time) float64 { return max(0, office(t)-200) }, after(16, 0), fiveMinutes, 0.1)
+	tracker := fit(t, forecast.Options{}, load)
+	assert.Zero(t, slices.Max(ahead(t, tracker, 6*time.Hour).Values[p99]))
+
+	require.NoError(t, tracker.Observe(series.Series{Start: load.End(), Step: load.Step, Values: slices.Repeat([]float64{300}, 6)}))
+	assert.Greater(t, ahead(t, tracker, fiveMinutes).Values[p50][0], 150.0)
+}
+
+func TestAFewSamplesAfterWeeksOfNone(t *testing.T) {
+	gap := shape(office).times(math.NaN(), after(3, 0), after(22, 0))
+	for _, model := range forecast.Models() {
+		f := ahead(t, fit(t, forecast.Options{Model: model}, generate(gap, after(22, fiveMinutes), fiveMinutes, 0.03)), day)
+		requireSane(t, f, 2000)
+		assert.WithinDuration(t, after(22, 14*time.Hour), peakTime(f), time.Hour, model)
 	}
 }
 

@@ -96,19 +96,16 @@ func (o Options) Equal(other Options) bool {
 
 // fingerprint differs between options under which a tracker would hold different state.
 func (o Options) fingerprint() uint64 {
-	text := fmt.Sprintf("%q %s %d %d %d %s", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar)
-	for _, ranges := range [][]series.Range{o.Exclude, o.Events} {
-		text += ";"
-		for _, r := range ranges {
-			text += fmt.Sprint(" ", r.From.UnixNano(), r.To.UnixNano())
-		}
+	text := fmt.Appendf(nil, "%q %s %d %d %d %s %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar, len(o.Exclude))
+	for _, r := range slices.Concat(o.Exclude, o.Events) {
+		text = fmt.Appendf(text, " %d %d", r.From.UnixNano(), r.To.UnixNano())
 	}
 	return hashOf(text)
 }
 
-func hashOf(text string) uint64 {
+func hashOf(text []byte) uint64 {
 	h := fnv.New64a()
-	h.Write([]byte(text))
+	h.Write(text)
 	return h.Sum64()
 }
 
@@ -117,15 +114,15 @@ func span(d time.Duration) string {
 	if d < time.Minute {
 		return d.String()
 	}
-	var text string
+	var text []byte
 	for _, unit := range []struct {
 		size time.Duration
 		name string
 	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
 		if d >= unit.size {
-			text += fmt.Sprintf("%d%s", d/unit.size, unit.name)
+			text = fmt.Appendf(text, "%d%s", d/unit.size, unit.name)
 			d %= unit.size
 		}
 	}
-	return text
+	return string(text)
 }

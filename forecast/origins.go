@@ -25,8 +25,11 @@ type origin struct {
 }
 
 const (
-	mostOrigins = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
-	mostKnots   = 12
+	mostOrigins    = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
+	wantedOrigins  = 1800
+	originHalfLife = 6 * day
+	knotRatio      = 3.3 // between the horizons of neighbouring knots, roughly
+	mostKnots      = 12
 )
 
 // A workspace holds the buffers of one fit, which are large enough to be worth reusing.
@@ -54,7 +57,7 @@ func horizons(g grid) []int {
 	if far > 2 {
 		hs = append(hs, 2)
 	}
-	n := min(mostKnots-3, math.Round(math.Log(float64(far)/2)/math.Log(3.3)))
+	n := min(mostKnots-3, math.Round(math.Log(float64(far)/2)/math.Log(knotRatio)))
 	for k := 1.0; k < n; k++ {
 		hs = append(hs, int(math.Round(2*math.Pow(float64(far)/2, k/n))))
 	}
@@ -71,14 +74,14 @@ func around(h, o int) int { return h + int(float32(h)*(scatter(o*7)-0.5)) }
 func (t *trainer) drawOrigins() {
 	perDay := t.f.grid.steps(day)
 	first := min(perDay, len(t.usual)/8) // the levels settle first
-	fade := math.Exp2(-1 / (6 * float64(perDay)))
+	fade := math.Exp2(-1 / float64(t.f.grid.steps(originHalfLife)))
 	var total float64
 	for n, w := len(t.usual)-2, 1.0; n >= first; n, w = n-1, w*fade {
 		if measured(t.usual[n]) {
 			total += w
 		}
 	}
-	density := 1800 / total
+	density := wantedOrigins / total
 	keys := t.keys[:0]
 	for n, w := len(t.usual)-2, 1.0; n >= first && len(keys) < mostOrigins; n, w = n-1, w*fade {
 		if key := float64(scatter(len(t.usual)-n)) / min(1, w*density); key < 1 && measured(t.usual[n]) {
@@ -87,13 +90,13 @@ func (t *trainer) drawOrigins() {
 	}
 	slices.Sort(keys)
 	t.origins = t.pool[:len(keys)]
-	served, tod := int(t.f.At)+t.f.grid.steps(RefitPeriod/2), 0.5
+	served := int(t.f.At) + t.f.grid.steps(RefitPeriod/2)
 	for i, key := range keys {
 		o := &t.origins[i]
 		o.n = int(int32(key))
 		w := math.Exp(math.Log(fade) * float64(len(t.usual)-2-o.n))
 		o.chance = float32(min(1, w*density))
-		o.weight = float32(w*(1+tod*math.Cos(2*math.Pi*float64(t.table.from+o.n-served)/float64(perDay)))) / o.chance
+		o.weight = float32(w*(1+0.5*math.Cos(2*math.Pi*float64(t.table.from+o.n-served)/float64(perDay)))) / o.chance
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// headroom is how far in z a quantile may reach above all that was seen and is expected.
+// headroom is how far in z the median may reach above all that was seen, and a quantile above both.
 const headroom = 0.4
 
 // rowAt returns the row of step i: the fit's own or, past those, one of far.
@@ -30,6 +30,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	var near, next mix
 	var p [profiles]float32
 	var x [risks]float32
+	highest := max(f.Ceiling+positive(s.Follow), s.Z) + headroom
 	from, last := f.grid.index(r.From), len(f.knots)-1
 	for k, mixed, i := 0, -1, max(from, first); i < from+r.Steps; i++ {
 		h := i - int(s.Last)
@@ -46,8 +47,11 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		}
 		row := f.rowAt(i, far)
 		f.profilesAt(&p, s, i, row)
+		if f.idle(s, row, h, r.Ordinary) {
+			continue
+		}
 		z := lerp(near.at(&p, row), next.at(&p, row), share)
-		z = positive(z + lerp(a.Trust, b.Trust, share)*f.pull(s, row, z, h))
+		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.pull(s, row, z, h), 0, highest)
 		f.risksOf(&x, s, row, z, h)
 		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
 		top := max(f.Ceiling, z) + headroom
@@ -68,6 +72,18 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			dst.Values[q][i-from] = max(dst.Values[q][i-from], tidy(f.Unit.load(min(v, top))))
 		}
 	}
+}
+
+// idle reports whether there will be no load at all in row r, h steps after state s: there was
+// none on like days around that time, and there is none now or now is long before. The least
+// trace of load in a quantile would keep a replica awake all night.
+func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
+	p := &r.Profile
+	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pWeeks] == 0 && r.Scatter < 1e-6 && f.Days >= 3
+	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > 0.1 || f.cycles[1].at(int(s.Last)+h) > 0.1 {
+		return false
+	}
+	return ordinary || s.Surprise == 0 && (s.Z == 0 || h >= f.rates.soon)
 }
 
 // expect returns the median at step i, within the fit's table, by the weights of k.

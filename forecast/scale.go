@@ -7,6 +7,8 @@ import "math"
 // the mean load, so scaling the load leaves z as it is. It is 0 while all load has been zero.
 type unit float64
 
+const unitShare = 0.3
+
 // unitOf returns the unit for values. A glitch does not move it: the top percent is capped.
 func unitOf(values []float64) unit {
 	positive := sample(values, 1000, func(v float64) bool { return v > 0 })
@@ -20,7 +22,7 @@ func unitOf(values []float64) unit {
 			sum, n = sum+min(v, limit), n+1
 		}
 	}
-	return unit(max(0.3*sum/n, 1/largestLoad))
+	return unit(max(unitShare*sum/n, 1/largestLoad))
 }
 
 func (u unit) z(y float64) float32 {

@@ -191,12 +191,12 @@ func (s *solver) unbounded(free, chosen []int, from int) (x [maxInUse]float64, o
 		x[i] /= l[i][i]
 	}
 	var total float64
-	for i := len(free) - 1; i >= 0; i-- {
+	for i, gi := range slices.Backward(free) {
 		for k := i + 1; k < len(free); k++ {
 			x[i] -= l[k][i] * x[k]
 		}
 		x[i] /= l[i][i]
-		if chosen[free[i]] < s.shared {
+		if chosen[gi] < s.shared {
 			total += x[i]
 		}
 	}

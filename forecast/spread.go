@@ -22,6 +22,8 @@ const (
 	rChange
 	rAstray // how far the load is from the usual
 	rFall   // how far the forecast is below the last sample
+	rRise   // and, within hours, above it
+	rRamp   // how steep the profile is, within hours: a ramp may come early
 	rPeakHours
 	rPeakDay
 	risks
@@ -52,6 +54,10 @@ func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 	x[rFall] = positive(s.Z - z)
 	x[rPeakHours] = positive(s.Peak[0] - z)
 	x[rPeakDay] = positive(s.Peak[1] - z)
+	x[rRise], x[rRamp] = 0, 0
+	if h < f.rates.soon {
+		x[rRise], x[rRamp] = positive(z-s.Z), abs(r.Slope)
+	}
 	if s.Surprise > 0 { // the longer a change has lasted, the less the way back is a risk
 		doubt := 1 - s.Surprise*s.Age/(s.Age+float32(h))
 		for _, k := range [...]int{rHigh, rLow, rAstray, rPeakHours, rPeakDay} {

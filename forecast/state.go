@@ -6,7 +6,7 @@ import (
 )
 
 // Each profile has levels: exponential averages of z − profile. The first is the last residual
-// itself, and the half-lives of the others rise evenly from a step to two days.
+// itself, and the half-lives of the others rise evenly from a step to a day and a half.
 const (
 	levels  = 6
 	slowest = levels - 1
@@ -15,7 +15,7 @@ const (
 // calm is the share by which a full surprise slows what learns slowly.
 const calm = 0.6
 
-// A jury weighs the profiles by how well each has done lately.
+// Each of the juries weighs the profiles by how well they have done lately.
 var juries = [...]struct {
 	halfLife time.Duration
 	judged   int // the level with which profiles are scored
@@ -52,6 +52,7 @@ type state struct {
 type rates struct {
 	level      [levels]float32
 	quick      int // the levels before this one also follow events and holidays
+	soon       int // three hours, in steps
 	jury       [len(juries)]float32
 	levelMiss  float32
 	lag, peak  [2]float32
@@ -67,6 +68,7 @@ func ratesFor(step time.Duration) rates {
 		lag:       [2]float32{rate(in(30 * time.Minute)), rate(in(18 * time.Hour))},
 		peak:      [2]float32{rate(in(3 * time.Hour)), rate(in(day))},
 		unrest:    [3]float32{rate(max(2, in(5*time.Minute))), rate(max(6, in(2*time.Hour))), rate(max(12, in(day)))},
+		soon:      int(in(3 * time.Hour)),
 		follow:    rate(in(10 * time.Minute)),
 		rise:      float32(1 / in(40*time.Minute)),
 		fall:      float32(1 / in(15*time.Minute)),

@@ -48,7 +48,7 @@ func NewTracker(o Options, history History) (*Tracker, error) {
 		return nil, err
 	}
 	t := &Tracker{opts: o.withDefaults(), history: history, grid: grid{step: o.Step}}
-	t.phase = int(hashOf(o.Name) % uint64(t.period()))
+	t.phase = int(hashOf([]byte(o.Name)) % uint64(t.period()))
 	return t, nil
 }
 

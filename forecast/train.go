@@ -91,7 +91,7 @@ func (f *fit) chooseReference(p *past) {
 	}
 	count := float32(len(strays))
 	strays = sample(strays, 300, measured)
-	f.Unusual = 9*strays[len(strays)/2] + 0.04
+	f.Unusual = 9*strays[len(strays)/2] + 0.04 // six standard deviations, and at least a few per cent
 	f.State.Stray = loss[best] / count
 	f.State.Unrest = [3]float32{change / count, change / count, change / count}
 	f.State.Peak = [2]float32{f.Flat, f.Flat}
@@ -136,7 +136,7 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/8
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
 		if r.Off == served.Off {
-			t.weight[o] *= 2
+			t.weight[o] *= 2 // days of the kind that the fit will serve
 		}
 		t.aimed++
 	}
@@ -199,8 +199,8 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 		*learned = w
 	}
 	rounds := 2
-	if t.horizon == 1 {
-		rounds += 2
+	if t.horizon == 1 { // it has no knot before it to start from
+		rounds = 4
 	}
 	t.solver.problem = problem{
 		columns: t.usableColumns(), shared: candidates, weight: t.weight,
@@ -211,9 +211,11 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 		return w // the past fits any weights
 	}
 	// The first days are too few to choose among so many candidates.
-	general := clamp(0.5*(0.2+t.ahead)*float32(math.Pow(max(0, 7-t.f.Days)/6, 2)), 0, 1)
+	lacking := positive(7-float32(t.f.Days)) / 6 // of a week
+	general := clamp(2.2-float32(t.f.Days), (0.1+t.ahead/2)*min(1, lacking*lacking), 1)
 	for c, own := range learned {
-		w[c] = lerp(own, w[c], general)
+		// A correction that was all but zero in the past can fit it with any weight, and then run wild.
+		w[c] = lerp(min(own, 2), w[c], general)
 	}
 	return w
 }
@@ -250,7 +252,7 @@ func (t *trainer) fitTrust(e []float32) float32 {
 	}
 	trust := float32(1)
 	if square > 0 {
-		evidence := surprised / float32(len(e)) / 0.005
+		evidence := surprised / float32(len(e)) / 0.005 // two hours of surprise in 16 days weigh as much as that trust
 		trust = (1 + evidence*clamp(gain/square, 0, 1)) / (1 + evidence)
 	}
 	trust *= 1

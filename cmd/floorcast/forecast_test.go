@@ -53,11 +53,11 @@ func TestForecastTableSaysWhatItRestsOn(t *testing.T) {
 }
 
 func TestForecastGoesOnPastAShortSeries(t *testing.T) {
-	rows := forecastRows("new", 9)
+	rows := []string{forecastRows("new", 9)}
 	for i := range 40 {
-		rows += forecastRows(fmt.Sprint("web", i), 72)
+		rows = append(rows, forecastRows(fmt.Sprint("web", i), 72))
 	}
-	status, stdout, stderr := forecastCSV(t, rows, "--format", "json")
+	status, stdout, stderr := forecastCSV(t, strings.Join(rows, ""), "--format", "json")
 	assert.Equal(t, 1, status)
 	assert.Contains(t, stderr, `series "new": too little history: 9h, but a forecast needs 1d, so 15h is missing`)
 

@@ -3,6 +3,7 @@ package series
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -105,9 +106,9 @@ func (s Series) Trim() Series {
 
 // Last returns the newest measured sample and its stamp, if there is one.
 func (s Series) Last() (at time.Time, value float64, ok bool) {
-	for i := len(s.Values) - 1; i >= 0; i-- {
-		if !math.IsNaN(s.Values[i]) {
-			return s.Time(i), s.Values[i], true
+	for i, v := range slices.Backward(s.Values) {
+		if !math.IsNaN(v) {
+			return s.Time(i), v, true
 		}
 	}
 	return time.Time{}, math.NaN(), false
