@@ -37,9 +37,9 @@ workloads:
   - {name: influxql, signals: [{source: influxql, query: "SELECT mean(v) FROM m WHERE $timeFilter GROUP BY time($interval)", capacity: 1}]}
   - {name: flux, signals: [{source: flux, query: 'from(bucket: "b") |> range(start: v.timeRangeStart, stop: v.timeRangeStop) |> aggregateWindow(every: v.windowPeriod, fn: mean)', capacity: 1}]}
   - {name: aws, signals: [{source: aws, query: App Requests Sum, capacity: 1}]}
-  - {name: hook, signals: [{source: steady, query: "50", capacity: 10}], step: 1h, mode: enforce, max: 40,
+  - {name: hook, signals: [{source: steady, query: "50", capacity: 10}], step: 1h, history: 3d, mode: enforce, max: 40,
      target: {webhook: {url: "http://user:PLANTED-hook@HOST/PLANTED-hook-path?k=PLANTED-hook-query", secret: PLANTED-signing-secret-0123456789}}}
-  - {name: hook-file, signals: [{source: steady, query: "50", capacity: 10}], step: 1h, mode: enforce, max: 40,
+  - {name: hook-file, signals: [{source: steady, query: "50", capacity: 10}], step: 1h, history: 3d, mode: enforce, max: 40,
      target: {webhook: {url: "http://HOST/PLANTED-other", secret_file: FILE}}}
 api:
   tokens: [{name: a, role: write, token: PLANTED-token-of-the-api}, {name: b, token_file: FILE}]
