@@ -3,7 +3,7 @@ export PATH := $(FLOORCAST_TOOLS)/bin:$(PATH)
 # No test may ask a cloud's metadata address for credentials.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint e2e generate
+.PHONY: build test lint e2e generate bench dist
 
 build:
 	CGO_ENABLED=0 go build -o floorcast ./cmd/floorcast
@@ -27,3 +27,12 @@ generate:
 e2e:
 	.ci/install e2e
 	go test -tags e2e -run '^TestE2E' -count=1 -p 1 -timeout 30m $(TESTFLAGS) ./...
+
+# Drives the built binary with fleets of up to 10,000 workloads. BENCH=Fleet/100$$ picks one.
+BENCH ?= .
+bench:
+	.ci/install e2e
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./e2e
+
+dist:
+	.ci/dist
