@@ -18,10 +18,11 @@ lint:
 	golangci-lint run
 	.ci/proto
 
-# Regenerates the Go code of the protos.
+# Regenerates the Go code of the protos, and docs/cli.md.
 generate:
 	.ci/install lint
 	buf generate
+	go test ./cmd/floorcast -run TestCommandReference -write-reference
 
 # Starts real servers on loopback, for the tests named TestE2E….
 e2e:

@@ -180,7 +180,7 @@ func (r Reason) targetWords() string {
 }
 
 func (r Reason) signal() string {
-	if r.Name == "" {
+	if r.Name == "" || r.Name == "load" {
 		return "the load"
 	}
 	return named("the signal", r.Name)

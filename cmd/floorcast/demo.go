@@ -38,7 +38,7 @@ func runDemo(cmd *cobra.Command, address string) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	st, err := store.Open(dir)
+	st, err := store.OpenScratch(dir)
 	if err != nil {
 		return err
 	}

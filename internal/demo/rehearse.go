@@ -14,6 +14,8 @@ import (
 const (
 	rehearsal     = 24 * time.Hour
 	rehearsalStep = 5 * time.Minute
+	// A slow machine gets a shorter past rather than a later start.
+	rehearsalBudget = 1500 * time.Millisecond
 )
 
 // Start returns the real service on the generated loads, with its first cycle done. It has
@@ -33,8 +35,10 @@ func Start(ctx context.Context, st *store.Store, log *slog.Logger) (*service.Ser
 		return service.New(ctx, service.Options{Config: c, Store: st, Targets: targets, Log: log, Now: targets.Now})
 	}
 
+	budget, stop := context.WithTimeout(ctx, rehearsalBudget)
+	defer stop()
 	past, err := open("@every "+rehearsalStep.String(), nil)
-	for ; err == nil && ctx.Err() == nil && now.Before(time.Now()); now = now.Add(rehearsalStep) {
+	for ; err == nil && budget.Err() == nil && now.Before(time.Now()); now = now.Add(rehearsalStep) {
 		err = past.Cycle(ctx)
 	}
 	if err != nil {

@@ -178,6 +178,14 @@ func TestGuardStopsFalls(t *testing.T) {
 	assert.Equal(t, baseline, r.status("shop").Floor)
 }
 
+func TestAveragePerReplicaIsPointedOut(t *testing.T) {
+	r := newRig(t, clock(2, 0))
+	r.source.advice = []ingest.Advice{ingest.PerReplica("use sum")}
+	r.start(shop)
+	r.cycle()
+	assert.Regexp(t, "wrong_query .*average per replica.*use sum", r.problems("shop"))
+}
+
 func TestBacklogAddsWorkers(t *testing.T) {
 	r := newRig(t, clock(2, 0))
 	r.source.set("waiting", loadOf(func(time.Time) float64 { return 3600 }))

@@ -31,6 +31,7 @@ type group struct {
 	signals  []*feed
 	backlogs []*probe // by signal; nil for none
 	guards   []*probe
+	wrong    []string    // what its queries' text shows to be wrong with them
 	awaited  atomic.Bool // a goroutine waits for its history to load
 
 	mu      sync.Mutex
@@ -124,6 +125,12 @@ func (s *Service) newGroup(p, old *plan, spec *config.Workload) (*group, error) 
 			}
 		}
 		p.feeds[want.ID] = f
+		advice, _ := p.readers[want.Source].Lint(want.Query) // a query that cannot be sent fails its fetch
+		for _, a := range advice {
+			if a.Wrong && !a.IfCounter {
+				g.wrong = append(g.wrong, a.Cause+"; "+a.Fix)
+			}
+		}
 		var backlog *probe
 		if want, ok := spec.BacklogFeed(i); ok {
 			backlog = probeOf(want)

@@ -17,7 +17,7 @@ func (s *Service) Reload(load func() (*config.Config, error)) error {
 	if err == nil {
 		err = s.install(c)
 	}
-	s.metrics.reloaded(err)
+	s.refused.Store(&err)
 	if err != nil {
 		s.log.Error("the config was not reloaded; the running one stays in force", "error", err)
 		s.journal.add(store.AuditEntry{At: s.clock(), Kind: AuditReload, Cause: "The config was refused: " + err.Error()})

@@ -93,7 +93,7 @@ func (r *rig) start(workloads string) {
 	r.t.Helper()
 	c, err := r.parse(workloads)
 	require.NoError(r.t, err)
-	r.store, err = store.Open(r.dir)
+	r.store, err = store.OpenScratch(r.dir)
 	require.NoError(r.t, err)
 	r.text = workloads
 	r.Service, err = service.New(r.t.Context(), service.Options{
@@ -176,6 +176,7 @@ func (r *rig) names() []string {
 // A source answers every query with the daily load, unless a test has given it another answer.
 type source struct {
 	answers sync.Map // of answer, by query
+	advice  []ingest.Advice
 	reads   atomic.Int64
 	samples atomic.Int64
 }
@@ -227,6 +228,8 @@ func (s *source) Read(ctx context.Context, query string, from, to time.Time, ste
 	all, err := a.(answer)(ctx, span)
 	return ingest.Result{Series: all}, err
 }
+
+func (s *source) Lint(string, time.Duration) ([]ingest.Advice, error) { return s.advice, nil }
 
 func (*source) Settle(string, time.Duration) time.Duration { return 30 * time.Second }
 

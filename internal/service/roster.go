@@ -232,8 +232,16 @@ func (s *Service) dismiss(w *workload) {
 	s.watchers.signal(w.name)
 }
 
-// Refusals says why entries of the config, or members of its fleets, have no workload.
+// Refusals says what the service does not run, and why: a new config, or some workloads.
 func (s *Service) Refusals() []string {
+	if err := *s.refused.Load(); err != nil {
+		return append(s.leftOut(), "a change to the config was refused, and the one before it is in force: "+err.Error())
+	}
+	return s.leftOut()
+}
+
+// leftOut says why members of fleets, or discovered HPAs, have no workload.
+func (s *Service) leftOut() []string {
 	p := s.plan.Load()
 	refusals := slices.Clone(p.refusals)
 	for _, g := range p.groups {

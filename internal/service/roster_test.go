@@ -104,6 +104,7 @@ func TestBadReloadChangesNothing(t *testing.T) {
 	require.ErrorContains(t, r.reload(shop+"instance: other"), "needs a restart")
 	r.pass(5 * time.Minute)
 	assert.Less(t, r.status("shop").Floor, 40)
+	assert.Contains(t, r.Refusals()[0], "needs a restart")
 	require.NoError(t, testutil.GatherAndCompare(r.Metrics(), strings.NewReader(`
 # HELP floorcast_config_last_reload_successful 0 if the latest reload was refused.
 # TYPE floorcast_config_last_reload_successful gauge

@@ -59,6 +59,7 @@ type Service struct {
 	moment  atomic.Pointer[time.Time]       // of the latest cycle or command
 	updates atomic.Int64                    // counts finished writes of custody
 	cycled  atomic.Bool
+	refused atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
 
 	replan    sync.Mutex // held while the plan is replaced
 	discovery Discovery
@@ -94,6 +95,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		s.control = o.Store.Control()
 		s.term.Store(new(context.Background()))
 	}
+	s.refused.Store(new(error))
 	s.metrics = newMetrics(s)
 	states, err := o.Store.States()
 	if err != nil {

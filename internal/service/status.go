@@ -60,6 +60,7 @@ type ProblemKind string
 const (
 	ProblemPush    ProblemKind = "push_failing"
 	ProblemSource  ProblemKind = "source_failing"
+	ProblemQuery   ProblemKind = "wrong_query"
 	ProblemCeiling ProblemKind = "ceiling_ahead"
 )
 
@@ -71,7 +72,7 @@ var problemKinds = func() []ProblemKind {
 	for _, kind := range schedule.AlertKinds() {
 		kinds = append(kinds, ProblemKind(kind))
 		if kind == schedule.AlertOtherWriter {
-			kinds = append(kinds, ProblemSource)
+			kinds = append(kinds, ProblemSource, ProblemQuery)
 		}
 	}
 	return append(kinds, ProblemCeiling)
@@ -199,6 +200,9 @@ func (st *Status) addProblems(from *step, old *Status) {
 }
 
 func (st *Status) addSourceProblems(g *group) {
+	for _, text := range g.wrong {
+		st.add(ProblemQuery, text)
+	}
 	for i, f := range g.signals {
 		v := f.view.Load()
 		st.Notes = slices.Concat(st.Notes, v.warnings())

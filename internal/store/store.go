@@ -63,6 +63,15 @@ func Open(dir string) (*Store, error) {
 	return openLocked(dir, lock)
 }
 
+// OpenScratch is [Open] for a folder that will be thrown away: its commits do not wait for the disk.
+func OpenScratch(dir string) (*Store, error) {
+	s, err := Open(dir)
+	if err == nil {
+		s.history.bolt.NoSync, s.control.db.bolt.NoSync = true, true
+	}
+	return s, err
+}
+
 // openLocked takes over the lock.
 func openLocked(dir string, lock *os.File) (*Store, error) {
 	s := &Store{dir: dir, lock: lock, feeds: map[string]*feed{}, windows: map[windowID]*window{}}
