@@ -15,8 +15,8 @@ type Basis struct {
 	Days     float64   `json:"days"`    // of measured history
 	Seasons  []string  `json:"seasons"` // such as "day", "week" and "15m"
 	Shift    *Shift    `json:"shift,omitempty"`
-	Near     []Part    `json:"near"` // the profiles 10 minutes ahead, heaviest first
-	Far      []Part    `json:"far"`  // and a day ahead
+	Near     []Part    `json:"near,omitempty"` // the profiles 10 minutes ahead, heaviest first
+	Far      []Part    `json:"far,omitempty"`  // and a day ahead
 }
 
 // A Shift is a lasting change of level, to which the history before it was scaled.

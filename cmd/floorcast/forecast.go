@@ -40,10 +40,10 @@ A series that cannot be forecast is reported at the end, and does not stop the o
 	}
 	flags.bind(cmd)
 	f := cmd.Flags()
-	f.Func("horizon", "forecast this `long` ahead, up to 8d (default 24h)", spanInto(&flags.horizon))
+	f.Func("horizon", "forecast this much `time` ahead, up to 8d (default 24h)", spanInto(&flags.horizon))
 	f.Float64SliceVar(&flags.quantiles, "quantiles", []float64{0.5, 0.9, 0.99}, "the `quantiles` to forecast")
 	f.Lookup("quantiles").DefValue = "0.5,0.9,0.99"
-	f.StringVar(&flags.format, "format", "table", "print a `table` with a chart, csv or json")
+	f.StringVar(&flags.format, "format", "table", "the output `format`: table (with a chart), csv or json")
 	return cmd
 }
 

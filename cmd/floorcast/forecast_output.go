@@ -146,7 +146,7 @@ func forecastChart(f *forecast.Forecast, zone *time.Location) string {
 		peaks = append(peaks, slices.Max(steps))
 	}
 	const layout = "Mon 15:04"
-	return asciigraph.Plot(peaks, asciigraph.Height(8), asciigraph.LowerBound(0),
+	return asciigraph.Plot(peaks, asciigraph.Height(8),
 		asciigraph.YAxisValueFormatter(func(v float64) string { return strconv.FormatFloat(v, 'g', 4, 64) }),
 		asciigraph.Caption(fmt.Sprintf("%s, %s to %s", percentileName(f.Quantiles[0]), s.Start.In(zone).Format(layout), s.End().In(zone).Format(layout))))
 }
