@@ -64,6 +64,8 @@ func TestFaultsNameFileLineAndField(t *testing.T) {
 		"    utilization: 0":          "floorcast.yaml:9: workloads[0].utilization: ",
 		"    max: 80\n    warmup: 80": `floorcast.yaml:10: workloads[0].warmup: "80" is not a duration`,
 		"    max: 2.5":                "floorcast.yaml:9: workloads[0].max: needs a whole number",
+		"    max: 010":                "floorcast.yaml:9: workloads[0].max: needs a whole number",
+		"    max: '2.5'":              "floorcast.yaml:9: workloads[0].max: needs a whole number",
 		"    mode: on":                "floorcast.yaml:9: workloads[0].mode: ",
 		"    model: arima":            "floorcast.yaml:9: workloads[0].model: unknown model",
 		"    max: 1\n    max: 2":      `floorcast.yaml:10: mapping key "max" already defined`,
@@ -84,6 +86,37 @@ func TestFaultsNameFileLineAndField(t *testing.T) {
 	} {
 		_, err := parse(base + more)
 		assert.ErrorContains(t, err, want, more)
+	}
+}
+
+func TestTextThatLooksLikeANumberStaysAsWritten(t *testing.T) {
+	c, err := parse(base + `    max: 9
+    owner: 1.10
+    target: {webhook: {url: "http://localhost", secret: 0x1F}}
+discovery: {namespaces: [007], labels: {step: 1.10}}`)
+	require.NoError(t, err)
+	w, d := c.Workloads[0], c.Discovery
+	assert.Equal(t, []string{"1.10", "0x1F", "007", "1.10"}, []string{w.Owner, w.Target.Webhook.Secret, d.Namespaces[0], d.Labels["step"]})
+}
+
+func TestOneAWSTargetWithAndWithoutItsRegionIsRefused(t *testing.T) {
+	const fleet = "}, for_each: app, name: $app"
+	for _, c := range []struct {
+		first, second string
+		refused       bool
+	}{
+		{"asg: {name: web}", "asg: {name: web, region: eu-west-1}}, name: b", true},
+		{"ecs: {cluster: c, service: web, region: eu-west-1}", "ecs: {cluster: c, service: web}}, name: b", true},
+		{"asg: {name: web}", "asg: {name: $app, region: eu-west-1}" + fleet, true},
+		{"asg: {name: web}", "asg: {name: api, region: eu-west-1}}, name: b", false},
+		{"asg: {name: web, region: us-east-1}", "asg: {name: web, region: eu-west-1}}, name: b", false},
+	} {
+		_, err := parse(base + "    max: 9\n    target: {" + c.first + "}\n  - {signals: [{query: up, capacity: 1}], max: 9, target: {" + c.second + "}")
+		if c.refused {
+			require.ErrorContains(t, err, `floorcast.yaml:11: workloads[1].target: may also be the target of "checkout"`, c)
+		} else {
+			require.NoError(t, err, c)
+		}
 	}
 }
 

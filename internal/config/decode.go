@@ -114,31 +114,62 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(d), nil
 }
 
-// normalize respells durations as Go's, and finds the first value that the library would misread:
-// a duration with no unit, or a fraction where it would keep only the whole number.
+var (
+	decimal = regexp.MustCompile(`^[-+]?(0|[1-9][0-9_]*)$`)
+	// Below these, the keys are the user's own and the values are text.
+	freeForm = regexp.MustCompile(`\.(headers?|labels)\.`)
+)
+
+// normalize respells the values that the library would misread, and finds the first that is wrong.
 func normalize(root ast.Node) (bad ast.Node, err error) {
 	ast.Walk(visitor(func(n ast.Node) {
 		pair, ok := n.(*ast.MappingValueNode)
-		if !ok || err != nil || strings.Contains(pair.GetPath(), ".header") {
+		if !ok || err != nil {
 			return
 		}
-		slot := &pair.Value
-		if anchor, ok := (*slot).(*ast.AnchorNode); ok {
-			slot = &anchor.Value
+		kind := keyKinds()[pair.Key.GetToken().Value]
+		if freeForm.MatchString(strings.TrimPrefix(pair.GetPath(), "$.sources.")) {
+			kind = textKey
 		}
-		bad = pair
-		switch kind, value := keyKinds()[pair.Key.GetToken().Value], (*slot).Type(); {
-		case kind == wholeKey && value == ast.FloatType:
-			err = errors.New("needs a whole number")
-		case kind == durationKey && (value == ast.StringType || value == ast.IntegerType || value == ast.FloatType):
-			var d time.Duration
-			d, err = ParseDuration((*slot).GetToken().Value)
-			respelled := ast.String((*slot).GetToken())
-			respelled.Value = d.String()
-			*slot = respelled
-		}
+		bad, err = pair, respell(&pair.Value, kind)
 	}), root)
 	return bad, err
+}
+
+// respell gives a duration as Go's, and keeps text such as 007 or 1.10 from being read as a number.
+// It refuses a duration with no unit, and a count such as 2.5 or 010, which would become 2 or 8.
+func respell(slot *ast.Node, kind keyKind) error {
+	text := (*slot).GetToken().Value
+	switch n := (*slot).(type) {
+	case *ast.AnchorNode:
+		return respell(&n.Value, kind)
+	case *ast.SequenceNode:
+		for i := 0; i < len(n.Values) && kind == textKey; i++ {
+			_ = respell(&n.Values[i], kind) // text is never refused
+		}
+		return nil
+	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
+	default:
+		return nil
+	}
+	switch kind {
+	case wholeKey:
+		if !decimal.MatchString(text) {
+			return errors.New("needs a whole number, with no leading zero")
+		}
+	case durationKey:
+		d, err := ParseDuration(text)
+		if err != nil {
+			return err
+		}
+		text = d.String()
+		fallthrough
+	case textKey:
+		respelled := ast.String((*slot).GetToken())
+		respelled.Value = text
+		*slot = respelled
+	}
+	return nil
 }
 
 func faultAt(name string, n ast.Node, message string) error {

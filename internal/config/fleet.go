@@ -26,9 +26,20 @@ func (w *Workload) Member(value string) (*Workload, error) {
 }
 
 // MayName reports whether the fleet w could have a workload of that name.
-func (w *Workload) MayName(name string) bool {
-	parts := strings.Split(w.fill("\x00")(w.Name), "\x00")
-	return strings.HasPrefix(name, parts[0]) && strings.HasSuffix(name, parts[len(parts)-1])
+func (w *Workload) MayName(name string) bool { return fits(name, w.fill(wildcard)(w.Name)) }
+
+// MayTarget reports whether a workload of the fleet w could have the target with that ID.
+func (w *Workload) MayTarget(id string) bool {
+	fill := w.fill(wildcard)
+	return w.Target != nil && fits(id, w.Target.Expand(fill).ID(fill(w.Name)))
+}
+
+const wildcard = "\x00"
+
+// fits reports whether text begins and ends as pattern does around its wildcards.
+func fits(text, pattern string) bool {
+	parts := strings.Split(pattern, wildcard)
+	return strings.HasPrefix(text, parts[0]) && strings.HasSuffix(text, parts[len(parts)-1])
 }
 
 // MemberName returns the label value under which the feeds of w hold its samples. It is empty outside a fleet.

@@ -104,6 +104,7 @@ func (c *Config) prepare(at field) {
 			targets[id] = w.Name
 		}
 	}
+	c.checkRegions(at.key("workloads"))
 }
 
 // longestCycle keeps the default lead, which covers the time to the next cycle, within a day.

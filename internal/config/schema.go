@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"path"
@@ -42,9 +43,10 @@ type keyKind int
 const (
 	durationKey keyKind = iota + 1
 	wholeKey
+	textKey
 )
 
-// keyKinds says which keys take a duration or a whole number, wherever they stand.
+// keyKinds says which keys take a duration, a whole number or text, wherever they stand.
 var keyKinds = sync.OnceValue(func() map[string]keyKind {
 	kinds := map[string]keyKind{}
 	for _, s := range append(slices.Collect(maps.Values(schema().Definitions)), schema()) {
@@ -54,6 +56,8 @@ var keyKinds = sync.OnceValue(func() map[string]keyKind {
 				kinds[p.Key] = durationKey
 			case p.Value.Type == "integer":
 				kinds[p.Key] = wholeKey
+			case kinds[p.Key] == 0 && cmp.Or(p.Value.Items, p.Value).Type == "string":
+				kinds[p.Key] = textKey
 			}
 		}
 	}
@@ -67,6 +71,8 @@ func describe(t reflect.Type) string {
 		return describe(t.Elem())
 	case reflect.Int:
 		return "a whole number"
+	case reflect.Int64:
+		return "a duration, such as 10m"
 	case reflect.Float64:
 		return "a number, with no unit or per cent sign"
 	case reflect.Bool:

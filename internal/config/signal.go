@@ -114,6 +114,7 @@ func (w *Workload) prepareSignals(at field, c *Config) {
 				s.Name = fmt.Sprint("load-", i+1)
 			}
 		}
+		at.key("name").require(validName(s.Name), "needs from 1 to %d printable characters", MaxNameLength)
 		at.key("name").require(!slices.ContainsFunc(w.Signals[:i], func(o Signal) bool { return o.Name == s.Name }), "%q names two signals; give each its own", s.Name)
 		signal, scale := s.terms(at)
 		contract.Signals = append(contract.Signals, signal)
