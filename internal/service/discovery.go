@@ -27,8 +27,9 @@ func (s *Service) Discovered(d Discovery) {
 		earlier := slices.DeleteFunc(slices.Clone(s.discovery.Workloads), func(w config.Workload) bool { return listed[w.Name] })
 		d.Workloads = append(earlier, d.Workloads...)
 	}
+	logged := slices.Sorted(slices.Values(s.discovery.Refusals))
 	for _, refusal := range d.Refusals {
-		if !slices.Contains(s.discovery.Refusals, refusal) {
+		if _, found := slices.BinarySearch(logged, refusal); !found {
 			s.log.Warn("discovery left something out", "reason", refusal)
 		}
 	}
@@ -40,14 +41,19 @@ func (s *Service) Discovered(d Discovery) {
 	s.enqueue()
 }
 
-// specs lists the entries of the plan's config, and then the discovered workloads that are valid under it.
+// specs lists the workloads that are written out in the plan's config, then its fleets, and then the
+// discovered workloads that are valid under it. An earlier one wins a name or a target.
 func (s *Service) specs(p *plan) []*config.Workload {
-	var specs []*config.Workload
+	var specs, fleets []*config.Workload
 	configured := map[string]bool{}
 	for i := range p.config.Workloads {
-		w := &p.config.Workloads[i]
-		specs, configured[w.TargetID()] = append(specs, w), true
+		if w := &p.config.Workloads[i]; w.IsFleet() {
+			fleets = append(fleets, w)
+		} else {
+			specs, configured[w.TargetID()] = append(specs, w), true
+		}
 	}
+	specs = append(specs, fleets...)
 	p.refusals = slices.Clone(s.discovery.Refusals)
 	for _, w := range s.discovery.Workloads {
 		if err := p.config.Admit(&w); err != nil {

@@ -3,19 +3,22 @@ package service
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // adoptOrphans returns a workload for each held target that is no longer in the config. Such a
 // workload steps its target down to the baseline, and then goes.
 func (s *Service) adoptOrphans(p *plan) []*workload {
-	loading := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool { return !g.unsure() })
+	loading := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool { return g.spec.Mode != config.Enforce || !g.unsure() })
 	return s.adoptHeld(p, loading, p.partial)
 }
 
-// adoptHeld passes over targets that may yet turn up in a fleet that is loading, or through discovery.
+// adoptHeld passes over targets that may yet turn up in a fleet that is loading, or through
+// discovery, unless a person has released them.
 func (s *Service) adoptHeld(p *plan, loading []*group, discovering bool) []*workload {
 	s.roster.changing.Lock()
 	defer s.roster.changing.Unlock()
@@ -23,30 +26,56 @@ func (s *Service) adoptHeld(p *plan, loading []*group, discovering bool) []*work
 		return nil
 	}
 	o := s.orders.Load()
+	awaited := func(id string) bool {
+		held := o.Held[id]
+		return o.intent(held.Workload, config.Shadow, true) == schedule.Shadow &&
+			(discovering && held.Ref.HPA != nil || slices.ContainsFunc(loading, func(g *group) bool { return g.spec.MayTarget(id) }))
+	}
 	for id, held := range o.Held {
-		h := s.holdingOf(id)
-		awaited := discovering && held.Ref.HPA != nil || slices.ContainsFunc(loading, func(g *group) bool { return g.spec.MayName(held.Workload) })
-		if h.user == nil && !awaited && h.recall(o).Held {
+		if h := s.holdingOf(id); h.user == nil && !awaited(id) && h.recall(o).Held {
 			s.adopt(h, held)
 		}
 	}
 
 	var orphans []*workload
+	enforced := sync.OnceValue(s.enforcedTargets)
 	for id, h := range s.roster.holdings {
 		w := h.user
-		if w != nil && w.role.Load().group != nil {
-			continue
-		}
-		if held := h.recall(o).Held; w != nil && held {
-			orphans = append(orphans, w)
-		} else if !held {
+		switch {
+		case w != nil && w.role.Load().group != nil:
+		case !h.recall(o).Held:
 			if w != nil {
 				s.dismiss(w)
 			}
 			delete(s.roster.holdings, id)
+		case w != nil && !awaited(id):
+			s.yieldToHeir(w, o.Held[id].Workload, enforced())
+			orphans = append(orphans, w)
 		}
 	}
 	return orphans
+}
+
+func (s *Service) enforcedTargets() config.Spellings {
+	targets := config.Spellings{}
+	for _, w := range s.roster.all() {
+		if r := w.role.Load(); r.mode == config.Enforce {
+			targets.Add(*r.ref, w.name)
+		}
+	}
+	return targets
+}
+
+// yieldToHeir ends an orphan's hold without a write, where a workload may have its target under
+// another spelling. Stepping it down would take away the floor that this one has set.
+func (s *Service) yieldToHeir(w *workload, formerName string, enforced config.Spellings) {
+	r := *w.role.Load()
+	heir, ok := enforced.Other(*r.ref, formerName)
+	if _, yielded := r.target.(unreachable); ok && !yielded {
+		s.log.Warn("a target is taken to have a new spelling, and is not given back", "target", r.label, "workload", heir)
+		r.target = unreachable{fmt.Errorf("workload %q has taken it over", heir)}
+		s.cast(w.name, &r)
+	}
 }
 
 func (s *Service) adopt(h *holding, held store.Held) {

@@ -18,7 +18,7 @@ type plan struct {
 	readers  map[string]*ingest.Reader
 	feeds    map[string]*feed
 	probes   map[string]*probe
-	groups   []*group
+	groups   []*group // in order of precedence
 	refusals []string // from discovery
 	partial  bool     // discovery has yet to say which workloads there are
 }
@@ -33,6 +33,8 @@ type group struct {
 	guards   []*probe
 	wrong    []string    // what its queries' text shows to be wrong with them
 	awaited  atomic.Bool // a goroutine waits for its history to load
+
+	discovered bool
 
 	mu      sync.Mutex
 	members map[string]*enlisted // by the value of the fleet's label
@@ -86,11 +88,12 @@ func (s *Service) install(c *config.Config) error {
 		p.readers[name] = reader
 	}
 	terms := map[*feed]feedTerms{}
-	for _, spec := range s.specs(p) {
+	for i, spec := range s.specs(p) {
 		g, err := s.newGroup(p, old, spec)
 		if err != nil {
 			return err
 		}
+		g.discovered = i >= len(c.Workloads)
 		for _, f := range g.signals {
 			terms[f] = feedTerms{reader: p.readers[f.Source], window: max(terms[f].window, spec.History)}
 		}

@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -245,7 +246,7 @@ func (ts *targets) Open(ref target.Ref, workload string) (schedule.Target, error
 		return ts.hpa(ref.HPA.Name), nil
 	}
 	h := ts.hpa(workload)
-	h.edit(func(s *hpaState) { s.blind = true })
+	h.edit(func(s *hpaState) { s.blind = ref.ASG == nil })
 	return h, nil
 }
 
@@ -282,8 +283,8 @@ func (h *hpa) Observe(context.Context) (schedule.Observation, error) {
 	return schedule.Observation{Min: s.min, Max: 50, Least: 1, Replicas: s.min, Ready: s.min, Marks: s.marks, Version: fmt.Sprint(s.version)}, s.observeErr
 }
 
-func (h *hpa) Apply(_ context.Context, w schedule.Write) error {
-	if err := h.get().applyErr; err != nil {
+func (h *hpa) Apply(ctx context.Context, w schedule.Write) error {
+	if err := cmp.Or(ctx.Err(), h.get().applyErr); err != nil {
 		return err
 	}
 	h.edit(func(s *hpaState) { s.min, s.marks, s.writes = w.Min, w.Marks, s.writes+1 })

@@ -85,12 +85,8 @@ func (s *Service) replaceRoster(p, old *plan) {
 		known[g.spec.Name] = slices.Collect(maps.Keys(g.members))
 		g.mu.Unlock()
 	}
-	for _, fleets := range []bool{false, true} { // a workload that is written out wins over a fleet's
-		for _, g := range p.groups {
-			if g.spec.IsFleet() == fleets {
-				s.admit(g, known[g.spec.Name])
-			}
-		}
+	for _, g := range p.groups {
+		s.admit(g, known[g.spec.Name])
 	}
 	for _, w := range s.roster.all() {
 		if g := w.role.Load().group; g != nil && g.plan != p {
@@ -176,17 +172,13 @@ func (s *Service) appoint(g *group, value string) (*workload, error) {
 			return nil, err
 		}
 	}
-	current := func(w *workload) bool {
-		other := w.role.Load().group
-		return other != nil && other.plan == g.plan
-	}
-	if w := s.roster.get(spec.Name); w != nil && current(w) {
+	if w := s.roster.get(spec.Name); !s.makesWay(w, g) {
 		return nil, fmt.Errorf("there is already a workload named %q", spec.Name)
 	}
 	r := &role{group: g, spec: spec, mode: spec.Mode}
 	if spec.Target != nil {
 		r.holding = s.holdingOf(spec.TargetID())
-		if w := r.holding.user; w != nil && current(w) {
+		if w := r.holding.user; !s.makesWay(w, g) {
 			return nil, fmt.Errorf("%s is already the target of %q, so it cannot be that of %q", spec.Target, w.name, spec.Name)
 		}
 		if err := r.open(s.targets, *spec.Target, spec.Name); err != nil {
@@ -194,6 +186,26 @@ func (s *Service) appoint(g *group, value string) (*workload, error) {
 		}
 	}
 	return s.cast(spec.Name, r), nil
+}
+
+// makesWay reports whether a member of g may have the name or the target of w, which may be nil.
+// A discovered workload is dismissed for one from the config.
+func (s *Service) makesWay(w *workload, g *group) bool {
+	if w == nil {
+		return true
+	}
+	other := w.role.Load().group
+	if other == nil || other.plan != g.plan {
+		return true
+	}
+	if !other.discovered || g.discovered {
+		return false
+	}
+	other.mu.Lock() // only the holder of roster.changing locks two groups
+	defer other.mu.Unlock()
+	clear(other.members)
+	s.dismiss(w)
+	return true
 }
 
 // cast gives the named workload a role, and creates it if it is new.

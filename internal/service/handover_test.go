@@ -1,0 +1,63 @@
+package service_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/service"
+)
+
+func shopOn(target string) string {
+	return strings.Replace(shop, "hpa: {namespace: test, name: shop}", target, 1)
+}
+
+func TestTargetThatMovesIntoALoadingFleetKeepsItsFloor(t *testing.T) {
+	r := started(t, clock(12, 0), shop)
+	r.source.set("all", failing(ingest.ErrBadQuery))
+	require.NoError(t, r.reload(fleet))
+	r.pass(time.Hour)
+	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
+}
+
+func TestLoadingFleetHoldsUpOnlyTargetsThatMayBeItsOwn(t *testing.T) {
+	r := started(t, clock(12, 0), shop)
+	r.source.set("all", fleetOf(nil))
+	r.text = strings.Replace(fleet, "namespace: test", "namespace: elsewhere", 1)
+	r.restart()
+	r.pass(time.Hour)
+	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
+}
+
+func TestRespelledTargetIsNotGivenBack(t *testing.T) {
+	for before, after := range map[string]string{
+		"webhook: {url: 'http://127.0.0.1/?key=old'}": "webhook: {url: 'http://127.0.0.1/?key=new'}",
+		"asg: {name: web}":                            "asg: {name: web, region: eu-west-1}",
+	} {
+		r := started(t, clock(12, 0), shopOn(before))
+		require.NoError(t, r.reload(shopOn(after)))
+		for range 12 {
+			r.pass(5 * time.Minute)
+			require.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor, after)
+		}
+		assert.Equal(t, []string{"shop"}, r.names(), after)
+	}
+}
+
+func TestFleetInTheConfigWinsOverDiscovery(t *testing.T) {
+	r := newRig(t, clock(12, 0))
+	r.source.set("all", fleetOf(members{"shop": daily}))
+	found, err := r.parse(strings.NewReplacer("enforce", "shadow", "- name: shop", "- name: found").Replace(shop))
+	require.NoError(t, err)
+	r.start(fleet + "discovery: {}")
+	for range 2 { // before the fleet has its members, and after
+		r.Discovered(service.Discovery{Workloads: found.Workloads, Complete: true})
+		r.pass(time.Hour)
+		assert.Equal(t, []string{"shop"}, r.names())
+		assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
+	}
+}
