@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -26,6 +27,7 @@ type fetch struct {
 	now     time.Time
 	final   time.Time // samples stamped before it will not change
 	handed  time.Time // trackers may have passed everything before it
+	first   time.Time // the stamp of the oldest final sample that it brought; zero for none
 	next    view
 	fresh   map[string]bool // the members whose recent samples are this fetch's own copy
 }
@@ -43,10 +45,14 @@ func (s *Service) fetch(ctx context.Context, f *feed, now time.Time) {
 	if ctx.Err() != nil {
 		return
 	}
+	// Trackers run on while a slow fetch is under way, too.
+	if handed := later(r.handed, time.Unix(f.coasted.Load(), 0)); !r.first.IsZero() && r.first.Before(handed) {
+		r.next.revision++
+	}
 	if r.next.failure = err; err == nil {
 		r.next.final, r.next.primed = r.final, true
 	} else {
-		f.coasted.Store(r.handed.Unix())
+		f.coasted.Store(max(r.handed.Unix(), f.coasted.Load()))
 		r.next.final = later(r.next.final, r.next.through)
 		// Half a backfill is no history: a forecast from it would take the rest for a week's outage.
 		r.next.primed = old.primed || f.resumed
@@ -133,7 +139,6 @@ func (r *fetch) note(name string, load series.Series, last time.Time) {
 // absorb takes one batch into the view, and queues its final samples for the store.
 func (r *fetch) absorb(b ingest.Batch) error {
 	through := earlier(b.To, series.Align(r.final.Add(-lateness), r.Query.Step))
-	revised := false
 	for name, m := range r.next.members {
 		if _, ok := b.Members[name]; !ok && !r.fresh[name] {
 			r.next.members[name] = member{recent: m.recent.Slice(time.Time{}, r.next.through), last: m.last}
@@ -146,11 +151,9 @@ func (r *fetch) absorb(b ingest.Batch) error {
 		}
 		if last, _, ok := load.Slice(b.From, r.final).Last(); ok {
 			through, r.next.newest = later(through, last.Add(load.Step)), later(r.next.newest, last)
-			revised = revised || load.Slice(b.From, r.handed).Measured() > 0
+			first := load.Slice(b.From, r.final).Trim().Start
+			r.first = earlier(cmp.Or(r.first, first), first)
 		}
-	}
-	if revised {
-		r.next.revision++
 	}
 	if through.After(r.next.through) {
 		r.service.keep(r.feed, store.Samples{Feed: r.ID, Step: r.Query.Step, Range: series.Range{From: r.next.through, To: through}, Members: b.Members})

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
@@ -65,6 +66,8 @@ func cellsOf(batches ...store.Samples) int {
 
 // keep queues a feed's final samples for the store. Until they are there, the feed answers for them.
 func (s *Service) keep(f *feed, batch store.Samples) {
+	// One name that the store refuses would fail every commit. No workload can have such a member.
+	maps.DeleteFunc(batch.Members, func(name string, _ series.Series) bool { return len(name) > store.MaxName })
 	j := &s.journal
 	j.mu.Lock()
 	f.mu.Lock()

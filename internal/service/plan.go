@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -110,10 +111,12 @@ func (s *Service) install(c *config.Config) error {
 func (s *Service) newGroup(p, old *plan, spec *config.Workload) (*group, error) {
 	g := &group{plan: p, spec: spec, contract: spec.Contract(), members: map[string]*enlisted{}}
 	probeOf := func(f config.Feed) *probe {
-		if p.probes[f.ID] == nil {
-			p.probes[f.ID] = &probe{query: f.Query, reader: p.readers[f.Source], fresh: p.config.Interval()}
+		pr := cmp.Or(p.probes[f.ID], old.probes[f.ID]) // its last answer holds until the next cycle
+		if reader, fresh := p.readers[f.Source], p.config.Interval(); pr == nil || pr.reader != reader || pr.fresh != fresh {
+			pr = &probe{query: f.Query, reader: reader, fresh: fresh}
 		}
-		return p.probes[f.ID]
+		p.probes[f.ID] = pr
+		return pr
 	}
 	for i := range spec.Signals {
 		want := spec.Feed(i)

@@ -70,6 +70,7 @@ type Service struct {
 
 	// Each stage has its own bound, so that a queue in one holds up no other.
 	deciding, fitting slots
+	firstFitting      slots    // a cold start has thousands of these
 	pushing           sync.Map // of slots, by destination
 	rebuilds          atomic.Int64
 	outlooks          atomic.Int64
@@ -83,10 +84,11 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	cores := runtime.GOMAXPROCS(0)
 	s := &Service{
 		store: o.Store, control: o.Shared, shared: o.Shared != nil, targets: o.Targets, clock: o.Now,
-		log:      cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		deciding: make(slots, max(1, cores-1)), // one core is left to answer calls
-		fitting:  make(slots, cores),
-		wake:     make(chan struct{}, 1),
+		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
+		deciding:     make(slots, max(1, cores-1)), // one core is left to answer calls
+		fitting:      make(slots, cores),
+		firstFitting: make(slots, cores),
+		wake:         make(chan struct{}, 1),
 	}
 	if s.clock == nil {
 		s.clock = time.Now

@@ -63,6 +63,7 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 	w.mu.Lock()
 	w.recast(r)
 	var slow []*signal
+	queue := s.fitting
 	for _, sig := range w.signals {
 		v := sig.feed.view.Load()
 		if !v.primed {
@@ -72,12 +73,15 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 			sig.revision != sig.feed.revision(v, sig.member) && s.rebuilds.Add(-1) >= 0 {
 			slow = append(slow, sig)
 		}
+		if sig.tracker == nil {
+			queue = s.firstFitting
+		}
 	}
 	w.mu.Unlock()
 	if len(slow) == 0 {
 		return nil
 	}
-	return s.fitting.run(ctx, func() {
+	return queue.run(ctx, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, sig := range slow {

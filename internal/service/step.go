@@ -38,7 +38,15 @@ func (s *Service) step(ctx context.Context, w *workload, resume bool) {
 			s.log.Error("a bug stopped a workload's step; its floor stays", "workload", w.name, "panic", bug, "stack", string(debug.Stack()))
 		}
 	}()
-	st := &step{workload: w, role: w.role.Load()}
+	// The cycle that follows a change of role passes over a workload that is in a step.
+	for stepped := (*role)(nil); stepped != w.role.Load() && ctx.Err() == nil; {
+		stepped = w.role.Load()
+		s.stepAs(ctx, &step{workload: w, role: stepped}, resume)
+	}
+}
+
+func (s *Service) stepAs(ctx context.Context, st *step, resume bool) {
+	w := st.workload
 	if s.fit(ctx, w, st.role) != nil {
 		return
 	}
