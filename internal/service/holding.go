@@ -21,8 +21,9 @@ type holding struct {
 
 	mu       sync.Mutex
 	custody  schedule.Custody
-	unsaved  bool  // the control store lacks it
-	revision int64 // of [Service.updates] when it was last saved
+	unsaved  bool             // the control store lacks it
+	stored   schedule.Custody // what the control store has, as far as we know
+	revision int64            // of [Service.updates] when it was last saved
 }
 
 // An opened target is ready to be observed.
@@ -65,8 +66,9 @@ func (s *Service) holdingOf(id string) *holding {
 func (h *holding) recall(o *orders) schedule.Custody {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if !h.unsaved && h.revision <= o.revision {
-		h.custody = o.Held[h.id].Custody
+	// An unsaved custody gives way once the store has changed, as under a new leader.
+	if stored := o.Held[h.id].Custody; h.revision <= o.revision && (!h.unsaved || stored != h.stored) {
+		h.custody, h.stored, h.unsaved = stored, stored, false
 	}
 	return h.custody
 }
@@ -98,12 +100,16 @@ func (s *Service) hold(ctx context.Context, w *workload, r *role, custody schedu
 		}
 		change = store.Change{Hold: map[string]store.Held{h.id: held}}
 	}
-	err := s.control.Update(ctx, change)
+	updating, cancel := context.WithTimeout(ctx, holdTimeout)
+	defer cancel()
+	err := s.control.Update(updating, change)
 	if err != nil && ctx.Err() == nil {
 		s.metrics.controlFailures.Inc()
 		s.log.Debug("a held target could not be recorded", "workload", w.name, "error", err)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.unsaved, h.revision = err != nil, s.updates.Add(1)
+	if h.unsaved, h.revision = err != nil, s.updates.Add(1); err == nil {
+		h.stored = custody
+	}
 }

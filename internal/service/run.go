@@ -7,9 +7,6 @@ import (
 	"github.com/robfig/cron/v3"
 )
 
-// followEvery is how often a replica looks at what the others have put in the shared control store.
-const followEvery = time.Second
-
 // Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
 // work has stopped and is stored. Targets stay as they are.
 func (s *Service) Run(ctx context.Context) {
@@ -24,6 +21,7 @@ func (s *Service) Run(ctx context.Context) {
 		follow = time.Tick(followEvery)
 	}
 
+	var following flight
 	var spec string
 	var entry cron.EntryID
 	s.enqueue()
@@ -36,7 +34,7 @@ func (s *Service) Run(ctx context.Context) {
 			}
 			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
 		case <-follow:
-			s.follow(ctx)
+			following.start(&s.tasks, func() { s.follow(ctx) }) // a slow write must not put off a cycle
 		case <-ctx.Done():
 			s.tasks.Wait()
 			_ = s.flush() // it logs its own failure

@@ -62,6 +62,7 @@ type Service struct {
 	refused atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
 
 	replan    sync.Mutex // held while the plan is replaced
+	tidying   sync.Mutex // held while orders are tidied, so that each expires once
 	discovery Discovery
 	roster    roster
 	journal   journal

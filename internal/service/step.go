@@ -14,7 +14,8 @@ import (
 const (
 	observeTimeout = 20 * time.Second
 	pushTimeout    = 45 * time.Second
-	pushesAtOnce   = 32 // to one destination
+	holdTimeout    = pushTimeout / 3 // a control store that hangs must leave time for the write
+	pushesAtOnce   = 32              // to one destination
 )
 
 // A step is one workload's part of one cycle.
