@@ -40,27 +40,27 @@ func (s *Service) step(ctx context.Context, w *workload, resume bool) {
 		}
 	}()
 	// The cycle that follows a change of role passes over a workload that is in a step.
-	for stepped := (*role)(nil); stepped != w.role.Load() && ctx.Err() == nil; {
-		stepped = w.role.Load()
-		s.stepAs(ctx, &step{workload: w, role: stepped}, resume)
+	for again := true; again; {
+		again = s.stepAs(ctx, &step{workload: w, role: w.role.Load()}, resume)
 	}
 }
 
-func (s *Service) stepAs(ctx context.Context, st *step, resume bool) {
+// stepAs reports whether it did nothing because the config changed while it waited.
+func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated bool) {
 	w := st.workload
 	if s.fit(ctx, w, st.role) != nil {
-		return
+		return false
 	}
 	if h := st.role.holding; h != nil {
 		h.turn.Lock()
 		defer h.turn.Unlock()
 	}
-	if w.removed.Load() || w.role.Load() != st.role {
-		return // the config changed while it waited
+	if removed := w.removed.Load(); removed || w.role.Load() != st.role {
+		return !removed
 	}
 	s.observe(ctx, st, resume)
 	if s.deciding.run(ctx, func() { s.decide(st) }) != nil || ctx.Err() != nil {
-		return
+		return false
 	}
 	if st.writing && st.role.holding != nil {
 		s.push(ctx, st, resume)
@@ -69,6 +69,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) {
 	if st.outlookDue() && s.outlooks.Add(-1) >= 0 {
 		_ = s.fitting.run(ctx, func() { s.lookAhead(st) }) // it fails only when the service stops
 	}
+	return false
 }
 
 func (s *Service) observe(ctx context.Context, st *step, resume bool) {
