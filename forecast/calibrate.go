@@ -79,8 +79,10 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	quantile := lerp(0.96, 0.9, min(1, 3*t.ahead)) // floors rest on the far tail of the near horizons
 	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: quantile, soft: 0.1, ridge: 0.01}
 	t.solver.solve(w, 3)
+	// A far tail rests on few errors, as does a far horizon.
+	doubt := 0.05 + 0.2*t.ahead + 0.3*positive(1-5*t.ahead)
 	for k, even := range s.Weight[:usable] {
-		s.Weight[k] = lerp(w[1+k], even, 0.05+0.2*t.ahead)
+		s.Weight[k] = lerp(w[1+k], even, doubt)
 	}
 	return s
 }

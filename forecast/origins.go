@@ -27,7 +27,7 @@ type origin struct {
 const (
 	mostOrigins    = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
 	wantedOrigins  = 1800
-	originHalfLife = 6 * day
+	originHalfLife = 4 * day
 	knotRatio      = 3.3 // between the horizons of neighbouring knots, roughly
 	mostKnots      = 12
 )

@@ -132,8 +132,8 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 		for j, lag := range from.reading.lag {
 			t.column[firstLag+j][o] = -lag * r.Slope
 		}
-		// An error in z is worth more where the load is high.
-		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/8
+		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
+		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
 		if r.Off == served.Off {
 			t.weight[o] *= 2 // days of the kind that the fit will serve
@@ -199,12 +199,12 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 		*learned = w
 	}
 	rounds := 2
-	if t.horizon == 1 { // it has no knot before it to start from
-		rounds = 4
+	if t.horizon <= 2 { // floors rest on these, and the first has no knot before it to start from
+		rounds = 8 - 2*t.horizon
 	}
 	t.solver.problem = problem{
 		columns: t.usableColumns(), shared: candidates, weight: t.weight,
-		quantile: 0.5, soft: 0.4, ridge: 0.005 + 0.3*float64(t.ahead),
+		quantile: 0.5, soft: 0.15, ridge: 0.005 + 0.3*float64(t.ahead),
 	}
 	t.solver.solve(learned[:], rounds)
 	if t.solver.combine(t.errors[:len(t.weight)], w[:]); t.meanSize(t.errors[:len(t.weight)]) < 1e-5 {
@@ -255,7 +255,6 @@ func (t *trainer) fitTrust(e []float32) float32 {
 		evidence := surprised / float32(len(e)) / 0.005 // two hours of surprise in 16 days weigh as much as that trust
 		trust = (1 + evidence*clamp(gain/square, 0, 1)) / (1 + evidence)
 	}
-	trust *= 1
 	axpy(-trust, pulls, e)
 	return trust
 }
