@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -18,6 +19,9 @@ import (
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/web"
 )
+
+// gcPercent is low because the heap is mostly trackers, which hold no pointers and cost little to mark.
+const gcPercent = 40
 
 type serveFlags struct {
 	config, listen, dataDir string
@@ -48,6 +52,9 @@ On SIGTERM the service stops and leaves every floor as it is; 'floorcast release
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
