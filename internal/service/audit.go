@@ -49,6 +49,26 @@ func auditKeyOf(d *schedule.Decision, floor int) auditKey {
 	return auditKey{true, floor, condition.String()}
 }
 
+// conditionsChanged names the conditions that came and went between two decisions, where the summary does not.
+func conditionsChanged(old, next *schedule.Decision) string {
+	onlyIn := func(r schedule.Reason, other *schedule.Decision) bool {
+		return !slices.Contains(routine, r.Kind) &&
+			!slices.ContainsFunc(other.Reasons, func(o schedule.Reason) bool { return o.Kind == r.Kind && o.Name == r.Name })
+	}
+	var text strings.Builder
+	for i, r := range next.Reasons {
+		if i != next.Decider && onlyIn(r, old) {
+			text.WriteString("; new: " + r.String())
+		}
+	}
+	for _, r := range old.Reasons {
+		if onlyIn(r, next) {
+			text.WriteString("; ended: " + strings.TrimSpace(strings.ReplaceAll(string(r.Kind), "_", " ")+" "+r.Name))
+		}
+	}
+	return text.String()
+}
+
 // audit logs what a step changed, and reports whether that included the decision.
 func (s *Service) audit(st *step, old, next *Status) bool {
 	entry := func(level slog.Level, message string, e store.AuditEntry) {
@@ -76,7 +96,7 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 	st.audited = key
 	e := store.AuditEntry{Kind: AuditFloor, From: d.Previous, To: d.Floor, Cause: d.Summary(), Decision: d}
 	if was.known && key.floor == was.floor {
-		e.Kind = AuditCondition
+		e.Kind, e.Cause = AuditCondition, e.Cause+conditionsChanged(&old.Decision, d)
 	}
 	if e.Kind == AuditFloor {
 		entry(slog.LevelInfo, "the floor is set", e)
@@ -107,10 +127,14 @@ func (s *Service) auditOrder(e store.AuditEntry) {
 	s.log.Info("an order changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
 }
 
-// Audit returns entries from before the given time, newest first: those of one workload, or of
-// all for "". A zero time is no bound. The time of the last entry asks for the next page.
+// Audit returns entries from before the given time, newest first: all for "", or else those of one
+// workload, with reloads and orders to all. A zero time is no bound. The time of the last entry asks
+// for the next page.
 func (s *Service) Audit(workload string, before time.Time, limit int) ([]store.AuditEntry, error) {
-	return s.store.Audit(workload, before, limit)
+	if workload == "" {
+		return s.store.Audit("", before, limit)
+	}
+	return s.store.AuditConcerning(workload, before, limit)
 }
 
 // Explain returns the decision that was in force at a time. A zero time asks for the latest.

@@ -159,8 +159,8 @@ func (s *Service) statusOf(st *step) *Status {
 		Decision: result.Decision, TargetStatus: result.Status, Minimum: result.Status.Floor,
 		Signals: st.signals, Overrides: st.overrides, PushFailures: old.PushFailures,
 	}
-	if st.outlookOf == r {
-		next.Ceilings = old.Ceilings
+	if r.group != nil {
+		next.Ceilings = old.Ceilings // until the next outlook, which a new role brings on
 	}
 	if result.Write == nil || st.writing && st.pushErr == nil {
 		next.Minimum, next.Settled = result.Minimum, result.Done

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -29,12 +30,38 @@ type AuditEntry struct {
 // for "". A zero time is no bound. Past limit it adds only entries of the same instant as the last,
 // so that passing that instant gives the next page with nothing skipped.
 func (s *Store) Audit(workload string, before time.Time, limit int) ([]AuditEntry, error) {
+	return s.auditPage(workload, workload == "", before, limit)
+}
+
+// AuditConcerning is [Store.Audit] for one workload, together with the entries that name none.
+func (s *Store) AuditConcerning(workload string, before time.Time, limit int) ([]AuditEntry, error) {
+	own, ownErr := s.auditPage(workload, false, before, limit)
+	common, commonErr := s.auditPage("", false, before, limit)
+	if err := cmp.Or(ownErr, commonErr); err != nil {
+		return nil, err
+	}
+	entries := slices.Concat(own, common)
+	slices.SortStableFunc(entries, func(a, b AuditEntry) int { return b.At.Compare(a.At) })
+	for n, e := range entries {
+		if pageEnds(entries[:n], e, limit) {
+			return entries[:n], nil
+		}
+	}
+	return entries, nil
+}
+
+func pageEnds(page []AuditEntry, next AuditEntry, limit int) bool {
+	n := len(page)
+	return n >= limit && (n == 0 || !next.At.Equal(page[n-1].At))
+}
+
+func (s *Store) auditPage(workload string, all bool, before time.Time, limit int) ([]AuditEntry, error) {
 	var entries []AuditEntry
 	if before.IsZero() {
 		before = latest
 	}
-	err := s.scanAudit(workload, before, func(e AuditEntry) bool {
-		if n := len(entries); n >= limit && (n == 0 || !e.At.Equal(entries[n-1].At)) {
+	err := s.scanAudit(workload, all, before, func(e AuditEntry) bool {
+		if pageEnds(entries, e, limit) {
 			return false
 		}
 		entries = append(entries, e)
@@ -50,7 +77,7 @@ func (s *Store) Audit(workload string, before time.Time, limit int) ([]AuditEntr
 // or nil if the log has none.
 func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
 	var found *AuditEntry
-	err := s.scanAudit(workload, at.Add(1), func(e AuditEntry) bool {
+	err := s.scanAudit(workload, workload == "", at.Add(1), func(e AuditEntry) bool {
 		if e.Decision != nil {
 			found = &e
 		}
@@ -59,12 +86,12 @@ func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
 	return found, err
 }
 
-// scanAudit visits entries, newest first, until visit returns false.
-func (s *Store) scanAudit(workload string, before time.Time, visit func(AuditEntry) bool) error {
+// scanAudit visits the entries of workload, or all of them, newest first, until visit returns false.
+func (s *Store) scanAudit(workload string, all bool, before time.Time, visit func(AuditEntry) bool) error {
 	return s.history.view(func(tx txn) error {
 		log := tx.table(tableAudit)
 		keys, prefix := log.bolt.Cursor(), []byte(nil)
-		if workload != "" {
+		if !all {
 			keys, prefix = tx.table(tableAuditIndex).bolt.Cursor(), indexKey(workload, nil)
 		}
 		key, _ := keys.Seek(appendInt64(slices.Clip(prefix), nanos(before)))
@@ -78,7 +105,7 @@ func (s *Store) scanAudit(workload string, before time.Time, visit func(AuditEnt
 			if err != nil {
 				return err
 			}
-			if (workload == "" || entry.Workload == workload) && !visit(entry) {
+			if (all || entry.Workload == workload) && !visit(entry) {
 				break
 			}
 		}
