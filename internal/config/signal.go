@@ -107,7 +107,7 @@ func (w *Workload) prepareSignals(at field, c *Config) {
 	contract := &w.derived.contract
 	for i := range w.Signals {
 		s, at := &w.Signals[i], at.key("signals").index(i)
-		s.Question.prepare(at, c)
+		s.prepare(at, c)
 		if s.Name == "" {
 			s.Name = "load"
 			if i > 0 {
@@ -123,7 +123,7 @@ func (w *Workload) prepareSignals(at field, c *Config) {
 	}
 	for i := range w.Guards {
 		g, at := &w.Guards[i], at.key("guards").index(i)
-		g.Question.prepare(at, c)
+		g.prepare(at, c)
 		if g.Blocks == "" {
 			g.Blocks = schedule.Falls
 		}

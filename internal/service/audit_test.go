@@ -13,12 +13,12 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// causes pages through a workload's audit log, and returns the causes of one kind, newest first.
-func (r *rig) causes(workload string, kind store.AuditKind) []string {
+// causes pages through the shop's audit log, and returns the causes of one kind, newest first.
+func (r *rig) causes(kind store.AuditKind) []string {
 	r.t.Helper()
 	var causes []string
 	for before := (time.Time{}); ; {
-		page, err := r.Audit(workload, before, 2)
+		page, err := r.Audit("shop", before, 2)
 		require.NoError(r.t, err)
 		if len(page) == 0 {
 			return causes
@@ -35,7 +35,7 @@ func TestAuditNamesTheConditionThatCameOrWent(t *testing.T) {
 	r := started(t, clock(1, 0), shop)
 	r.override(schedule.Freeze, 0)
 	r.pass(3 * time.Hour)
-	causes := r.causes("shop", service.AuditCondition)
+	causes := r.causes(service.AuditCondition)
 	require.Len(t, causes, 2)
 	assert.Regexp(t, "new: .*launch", causes[1])
 	assert.Contains(t, causes[0], "ended: freeze")
@@ -51,13 +51,13 @@ func TestAuditOfAWorkloadHasWhatConcernedAll(t *testing.T) {
 		_, err := r.Release(t.Context(), workload, true, "on-call")
 		require.NoError(t, err)
 	}
-	assert.Len(t, r.causes("shop", service.AuditReload), 5)
-	assert.Len(t, r.causes("shop", service.AuditRelease), 1)
+	assert.Len(t, r.causes(service.AuditReload), 5)
+	assert.Len(t, r.causes(service.AuditRelease), 1)
 }
 
 func TestCeilingIsWarnedOfOnceAcrossReloads(t *testing.T) {
 	r := started(t, clock(1, 0), strings.Replace(shop, "max: 40", "max: 10", 1))
 	require.NoError(t, r.reload(r.text))
 	r.pass(5 * time.Minute)
-	assert.Len(t, r.causes("shop", service.AuditCeiling), 1)
+	assert.Len(t, r.causes(service.AuditCeiling), 1)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 func shopNamed(name string) string { return strings.ReplaceAll(shop, "shop", name) }
@@ -62,11 +63,11 @@ func TestBadSourcesEachGiveTheirReasonAndHoldTheFloor(t *testing.T) {
 		"inf":     {loadOf(func(time.Time) float64 { return ingest.NotFinite }), "NaN"},
 		"young":   {loadOf(during(clock(9, 0), clock(99, 0))), "too little history"},
 	}
-	workloads := shop
+	workloads := []string{shop}
 	for name := range cases {
-		workloads += shopNamed(name)
+		workloads = append(workloads, shopNamed(name))
 	}
-	r := started(t, clock(12, 0), workloads)
+	r := started(t, clock(12, 0), strings.Join(workloads, ""))
 	floors := map[string]int{}
 	for name, c := range cases {
 		r.source.set(name, c.answer)
@@ -84,6 +85,15 @@ func TestBadSourcesEachGiveTheirReasonAndHoldTheFloor(t *testing.T) {
 	assert.Equal(t, service.Healthy, r.status("shop").Health(), r.problems("shop"))
 }
 
+func TestSourceThatFailsFromTheStartIsOneProblem(t *testing.T) {
+	r := newRig(t, clock(12, 0))
+	r.source.set("shop", failing(ingest.ErrBadQuery))
+	r.start(shop)
+	r.cycle()
+	assert.Len(t, r.status("shop").Problems, 1)
+	assert.True(t, r.status("shop").Has(service.ProblemSource))
+}
+
 func TestHalfABackfillIsNoHistory(t *testing.T) {
 	r := started(t, clock(12, 0), strings.Replace(shop, "7d", "28d", 1))
 	floor := r.status("shop").Floor
@@ -96,7 +106,7 @@ func TestHalfABackfillIsNoHistory(t *testing.T) {
 	r.restartEmpty()
 	r.pass(time.Hour)
 	assert.Equal(t, floor, r.targets.hpa("shop").get().min)
-	assert.Contains(t, r.problems("shop"), "no_forecast")
+	assert.True(t, r.status("shop").Decision.Has(schedule.ReasonNoForecast))
 }
 
 func TestFailedSourceIsFollowedForAWeek(t *testing.T) {

@@ -56,6 +56,16 @@ func (g *group) primed() bool {
 	return !slices.ContainsFunc(g.signals, func(f *feed) bool { return !f.view.Load().primed })
 }
 
+// failedFromStart reports whether the named signal has a failure, and no history. g may be nil.
+func (g *group) failedFromStart(signal string) bool {
+	for i := 0; g != nil && i < len(g.signals); i++ {
+		if v := g.signals[i].view.Load(); g.contract.Signals[i].Name == signal {
+			return !v.primed && v.failure != nil
+		}
+	}
+	return false
+}
+
 // unsure reports whether g is a fleet whose members are not known. A query that has never had a
 // sample is more likely wrong than a sign that they are all gone.
 func (g *group) unsure() bool {

@@ -178,7 +178,10 @@ func (s *Service) statusOf(st *step) *Status {
 
 func (st *Status) addProblems(from *step, old *Status) {
 	for _, alert := range st.Decision.Alerts() {
-		st.add(ProblemKind(alert.Kind), alert.String())
+		// Of a signal that has never been read, the source's failure says it all.
+		if ofData := alert.Kind == schedule.AlertNoForecast || alert.Kind == schedule.AlertStaleData; !ofData || !from.role.group.failedFromStart(alert.Name) {
+			st.add(ProblemKind(alert.Kind), alert.String())
+		}
 	}
 	// One conflict is an ordinary race with the target's other users, and is retried in the next cycle.
 	if err := from.pushErr; err != nil {
