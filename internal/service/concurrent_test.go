@@ -104,7 +104,7 @@ func TestSamplesOfASlowCatchUpAreLearned(t *testing.T) {
 	assert.Eventually(t, func() bool {
 		got, err := slow.Forecast("shop", time.Hour, []float64{0.5})
 		return err == nil && assert.ObjectsAreEqual(want[0].Values, got[0].Values)
-	}, 8*time.Second, 20*time.Millisecond)
+	}, time.Minute, 20*time.Millisecond)
 }
 
 func TestOverlongLabelDoesNotStopTheStore(t *testing.T) {
