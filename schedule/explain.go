@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -15,14 +16,27 @@ func (d *Decision) Summary() string {
 	if len(d.Reasons) == 0 {
 		return "no decision yet"
 	}
-	return d.movement() + ": " + d.Cause().String()
+	return d.movement() + ": " + d.words(d.Cause())
+}
+
+// lessNeeded opens the words of a rule that slows a fall.
+const lessNeeded = "less is needed"
+
+// words gives a reason as it bears on this decision. A target that is given back falls whatever its load needs.
+func (d *Decision) words(r Reason) string {
+	text := r.String()
+	rest, slowed := strings.CutPrefix(text, lessNeeded)
+	if slowed && slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Kind == ReasonReleased || r.Kind == ReasonReturning }) {
+		return "the target is going back to its baseline" + rest
+	}
+	return text
 }
 
 // Explain gives the summary, and then every term of the decision with its arithmetic, a line each.
 func (d *Decision) Explain() []string {
 	lines := []string{sentence(d.Summary())}
 	for _, r := range d.Reasons {
-		text := r.String()
+		text := d.words(r)
 		if r.Kind == ReasonForecast {
 			text = d.arithmetic(r)
 		}
@@ -131,11 +145,11 @@ func (r Reason) limitWords() string {
 	case ReasonTargetMax:
 		return fmt.Sprintf("the target's own maximum caps the floor at %d; floorcast never changes that, so raise it on the target", r.Replicas)
 	case ReasonHold:
-		return "less is needed, but it must stay so until " + stamp(r.Time) + " before the floor falls"
+		return lessNeeded + ", but it must stay so until " + stamp(r.Time) + " before the floor falls"
 	case ReasonInterval:
-		return "less is needed, and the next step down is due at " + stamp(r.Time)
+		return lessNeeded + ", and the next step down is due at " + stamp(r.Time)
 	case ReasonStep:
-		return fmt.Sprintf("less is needed, but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
+		return lessNeeded + fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
 	case ReasonGuard:
 		return named("the guard", r.Name) + " is true, so the floor may not fall"
 	case ReasonGuardUnread:

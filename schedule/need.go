@@ -38,7 +38,9 @@ func (x *deciding) keep(lost bool) {
 	if !s.Keeping || s.Floor < s.Kept {
 		s.Keeping, s.Kept = true, s.Floor
 	}
-	x.ask(Reason{Kind: ReasonKept, Replicas: s.Kept})
+	if s.Kept > 0 {
+		x.ask(Reason{Kind: ReasonKept, Replicas: s.Kept})
+	}
 }
 
 func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
