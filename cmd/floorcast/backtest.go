@@ -28,7 +28,7 @@ Without a capacity, only the forecast is scored. With --config, flags override e
 		Example: `  floorcast backtest --csv load.csv --capacity 80 --warmup 3m --html report.html
   floorcast backtest --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))' --capacity 80
   floorcast backtest --config floorcast.yaml --fail-if no-use --fail-if 'wape>15%'`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runBacktest(cmd, &flags) },
 	}
 	flags.bind(cmd)

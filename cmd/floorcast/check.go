@@ -29,7 +29,7 @@ the next 24 hours will meet.
 The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
 		Example: `  floorcast check --config floorcast.yaml
   floorcast check --config floorcast.yaml --offline --format json`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if format != "table" && format != "json" {
 				return usagef("--format is %q; use table or json", format)
@@ -53,10 +53,9 @@ The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&path, "config", "", "the config `FILE`")
+	cmd.Flags().StringVar(&path, "config", defaultConfig, "the config `file`")
 	cmd.Flags().BoolVar(&options.Offline, "offline", false, "check only the file, and contact no source or target")
 	cmd.Flags().StringVar(&format, "format", "table", "print a table or json")
-	cobra.CheckErr(cmd.MarkFlagRequired("config"))
 	return cmd
 }
 

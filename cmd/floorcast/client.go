@@ -135,8 +135,10 @@ func callError(err error, where string) error {
 	case connect.IsWireError(failure), code == connect.CodeCanceled:
 		return errors.New(message)
 	}
-	return fmt.Errorf("cannot reach floorcast at %s: %s; check that `floorcast serve` runs, and name it with --server or --data-dir. While it is down, targets keep their floors", where, message)
+	return fmt.Errorf("%w at %s: %s; check that `floorcast serve` runs, and name it with --server or --data-dir. While it is down, targets keep their floors", errUnreachable, where, message)
 }
+
+var errUnreachable = errors.New("cannot reach floorcast")
 
 // person is who runs this command, for the audit log.
 func person() string {

@@ -25,7 +25,7 @@ func newDemoCommand() *cobra.Command {
 weekends, a nightly batch queue, and one that is only noise. Their autoscalers are simulated, and
 nothing is kept when the demo ends.`,
 		Example: "  floorcast demo --listen 127.0.0.1:9000",
-		Args:    cobra.NoArgs,
+		Args:    flagsOnly,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, address) },
 	}
 	cmd.Flags().StringVar(&address, "listen", api.DefaultAddress, "the `address` of the API and the dashboard, on loopback")

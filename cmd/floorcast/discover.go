@@ -23,7 +23,7 @@ func newDiscoverCommand() *cobra.Command {
 any other cannot be derived. It only reads, from the cluster that KUBECONFIG names.`,
 		Example: `  floorcast discover --prometheus http://localhost:9090 > floorcast.yaml
   floorcast discover --prometheus http://localhost:9090 -n shop | floorcast backtest --config -`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runDiscover(cmd, url, settings) },
 	}
 	f := cmd.Flags()

@@ -16,7 +16,7 @@ func newExplainCommand() *cobra.Command {
 		Example: `  floorcast explain checkout
   floorcast explain checkout --at 90m
   floorcast explain checkout --at 2026-11-27T03:10Z`,
-		Args: cobra.ExactArgs(1),
+		Args: oneArg("one workload; `floorcast status` lists them"),
 	}
 	var request v1.ExplainRequest
 	cmd.Flags().Func("at", "explain the floor that was in force at this `time`, or that long ago", momentInto(&request.At))

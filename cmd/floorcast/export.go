@@ -18,7 +18,7 @@ func newExportCommand() *cobra.Command {
 		Long:  "Print the stored history as series,timestamp,value, also while the service runs. Import, forecast and backtest read it.",
 		Example: `  floorcast export --config floorcast.yaml > backup.csv
   floorcast export --config floorcast.yaml --workload checkout > checkout.csv`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			c, err := readConfig(cmd, configPath)
 			if err != nil {
@@ -32,7 +32,7 @@ func newExportCommand() *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&configPath, "config", "floorcast.yaml", "the config `file`")
+	f.StringVar(&configPath, "config", defaultConfig, "the config `file`")
 	f.StringVar(&dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	f.StringArrayVar(&workloads, "workload", nil, "print only the workload with this `name` (may be repeated)")
 	return cmd

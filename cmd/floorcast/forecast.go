@@ -35,7 +35,7 @@ A series that cannot be forecast is reported at the end, and does not stop the o
 		Example: `  floorcast forecast --csv load.csv --timezone Europe/Berlin --holidays DE
   floorcast forecast --csv load.csv --horizon 2h --quantiles 0.5,0.98 --format csv
   floorcast forecast --config floorcast.yaml --workload checkout --format json`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runForecast(cmd, &flags) },
 	}
 	flags.bind(cmd)

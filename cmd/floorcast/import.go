@@ -31,12 +31,12 @@ Each series goes to the workload of its name, or to --workload. Its values must 
 that workload's query. Samples that are already stored stay, unless --replace is given.`,
 		Example: `  floorcast import --config floorcast.yaml --workload checkout --csv grafana.csv
   floorcast import --config floorcast.yaml --csv backup.csv`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runImport(cmd, &flags) },
 	}
 	flags.bind(cmd, "the time `zone` of times in the file that name none")
 	f := cmd.Flags()
-	f.StringVar(&flags.config, "config", "floorcast.yaml", "the config `file`")
+	f.StringVar(&flags.config, "config", defaultConfig, "the config `file`")
 	f.StringVar(&flags.dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	f.StringVar(&flags.workload, "workload", "", "store the file's one series under this `name`, which is WORKLOAD/SIGNAL where there are several signals")
 	f.StringArrayVar(&flags.series, "series", nil, "take only the series of the file with this `name` (may be repeated)")

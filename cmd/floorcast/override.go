@@ -137,7 +137,7 @@ func newOverrideUndoCommand() *cobra.Command {
 		Use:     "undo ID",
 		Short:   "End a pin, cap, freeze or pause before it expires",
 		Example: "  floorcast override undo k3vq7x2m",
-		Args:    cobra.ExactArgs(1),
+		Args:    oneArg("one ID; `floorcast override list` shows them"),
 	}, func(ctx context.Context, rpc rpcClient, args []string) (*v1.DeleteOverrideResponse, error) {
 		return rpc.DeleteOverride(ctx, &v1.DeleteOverrideRequest{Id: args[0], By: person()})
 	}, func(w io.Writer, reply *v1.DeleteOverrideResponse) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
@@ -22,6 +23,8 @@ type order struct {
 	client
 	config string
 	done   string // what has become of a workload that has settled
+	then   string // what follows once it has
+	slow   string // said once, if the command has to wait
 	remote func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error)
 	direct func(ctx context.Context, svc *service.Service, workload string) ([]*service.Status, error)
 }
@@ -36,6 +39,7 @@ func newReleaseCommand() *cobra.Command {
 	var now bool
 	o := &order{
 		done: "released",
+		slow: "waiting for the last step, which can take an hour. After Ctrl-C, a running service carries on; --now skips the steps",
 		remote: func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error) {
 			reply, err := rpc.Release(ctx, &v1.ReleaseRequest{Workload: workload, All: workload == "", Now: now, By: person()})
 			return reply.GetWorkloads(), err
@@ -58,6 +62,7 @@ func newReleaseCommand() *cobra.Command {
 func newResumeCommand() *cobra.Command {
 	o := &order{
 		done: "resumed",
+		then: " until the next cycle",
 		remote: func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error) {
 			reply, err := rpc.Resume(ctx, &v1.ResumeRequest{Workload: workload, All: workload == "", By: person()})
 			return reply.GetWorkloads(), err
@@ -82,9 +87,13 @@ func (o *order) command(cmd *cobra.Command) *cobra.Command {
 		if o.config != "" && !o.named(cmd) {
 			return o.runDirectly(cmd, workloadArg(args))
 		}
-		return o.call(cmd, func(ctx context.Context, rpc rpcClient) error {
+		err := o.call(cmd, func(ctx context.Context, rpc rpcClient) error {
 			return o.settle(cmd, func() ([]*v1.Workload, error) { return o.remote(ctx, rpc, workloadArg(args)) })
 		})
+		if errors.Is(err, errUnreachable) {
+			return fmt.Errorf("%w. To %s without it, give --config in place of --server", err, cmd.Name())
+		}
+		return err
 	}
 	return cmd
 }
@@ -126,6 +135,7 @@ const orderTries = 3
 // settle repeats the order, which is harmless, until every workload has settled or is stuck.
 func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) error {
 	shown, failures := map[string]string{}, map[string]int{}
+	slow := o.slow
 	for {
 		began := time.Now()
 		workloads, err := give()
@@ -133,7 +143,7 @@ func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) 
 			return err
 		}
 		var stuck []string
-		moving := false
+		moving, stepping := false, false
 		for _, w := range workloads {
 			line, obstacle := o.progress(w)
 			if shown[w.Name] != line {
@@ -146,7 +156,7 @@ func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) 
 			if failures[w.Name] >= orderTries {
 				stuck = append(stuck, w.Name+": "+obstacle)
 			} else if !w.Settled {
-				moving = true
+				moving, stepping = true, stepping || obstacle == ""
 			}
 		}
 		if !moving && len(stuck) > 0 {
@@ -154,6 +164,10 @@ func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) 
 		}
 		if !moving {
 			return nil
+		}
+		if stepping && slow != "" {
+			printLine(cmd.ErrOrStderr(), "note: %s", slow)
+			slow = ""
 		}
 		select {
 		case <-time.After(time.Second + 10*time.Since(began)): // a large fleet is asked less often
@@ -171,7 +185,7 @@ func (o *order) progress(w *v1.Workload) (line, obstacle string) {
 	case w.Settled && standing == schedule.Unseen.String():
 		return "its target does not exist", ""
 	case w.Settled:
-		return fmt.Sprintf("%s; the minimum is %d", o.done, w.Target.GetMinimum()), ""
+		return fmt.Sprintf("%s; the minimum is %d%s", o.done, w.Target.GetMinimum(), o.then), ""
 	}
 	for _, p := range w.Problems {
 		if kind := schedule.AlertKind(p.Kind); p.Kind == string(service.ProblemPush) || kind == schedule.AlertTarget || kind == schedule.AlertOtherWriter {

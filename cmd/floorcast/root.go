@@ -2,6 +2,8 @@ package main
 
 import "github.com/spf13/cobra"
 
+const defaultConfig = "floorcast.yaml"
+
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "floorcast",
@@ -9,6 +11,7 @@ func newRoot() *cobra.Command {
 		Example: `  floorcast demo
   floorcast backtest --csv load.csv --capacity 80
   floorcast serve --config floorcast.yaml`,
+		Version:       buildVersion(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -22,4 +25,22 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newStatusCommand(), newExplainCommand(), newAuditCommand(), newOverrideCommand(), newFreezeCommand(), newPauseCommand())
 	root.AddCommand(newReleaseCommand(), newResumeCommand())
 	return root
+}
+
+// flagsOnly refuses an argument, which cobra.NoArgs would call an unknown command.
+func flagsOnly(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return usagef("%q needs a flag before it, as in:\n%s", args[0], cmd.Example)
+	}
+	return nil
+}
+
+// oneArg wants exactly one argument, and otherwise says what to give.
+func oneArg(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) != 1 {
+			return usagef("give %s", what)
+		}
+		return nil
+	}
 }

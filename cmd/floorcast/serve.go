@@ -39,15 +39,14 @@ Only workloads in enforce mode are written to. The config reloads on SIGHUP and 
 On SIGTERM the service stops and leaves every floor as it is; 'floorcast release' gives them back.`,
 		Example: `  floorcast serve --config floorcast.yaml
   floorcast serve --config floorcast.yaml --once   # one cycle, for a CronJob`,
-		Args: cobra.NoArgs,
+		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "the config `file`")
+	cmd.Flags().StringVar(&f.config, "config", defaultConfig, "the config `file`")
 	cmd.Flags().StringVar(&f.listen, "listen", api.DefaultAddress, "the `address` of the API, the metrics and the dashboard")
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	cmd.Flags().BoolVar(&f.once, "once", false, "run one cycle and exit, with status 1 if a workload is failing")
 	f.log.bind(cmd)
-	_ = cmd.MarkFlagRequired("config") // it fails only for an unknown flag
 	return cmd
 }
 
