@@ -144,7 +144,7 @@ func weighCounter(advice []ingest.Advice, h *history, fix string) []ingest.Advic
 	for _, s := range h.members {
 		if onlyRises(s) {
 			rising++
-			long = long || measured(s) >= day*3/4
+			long = long || IsCounter(s)
 		}
 	}
 	named := slices.IndexFunc(advice, func(a ingest.Advice) bool { return a.IfCounter })

@@ -61,3 +61,6 @@ func levels(s series.Series) (typical, peak float64) {
 	slices.Sort(values)
 	return values[len(values)/2], values[len(values)*99/100]
 }
+
+// IsCounter reports whether s has only risen for so long that it must be a raw counter: a morning's ramp rises too.
+func IsCounter(s series.Series) bool { return onlyRises(s) && measured(s) >= day*3/4 }
