@@ -41,7 +41,7 @@ func TestE2EBaseline(t *testing.T) {
 	cluster.Namespace("shop")
 	cluster.Grant("shop", "floorcast-hpa")
 	for name, test := range map[string]func(*testing.T, shop){
-		"survives a kill and an empty data folder":  baselineSurvivesAKill,
+		"survives a kill and an empty data folder":   baselineSurvivesAKill,
 		"is given back in steps by a running server": releaseThroughTheService,
 		"follows the owner":                          ownerChangesTheMinimum,
 		"survives the loss of the marks":             marksAreRestored,
@@ -139,7 +139,7 @@ func gitOpsIsNotFought(t *testing.T, s shop) {
 func reloadGivesItBack(t *testing.T, s shop) {
 	running := s.serve()
 	s.awaitMinimum(10)
-	s.write("workloads: [{nmae: web}]")
+	s.write("workloads: [{title: web}]")
 	running.Signal(syscall.SIGHUP)
 	eventually(t, "the refusal", func() bool { return running.metric("floorcast_config_last_reload_successful") == 0 })
 	running.awaitCycles(1)

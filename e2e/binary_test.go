@@ -96,9 +96,9 @@ type server struct {
 	api floorcastv1connect.FloorcastServiceClient // speaks gRPC
 }
 
-func (s *site) serve(args ...string) *server {
+func (s *site) serve() *server {
 	s.t.Helper()
-	return start(s.t, s.env, append([]string{"serve", "--config", s.config, "--data-dir", s.dataDir}, args...)...)
+	return start(s.t, s.env, "serve", "--config", s.config, "--data-dir", s.dataDir)
 }
 
 func start(t testing.TB, env []string, args ...string) *server {

@@ -41,15 +41,19 @@ func TestE2EFloorRisesBeforeTheRamp(t *testing.T) {
 	prometheus := testbed.StartPrometheus(t, testbed.PrometheusOptions{Metrics: []testbed.Metric{
 		{Name: `http_requests_total{app="web"}`, Load: load, Counter: true, Scrape: 30 * time.Second},
 	}})
-	config := fmt.Sprintf("cycle: '@every 1s'\nsources: {main: {prometheus: {url: %q}}}\nworkloads:\n", prometheus.URL)
-	for name, mode := range map[string]string{"web": "mode: enforce", "watched": ""} {
-		config += fmt.Sprintf(`  - name: %s
-    signals: [{source: main, query: 'sum(rate(http_requests_total{app="web"}[2m]))', capacity: 100}]
+	config := fmt.Sprintf(`cycle: "@every 1s"
+sources: {main: {prometheus: {url: %q}}}
+workloads:
+  - name: web
+    signals: &requests [{source: main, query: 'sum(rate(http_requests_total{app="web"}[2m]))', capacity: 100}]
     max: 40
-    target: {hpa: {namespace: shop, name: %[1]s}}
-    %s
-`, name, mode)
-	}
+    mode: enforce
+    target: {hpa: {namespace: shop, name: web}}
+  - name: watched
+    signals: *requests
+    max: 40
+    target: {hpa: {namespace: shop, name: watched}}
+`, prometheus.URL)
 	site := newSite(t, k.User, config)
 	s := site.serve()
 

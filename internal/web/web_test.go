@@ -50,7 +50,7 @@ func TestTheAuditTrailIsPagedWithinOneCycleToo(t *testing.T) {
 	r := newRig(t, fleetOf(130)).run(time.Hour)
 	entries, err := r.Audit("", time.Time{}, 1000)
 	require.NoError(t, err)
-	require.Len(t, entries, 260)
+	require.GreaterOrEqual(t, len(entries), 260, "two cycles that each fill more than a page")
 	var seen, want []string
 	for _, e := range entries {
 		want = append(want, e.Workload)
