@@ -10,24 +10,16 @@ import (
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
 	"github.com/prometheus/common/model"
 )
 
-// Limits of the file. A workload takes about 400 bytes and 50 nodes.
-const (
-	MaxBytes = 16 << 20
-	maxDepth = 32
-	maxNodes = 5_000_000 // with aliases expanded
-)
-
 // decode fills c strictly, and returns the syntax tree in which later faults find their lines.
 func decode(name string, text []byte, c *Config) (ast.Node, error) {
-	tokens := lexer.Tokenize(string(text))
-	if t := tooDeep(tokens); t != nil {
-		return nil, fmt.Errorf("%s:%d: nested more than %d deep; look for a missing bracket", name, t.Position.Line, maxDepth)
+	tokens, err := tokenize(name, text)
+	if err != nil {
+		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0)
 	if err != nil {
@@ -54,52 +46,6 @@ func decode(name string, text []byte, c *Config) (ast.Node, error) {
 		return nil, decodeError(name, bodies[0], err)
 	}
 	return bodies[0], nil
-}
-
-// tooDeep returns the first token that is nested past the limit. The parser's time is quadratic in depth.
-func tooDeep(tokens token.Tokens) *token.Token {
-	depth, dashes := 0, 0
-	for _, t := range tokens {
-		dashes++
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		case token.SequenceEntryType, token.MappingKeyType:
-		default:
-			dashes = 0
-		}
-		if max(depth, dashes, t.Position.IndentNum/8) > maxDepth {
-			return t
-		}
-	}
-	return nil
-}
-
-// expandedSize counts the values below n as if each alias were written out. It stops rising past maxNodes.
-func expandedSize(n ast.Node, anchors map[string]int) int {
-	size := 1
-	switch n := n.(type) {
-	case *ast.AliasNode:
-		size += anchors[n.Value.String()]
-	case *ast.AnchorNode:
-		size += expandedSize(n.Value, anchors)
-		anchors[n.Name.String()] = size
-	case *ast.TagNode:
-		size += expandedSize(n.Value, anchors)
-	case *ast.MappingValueNode:
-		size += expandedSize(n.Value, anchors)
-	case *ast.MappingNode:
-		for _, v := range n.Values {
-			size += expandedSize(v, anchors)
-		}
-	case *ast.SequenceNode:
-		for _, v := range n.Values {
-			size += expandedSize(v, anchors)
-		}
-	}
-	return min(size, maxNodes+1)
 }
 
 // ParseDuration reads Go's durations, such as 0.5s, and Prometheus's, such as 28d.
