@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/floorcast/floorcast/forecast/series"
-	"github.com/floorcast/floorcast/internal/check"
+	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/history"
 )
 
@@ -17,7 +17,7 @@ func refuseCounters(workloads []history.Workload) {
 		for i, signal := range w.Signals {
 			w.Signals[i].Load = func(ctx context.Context) (series.Series, error) {
 				s, err := signal.Load(ctx)
-				if err == nil && check.IsCounter(s) {
+				if err == nil && ingest.IsCounter(s) {
 					return series.Series{}, errCounter
 				}
 				return s, err

@@ -142,9 +142,9 @@ func (k *checker) counterFix(feed config.Feed) string {
 func weighCounter(advice []ingest.Advice, h *history, fix string) []ingest.Advice {
 	rising, long := 0, false
 	for _, s := range h.members {
-		if onlyRises(s) {
+		if ingest.OnlyRises(s) {
 			rising++
-			long = long || IsCounter(s)
+			long = long || ingest.IsCounter(s)
 		}
 	}
 	named := slices.IndexFunc(advice, func(a ingest.Advice) bool { return a.IfCounter })

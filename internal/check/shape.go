@@ -12,23 +12,6 @@ const day = 24 * time.Hour
 
 func measured(s series.Series) time.Duration { return time.Duration(s.Measured()) * s.Step }
 
-// onlyRises reports whether s behaves as a counter does. One fall in 20 changes allows for restarts.
-func onlyRises(s series.Series) bool {
-	rises, falls, last := 0, 0, math.NaN()
-	for _, v := range s.Values {
-		switch {
-		case math.IsNaN(v):
-			continue
-		case v > last:
-			rises++
-		case v < last:
-			falls++
-		}
-		last = v
-	}
-	return rises >= 10 && rises >= 19*falls
-}
-
 // gaps returns the length in steps of each gap between the samples of s.
 func gaps(s series.Series) (lengths []int) {
 	run := 0
@@ -61,6 +44,3 @@ func levels(s series.Series) (typical, peak float64) {
 	slices.Sort(values)
 	return values[len(values)/2], values[len(values)*99/100]
 }
-
-// IsCounter reports whether s has only risen for so long that it must be a raw counter: a morning's ramp rises too.
-func IsCounter(s series.Series) bool { return onlyRises(s) && measured(s) >= day*3/4 }

@@ -50,6 +50,7 @@ func TestDefaults(t *testing.T) {
 	assert.Zero(t, workload(t, "    baseline: 1").Contract().Min)
 	assert.Equal(t, 14*time.Minute, workload(t, "    warmup: 9m\ncycle: '*/5 * * * *'").Contract().Lead)
 	assert.NotNil(t, workload(t, "    mode: enforce").Target.Pull)
+	assert.Equal(t, new(2), workload(t, "    max: 9\n    target: {webhook: {url: 'http://h'}}").Contract().Baseline)
 }
 
 func TestFaultsNameFileLineAndField(t *testing.T) {
@@ -142,6 +143,8 @@ func TestLimits(t *testing.T) {
 		strings.Repeat("[", 100_000):           "nested more than",
 		strings.Repeat("- ", 100_000):          "nested more than",
 		strings.Repeat("#", config.MaxBytes+1): "over the limit",
+		strings.Repeat("a,", 3_000_000):        "punctuation marks",
+		strings.Repeat("a: 1\n", 3000):         "keys stand side by side",
 		laughs.String():                        "aliases expand",
 	} {
 		_, err := parse(text)

@@ -50,6 +50,9 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	c.Quantile = *cmp.Or(w.Quantile, new(schedule.DefaultQuantile))
 	c.Warmup, c.Lead = w.Warmup, cmp.Or(w.Lead, max(schedule.DefaultLead, w.Warmup+file.interval))
 	c.Min, c.Max, c.Baseline = *cmp.Or(w.Min, new(w.defaultMin())), w.Max, w.Baseline
+	if c.Baseline == nil && w.Target != nil && w.Target.Webhook != nil && c.Min > 0 {
+		c.Baseline = new(c.Min) // or a release would tell the receiver to run nothing
+	}
 	c.Spare, c.Zones, c.Fall = w.Spare, w.Zones, schedule.Fall(w.Fall)
 	if w.Review != "" {
 		c.Review, _ = moment(at.key("review"), w.Review, loc)

@@ -99,7 +99,7 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 		e.Kind, e.Cause = AuditCondition, e.Cause+conditionsChanged(&old.Decision, d)
 	}
 	if e.Kind == AuditFloor {
-		entry(slog.LevelInfo, "the floor is set", e)
+		entry(slog.LevelInfo, "the floor is decided", e)
 	} else {
 		entry(slog.LevelDebug, "the floor's reasons changed", e)
 	}

@@ -61,6 +61,7 @@ func TestBadSourcesEachGiveTheirReasonAndHoldTheFloor(t *testing.T) {
 		"empty":   {fleetOf(nil), "empty_is_zero"},
 		"several": {fleetOf(map[string]func(time.Time) float64{"a": daily, "b": daily}), "for_each"},
 		"inf":     {loadOf(func(time.Time) float64 { return ingest.NotFinite }), "NaN"},
+		"counter": {loadOf(func(t time.Time) float64 { return t.Sub(clock(-999, 0)).Seconds() }), "raw counter"},
 		"young":   {loadOf(during(clock(9, 0), clock(99, 0))), "too little history"},
 	}
 	workloads := []string{shop}

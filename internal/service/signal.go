@@ -10,6 +10,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -26,6 +27,7 @@ type signal struct {
 	tracker  *forecast.Tracker // nil until history has loaded
 	revision int               // of the history from which it was built
 	failure  error
+	counter  bool // its history shows it to be a raw counter, from which nothing is forecast
 	input    schedule.SignalInput
 	ahead    ahead
 }
@@ -103,6 +105,9 @@ func (s *Service) refit(sig *signal) {
 	}
 	began, due := time.Now(), sig.tracker.RefitDue(sig.horizon(v, now))
 	sig.advance(v, now)
+	if past, err := sig.feed.history(sig.member, now.Add(-2*forecast.MinHistory), now); err == nil {
+		sig.counter = ingest.IsCounter(past)
+	}
 	if !due || sig.failure != nil {
 		return
 	}
@@ -163,5 +168,9 @@ func (sig *signal) update(c *schedule.Contract, backlog *probe, scaleUp []schedu
 		in.Failure = fmt.Sprintf("history is still loading from source %q", sig.feed.Source)
 	}
 	in.Settle = sig.feed.terms.Load().reader.Settle(sig.feed.Query)
-	in.Update(c, sig.tracker, v.members[sig.member].recent, scaleUp, now)
+	tracker := sig.tracker
+	if sig.counter {
+		tracker, in.Failure = nil, "its values only rise, as a raw counter's do, where load is a rate; `floorcast check` prints the query to use"
+	}
+	in.Update(c, tracker, v.members[sig.member].recent, scaleUp, now)
 }
