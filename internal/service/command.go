@@ -125,7 +125,7 @@ func (s *Service) stepNow(ctx context.Context, workloads []*workload, resume boo
 	statuses := make([]*Status, len(workloads))
 	var steps sync.WaitGroup
 	for i, w := range workloads {
-		_ = s.deciding.run(ctx, func() {}) // paces the steps, as in a cycle
+		_ = s.computing.run(ctx, func() {}) // paces the steps, as in a cycle
 		steps.Go(func() {
 			_ = slots(w.turn).run(ctx, func() { s.step(ctx, w, resume) }) // else the status shows that it has not settled
 			statuses[i] = w.status.Load()

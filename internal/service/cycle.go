@@ -90,7 +90,7 @@ func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.W
 func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sync.WaitGroup) {
 	for _, w := range workloads {
 		// Queueing behind the steps that wait to decide keeps thousands from being runnable at once.
-		if s.deciding.run(ctx, func() {}) != nil {
+		if s.computing.run(ctx, func() {}) != nil {
 			return
 		}
 		select {

@@ -70,11 +70,11 @@ type Service struct {
 	metrics   *metrics
 
 	// Each stage has its own bound, so that a queue in one holds up no other.
-	deciding, fitting slots
-	firstFitting      slots    // a cold start has thousands of these
-	pushing           sync.Map // of slots, by destination
-	rebuilds          atomic.Int64
-	outlooks          atomic.Int64
+	computing    slots    // decisions, refits and outlooks
+	firstFitting slots    // a cold start has thousands of these
+	pushing      sync.Map // of slots, by destination
+	rebuilds     atomic.Int64
+	outlooks     atomic.Int64
 
 	wake  chan struct{}
 	tasks sync.WaitGroup
@@ -86,8 +86,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{
 		store: o.Store, control: o.Shared, shared: o.Shared != nil, targets: o.Targets, clock: o.Now,
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		deciding:     make(slots, max(1, cores-1)), // one core is left to answer calls
-		fitting:      make(slots, cores),
+		computing:    make(slots, max(1, cores-1)), // one core is left to answer calls
 		firstFitting: make(slots, cores),
 		wake:         make(chan struct{}, 1),
 	}

@@ -65,7 +65,7 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 	w.mu.Lock()
 	w.recast(r)
 	var slow []*signal
-	queue := s.fitting
+	queue := s.computing
 	for _, sig := range w.signals {
 		v := sig.feed.view.Load()
 		if !v.primed {

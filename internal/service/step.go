@@ -59,7 +59,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		return !removed
 	}
 	s.observe(ctx, st, resume)
-	if s.deciding.run(ctx, func() { s.decide(st) }) != nil || ctx.Err() != nil {
+	if s.computing.run(ctx, func() { s.decide(st) }) != nil || ctx.Err() != nil {
 		return false
 	}
 	if st.writing && st.role.holding != nil {
@@ -67,7 +67,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	}
 	s.conclude(st)
 	if st.outlookDue() && s.outlooks.Add(-1) >= 0 {
-		_ = s.fitting.run(ctx, func() { s.lookAhead(st) }) // it fails only when the service stops
+		_ = s.computing.run(ctx, func() { s.lookAhead(st) }) // it fails only when the service stops
 	}
 	return false
 }
