@@ -9,6 +9,7 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"syscall"
@@ -186,6 +187,8 @@ func untilSecond(second time.Duration) time.Duration {
 // a cycle to its end, and for at least a second.
 func (t *trial) callsDuringACycle(s *server) {
 	const sum = "floorcast_cycle_duration_seconds_sum"
+	// The source and the targets run in this process too, and must not keep the callers waiting.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.NumCPU() + 2))
 	before := s.metric(sum)
 	latencies := make([]time.Duration, 10*callsPerSecond)
 	var calls sync.WaitGroup

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"sync"
 	"syscall"
@@ -19,9 +18,6 @@ import (
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/web"
 )
-
-// gcPercent is low because the heap is mostly trackers, which hold no pointers and cost little to mark.
-const gcPercent = 40
 
 type serveFlags struct {
 	config, listen, dataDir string
@@ -51,9 +47,6 @@ On SIGTERM the service stops and leaves every floor as it is; 'floorcast release
 }
 
 func (f *serveFlags) run(cmd *cobra.Command) error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
 	hangups := make(chan os.Signal, 1)
 	signal.Notify(hangups, syscall.SIGHUP)
 	defer signal.Stop(hangups)
@@ -74,6 +67,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	defer in.close()
+	tuneRuntime()
 	if f.once {
 		return serveOnce(cmd, in)
 	}
