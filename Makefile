@@ -1,5 +1,7 @@
 export FLOORCAST_TOOLS ?= $(HOME)/.cache/floorcast-tools
 export PATH := $(FLOORCAST_TOOLS)/bin:$(PATH)
+# The linter's cache holds absolute paths, so one that checkouts share reports on the wrong files.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
 # No test may ask a cloud's metadata address for credentials.
 export AWS_EC2_METADATA_DISABLED := true
 
