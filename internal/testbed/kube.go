@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -129,8 +128,11 @@ func (k *Kube) Namespace(name string) {
 // namespace, or in all if that is empty.
 func (k *Kube) Grant(namespace string, roles ...string) {
 	k.t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	k.Kubectl("apply", "--validate=false", "-f", filepath.Join(filepath.Dir(source), "..", "..", "deploy", "rbac"))
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		k.t.Fatalf("find the checkout: %v", err)
+	}
+	k.Kubectl("apply", "--validate=false", "-f", filepath.Join(filepath.Dir(string(module)), "deploy", "rbac"))
 	kind := "RoleBinding"
 	if namespace == "" {
 		kind = "ClusterRoleBinding"
