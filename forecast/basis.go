@@ -84,8 +84,8 @@ func (t *Tracker) Basis() Basis {
 
 // parts returns the share of each family of profiles in the forecast at k.
 func (f *fit) parts(k *knot) []Part {
-	var d reading
-	f.read(&d, &f.State)
+	var d features
+	f.featuresOf(&d, &f.State)
 	m := mixOf(k, &f.State, &d)
 	var parts []Part
 	for n, share := range m.share {
@@ -108,7 +108,7 @@ func (f *fit) profileName(n int) string {
 		return "yesterday"
 	case pOther:
 		return "unlike days"
-	case pLastWeek, pWeeks, pWeeksSmooth, pWeeksSharp, pEcho:
+	case pLastWeek, pWeeks, pWeeksSmooth, pWeeksSharp, pWeeksAdjusted:
 		if f.Days >= 7 {
 			return "earlier weeks"
 		}

@@ -1,13 +1,13 @@
 package forecast
 
-// fitSpread returns the spread of the errors e of the knot that t is aimed at.
+// fitSpread returns the spread of the errors e of the knot that t is fitting.
 // Where past errors say little, because they are few or all zero, the general weights stand in.
 func (t *trainer) fitSpread(e []float32) spread {
 	s := spread{Ratio: usualRatios}
 	for k := range t.usableRisks() {
 		s.Weight[k] = lerp(nearRisks[k], farRisks[k], t.ahead)
 	}
-	if size := t.meanSize(e); t.aimed >= enoughAimed && size > 1e-5 {
+	if size := t.meanSize(e); t.targets >= minTargets && size > 1e-5 {
 		own := t.regressSize(e, size)
 		if width := t.rankErrors(e, &own); width > 1e-3 {
 			general := 0.3 * t.ahead // far ahead, the general weights do as well as a signal's own
@@ -17,7 +17,7 @@ func (t *trainer) fitSpread(e []float32) spread {
 			for k, w := range own.Weight {
 				s.Weight[k] = lerp(w*width, s.Weight[k], general)
 			}
-			t.temper(&s.Ratio, &own.Ratio, width)
+			t.shrinkRatios(&s.Ratio, &own.Ratio, width)
 		} else {
 			s = own // errors are rare, as on a signal that is nearly always zero
 		}
@@ -65,12 +65,12 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	const p90OverMean = 1.6 // of a normal error and its size
 	var shares float32
 	for k := range usable {
-		shares += steadiness(k)
+		shares += priorShare(k)
 	}
 	for k := range usable {
 		columns = append(columns, t.risk[k][:len(e)])
 		if size := -dot(columns[1+k], t.weight) / total; size > 1e-2*min(meanSize, 0.1) {
-			s.Weight[k] = p90OverMean * meanSize / size * steadiness(k) / shares
+			s.Weight[k] = p90OverMean * meanSize / size * priorShare(k) / shares
 		} else {
 			columns[1+k] = nil
 		}
@@ -87,11 +87,11 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	return s
 }
 
-// steadiness is the say of a risk before the data has any. Those that jump about from step to step
+// priorShare is the say of a risk before the data has any. Those that jump about from step to step
 // get less: on load whose noise is even, they would only make the quantiles jump too.
-func steadiness(risk int) float32 {
+func priorShare(risk int) float32 {
 	switch risk {
-	case rAlways, rUnrestDay, rUnrestHours, rScatter, rLoad, rCount:
+	case rAlways, rVolatilityDay, rVolatilityHours, rScatter, rLoad, rCount:
 		return 1
 	}
 	return 0.4
@@ -115,10 +115,10 @@ func (t *trainer) rankErrors(e []float32, s *spread) (width float32) {
 	return (s.Ratio[p90Rung] - s.Ratio[len(ladder)-1-p90Rung]) / 2
 }
 
-// temper sets ratios, which start as the usual ones, from own/width. Far ahead the past holds few
+// shrinkRatios sets ratios, which start as the usual ones, from own/width. Far ahead the past holds few
 // independent errors: their lean to one side is partly chance, and their tails are too short.
-func (t *trainer) temper(ratios, own *[len(ladder)]float32, width float32) {
-	independent := min(float64(t.aimed), 4*float64(len(t.usual))/float64(t.horizon))
+func (t *trainer) shrinkRatios(ratios, own *[len(ladder)]float32, width float32) {
+	independent := min(float64(t.targets), 4*float64(len(t.usual))/float64(t.horizon))
 	for j, p := range ladder {
 		ratio := lerp(own[j], -own[len(ladder)-1-j], 0.7*t.ahead) / width
 		if j > p90Rung { // the upper tail keeps more of its own shape, and is stretched a little

@@ -95,8 +95,8 @@ func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
 // 3 days, is out of step with both the day and the first.
 func (f *fit) findCycles(z []float32, t table) {
 	perDay := f.grid.steps(day)
-	short := findPeriod(leftOver(z, t, pAlikeSmooth, 3*perDay, perDay/16), f.grid.steps(9*time.Hour), func(int) bool { return false })
-	odd := findPeriod(leftOver(z, t, f.Reference, 10*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
+	short := findPeriod(detrendedResiduals(z, t, pAlikeSmooth, 3*perDay, perDay/16), f.grid.steps(9*time.Hour), func(int) bool { return false })
+	odd := findPeriod(detrendedResiduals(z, t, f.Reference, 10*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
 		nearDay := lag > perDay*9/10 && lag < perDay*11/10 // today resembles yesterday
 		return nearDay || perDay%lag == 0 || short > 0 && lag%short == 0
 	})
@@ -114,9 +114,9 @@ func (f *fit) findCycles(z []float32, t table) {
 	}
 }
 
-// leftOver returns the last n residuals of a profile, without their moving average over radius
+// detrendedResiduals returns the last n residuals of a profile, without their moving average over radius
 // steps each way and with outliers cut down.
-func leftOver(z []float32, t table, profile int32, n, radius int) []float32 {
+func detrendedResiduals(z []float32, t table, profile int32, n, radius int) []float32 {
 	first := max(0, len(z)-n)
 	x := make([]float32, len(z)-first)
 	for i, v := range z[first:] {

@@ -30,7 +30,7 @@ type core struct {
 	DaysOff   weekdays
 	Reference int32   // the steady profile that fits best alone
 	Flat      float32 // the mean of z
-	Unusual   float32 // a residual beyond this, for long, is a surprise
+	Threshold float32 // a residual beyond this, for long, is an anomaly
 	Ceiling   float32 // the highest z that is not a one-off
 	State     state
 	Record    record
@@ -65,7 +65,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 	skip := max(0, end-g.steps(trainingSpan))
 	skip += slices.IndexFunc(usualZ[skip:], measured)
 
-	a := newAlmanac(g, o.Calendar, from, until, usualZ)
+	a := newSeasonalTable(g, o.Calendar, from, until, usualZ)
 	a.daysOff = a.findDaysOff()
 	f.DaysOff = a.daysOff
 	t := f.tabulate(a, from+skip, until)
@@ -75,7 +75,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 		}
 	}
 	if o.Model == HoltWinters {
-		f.holtWinters, f.State.Course = fitHoltWinters(a, usualZ[:end], skip)
+		f.holtWinters, f.State.Trend = fitHoltWinters(a, usualZ[:end], skip)
 	}
 	f.train(&past{table: t, z: z[skip:], usual: usualZ[skip:end], firstDayEnd: from + g.steps(day)})
 	f.table = table{from: at, rows: slices.Clone(t.rows[at-t.from:])}
@@ -96,10 +96,10 @@ func (f *fit) withoutEvents(from int, values []float64) []float64 {
 }
 
 // tabulate returns the rows of steps [from, to), and leaves a without its one-offs.
-func (f *fit) tabulate(a *almanac, from, to int) table {
+func (f *fit) tabulate(a *seasonalTable, from, to int) table {
 	raw := *a
 	raw.z = slices.Clone(a.z)
-	a.forgetOneOffs(a.noise())
+	a.dropOutliers(a.noise())
 	t := a.tabulate(from, to)
 
 	var curve []float32 // by cell
@@ -128,8 +128,8 @@ func (f *fit) tabulate(a *almanac, from, to int) table {
 	return t
 }
 
-// wake gives a fit that has seen only zeros its unit, from the first load. Zero is z = 0 in any.
-func (f *fit) wake(y float64) {
+// ensureUnit gives a fit that has seen only zeros its unit, from the first load. Zero is z = 0 in any.
+func (f *fit) ensureUnit(y float64) {
 	if f.Unit == 0 {
 		f.Unit = unit(y)
 	}
@@ -140,11 +140,11 @@ func (f *fit) observe(i int, y float64) {
 	if math.IsNaN(y) {
 		return
 	}
-	f.wake(y)
+	f.ensureUnit(y)
 	r, event := f.table.at(i), f.grid.touches(f.opts.Events, i)
 	if !event {
 		f.score(i, y, r)
 	}
 	f.learn(i, f.Unit.z(y), r, event)
-	f.promise(i)
+	f.notePending(i)
 }

@@ -11,16 +11,16 @@ import (
 //	a line that may bend every few days + Fourier terms of the day + Fourier terms of the week
 //	+ a level and a daily curve for days off and holidays + a level for holidays alone
 const (
-	harmonicBins = 96 // a day; finer steps are averaged
-	dailyOrder   = 10
-	dayOffOrder  = 4
-	weeklyOrder  = 4
-	mostBends    = 12
+	harmonicBins    = 96 // a day; finer steps are averaged
+	dailyOrder      = 10
+	dayOffOrder     = 4
+	weeklyOrder     = 4
+	maxChangepoints = 12
 )
 
 // A regression holds the normal equations of the harmonic model for the days added so far.
 type regression struct {
-	*almanac
+	*seasonalTable
 	bins, bendEvery int
 	penalty         []float64 // by term, in days of data
 	gram            *mat.SymDense
@@ -30,8 +30,8 @@ type regression struct {
 
 // harmonic returns the harmonic model's curve for each cell from first on. Like any profile, a
 // day's curve is fitted only to the days before it, and is NaN where those are too few.
-func (a *almanac) harmonic(first int) []float32 {
-	r := &regression{almanac: a, bins: min(a.slots, harmonicBins), bendEvery: max(3, a.days()/mostBends+1)}
+func (a *seasonalTable) harmonic(first int) []float32 {
+	r := &regression{seasonalTable: a, bins: min(a.slots, harmonicBins), bendEvery: max(3, a.days()/maxChangepoints+1)}
 	r.terms(0, 0, func(_, penalty float64) { r.penalty = append(r.penalty, penalty) })
 	r.gram, r.moments = mat.NewSymDense(len(r.penalty), nil), mat.NewVecDense(len(r.penalty), nil)
 	curve := make([]float32, len(a.z))

@@ -30,8 +30,8 @@ type smoothing struct {
 	Alpha, Beta, Gamma, Omega, Damping, Lambda float64
 }
 
-// A course is the part of the Holt-Winters state that is not seasonal.
-type course struct {
+// A trendState is the part of the Holt-Winters state that is not seasonal.
+type trendState struct {
 	Level, Trend, Error float64
 }
 
@@ -40,7 +40,7 @@ func (m *holtWinters) season(phase int32) float64 {
 }
 
 // update moves c on by the sample z. The seasons learn from it only if it is usual.
-func (m *holtWinters) update(c *course, z float32, phase int32, usual bool) {
+func (m *holtWinters) update(c *trendState, z float32, phase int32, usual bool) {
 	c.Trend *= m.Damping
 	c.Error = float64(z) - c.Level - c.Trend - m.season(phase)
 	c.Level += c.Trend + m.Alpha*c.Error
@@ -56,14 +56,14 @@ func (s *smoothing) carry(h int) (trend, err float64) {
 	return s.Damping * (1 - math.Pow(s.Damping, float64(h))) / (1 - s.Damping), math.Pow(s.Lambda, float64(h))
 }
 
-func (m *holtWinters) forecast(c *course, h int, phase int32) float32 {
+func (m *holtWinters) forecast(c *trendState, h int, phase int32) float32 {
 	trend, err := m.carry(h)
 	return float32(c.Level + trend*c.Trend + m.season(phase) + err*c.Error)
 }
 
 // fitHoltWinters fits the model to the samples z, which a holds without their one-offs.
 // It returns the model as it stands before sample n.
-func fitHoltWinters(a *almanac, z []float32, n int) (*holtWinters, course) {
+func fitHoltWinters(a *seasonalTable, z []float32, n int) (*holtWinters, trendState) {
 	start, warm := startHoltWinters(a, len(z))
 	phase, usual := make([]int32, len(z)), make([]bool, len(z))
 	for i := range z {
@@ -72,13 +72,13 @@ func fitHoltWinters(a *almanac, z []float32, n int) (*holtWinters, course) {
 	}
 	far := max(2, a.slotsIn(6*time.Hour))
 	m := &holtWinters{Daily: slices.Clone(start.Daily), Weekly: slices.Clone(start.Weekly)}
-	// run returns the course after n samples, and a loss that weighs two horizons alike:
+	// run returns the state after n samples, and a loss that weighs two horizons alike:
 	// fitted one step ahead alone, the level would chase noise that is gone within the hour.
-	run := func(x []float64, n int) (course, float64) {
+	run := func(x []float64, n int) (trendState, float64) {
 		m.smoothing = smoothingAt(x)
 		copy(m.Daily, start.Daily)
 		copy(m.Weekly, start.Weekly)
-		c, nearLoss, farLoss := course{}, 1e-9, 1e-9
+		c, nearLoss, farLoss := trendState{}, 1e-9, 1e-9
 		trend, err := m.carry(far)
 		for i, v := range z[:n] {
 			if !measured(v) {
@@ -120,7 +120,7 @@ func smoothingAt(x []float64) smoothing {
 
 // startHoltWinters takes the first seasons from the first week of n samples, or from the first
 // day if there is little more than a week. It also returns how many samples that was.
-func startHoltWinters(a *almanac, n int) (m holtWinters, used int) {
+func startHoltWinters(a *seasonalTable, n int) (m holtWinters, used int) {
 	used = min(n, a.slots)
 	if n >= 9*a.slots {
 		used = 7 * a.slots

@@ -30,7 +30,7 @@ func TestHoltWintersAgreesWithStatsmodels(t *testing.T) {
 			smoothing: smoothing{Alpha: 0.3, Beta: 0.06, Gamma: c.gamma, Omega: c.omega, Damping: 0.9, Lambda: 0.5},
 			Daily:     make([]float32, c.slots), Weekly: make([]float32, 7*c.slots),
 		}
-		state, phase := course{Level: 2, Trend: 0.02}, func(i int) int32 { return int32(i % len(m.Weekly)) }
+		state, phase := trendState{Level: 2, Trend: 0.02}, func(i int) int32 { return int32(i % len(m.Weekly)) }
 		const samples = 70
 		for i := range samples {
 			y := 2 + 0.01*float64(i) + 0.3*math.Sin(float64(i*i))

@@ -20,7 +20,7 @@ type header struct {
 	Offset            time.Duration
 	Phase             int64
 	Boundary, Through int64
-	Waiting           tally
+	Waiting           sampleCounts
 	Rows              uint32
 	Periods           [2]uint32
 }

@@ -3,11 +3,11 @@ package forecast
 // A forecast of z is a weighted sum of terms. The first are candidates, forecasts in their own
 // right whose weights sum to 1. The others are corrections, each with a weight for either sign.
 const (
-	firstBare  = levels * profiles    // before this: a profile with a level, at level×profiles + profile
-	firstJury  = firstBare + profiles // before this: a profile alone
-	candidates = firstJury + len(juries)
-	firstLag   = candidates + 2*drifts
-	terms      = firstLag + lags
+	firstBare    = levels * profiles    // before this: a profile with a level, at level×profiles + profile
+	firstExperts = firstBare + profiles // before this: a profile alone
+	candidates   = firstExperts + len(expertWeights)
+	firstLag     = candidates + 2*drifts
+	terms        = firstLag + lags
 )
 
 // Drifts are corrections for how the residual of the reference profile is moving.
@@ -29,7 +29,7 @@ const lags = 2
 type knot struct {
 	Horizon int64 // in steps after the last sample
 	Weight  [terms]float32
-	Trust   float32 // how far a surprise is followed
+	Trust   float32 // how far an anomaly is followed
 	Spread  spread
 }
 
@@ -48,33 +48,33 @@ func (m *mix) at(p *[profiles]float32, r *row) float32 {
 	return p[pDays] + sum + m.offset + m.slope*r.Slope
 }
 
-// A reading holds the terms that are worked out from a state, and not kept in it.
-type reading struct {
-	jury  [len(juries)]mix
-	drift [drifts]float32
-	lag   [lags]float32
+// features holds the terms that are worked out from a state, and not kept in it.
+type features struct {
+	experts [len(expertWeights)]mix
+	drift   [drifts]float32
+	lag     [lags]float32
 }
 
-func (f *fit) read(d *reading, s *state) {
-	for j := range juries {
-		m := &d.jury[j]
-		favour(m.share[:], s.Miss[j][:])
+func (f *fit) featuresOf(d *features, s *state) {
+	for j := range expertWeights {
+		m := &d.experts[j]
+		weighByLoss(m.share[:], s.Loss[j][:])
 		m.offset = 0
 		for n, share := range &m.share {
-			m.offset += share * s.Level[juries[j].used][n]
+			m.offset += share * s.Level[expertWeights[j].used][n]
 		}
 	}
 	level := func(j int) float32 { return s.Level[j][f.Reference] }
 	d.drift = [drifts]float32{
 		dStep:  s.Change,
-		dJump:  s.Change - clamp(s.Change, -2*s.Unrest[1], 2*s.Unrest[1]),
+		dJump:  s.Change - clamp(s.Change, -2*s.Volatility[1], 2*s.Volatility[1]),
 		dSlope: level(1) - level(2),
 		dSwell: level(2) - level(3),
 		dAbove: positive(level(0) - level(2)),
 		dBelow: -positive(level(2) - level(0)),
 	}
 	var shares [levels]float32
-	favour(shares[:], s.LevelMiss[:])
+	weighByLoss(shares[:], s.LevelLoss[:])
 	for j, share := range shares {
 		d.drift[dPace] += share * (level(j) - level(2))
 	}
@@ -83,8 +83,8 @@ func (f *fit) read(d *reading, s *state) {
 	}
 }
 
-// favour sets shares that sum to 1, in proportion to miss⁻⁸: a tenth more error halves a share.
-func favour(shares, miss []float32) {
+// weighByLoss sets shares that sum to 1, in proportion to miss⁻⁸: a tenth more error halves a share.
+func weighByLoss(shares, miss []float32) {
 	var total float32
 	for n, m := range miss {
 		w := 0.03 / (m + 1e-4) // within what float32 can raise to the eighth power
@@ -99,8 +99,8 @@ func favour(shares, miss []float32) {
 	}
 }
 
-// mixOf applies the weights of k to a state and its reading.
-func mixOf(k *knot, s *state, d *reading) (m mix) {
+// mixOf applies the weights of k to a state and its features.
+func mixOf(k *knot, s *state, d *features) (m mix) {
 	copy(m.share[:], k.Weight[firstBare:])
 	for j := range levels {
 		for n, w := range k.Weight[j*profiles:][:profiles] {
@@ -108,10 +108,10 @@ func mixOf(k *knot, s *state, d *reading) (m mix) {
 			m.offset += w * s.Level[j][n]
 		}
 	}
-	for j := range d.jury {
-		w := k.Weight[firstJury+j]
-		m.offset += w * d.jury[j].offset
-		for n, share := range &d.jury[j].share {
+	for j := range d.experts {
+		w := k.Weight[firstExperts+j]
+		m.offset += w * d.experts[j].offset
+		for n, share := range &d.experts[j].share {
 			m.share[n] += w * share
 		}
 	}
@@ -124,13 +124,13 @@ func mixOf(k *knot, s *state, d *reading) (m mix) {
 	return m
 }
 
-// pull returns how far a surprise would move the forecast z, h steps ahead, if fully trusted.
+// anomalyCorrection returns how far an anomaly would move the forecast z, h steps ahead, if fully trusted.
 // The longer a change has lasted, the further it is expected to hold: after an hour, half of it
 // is still there a day later.
-func (f *fit) pull(s *state, r *row, z float32, h int) float32 {
-	if s.Surprise == 0 {
+func (f *fit) anomalyCorrection(s *state, r *row, z float32, h int) float32 {
+	if s.Anomaly == 0 {
 		return 0
 	}
 	hold := s.Age / (s.Age + float32(h)/24)
-	return s.Surprise * s.Surprise * hold * (r.Profile[f.Reference] + s.Follow - z)
+	return s.Anomaly * s.Anomaly * hold * (r.Profile[f.Reference] + s.Recent - z)
 }

@@ -16,7 +16,7 @@ func sample[T float32 | float64](values []T, n int, keep func(T) bool) []T {
 	}
 	picked, share := make([]T, 0, min(total, n+n/8)), float32(n)/float32(total)
 	for i, v := range values {
-		if keep(v) && (total <= n || scatter(i) < share || len(picked) == 0) {
+		if keep(v) && (total <= n || quasiRandom(i) < share || len(picked) == 0) {
 			picked = append(picked, v)
 		}
 	}
@@ -24,9 +24,9 @@ func sample[T float32 | float64](values []T, n int, keep func(T) bool) []T {
 	return picked
 }
 
-// scatter maps consecutive integers evenly over [0, 1), by the golden ratio. Unlike a fixed
+// quasiRandom maps consecutive integers evenly over [0, 1), by the golden ratio. Unlike a fixed
 // stride, a choice made by it does not fall in step with a cycle in the load.
-func scatter(i int) float32 { return float32(uint32(i)*2654435769>>8) / (1 << 24) }
+func quasiRandom(i int) float32 { return float32(uint32(i)*2654435769>>8) / (1 << 24) }
 
 var nan = float32(math.NaN())
 

@@ -16,33 +16,33 @@ type past struct {
 
 // An origin is a moment in the past from which forecasts are tried.
 type origin struct {
-	state   state
-	reading reading
-	n       int     // its place in the past
-	chance  float32 // with which it was drawn
-	weight  float32
-	moving  [mostKnots][2]float32 // by knot: the moving profiles at its target, as known then
+	state    state
+	features features
+	n        int     // its place in the past
+	chance   float32 // with which it was drawn
+	weight   float32
+	moving   [maxKnots][2]float32 // by knot: the moving profiles at its target, as known then
 }
 
 const (
-	mostOrigins    = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
+	maxOrigins     = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
 	wantedOrigins  = 1800
 	originHalfLife = 4 * day
 	knotRatio      = 3.3 // between the horizons of neighbouring knots, roughly
-	mostKnots      = 12
+	maxKnots       = 12
 )
 
 // A workspace holds the buffers of one fit, which are large enough to be worth reusing.
 // Each column has an entry for each origin.
 type workspace struct {
-	level  [firstBare][mostOrigins]float32
-	column [terms][mostOrigins]float32 // a candidate's error, or minus a correction
-	risk   [risks][mostOrigins]float32 // negated
+	level  [firstBare][maxOrigins]float32
+	column [terms][maxOrigins]float32 // a candidate's error, or minus a correction
+	risk   [risks][maxOrigins]float32 // negated
 
-	weights, errors, spare [mostOrigins]float32
-	target                 [mostOrigins]int32 // its place in the past
-	keys                   [mostOrigins]int64
-	pool                   [mostOrigins]origin
+	weights, errors, spare [maxOrigins]float32
+	target                 [maxOrigins]int32 // its place in the past
+	keys                   [maxOrigins]int64
+	pool                   [maxOrigins]origin
 	solver                 solver
 	columns                [terms][]float32
 }
@@ -57,7 +57,7 @@ func horizons(g grid) []int {
 	if far > 2 {
 		hs = append(hs, 2)
 	}
-	n := min(mostKnots-3, math.Round(math.Log(float64(far)/2)/math.Log(knotRatio)))
+	n := min(maxKnots-3, math.Round(math.Log(float64(far)/2)/math.Log(knotRatio)))
 	for k := 1.0; k < n; k++ {
 		hs = append(hs, int(math.Round(2*math.Pow(float64(far)/2, k/n))))
 	}
@@ -67,7 +67,7 @@ func horizons(g grid) []int {
 // around returns the horizon that origin o tries for the knot at h: from half to one and a half
 // times that. A knot also serves its neighbours, and at a day exactly the last sample would look
 // as good as yesterday's whole profile.
-func around(h, o int) int { return h + int(float32(h)*(scatter(o*7)-0.5)) }
+func around(h, o int) int { return h + int(float32(h)*(quasiRandom(o*7)-0.5)) }
 
 // drawOrigins draws origins from the past, the recent ones more densely, in an order in which
 // any prefix is a fair sample. Those at the time of day that the fit will serve weigh more.
@@ -83,8 +83,8 @@ func (t *trainer) drawOrigins() {
 	}
 	density := wantedOrigins / total
 	keys := t.keys[:0]
-	for n, w := len(t.usual)-2, 1.0; n >= first && len(keys) < mostOrigins; n, w = n-1, w*fade {
-		if key := float64(scatter(len(t.usual)-n)) / min(1, w*density); key < 1 && measured(t.usual[n]) {
+	for n, w := len(t.usual)-2, 1.0; n >= first && len(keys) < maxOrigins; n, w = n-1, w*fade {
+		if key := float64(quasiRandom(len(t.usual)-n)) / min(1, w*density); key < 1 && measured(t.usual[n]) {
 			keys = append(keys, int64(key*(1<<30))<<32|int64(n))
 		}
 	}
@@ -126,8 +126,8 @@ func (t *trainer) replay(horizons []int) {
 	}
 	for o := range t.origins {
 		at := &t.origins[o]
-		f.read(&at.reading, &at.state)
-		for n, d := range at.reading.drift {
+		f.featuresOf(&at.features, &at.state)
+		for n, d := range at.features.drift {
 			t.column[candidates+2*n][o], t.column[candidates+2*n+1][o] = -d, d
 		}
 	}

@@ -20,8 +20,8 @@ func (f *fit) rowAt(i int, far table) *row {
 
 // raise lifts each value of dst to the forecast from state s, from step first on.
 func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
-	var d reading
-	f.read(&d, s)
+	var d features
+	f.featuresOf(&d, s)
 	var known [8]rung
 	rungs := known[:0]
 	for _, q := range r.Quantiles {
@@ -30,7 +30,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	var near, next mix
 	var p [profiles]float32
 	var x [risks]float32
-	highest := max(f.Ceiling+positive(s.Follow), s.Z) + headroom
+	highest := max(f.Ceiling+positive(s.Recent), s.Z) + headroom
 	from, last := f.grid.index(r.From), len(f.knots)-1
 	for k, mixed, i := 0, -1, max(from, first); i < from+r.Steps; i++ {
 		h := i - int(s.Last)
@@ -51,7 +51,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			continue
 		}
 		z := lerp(near.at(&p, row), next.at(&p, row), share)
-		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.pull(s, row, z, h), 0, highest)
+		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(s, row, z, h), 0, highest)
 		f.risksOf(&x, s, row, z, h)
 		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
 		top := max(f.Ceiling, z) + headroom
@@ -60,7 +60,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
 		usual, ordinary := positive(row.Profile[f.Reference]+s.Level[slowest][f.Reference]), &f.knots[last].Spread
-		fallen := s.Surprise > 0.5 && z < usual-f.Unusual && !r.Ordinary
+		fallen := s.Anomaly > 0.5 && z < usual-f.Threshold && !r.Ordinary
 		if fallen {
 			f.risksOf(&x, s, row, usual, h)
 		}
@@ -69,7 +69,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			if fallen {
 				v = min(v, usual+ordinary.size(&x)*positive(ordinary.ratio(at)))
 			}
-			dst.Values[q][i-from] = max(dst.Values[q][i-from], tidy(f.Unit.load(min(v, top))))
+			dst.Values[q][i-from] = max(dst.Values[q][i-from], roundLoad(f.Unit.load(min(v, top))))
 		}
 	}
 }
@@ -83,19 +83,19 @@ func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
 	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > 0.1 || f.cycles[1].at(int(s.Last)+h) > 0.1 {
 		return false
 	}
-	return ordinary || s.Surprise == 0 && (s.Z == 0 || h >= f.rates.soon)
+	return ordinary || s.Anomaly == 0 && (s.Z == 0 || h >= f.rates.soon)
 }
 
 // expect returns the median at step i, within the fit's table, by the weights of k.
 func (f *fit) expect(k *knot, s *state, i int) float32 {
-	var d reading
+	var d features
 	var p [profiles]float32
 	r := f.table.at(i)
-	f.read(&d, s)
+	f.featuresOf(&d, s)
 	f.profilesAt(&p, s, i, r)
 	m := mixOf(k, s, &d)
 	z := m.at(&p, r)
-	return z + k.Trust*f.pull(s, r, z, i-int(s.Last))
+	return z + k.Trust*f.anomalyCorrection(s, r, z, i-int(s.Last))
 }
 
 // forecast fills dst, which is zero, from the final samples. Then it raises dst to what they
@@ -115,14 +115,14 @@ func (t *Tracker) forecast(dst *Forecast, far table, r *Request) {
 		if y = t.usable(i, y); math.IsNaN(y) {
 			continue
 		}
-		live.wake(y)
+		live.ensureUnit(y)
 		row, z := f.table.at(i), live.Unit.z(y)
 		if z <= f.expect(&f.knots[0], &s, i) {
-			continue // it may be only partly counted, and would then pass for unrest
+			continue // it may be only partly counted, and would then pass for volatility
 		}
 		live.update(&s, i, z, row, !row.Holiday && !t.grid.touches(t.opts.Events, i))
 		if f.holtWinters != nil {
-			f.holtWinters.update(&s.Course, z, row.Phase, false)
+			f.holtWinters.update(&s.Trend, z, row.Phase, false)
 		}
 		raised = i
 		if i >= from && i < from+r.Steps {
@@ -150,7 +150,7 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 	if len(usual.Values) == 0 {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}
-	a := newAlmanac(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
+	a := newSeasonalTable(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
 	a.daysOff = f.DaysOff
 	return f.tabulate(a, from, to), nil
 }

@@ -8,22 +8,22 @@ import (
 // A profile is a guess at z for each step, made only from earlier days. A day's kind is
 // working day or day off.
 const (
-	pOwn          = iota // flat in the auto model; in the others, the model's own curve
-	pYesterday           // the newest earlier value at that time
-	pLastAlike           // the same, from a day of the same kind
-	pLastWeek            // the same, from the same weekday
-	pDays                // trimmed mean of 14 days
-	pAlike               // trimmed mean of 6 days of the same kind
-	pWeeks               // trimmed mean of 4 weeks
-	pOther               // trimmed mean of 4 days of the other kind, for a day that is not what the calendar says
-	pDaysSmooth          // pDays, smoothed
-	pAlikeSmooth         // pAlike, smoothed
-	pWeeksSmooth         // pWeeks, smoothed
-	pRecentSmooth        // the mean of 3 days, smoothed
-	pWeeksSharp          // pWeeksSmooth with the fine detail of pDays
-	pAlikeSharp          // pAlikeSmooth with the fine detail of pDays
-	pEcho                // pWeeks, plus how the last days have differed from their own weeks
-	tabled               // the profiles above are in the table; the next move with each sample
+	pOwn           = iota // flat in the auto model; in the others, the model's own curve
+	pYesterday            // the newest earlier value at that time
+	pLastAlike            // the same, from a day of the same kind
+	pLastWeek             // the same, from the same weekday
+	pDays                 // trimmed mean of 14 days
+	pAlike                // trimmed mean of 6 days of the same kind
+	pWeeks                // trimmed mean of 4 weeks
+	pOther                // trimmed mean of 4 days of the other kind, for a day that is not what the calendar says
+	pDaysSmooth           // pDays, smoothed
+	pAlikeSmooth          // pAlike, smoothed
+	pWeeksSmooth          // pWeeks, smoothed
+	pRecentSmooth         // the mean of 3 days, smoothed
+	pWeeksSharp           // pWeeksSmooth with the fine detail of pDays
+	pAlikeSharp           // pAlikeSmooth with the fine detail of pDays
+	pWeeksAdjusted        // pWeeks, plus how the last days have differed from their own weeks
+	tabled                // the profiles above are in the table; the next move with each sample
 
 	pCycle    = tabled     // a smooth profile with a short cycle on top; or the Holt-Winters forecast
 	pOddCycle = tabled + 1 // a profile with a cycle that is out of step with the day
@@ -59,7 +59,7 @@ type sources struct {
 
 // sourcesOf returns the sources of day d. A holiday rests on earlier holidays, else on days
 // off, and is itself no source for ordinary days.
-func (a *almanac) sourcesOf(d int) sources {
+func (a *seasonalTable) sourcesOf(d int) sources {
 	ordinary := func(keep func(int) bool) [][]float32 {
 		return a.pick(d, func(e int) bool { return !a.holiday[e] && keep(e) })
 	}
@@ -104,7 +104,7 @@ type columns struct {
 }
 
 // tabulate returns the rows of steps [from, to), but for pOwn and Naive.
-func (a *almanac) tabulate(from, to int) table {
+func (a *seasonalTable) tabulate(from, to int) table {
 	pad := a.slotsIn(2*time.Hour) + 2 // for smoothing, and for the clocks going back
 	first := max(0, a.cellOf(from)-pad)
 	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
@@ -114,11 +114,11 @@ func (a *almanac) tabulate(from, to int) table {
 	p[pAlikeSmooth] = smooth(p[pAlike], radius)
 	p[pWeeksSmooth] = smooth(p[pWeeks], radius)
 	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(20*time.Minute))
-	p[pEcho] = smooth(p[pEcho], a.slotsIn(30*time.Minute))
+	p[pWeeksAdjusted] = smooth(p[pWeeksAdjusted], a.slotsIn(30*time.Minute))
 	for n, days := range p[pDays] {
 		detail := days - p[pDaysSmooth][n]
 		p[pWeeksSharp][n], p[pAlikeSharp][n] = p[pWeeksSmooth][n]+detail, p[pAlikeSmooth][n]+detail
-		p[pEcho][n] += p[pWeeks][n]
+		p[pWeeksAdjusted][n] += p[pWeeks][n]
 	}
 	c.scatter = smooth(c.scatter, a.slotsIn(10*time.Minute))
 
@@ -147,13 +147,13 @@ func (a *almanac) tabulate(from, to int) table {
 }
 
 // summarize returns the unsmoothed profiles of cells [first, last).
-func (a *almanac) summarize(first, last int) *columns {
+func (a *seasonalTable) summarize(first, last int) *columns {
 	c := &columns{scatter: make([]float32, last-first), high: make([]float32, last-first)}
 	for k := range c.profile {
 		c.profile[k] = make([]float32, last-first)
 	}
 	// Where no earlier day has a value, as on the first, a blur of all days stands in.
-	backstop := smooth(a.meanDay(), max(1, a.slotsIn(time.Hour)))
+	fallback := smooth(a.meanDay(), max(1, a.slotsIn(time.Hour)))
 	const echoDays = 5 // before which an echo has faded
 	echo := make([]float32, a.slots)
 	var buf [4]float32
@@ -167,11 +167,11 @@ func (a *almanac) summarize(first, last int) *columns {
 				weeks = trimmedMean(same)
 			}
 			if n := d*a.slots + slot - first; n >= 0 {
-				c.summarizeDays(n, &from, slot, backstop[slot])
+				c.summarizeDays(n, &from, slot, fallback[slot])
 				if len(same) > 0 {
 					c.profile[pLastWeek][n], c.profile[pWeeks][n] = lastWeek, weeks
 					if !a.holiday[d] {
-						c.profile[pEcho][n] = echo[slot]
+						c.profile[pWeeksAdjusted][n] = echo[slot]
 					}
 				}
 			}
@@ -184,12 +184,12 @@ func (a *almanac) summarize(first, last int) *columns {
 }
 
 // summarizeDays sets entry n of the columns from the days before it, as if there were no weeks.
-func (c *columns) summarizeDays(n int, from *sources, slot int, backstop float32) {
+func (c *columns) summarizeDays(n int, from *sources, slot int, fallback float32) {
 	var buf [3][14]float32
 	p := &c.profile
 	days := gather(buf[0][:], from.all, slot)
 	if len(days) == 0 {
-		days = append(days, backstop)
+		days = append(days, fallback)
 	}
 	p[pYesterday][n] = days[0]
 	p[pRecentSmooth][n] = mean(days[:min(3, len(days))])

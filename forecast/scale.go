@@ -48,9 +48,9 @@ func (u unit) load(z float32) float64 {
 	return float64(u) * (math.Exp(float64(z)) - 1)
 }
 
-// tidy rounds y to 6 significant digits, the precision of z. A constant load of 400 must not
+// roundLoad rounds y to 6 significant digits, the precision of z. A constant load of 400 must not
 // come back as 400.00003, which would need a fifth replica of capacity 100.
-func tidy(y float64) float64 {
+func roundLoad(y float64) float64 {
 	if y == 0 {
 		return 0
 	}

@@ -45,7 +45,7 @@ const (
 	skillHorizon  = 10 * time.Minute
 	skillHalfLife = day
 	enoughScored  = 12
-	mostPromised  = 32 // steps ahead, which is less than skillHorizon at steps of a few seconds
+	maxPending    = 32 // steps ahead, which is less than skillHorizon at steps of a few seconds
 )
 
 // A record keeps score of the forecasts of one knot.
@@ -55,7 +55,7 @@ type record struct {
 	Weight                       float64 // the sum of the weights in the next three sums
 	Error, NaiveError, FlatError float64
 	Steady, SteadyHigh           float64
-	Promised                     [mostPromised]struct {
+	Pending                      [maxPending]struct {
 		Step int64
 		Z    float32
 	}
@@ -63,7 +63,7 @@ type record struct {
 
 // skillKnot returns the last of the horizons that is within skillHorizon, else the first.
 func skillKnot(g grid, horizons []int) (k int) {
-	for k < len(horizons)-2 && horizons[k+1] <= min(mostPromised, int((skillHorizon+skillHorizon/2)/g.step)) {
+	for k < len(horizons)-2 && horizons[k+1] <= min(maxPending, int((skillHorizon+skillHorizon/2)/g.step)) {
 		k++
 	}
 	return k
@@ -86,18 +86,18 @@ func (f *fit) skillWeight(i int) float64 {
 	return math.Exp2(float64(i-int(f.At)) / float64(f.grid.steps(skillHalfLife)))
 }
 
-// score compares the sample y of step i with what was promised for it.
+// score compares the sample y of step i with the forecast that was noted for it.
 func (f *fit) score(i int, y float64, r *row) {
-	if p := f.Record.Promised[mod(i, mostPromised)]; p.Step == int64(i) && i != 0 {
+	if p := f.Record.Pending[mod(i, maxPending)]; p.Step == int64(i) && i != 0 {
 		f.addScore(f.skillWeight(i), y, p.Z, r)
 	}
 }
 
-// promise notes the forecast from step i, to be scored when its sample comes.
-func (f *fit) promise(i int) {
+// notePending notes the forecast from step i, to be scored when its sample comes.
+func (f *fit) notePending(i int) {
 	k := &f.knots[f.Record.Knot]
 	if target := i + int(k.Horizon); target < f.table.end() {
-		entry := &f.Record.Promised[mod(target, mostPromised)]
+		entry := &f.Record.Pending[mod(target, maxPending)]
 		entry.Step, entry.Z = int64(target), f.expect(k, &f.State, target)
 	}
 }
@@ -107,7 +107,7 @@ func (t *trainer) startRecord(k int, e []float32) {
 	f, rec := t.f, &t.f.Record
 	recent := sample(t.usual[max(0, len(t.usual)-f.grid.steps(3*day)):], 1500, measured)
 	rec.Knot = int32(k)
-	rec.Steady, rec.SteadyHigh = tidy(f.Unit.load(recent[len(recent)/2])), tidy(f.Unit.load(recent[len(recent)*98/100]))
+	rec.Steady, rec.SteadyHigh = roundLoad(f.Unit.load(recent[len(recent)/2])), roundLoad(f.Unit.load(recent[len(recent)*98/100]))
 	oldest := len(t.usual) - f.grid.steps(4*skillHalfLife)
 	for o, miss := range e {
 		if n := int(t.target[o]); t.weight[o] > 0 && n >= oldest {

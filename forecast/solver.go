@@ -30,7 +30,7 @@ type problem struct {
 // A solver takes rounds of reweighted least squares. Each round is solved only over the columns
 // in use and the few that promise most, so the cost hardly grows with the number of columns.
 type solver struct {
-	buffers      [3][mostOrigins]float32
+	buffers      [3][maxOrigins]float32
 	gram, factor [maxInUse][maxInUse]float64
 	problem
 	residual, reweighted, scaled []float32

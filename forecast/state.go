@@ -12,13 +12,13 @@ const (
 	slowest = levels - 1
 )
 
-// calm is the share by which a full surprise slows what learns slowly.
+// calm is the share by which a full anomaly slows what learns slowly.
 const calm = 0.6
 
-// Each of the juries weighs the profiles by how well they have done lately.
-var juries = [...]struct {
+// Each set of expert weights ranks the profiles by how well they have done lately.
+var expertWeights = [...]struct {
 	halfLife time.Duration
-	judged   int // the level with which profiles are scored
+	scored   int // the level with which profiles are scored
 	used     int // and the one with which they then forecast
 }{
 	{40 * time.Minute, 1, 0},
@@ -32,20 +32,20 @@ type state struct {
 	Last      int64   // the newest measured step
 	Z         float32 // its sample
 	Level     [levels][profiles]float32
-	Miss      [len(juries)][profiles]float32 // recent error of each profile
-	LevelMiss [levels]float32                // recent error of each level of the reference
-	Lag       [2][2]float32                  // mean residual×slope and slope², over an hour and a day
+	Loss      [len(expertWeights)][profiles]float32 // recent error of each profile
+	LevelLoss [levels]float32                       // recent error of each level of the reference
+	Lag       [2][2]float32                         // mean residual×slope and slope², over an hour and a day
 
-	Change float32    // of the residual, at the last sample
-	Unrest [3]float32 // mean size of such changes: over minutes, hours and a day
-	Stray  float32    // mean size of the residual
-	Peak   [2]float32 // a high z of late, sinking in hours and in a day
+	Change     float32    // of the residual, at the last sample
+	Volatility [3]float32 // mean size of such changes: over minutes, hours and a day
+	Deviation  float32    // mean size of the residual
+	Peak       [2]float32 // a high z of late, sinking in hours and in a day
 
-	Follow   float32 // the residual over the last minutes
-	Surprise float32 // 0 to 1: how sure it is that the load has left its usual range
-	Age      float32 // of the surprise, in steps
+	Recent  float32 // the residual over the last minutes
+	Anomaly float32 // 0 to 1: how sure it is that the load has left its usual range
+	Age     float32 // of the anomaly, in steps
 
-	Course course // of Holt-Winters
+	Trend trendState // of Holt-Winters
 }
 
 // rates are the constants of the state's recursions at one step size.
@@ -53,25 +53,25 @@ type rates struct {
 	level      [levels]float32
 	quick      int // the levels before this one also follow events and holidays
 	soon       int // three hours, in steps
-	jury       [len(juries)]float32
-	levelMiss  float32
+	experts    [len(expertWeights)]float32
+	levelLoss  float32
 	lag, peak  [2]float32
-	unrest     [3]float32
-	follow     float32
-	rise, fall float32 // of Surprise, each step
+	volatility [3]float32
+	recent     float32
+	rise, fall float32 // of Anomaly, each step
 }
 
 func ratesFor(step time.Duration) rates {
 	in := func(d time.Duration) float64 { return float64(d) / float64(step) }
 	r := rates{
-		levelMiss: rate(max(12, in(12*time.Minute))),
-		lag:       [2]float32{rate(in(30 * time.Minute)), rate(in(18 * time.Hour))},
-		peak:      [2]float32{rate(in(3 * time.Hour)), rate(in(day))},
-		unrest:    [3]float32{rate(max(2, in(5*time.Minute))), rate(max(6, in(2*time.Hour))), rate(max(12, in(day)))},
-		soon:      int(in(3 * time.Hour)),
-		follow:    rate(in(10 * time.Minute)),
-		rise:      float32(1 / in(40*time.Minute)),
-		fall:      float32(1 / in(15*time.Minute)),
+		levelLoss:  rate(max(12, in(12*time.Minute))),
+		lag:        [2]float32{rate(in(30 * time.Minute)), rate(in(18 * time.Hour))},
+		peak:       [2]float32{rate(in(3 * time.Hour)), rate(in(day))},
+		volatility: [3]float32{rate(max(2, in(5*time.Minute))), rate(max(6, in(2*time.Hour))), rate(max(12, in(day)))},
+		soon:       int(in(3 * time.Hour)),
+		recent:     rate(in(10 * time.Minute)),
+		rise:       float32(1 / in(40*time.Minute)),
+		fall:       float32(1 / in(15*time.Minute)),
 	}
 	r.level[0], r.quick = 1, 2
 	shortest := max(1, in(time.Minute))
@@ -81,19 +81,19 @@ func ratesFor(step time.Duration) rates {
 			r.quick = max(r.quick, j+1)
 		}
 	}
-	for j, jury := range juries {
-		r.jury[j] = rate(in(jury.halfLife))
+	for j, experts := range expertWeights {
+		r.experts[j] = rate(in(experts.halfLife))
 	}
 	return r
 }
 
 // size is the usual size of a residual. It is never zero, so that limits in its terms can grow.
-func (s *state) size() float32 { return s.Stray + 0.002 }
+func (s *state) size() float32 { return s.Deviation + 0.002 }
 
 // moving returns the two profiles that are not in the table, at step i, whose row is r.
 func (f *fit) moving(s *state, i int, r *row) [2]float32 {
 	if f.holtWinters != nil {
-		return [2]float32{f.holtWinters.forecast(&s.Course, i-int(s.Last), r.Phase), r.Profile[pDays]}
+		return [2]float32{f.holtWinters.forecast(&s.Trend, i-int(s.Last), r.Phase), r.Profile[pDays]}
 	}
 	return [2]float32{r.Profile[f.cycles[0].Base] + f.cycles[0].at(i), r.Profile[f.cycles[1].Base] + f.cycles[1].at(i)}
 }
@@ -115,11 +115,11 @@ func (f *fit) learn(i int, z float32, r *row, event bool) {
 	f.update(s, i, z, r, usual)
 	for n := range f.cycles {
 		if c := &f.cycles[n]; len(c.Shape) > 0 && usual {
-			c.Shape[mod(i, len(c.Shape))] += c.Rate * (1 - s.Surprise) * clamp(miss[n], -4*s.size(), 4*s.size())
+			c.Shape[mod(i, len(c.Shape))] += c.Rate * (1 - s.Anomaly) * clamp(miss[n], -4*s.size(), 4*s.size())
 		}
 	}
 	if f.holtWinters != nil {
-		f.holtWinters.update(&s.Course, z, r.Phase, usual && abs(s.Follow-s.Level[slowest][f.Reference]) < 2*f.Unusual)
+		f.holtWinters.update(&s.Trend, z, r.Phase, usual && abs(s.Recent-s.Level[slowest][f.Reference]) < 2*f.Threshold)
 	}
 }
 
@@ -133,24 +133,24 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	}
 	residual := residuals[f.Reference]
 	s.Change = residual - s.Level[0][f.Reference]
-	f.watch(s, residual)
-	if z > 0 || s.Surprise == 0 { // an outage says nothing about the profiles
-		f.judge(s, &residuals)
+	f.trackAnomaly(s, residual)
+	if z > 0 || s.Anomaly == 0 { // an outage says nothing about the profiles
+		f.scoreExperts(s, &residuals)
 	}
 	f.moveLevels(s, &residuals, usual)
 
 	k, size := &f.rates, s.size()
 	for j, a := range k.lag {
-		a *= 1 - s.Surprise
+		a *= 1 - s.Anomaly
 		s.Lag[j][0] += a * (clamp(residual-s.Level[3+j][f.Reference], -6*size, 6*size)*r.Slope - s.Lag[j][0])
 		s.Lag[j][1] += a * (r.Slope*r.Slope - s.Lag[j][1])
 	}
-	change := clamp(abs(s.Change), 0, 10*s.Unrest[2]+0.05)
-	for j, a := range k.unrest {
-		s.Unrest[j] += a * (change - s.Unrest[j])
+	change := clamp(abs(s.Change), 0, 10*s.Volatility[2]+0.05)
+	for j, a := range k.volatility {
+		s.Volatility[j] += a * (change - s.Volatility[j])
 	}
 	if usual {
-		s.Stray += k.unrest[2] * (1 - calm*s.Surprise) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Stray)
+		s.Deviation += k.volatility[2] * (1 - calm*s.Anomaly) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Deviation)
 		high := clamp(z, 0, f.Ceiling)
 		for j, a := range k.peak {
 			if high > s.Peak[j] {
@@ -172,7 +172,7 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 		if j == 1 {
 			limit = 2*limit + 0.3
 		} else if j >= k.quick {
-			a *= 1 - calm*s.Surprise
+			a *= 1 - calm*s.Anomaly
 		}
 		for n := range level {
 			level[n] += a * clamp(residuals[n]-level[n], -limit, limit)
@@ -180,14 +180,14 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 	}
 }
 
-// judge scores the profiles and the reference's levels on a sample, unless none comes near it.
-func (f *fit) judge(s *state, residuals *[profiles]float32) {
+// scoreExperts scores the profiles and the reference's levels on a sample, unless none comes near it.
+func (f *fit) scoreExperts(s *state, residuals *[profiles]float32) {
 	limit := 6 * s.size()
-	for j := range s.LevelMiss {
-		s.LevelMiss[j] += f.rates.levelMiss * (clamp(abs(residuals[f.Reference]-s.Level[j][f.Reference]), 0, 2*limit) - s.LevelMiss[j])
+	for j := range s.LevelLoss {
+		s.LevelLoss[j] += f.rates.levelLoss * (clamp(abs(residuals[f.Reference]-s.Level[j][f.Reference]), 0, 2*limit) - s.LevelLoss[j])
 	}
-	for j := range juries {
-		level, miss, a := &s.Level[juries[j].judged], &s.Miss[j], f.rates.jury[j]
+	for j := range expertWeights {
+		level, miss, a := &s.Level[expertWeights[j].scored], &s.Loss[j], f.rates.experts[j]
 		near := false
 		for n := pOwn + 1; n < profiles && !near; n++ {
 			near = abs(residuals[n]-level[n]) < limit
@@ -200,29 +200,29 @@ func (f *fit) judge(s *state, residuals *[profiles]float32) {
 	}
 }
 
-// watch tracks whether the residual has left its usual range and stayed out. When it comes
+// trackAnomaly tracks whether the residual has left its usual range and stayed out. When it comes
 // back, the levels let go of what they took up meanwhile.
-func (f *fit) watch(s *state, residual float32) {
+func (f *fit) trackAnomaly(s *state, residual float32) {
 	k, settled := &f.rates, s.Level[slowest][f.Reference]
-	if s.Follow += k.follow * (residual - s.Follow); abs(residual-s.Follow) > 2*f.Unusual {
-		s.Follow += k.follow * (residual - s.Follow) // far more than noise: close the gap sooner
+	if s.Recent += k.recent * (residual - s.Recent); abs(residual-s.Recent) > 2*f.Threshold {
+		s.Recent += k.recent * (residual - s.Recent) // far more than noise: close the gap sooner
 	}
-	lately, now := s.Follow-settled, residual-settled
+	lately, now := s.Recent-settled, residual-settled
 	switch {
-	case abs(lately) > f.Unusual && lately*now > 0 && abs(now) > abs(lately)/2:
-		s.Surprise = min(1, s.Surprise+k.rise*clamp(abs(lately)/(2*f.Unusual), 1, 2))
+	case abs(lately) > f.Threshold && lately*now > 0 && abs(now) > abs(lately)/2:
+		s.Anomaly = min(1, s.Anomaly+k.rise*clamp(abs(lately)/(2*f.Threshold), 1, 2))
 		s.Age++
-	case s.Surprise > 0:
-		if abs(now) < f.Unusual/2 {
-			s.Follow = residual
+	case s.Anomaly > 0:
+		if abs(now) < f.Threshold/2 {
+			s.Recent = residual
 			for j := 1; j < slowest; j++ {
 				for n, level := range s.Level[j] {
-					s.Level[j][n] = lerp(level, s.Level[slowest][n], s.Surprise*s.Surprise)
+					s.Level[j][n] = lerp(level, s.Level[slowest][n], s.Anomaly*s.Anomaly)
 				}
 			}
 		}
-		if s.Surprise -= k.fall; s.Surprise <= 0 {
-			s.Surprise, s.Age = 0, 0
+		if s.Anomaly -= k.fall; s.Anomaly <= 0 {
+			s.Anomaly, s.Age = 0, 0
 		}
 	}
 }

@@ -39,7 +39,7 @@ type Tracker struct {
 	boundary int // the last one
 	through  int // the first step not yet observed
 	fit      *fit
-	waiting  tally // the history so far, while there is no fit
+	waiting  sampleCounts // the history so far, while there is no fit
 }
 
 // NewTracker returns a tracker that has observed nothing. It does not call history.
@@ -195,7 +195,7 @@ func (t *Tracker) restart(s series.Series, end int) error {
 	if err != nil {
 		return err
 	}
-	var waiting tally
+	var waiting sampleCounts
 	at, enough := t.count(&waiting, from, values, boundary)
 	t.boundary, t.waiting, t.fit = boundary, waiting, nil
 	if !enough {
@@ -210,7 +210,7 @@ func (t *Tracker) restart(s series.Series, end int) error {
 
 // count adds values, which start at step from, to c. It stops at the first step, not before
 // earliest, that has enough history before it.
-func (t *Tracker) count(c *tally, from int, values []float64, earliest int) (at int, enough bool) {
+func (t *Tracker) count(c *sampleCounts, from int, values []float64, earliest int) (at int, enough bool) {
 	for n, v := range values {
 		i := from + n
 		if i >= earliest && c.suffices(t.grid, i) {

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// enoughAimed is the least number of tried forecasts that says anything about a horizon.
-const enoughAimed = 12
+// minTargets is the least number of tried forecasts that says anything about a horizon.
+const minTargets = 12
 
 // A trainer fits the knots one after the other, on forecasts tried from origins in the past.
 type trainer struct {
@@ -16,11 +16,11 @@ type trainer struct {
 	f       *fit
 	origins []origin
 
-	// These describe the knot that it is aimed at.
+	// These describe the knot that is being fitted.
 	horizon  int
 	ahead    float32 // the square root of the horizon in days: near 0 at one step, near 1 at the last
 	ordinary bool
-	aimed    int       // origins whose target was measured
+	targets  int       // origins whose target was measured
 	weight   []float32 // by origin; 0 for the others
 }
 
@@ -41,7 +41,7 @@ func (f *fit) train(p *past) {
 	learned[f.Reference] = 1
 	for k, h := range hs {
 		at := &f.knots[k]
-		t.aim(k, h, k == len(hs)-1)
+		t.setHorizon(k, h, k == len(hs)-1)
 		at.Horizon, at.Weight = int64(h), t.fitWeights(&learned)
 		t.solver.problem = problem{columns: t.usableColumns(), weight: t.weight}
 		e := t.errors[:len(t.weight)]
@@ -49,7 +49,7 @@ func (f *fit) train(p *past) {
 		if f.opts.Model == Auto && !t.ordinary {
 			at.Trust = t.fitTrust(e)
 		}
-		t.assess(e)
+		t.fillRisks(e)
 		at.Spread = t.fitSpread(e)
 		if k == skillKnot(f.grid, hs) {
 			t.startRecord(k, e)
@@ -79,26 +79,26 @@ func (f *fit) chooseReference(p *past) {
 	}
 	f.Reference = choices[best]
 
-	strays := make([]float32, 0, len(p.usual))
+	deviations := make([]float32, 0, len(p.usual))
 	var settled, follow, change, before float32
 	for n, z := range p.usual {
 		if measured(z) {
 			r := z - p.table.rows[n].Profile[f.Reference]
-			follow += f.rates.follow * (r - follow)
+			follow += f.rates.recent * (r - follow)
 			settled += slow * clamp(r-settled, -0.1, 0.1)
-			strays, change, before = append(strays, abs(follow-settled)), change+abs(r-before), r
+			deviations, change, before = append(deviations, abs(follow-settled)), change+abs(r-before), r
 		}
 	}
-	count := float32(len(strays))
-	strays = sample(strays, 300, measured)
-	f.Unusual = 9*strays[len(strays)/2] + 0.04 // six standard deviations, and at least a few per cent
-	f.State.Stray = loss[best] / count
-	f.State.Unrest = [3]float32{change / count, change / count, change / count}
+	count := float32(len(deviations))
+	deviations = sample(deviations, 300, measured)
+	f.Threshold = 9*deviations[len(deviations)/2] + 0.04 // six standard deviations, and at least a few per cent
+	f.State.Deviation = loss[best] / count
+	f.State.Volatility = [3]float32{change / count, change / count, change / count}
 	f.State.Peak = [2]float32{f.Flat, f.Flat}
 }
 
-// aim points the origins at their targets for knot k, and fills the columns.
-func (t *trainer) aim(k, h int, ordinary bool) {
+// setHorizon points the origins at their targets for knot k, and fills the columns.
+func (t *trainer) setHorizon(k, h int, ordinary bool) {
 	f, count := t.f, len(t.origins)
 	switch {
 	case ordinary:
@@ -106,7 +106,7 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 	case h > f.grid.steps(time.Hour): // neighbouring origins err alike, so fewer will do
 		count = min(count, 900)
 	}
-	t.horizon, t.ordinary, t.aimed, t.weight = h, ordinary, 0, t.weights[:count]
+	t.horizon, t.ordinary, t.targets, t.weight = h, ordinary, 0, t.weights[:count]
 	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
 	served := t.table.at(min(t.table.end()-1, int(f.At)+h+f.grid.steps(RefitPeriod/2)))
 	var p [profiles]float32
@@ -126,10 +126,10 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 		for c, v := range &p {
 			t.column[firstBare+c][o] = z - v
 		}
-		for j := range juries {
-			t.column[firstJury+j][o] = z - from.reading.jury[j].at(&p, r)
+		for j := range expertWeights {
+			t.column[firstExperts+j][o] = z - from.features.experts[j].at(&p, r)
 		}
-		for j, lag := range from.reading.lag {
+		for j, lag := range from.features.lag {
 			t.column[firstLag+j][o] = -lag * r.Slope
 		}
 		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
@@ -138,7 +138,7 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 		if r.Off == served.Off {
 			t.weight[o] *= 2 // days of the kind that the fit will serve
 		}
-		t.aimed++
+		t.targets++
 	}
 	for c := range firstBare {
 		if t.usable(c) {
@@ -152,13 +152,13 @@ func (t *trainer) aim(k, h int, ordinary bool) {
 func (t *trainer) usable(c int) bool {
 	switch {
 	case t.f.opts.Model != Auto:
-		return c >= firstBare && c < firstJury
+		return c >= firstBare && c < firstExperts
 	case t.ordinary:
-		return c >= slowest*profiles && c < firstJury && c%profiles != pOther
+		return c >= slowest*profiles && c < firstExperts && c%profiles != pOther
 	case c >= candidates && c < firstLag:
 		return t.horizon <= t.f.grid.steps(2*time.Hour)
 	}
-	return c >= firstJury || c%profiles != pOther
+	return c >= firstExperts || c%profiles != pOther
 }
 
 func (t *trainer) usableColumns() [][]float32 {
@@ -184,7 +184,7 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 		return w
 	}
 	w = t.generalWeights()
-	if t.aimed < enoughAimed {
+	if t.targets < minTargets {
 		return w
 	}
 	var kept float32
@@ -234,33 +234,33 @@ func (t *trainer) generalWeights() (w [terms]float32) {
 	return w
 }
 
-// fitTrust returns how far surprises have been worth following, and takes their pull out of the
-// errors e. Until the past holds surprises that came to nothing, they are followed all the way.
+// fitTrust returns how far anomalies have been worth following, and takes their correction out of the
+// errors e. Until the past holds anomalies that came to nothing, they are followed all the way.
 func (t *trainer) fitTrust(e []float32) float32 {
 	pulls := t.spare[:len(e)]
 	clear(pulls)
-	var gain, square, surprised float32
+	var gain, square, anomalous float32
 	for o, miss := range e {
 		from, n := &t.origins[o], int(t.target[o])
-		if t.weight[o] == 0 || from.state.Surprise == 0 {
+		if t.weight[o] == 0 || from.state.Anomaly == 0 {
 			continue
 		}
-		pull := t.f.pull(&from.state, &t.table.rows[n], t.usual[n]-miss, n-from.n)
+		pull := t.f.anomalyCorrection(&from.state, &t.table.rows[n], t.usual[n]-miss, n-from.n)
 		w := t.weight[o] / (abs(miss) + abs(miss-pull) + 1e-6)
 		pulls[o], gain, square = pull, gain+w*pull*miss, square+w*pull*pull
-		surprised += from.state.Surprise * from.state.Surprise
+		anomalous += from.state.Anomaly * from.state.Anomaly
 	}
 	trust := float32(1)
 	if square > 0 {
-		evidence := surprised / float32(len(e)) / 0.005 // two hours of surprise in 16 days weigh as much as that trust
+		evidence := anomalous / float32(len(e)) / 0.005 // two hours of anomaly in 16 days weigh as much as that trust
 		trust = (1 + evidence*clamp(gain/square, 0, 1)) / (1 + evidence)
 	}
 	axpy(-trust, pulls, e)
 	return trust
 }
 
-// assess fills the risk columns for the forecasts whose errors are e.
-func (t *trainer) assess(e []float32) {
+// fillRisks fills the risk columns for the forecasts whose errors are e.
+func (t *trainer) fillRisks(e []float32) {
 	for o, miss := range e {
 		var x [risks]float32
 		if e[o] = 0; t.weight[o] > 0 {

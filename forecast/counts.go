@@ -9,13 +9,13 @@ import (
 // for a signal that exists only in office hours.
 const minMeasured = MinHistory / 4
 
-// A tally counts history, to tell when there is enough for a fit.
-type tally struct {
+// sampleCounts measure the history, to tell when there is enough for a fit.
+type sampleCounts struct {
 	First, Last int64 // measured steps
 	Measured    int64
 }
 
-func (c *tally) add(i int) {
+func (c *sampleCounts) add(i int) {
 	if c.Measured == 0 {
 		c.First = int64(i)
 	}
@@ -24,19 +24,19 @@ func (c *tally) add(i int) {
 }
 
 // suffices reports whether a fit can be made at step i.
-func (c tally) suffices(g grid, i int) bool {
+func (c sampleCounts) suffices(g grid, i int) bool {
 	return int(c.Measured) >= max(2, g.steps(minMeasured)) && i-int(c.First) >= g.steps(MinHistory)
 }
 
 // couldSuffice reports whether c would suffice at end if every step from through were measured.
-func (c tally) couldSuffice(g grid, through, end int) bool {
+func (c sampleCounts) couldSuffice(g grid, through, end int) bool {
 	c.add(through)
 	c.Measured += int64(end - through - 1)
 	return c.suffices(g, end)
 }
 
 // shortfall says how much history is missing at step i.
-func (c tally) shortfall(g grid, i int) error {
+func (c sampleCounts) shortfall(g grid, i int) error {
 	if c.Measured == 0 {
 		return fmt.Errorf("%w: no usable samples, but a forecast needs %s; check the query or the file", ErrShortHistory, span(MinHistory))
 	}

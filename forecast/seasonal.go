@@ -9,10 +9,10 @@ import (
 	"github.com/floorcast/floorcast/forecast/calendar"
 )
 
-// An almanac lays history out by local day and time of day, so that "the same time on an earlier
+// A seasonalTable lays history out by local day and time of day, so that "the same time on an earlier
 // day" follows the local clock. A day has one slot for each whole step that fits in 24 hours.
 // When the clocks go forward an hour of slots stays empty; when they go back, one is used twice.
-type almanac struct {
+type seasonalTable struct {
 	from     int // the step of cell[0]
 	slots    int
 	firstDay calendar.Day
@@ -27,9 +27,9 @@ type weekdays uint8
 
 func (w weekdays) has(d time.Weekday) bool { return w>>d&1 == 1 }
 
-// newAlmanac lays out steps [from, to), of which z holds the first.
-func newAlmanac(g grid, cal *calendar.Calendar, from, to int, z []float32) *almanac {
-	a := &almanac{from: from, slots: int(day / g.step), cell: make([]int32, to-from)}
+// newSeasonalTable lays out steps [from, to), of which z holds the first.
+func newSeasonalTable(g grid, cal *calendar.Calendar, from, to int, z []float32) *seasonalTable {
+	a := &seasonalTable{from: from, slots: int(day / g.step), cell: make([]int32, to-from)}
 	a.firstDay = cal.Day(g.time(from)) - 1 // the clocks may go back over midnight
 	midnight, slotLength := int64(a.firstDay)*int64(day), int64(day)/int64(a.slots)
 	for i := from; i < to; {
@@ -57,18 +57,18 @@ func newAlmanac(g grid, cal *calendar.Calendar, from, to int, z []float32) *alma
 	return a
 }
 
-func (a *almanac) days() int { return len(a.holiday) }
+func (a *seasonalTable) days() int { return len(a.holiday) }
 
-func (a *almanac) day(d int) []float32 { return a.z[d*a.slots : (d+1)*a.slots] }
+func (a *seasonalTable) day(d int) []float32 { return a.z[d*a.slots : (d+1)*a.slots] }
 
-func (a *almanac) cellOf(step int) int { return int(a.cell[step-a.from]) }
+func (a *seasonalTable) cellOf(step int) int { return int(a.cell[step-a.from]) }
 
-func (a *almanac) weekday(d int) time.Weekday { return (a.firstDay + calendar.Day(d)).Weekday() }
+func (a *seasonalTable) weekday(d int) time.Weekday { return (a.firstDay + calendar.Day(d)).Weekday() }
 
-func (a *almanac) off(d int) bool { return a.daysOff.has(a.weekday(d)) }
+func (a *seasonalTable) off(d int) bool { return a.daysOff.has(a.weekday(d)) }
 
 // phase returns the place of a cell in the week. A holiday takes that of a day off.
-func (a *almanac) phase(cell int) int32 {
+func (a *seasonalTable) phase(cell int) int32 {
 	d := cell / a.slots
 	w := a.weekday(d)
 	if a.holiday[d] {
@@ -78,10 +78,10 @@ func (a *almanac) phase(cell int) int32 {
 }
 
 // slotsIn returns the whole slots in d.
-func (a *almanac) slotsIn(d time.Duration) int { return int(d / (day / time.Duration(a.slots))) }
+func (a *seasonalTable) slotsIn(d time.Duration) int { return int(d / (day / time.Duration(a.slots))) }
 
 // pick lists the days before day d that pass keep, newest first.
-func (a *almanac) pick(d int, keep func(int) bool) [][]float32 {
+func (a *seasonalTable) pick(d int, keep func(int) bool) [][]float32 {
 	days := make([][]float32, 0, d)
 	for e := d - 1; e >= 0; e-- {
 		if keep(e) {
@@ -93,7 +93,7 @@ func (a *almanac) pick(d int, keep func(int) bool) [][]float32 {
 
 // findDaysOff returns the one to three days in a row that differ most from the rest of the week.
 // Saturday and Sunday win unless others are clearly better, and always before a week is seen.
-func (a *almanac) findDaysOff() weekdays {
+func (a *seasonalTable) findDaysOff() weekdays {
 	const parts = 8 // of a day
 	var sum, count [7][parts]float64
 	for d := range a.days() {
@@ -138,9 +138,9 @@ func (a *almanac) findDaysOff() weekdays {
 	return best
 }
 
-// forgetOneOffs empties the cells that lie far outside what every other day of their kind shows
+// dropOutliers empties the cells that lie far outside what every other day of their kind shows
 // at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
-func (a *almanac) forgetOneOffs(noise float32) {
+func (a *seasonalTable) dropOutliers(noise float32) {
 	ordinary := a.pick(a.days(), func(d int) bool { return !a.holiday[d] })
 	gap := 8*noise + 0.02
 	for _, off := range []bool{false, true} {
@@ -183,7 +183,7 @@ func secondExtremes(days [][]float32, slot int) (lo, hi float32, n int) {
 }
 
 // noise returns the median difference between a cell and the same time a day before.
-func (a *almanac) noise() float32 {
+func (a *seasonalTable) noise() float32 {
 	diffs := make([]float32, len(a.z)-a.slots)
 	for i := range diffs {
 		diffs[i] = abs(a.z[i+a.slots] - a.z[i])
@@ -195,7 +195,7 @@ func (a *almanac) noise() float32 {
 }
 
 // meanDay returns the mean of all days, with straight lines across times that none has.
-func (a *almanac) meanDay() []float32 {
+func (a *seasonalTable) meanDay() []float32 {
 	mean, count := make([]float32, a.slots), make([]float32, a.slots)
 	for d := range a.days() {
 		for slot, z := range a.day(d) {

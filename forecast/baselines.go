@@ -4,7 +4,7 @@ import "math"
 
 // seasonalNaive returns the value of a cell a whole number of weeks earlier, else on the nearest
 // earlier day, else NaN. It follows the local clock, but knows no holidays.
-func (a *almanac) seasonalNaive(cell int) float32 {
+func (a *seasonalTable) seasonalNaive(cell int) float32 {
 	for _, period := range [...]int{7 * a.slots, a.slots} {
 		for c := cell - period; c >= 0; c -= period {
 			if measured(a.z[c]) {
@@ -17,7 +17,7 @@ func (a *almanac) seasonalNaive(cell int) float32 {
 
 // weeklyAverage returns, for each cell from first on, the mean load at that time in the earlier
 // weeks, else on the earlier days, else NaN.
-func (a *almanac) weeklyAverage(first int) []float32 {
+func (a *seasonalTable) weeklyAverage(first int) []float32 {
 	curve := make([]float32, len(a.z))
 	buf := make([]float32, a.days())
 	for d := first / a.slots; d < a.days(); d++ {

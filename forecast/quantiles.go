@@ -7,20 +7,20 @@ import (
 
 // Risks are signs, known when a forecast is made, that its error may be large. None is negative.
 const (
-	rAlways    = iota
-	rUnrestDay // the size of a step's change over the last day
-	rScatter   // how much earlier days differ at that time
-	rHigh      // how far the higher of them stand above the forecast
-	rDissent   // how far the highest profile stands above the reference
-	rLoad      // noise that grows with the load
-	rCount     // and noise that matters at low load, as that of counts
-	rLow       // how far the forecast is below the usual load
-	slowRisks  // the ordinary forecast uses only those above
+	rAlways        = iota
+	rVolatilityDay // the size of a step's change over the last day
+	rScatter       // how much earlier days differ at that time
+	rHigh          // how far the higher of them stand above the forecast
+	rDisagreement  // how far the highest profile stands above the reference
+	rLoad          // noise that grows with the load
+	rCount         // and noise that matters at low load, as that of counts
+	rLow           // how far the forecast is below the usual load
+	slowRisks      // the ordinary forecast uses only those above
 
-	rUnrestNow = iota - 1
-	rUnrestHours
+	rVolatilityNow = iota - 1
+	rVolatilityHours
 	rChange
-	rAstray // how far the load is from the usual
+	rOffset // how far the load is from the usual
 	rFall   // how far the forecast is below the last sample
 	rRise   // and, within hours, above it
 	rRamp   // how steep the profile is, within hours: a ramp may come early
@@ -31,8 +31,8 @@ const (
 
 // The weights of the risks that give p90 on load in general: a step ahead, and a day ahead.
 var (
-	nearRisks = [risks]float32{rUnrestNow: 0.6, rUnrestHours: 0.6, rUnrestDay: 0.3, rScatter: 0.1, rFall: 0.3}
-	farRisks  = [risks]float32{rScatter: 1.1, rDissent: 0.2, rLow: 1.1, rUnrestHours: 0.7}
+	nearRisks = [risks]float32{rVolatilityNow: 0.6, rVolatilityHours: 0.6, rVolatilityDay: 0.3, rScatter: 0.1, rFall: 0.3}
+	farRisks  = [risks]float32{rScatter: 1.1, rDisagreement: 0.2, rLow: 1.1, rVolatilityHours: 0.7}
 )
 
 // risksOf sets x to the risks of the forecast z, h steps after state s.
@@ -40,17 +40,17 @@ func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 	p, level := &r.Profile, s.Level[slowest][f.Reference]
 	share := z / (z + 1)
 	x[rAlways] = 0.1
-	x[rUnrestDay] = s.Unrest[2]
+	x[rVolatilityDay] = s.Volatility[2]
 	x[rScatter] = r.Scatter
 	x[rHigh] = positive(r.High + s.Level[slowest][pDays] - z)
-	x[rDissent] = positive(max(p[pWeeks], p[pAlike], p[pYesterday], p[pLastWeek]) - p[f.Reference])
+	x[rDisagreement] = positive(max(p[pWeeks], p[pAlike], p[pYesterday], p[pLastWeek]) - p[f.Reference])
 	x[rLoad] = 0.1 * share
 	x[rCount] = 0.1 * (1 - share) * (1 - share)
 	x[rLow] = positive(p[f.Reference] + level - z)
-	x[rUnrestNow] = s.Unrest[0]
-	x[rUnrestHours] = s.Unrest[1]
+	x[rVolatilityNow] = s.Volatility[0]
+	x[rVolatilityHours] = s.Volatility[1]
 	x[rChange] = abs(s.Change)
-	x[rAstray] = abs(s.Level[1][f.Reference] - level)
+	x[rOffset] = abs(s.Level[1][f.Reference] - level)
 	x[rFall] = positive(s.Z - z)
 	x[rPeakHours] = positive(s.Peak[0] - z)
 	x[rPeakDay] = positive(s.Peak[1] - z)
@@ -58,9 +58,9 @@ func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 	if h < f.rates.soon {
 		x[rRise], x[rRamp] = positive(z-s.Z), abs(r.Slope)
 	}
-	if s.Surprise > 0 { // the longer a change has lasted, the less the way back is a risk
-		doubt := 1 - s.Surprise*s.Age/(s.Age+float32(h))
-		for _, k := range [...]int{rHigh, rLow, rAstray, rPeakHours, rPeakDay} {
+	if s.Anomaly > 0 { // the longer a change has lasted, the less the way back is a risk
+		doubt := 1 - s.Anomaly*s.Age/(s.Age+float32(h))
+		for _, k := range [...]int{rHigh, rLow, rOffset, rPeakHours, rPeakDay} {
 			x[k] *= doubt
 		}
 	}
