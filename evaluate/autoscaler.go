@@ -6,18 +6,29 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
-// A Kind is a family of reactive autoscalers.
-type Kind string
+// The parts of an autoscaler that a target can show are declared beside [schedule.Reaction].
+type (
+	Kind     = schedule.AutoscalerKind
+	Rules    = schedule.Rules
+	Policy   = schedule.Policy
+	Behavior = schedule.Behavior
+)
 
-// The autoscalers that a backtest can simulate.
+// The autoscalers that a backtest can simulate, and the values of an HPA's selectPolicy.
 const (
-	HPA            Kind = "hpa"             // Kubernetes' HorizontalPodAutoscaler, also under KEDA
-	TargetTracking Kind = "target-tracking" // AWS target tracking
-	StepScaling    Kind = "step"            // AWS step scaling
-	SimpleScaling  Kind = "simple"          // AWS simple scaling, with cooldowns
-	QueueWorkers   Kind = "queue"           // workers in proportion to the backlog
+	HPA            = schedule.HPA
+	TargetTracking = schedule.TargetTracking
+	StepScaling    = schedule.StepScaling
+	SimpleScaling  = schedule.SimpleScaling
+	QueueWorkers   = schedule.QueueWorkers
+
+	SelectMax      = schedule.SelectMax
+	SelectMin      = schedule.SelectMin
+	SelectDisabled = schedule.SelectDisabled
 )
 
 // Kinds returns every kind of autoscaler.
@@ -40,36 +51,6 @@ type Autoscaler struct {
 	Alarms    Delays       `json:"alarms,omitzero"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
 	Cooldowns Delays       `json:"cooldowns,omitzero"` // simple: the pause after a change; default 1m up, 5m down
 	Steps     []Adjustment `json:"steps,omitempty"`    // step and simple; default around the target
-}
-
-// Behavior is an HPA's spec.behavior. What is left out takes Kubernetes' default.
-type Behavior struct {
-	ScaleUp   Rules `json:"scale_up,omitzero"`
-	ScaleDown Rules `json:"scale_down,omitzero"`
-}
-
-// Rules limit an HPA in one direction.
-type Rules struct {
-	Stabilization *time.Duration `json:"stabilization,omitempty"` // default 0 up, 5m down
-	Select        Select         `json:"select,omitempty"`
-	Policies      []Policy       `json:"policies,omitempty"`
-}
-
-// Select says which of several policies applies.
-type Select string
-
-// The values of an HPA's selectPolicy.
-const (
-	SelectMax      Select = "max" // the one that allows most change; the default
-	SelectMin      Select = "min"
-	SelectDisabled Select = "disabled" // no change in this direction
-)
-
-// A Policy allows a change of so many replicas, or so many per cent, in a period.
-type Policy struct {
-	Replicas int           `json:"replicas,omitempty"`
-	Percent  int           `json:"percent,omitempty"`
-	Period   time.Duration `json:"period"`
 }
 
 // Delays are a duration for each direction. Zero takes the default.
@@ -110,13 +91,13 @@ func (a Autoscaler) Validate() error {
 		checkDelay("metric_delay", valueOr(a.MetricDelay, 0)), checkDelay("idle_after", a.IdleAfter),
 		checkDelay("alarms.up", a.Alarms.Up), checkDelay("alarms.down", a.Alarms.Down),
 		checkDelay("cooldowns.up", a.Cooldowns.Up), checkDelay("cooldowns.down", a.Cooldowns.Down),
-		a.Behavior.ScaleUp.validate("behavior.scale_up"), a.Behavior.ScaleDown.validate("behavior.scale_down"),
+		validateRules("behavior.scale_up", a.Behavior.ScaleUp), validateRules("behavior.scale_down", a.Behavior.ScaleDown),
 		validateSteps(a.Steps),
 	)
 }
 
-func (r Rules) validate(key string) error {
-	if !slices.Contains([]Select{"", SelectMax, SelectMin, SelectDisabled}, r.Select) {
+func validateRules(key string, r Rules) error {
+	if !slices.Contains([]schedule.Select{"", SelectMax, SelectMin, SelectDisabled}, r.Select) {
 		return fmt.Errorf("%s.select: %q is not max, min or disabled", key, r.Select)
 	}
 	for i, p := range r.Policies {

@@ -32,6 +32,8 @@ type Observation struct {
 	ScaleUp  []RiseLimit
 	Fastest  bool // of several ScaleUp limits, the one that allows most applies, not the one that allows least
 
+	Reaction Reaction // how its own autoscaler follows load
+
 	Marks     *Marks // nil where the target carries none
 	Illegible string // why the target's marks cannot be read, such as a newer version; nothing is then written
 	Declared  *int   // a baseline that the owner declared on the target itself

@@ -72,6 +72,7 @@ func TestServiceObservations(t *testing.T) {
 		"deployments":[{"rolloutState":"IN_PROGRESS"}],"tags":[{"key":"ManagedBy","value":"Terraform"},{"key":"floorcast.io/baseline","value":"1"}]}]`)})
 	o, err := service().Observe(t.Context())
 	require.NoError(t, err)
+	o.Reaction = schedule.Reaction{} // it has a test of its own
 	assert.Equal(t, schedule.Observation{Min: 2, Max: 10, Replicas: 5, Ready: 3, Rollout: true, Manager: "Terraform", Declared: new(1)}, o)
 
 	for _, gone := range []map[string]answer{

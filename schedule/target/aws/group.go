@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,6 +61,7 @@ func (gs *groups) describe(ctx context.Context, names []string) (map[string]*gro
 
 func summarize(g types.AutoScalingGroup) *groupState {
 	s := &groupState{unit: unitOf(g), Observation: schedule.Observation{Min: count(g.MinSize), Max: count(g.MaxSize), Replicas: count(g.DesiredCapacity)}}
+	s.Reaction.Warmup = cmp.Or(seconds(g.DefaultInstanceWarmup), seconds(g.DefaultCooldown)) // as AWS falls back
 	for _, i := range g.Instances {
 		if i.LifecycleState == types.LifecycleStateInService {
 			weight, _ := target.Count(sdk.ToString(i.WeightedCapacity))
@@ -108,9 +110,10 @@ func (gs *groups) readRules(ctx context.Context, all map[string]rules) error {
 	err = eachPage(ctx, "autoscaling:DescribePolicies", autoscaling.NewDescribePoliciesPaginator(c, &autoscaling.DescribePoliciesInput{MaxRecords: limit}),
 		func(page *autoscaling.DescribePoliciesOutput) {
 			for _, p := range page.ScalingPolicies {
-				if groupPolicyScalesIn(p) {
-					all[sdk.ToString(p.AutoScalingGroupName)] = rules{scalesIn: true}
-				}
+				r := all[sdk.ToString(p.AutoScalingGroupName)]
+				r.scalesIn = r.scalesIn || groupPolicyScalesIn(p)
+				addGroupPolicy(&r.reaction, p)
+				all[sdk.ToString(p.AutoScalingGroupName)] = r
 			}
 		})
 	if err != nil {

@@ -119,9 +119,10 @@ func (ss *services) readRules(ctx context.Context, all map[string]rules) error {
 	err = eachPage(ctx, "application-autoscaling:DescribeScalingPolicies", scaling.NewDescribeScalingPoliciesPaginator(c, &scaling.DescribeScalingPoliciesInput{ServiceNamespace: namespace}),
 		func(page *scaling.DescribeScalingPoliciesOutput) {
 			for _, p := range page.ScalingPolicies {
-				if servicePolicyScalesIn(p) {
-					all[sdk.ToString(p.ResourceId)] = rules{scalesIn: true}
-				}
+				r := all[sdk.ToString(p.ResourceId)]
+				r.scalesIn = r.scalesIn || servicePolicyScalesIn(p)
+				addServicePolicy(&r.reaction, p)
+				all[sdk.ToString(p.ResourceId)] = r
 			}
 		})
 	if err != nil {

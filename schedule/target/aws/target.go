@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -116,6 +117,7 @@ func readTags(o *schedule.Observation, tags map[string]string) {
 // rules are the scaling policies and the scheduled actions of one group or service.
 type rules struct {
 	scalesIn  bool
+	reaction  schedule.Reaction
 	schedules []string // the scheduled actions' names
 }
 
@@ -145,6 +147,8 @@ func applyRules(ctx context.Context, book *rulebook, name string, o *schedule.Ob
 		return err
 	}
 	r := all[name]
+	r.reaction.Warmup = cmp.Or(r.reaction.Warmup, o.Reaction.Warmup) // a policy's own comes before the group's
+	o.Reaction = r.reaction
 	if !r.scalesIn && !scaledInOtherwise && o.Refusal == "" {
 		o.Refusal = noScaleIn
 	}

@@ -17,6 +17,7 @@ type hpa struct {
 		ScaleTargetRef ScaleTarget `json:"scaleTargetRef"`
 		MinReplicas    *int        `json:"minReplicas"`
 		MaxReplicas    int         `json:"maxReplicas"`
+		Aims           hpaAims     `json:"metrics"`
 		Behavior       *Behavior   `json:"behavior"`
 	} `json:"spec"`
 	Status struct {
@@ -35,6 +36,7 @@ type Rules struct {
 	StabilizationWindowSeconds *int     `json:"stabilizationWindowSeconds"`
 	SelectPolicy               string   `json:"selectPolicy"`
 	Policies                   []Policy `json:"policies"`
+	Tolerance                  *Amount  `json:"tolerance"`
 }
 
 // A Policy allows a change of so many Pods, or so many Percent, in a period.
@@ -44,8 +46,7 @@ type Policy struct {
 	PeriodSeconds int    `json:"periodSeconds"`
 }
 
-// Limit returns the policy in floorcast's terms.
-func (p Policy) Limit() schedule.RiseLimit {
+func (p Policy) limit() schedule.RiseLimit {
 	period := time.Duration(p.PeriodSeconds) * time.Second
 	if p.Type == "Percent" {
 		return schedule.RiseLimit{Percent: p.Value, Period: period}
@@ -75,6 +76,8 @@ func (c *Cluster) HPA(name target.Object) *Target {
 			v.Inert = fmt.Sprintf("%s is scaled to 0, which turns its HPA off", spec.ScaleTargetRef)
 		}
 		spec.Behavior.limit(&v.Observation)
+		v.Reaction = spec.Behavior.Reaction()
+		v.Reaction.Aims = spec.Aims
 		if refusal := o.Superior(); refusal != "" {
 			v.Refusal = refusal
 		}
@@ -115,6 +118,6 @@ func (b *Behavior) limit(o *schedule.Observation) {
 		return
 	}
 	for _, p := range up.Policies {
-		o.ScaleUp = append(o.ScaleUp, p.Limit())
+		o.ScaleUp = append(o.ScaleUp, p.limit())
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"k8s.io/utils/ptr"
 
@@ -20,6 +21,8 @@ type scaledObject struct {
 		MinReplicaCount  int         `json:"minReplicaCount"`
 		MaxReplicaCount  *int        `json:"maxReplicaCount"`
 		IdleReplicaCount *int        `json:"idleReplicaCount"`
+		CooldownPeriod   int         `json:"cooldownPeriod"`
+		Triggers         []trigger   `json:"triggers"`
 		Advanced         struct {
 			HPA struct {
 				Behavior *Behavior `json:"behavior"`
@@ -45,6 +48,11 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 		spec.ScaleTargetRef.Kind = cmp.Or(spec.ScaleTargetRef.Kind, Deployments.Kind)
 		c.readWorkload(ctx, &v, name.Namespace, spec.ScaleTargetRef)
 		spec.Advanced.HPA.Behavior.limit(&v.Observation)
+		v.Reaction = spec.Advanced.HPA.Behavior.Reaction()
+		v.Reaction.IdleAfter = time.Duration(spec.CooldownPeriod) * time.Second
+		for i, t := range spec.Triggers {
+			v.Reaction.Aims = append(v.Reaction.Aims, t.aim(i))
+		}
 
 		if idle := spec.IdleReplicaCount; idle != nil {
 			v.Least = min(*idle+1, v.Min) // KEDA wants the idle count below the minimum

@@ -1,0 +1,78 @@
+package schedule
+
+import "time"
+
+// A Reaction is how a target's own autoscaler follows load, as far as the target shows it.
+type Reaction struct {
+	Kind      AutoscalerKind // empty where the target does not show one
+	Aims      []Aim          // one for each metric, trigger or policy, in the target's order
+	Behavior  Behavior
+	Tolerance *float64
+	IdleAfter time.Duration // time without load before the last replica goes; 0 if not shown
+	Warmup    time.Duration // from asking for a replica to counting on it; 0 if not shown
+}
+
+// An AutoscalerKind is a family of reactive autoscalers.
+type AutoscalerKind string
+
+// The kinds of autoscaler.
+const (
+	HPA            AutoscalerKind = "hpa"             // Kubernetes' HorizontalPodAutoscaler, also under KEDA
+	TargetTracking AutoscalerKind = "target-tracking" // AWS target tracking
+	StepScaling    AutoscalerKind = "step"            // AWS step scaling
+	SimpleScaling  AutoscalerKind = "simple"          // AWS simple scaling, with cooldowns
+	QueueWorkers   AutoscalerKind = "queue"           // workers in proportion to the backlog
+)
+
+// An Aim is the value at which an autoscaler tries to keep one metric for each replica.
+type Aim struct {
+	Metric string
+	Unit   AimUnit
+	Value  float64
+
+	// A patch is written from these two. Spec is the system's own JSON for the metric, and Path is a
+	// JSON pointer to the value. Where the metric may hold a secret, Spec is empty and Path starts at the object.
+	Spec, Path string
+}
+
+// An AimUnit says what the value of an [Aim] counts.
+type AimUnit int
+
+// The units of an aim.
+const (
+	Unrelated  AimUnit = iota // nothing that tells the load on a replica, such as memory
+	CPUPercent                // of what a replica requests, or of what an instance has
+	Cores
+	Load        // whatever the metric counts
+	LoadAMinute // as CloudWatch sums requests and bytes
+)
+
+// Behavior is an HPA's spec.behavior. What is left out takes Kubernetes' default.
+type Behavior struct {
+	ScaleUp   Rules `json:"scale_up,omitzero"`
+	ScaleDown Rules `json:"scale_down,omitzero"`
+}
+
+// Rules limit an HPA in one direction.
+type Rules struct {
+	Stabilization *time.Duration `json:"stabilization,omitempty"` // default 0 up, 5m down
+	Select        Select         `json:"select,omitempty"`
+	Policies      []Policy       `json:"policies,omitempty"`
+}
+
+// Select says which of several policies applies.
+type Select string
+
+// The values of an HPA's selectPolicy.
+const (
+	SelectMax      Select = "max" // the one that allows most change; the default
+	SelectMin      Select = "min"
+	SelectDisabled Select = "disabled" // no change in this direction
+)
+
+// A Policy allows a change of so many replicas, or so many per cent, in a period.
+type Policy struct {
+	Replicas int           `json:"replicas,omitempty"`
+	Percent  int           `json:"percent,omitempty"`
+	Period   time.Duration `json:"period"`
+}

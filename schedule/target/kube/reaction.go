@@ -1,0 +1,142 @@
+package kube
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// Reaction returns the behavior of an HPA in floorcast's terms. A nil one is Kubernetes' default.
+func (b *Behavior) Reaction() schedule.Reaction {
+	r := schedule.Reaction{Kind: schedule.HPA}
+	if b == nil {
+		return r
+	}
+	r.Behavior = schedule.Behavior{ScaleUp: b.ScaleUp.rules(), ScaleDown: b.ScaleDown.rules()}
+	if b.ScaleUp.SelectPolicy != "Min" && slices.Equal(b.ScaleUp.Policies, defaultScaleUp) {
+		r.Behavior.ScaleUp.Policies = nil
+	}
+	if t := b.ScaleUp.Tolerance; t != nil && *t < 1 {
+		r.Tolerance = new(float64(*t))
+	}
+	return r
+}
+
+func (r Rules) rules() schedule.Rules {
+	out := schedule.Rules{Select: schedule.Select(strings.ToLower(r.SelectPolicy))}
+	if seconds := r.StabilizationWindowSeconds; seconds != nil {
+		out.Stabilization = new(time.Duration(*seconds) * time.Second)
+	}
+	for _, p := range r.Policies {
+		out.Policies = append(out.Policies, schedule.Policy(p.limit()))
+	}
+	return out
+}
+
+// An Amount is a decimal quantity of Kubernetes, such as 1500m or 2k. Any other text reads as 0,
+// since a metric that floorcast cannot read is no reason to refuse the floor.
+type Amount float64
+
+var decimalSuffixes = strings.NewReplacer("m", "e-3", "k", "e3", "M", "e6", "G", "e9")
+
+// ParseAmount reads an [Amount].
+func ParseAmount(text string) Amount {
+	v, err := strconv.ParseFloat(decimalSuffixes.Replace(text), 64)
+	if err != nil || !(v > 0 && v < 1e18) {
+		return 0
+	}
+	return Amount(v)
+}
+
+// UnmarshalJSON reads a string or a number.
+func (a *Amount) UnmarshalJSON(text []byte) error {
+	*a = ParseAmount(strings.Trim(string(text), `"`))
+	return nil
+}
+
+// hpaAims are an HPA's spec.metrics. They are read once, when the HPA is mirrored.
+type hpaAims []schedule.Aim
+
+type metricSource struct {
+	Name   string `json:"name"` // of a resource
+	Metric struct {
+		Name string `json:"name"`
+	} `json:"metric"`
+	Target struct {
+		AverageUtilization int    `json:"averageUtilization"`
+		AverageValue       Amount `json:"averageValue"`
+	} `json:"target"`
+}
+
+func (aims *hpaAims) UnmarshalJSON(text []byte) error {
+	var specs []json.RawMessage
+	if err := json.Unmarshal(text, &specs); err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		var m struct {
+			Type                                                string
+			Resource, ContainerResource, Pods, Object, External *metricSource
+		}
+		if err := json.Unmarshal(spec, &m); err != nil {
+			return err
+		}
+		aim := schedule.Aim{Metric: m.Type, Spec: string(spec)}
+		if s := cmp.Or(m.Resource, m.ContainerResource, m.Pods, m.Object, m.External); s != nil && m.Type != "" {
+			field := "averageValue"
+			aim.Metric, aim.Value = cmp.Or(s.Name, s.Metric.Name), float64(s.Target.AverageValue)
+			switch {
+			case s.Name == "cpu" && s.Target.AverageUtilization > 0:
+				aim.Unit, aim.Value, field = schedule.CPUPercent, float64(s.Target.AverageUtilization), "averageUtilization"
+			case s.Name == "cpu":
+				aim.Unit = schedule.Cores
+			case s.Name == "" && aim.Value > 0:
+				aim.Unit = schedule.Load
+			}
+			aim.Path = "/" + strings.ToLower(m.Type[:1]) + m.Type[1:] + "/target/" + field
+		}
+		*aims = append(*aims, aim)
+	}
+	return nil
+}
+
+// A trigger is the little that is read of one of KEDA's. The rest of its metadata may hold secrets.
+type trigger struct {
+	Type       string `json:"type"`
+	MetricType string `json:"metricType"`
+	Metadata   struct {
+		Threshold    Amount `json:"threshold"`
+		Value        Amount `json:"value"`
+		LagThreshold Amount `json:"lagThreshold"`
+		QueueLength  Amount `json:"queueLength"`
+	} `json:"metadata"`
+}
+
+// aim returns what the trigger at position i aims at.
+func (t trigger) aim(i int) schedule.Aim {
+	aim := schedule.Aim{Metric: t.Type}
+	unit, key, value := schedule.Load, "", Amount(0)
+	switch t.Type {
+	case "prometheus":
+		key, value = "threshold", t.Metadata.Threshold
+	case "kafka":
+		key, value = "lagThreshold", cmp.Or(t.Metadata.LagThreshold, 10)
+	case "aws-sqs-queue":
+		key, value = "queueLength", cmp.Or(t.Metadata.QueueLength, 5)
+	case "cpu":
+		unit, key, value = schedule.CPUPercent, "value", t.Metadata.Value
+		if t.MetricType == "AverageValue" {
+			unit = schedule.Cores
+		}
+	}
+	if value > 0 && t.MetricType != "Value" {
+		aim.Unit, aim.Value, aim.Path = unit, float64(value), fmt.Sprintf("/spec/triggers/%d/metadata/%s", i, key)
+	}
+	return aim
+}
