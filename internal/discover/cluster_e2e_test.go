@@ -77,12 +77,12 @@ func survey(t *testing.T, k *testbed.Kube) {
 	assert.Equal(t, config.Shadow, web.Mode)
 	assert.Equal(t, "hpa shop/web", web.Target.String())
 	assert.Equal(t, findings[3].Workload.Signals[0].Query, web.Feed(0).Query.Text)
-	assert.Equal(t, []float64{0.5, 0.6}, []float64{web.Signals[0].Capacity, *web.Utilization})
+	assert.Equal(t, []float64{0.5, 0.6}, []float64{web.Signals[0].Capacity, web.Autoscaler.Target})
 	assert.Equal(t, 90*time.Second, web.Warmup)
 	assert.Equal(t, 30, web.Max)
 	assert.Equal(t, evaluate.Rules{Stabilization: new(time.Minute), Select: evaluate.SelectMax, Policies: []evaluate.Policy{{Replicas: 2, Period: 30 * time.Second}}},
 		web.Autoscaler.Behavior.ScaleDown)
-	assert.Equal(t, []float64{1.25, 0.8}, []float64{hot.Signals[0].Capacity, *hot.Utilization}, "the HPA aims at one core a pod")
+	assert.Equal(t, []float64{1.25, 0.8}, []float64{hot.Signals[0].Capacity, hot.Autoscaler.Target}, "the HPA aims at one core a pod")
 	assert.Equal(t, 1, *hot.Autoscaler.Min, "a floor in force is not the owner's minimum")
 
 	settings.Selector = "team=hot"

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,14 +24,15 @@ import (
 // The annotations on an HPA that discovery reads. Each is parsed into a number or a fixed word, so
 // that whoever may annotate an HPA still cannot choose a query, a URL or another's target.
 const (
-	ModeKey   = target.KeyPrefix + "mode" // opts in to the service's watch
-	WarmupKey = target.KeyPrefix + "warmup"
-	MaxKey    = target.KeyPrefix + "max"
+	ModeKey     = target.KeyPrefix + "mode" // opts in to the service's watch
+	WarmupKey   = target.KeyPrefix + "warmup"
+	MaxKey      = target.KeyPrefix + "max"
+	CapacityKey = target.KeyPrefix + "capacity"
 )
 
-// hottest is the highest utilization that is derived. An HPA that aims higher shows that its pods
-// can use more than they request, so their capacity is scaled up to keep the aim where it is.
-const hottest = 0.8
+// A pod is full when it uses what it requests. An HPA that aims above that shows that its pods can
+// use more, and its aim is then taken to be this share of their capacity.
+const overRequest = 0.8
 
 // guessedWarmup errs on the short side, so that a backtest does not flatter floors.
 const guessedWarmup = time.Minute
@@ -172,14 +172,18 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Work
 	if err != nil {
 		return config.Workload{}, err
 	}
-	capacity := rounded(max(requested, aim/hottest))
+	capacity, err := capacityOf(requested, aim, s.hpa.Annotations)
+	if err != nil {
+		return config.Workload{}, err
+	}
+	reaction := spec.Behavior.Reaction()
 	w := config.Workload{
 		Name: s.hpa.String(), Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
 		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
-		Utilization: new(rounded(aim / capacity)), Warmup: warmup(pods), Max: spec.MaxReplicas, CPURequest: requested,
+		Warmup: warmup(pods), Max: spec.MaxReplicas, CPURequest: requested,
 		Autoscaler: evaluate.Autoscaler{
-			Kind: evaluate.HPA, Target: rounded(aim / capacity), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
-			Behavior: evaluate.Behavior{ScaleUp: rules(spec.Behavior.ScaleUp), ScaleDown: rules(spec.Behavior.ScaleDown)},
+			Kind: schedule.HPA, Target: min(1, rounded(aim/capacity)), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
+			Behavior: reaction.Behavior, Tolerance: reaction.Tolerance,
 		},
 	}
 	if err := annotate(&w, s.hpa.Annotations); err != nil {
@@ -193,6 +197,22 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Work
 	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, assumed)}}}
 	w.Replicas = &config.Replicas{Source: d.settings.Source, Query: replicasQuery(series)}
 	return w, nil
+}
+
+// capacityOf returns the cores at which a pod is full. It does not move with the HPA's aim, up to the
+// request: or else each advice to run hotter would raise the capacity, and so bring the next.
+func capacityOf(requested, aim float64, annotations map[string]string) (float64, error) {
+	if text, ok := annotations[CapacityKey]; ok {
+		cores := float64(kube.ParseAmount(text))
+		if cores == 0 {
+			return 0, fmt.Errorf("%s is %.64q, but must be the CPU at which a pod is full, such as 1500m", CapacityKey, text)
+		}
+		return cores, nil
+	}
+	if rounded(aim) > requested {
+		return rounded(aim / overRequest), nil
+	}
+	return requested, nil
 }
 
 func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }
@@ -220,15 +240,4 @@ func annotate(w *config.Workload, annotations map[string]string) error {
 		w.Max = min(w.Max, n)
 	}
 	return nil
-}
-
-func rules(r kube.Rules) evaluate.Rules {
-	out := evaluate.Rules{Select: evaluate.Select(strings.ToLower(r.SelectPolicy))}
-	if seconds := r.StabilizationWindowSeconds; seconds != nil {
-		out.Stabilization = new(time.Duration(*seconds) * time.Second)
-	}
-	for _, p := range r.Policies {
-		out.Policies = append(out.Policies, evaluate.Policy(p.Limit()))
-	}
-	return out
 }

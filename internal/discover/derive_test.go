@@ -39,25 +39,32 @@ const (
 func TestCapacity(t *testing.T) {
 	const proxy = "{name: proxy, restartPolicy: Always, resources: {limits: {cpu: 100m}}}"
 	for name, test := range map[string]struct {
-		metric, template, pod string
-		capacity, utilization float64
-		reason                string
+		metric, template, pod, declared string
+		capacity, target                float64
+		reason                          string
 	}{
-		"plain":                 {metric: atHalf, template: app, capacity: 0.4, utilization: 0.5},
-		"beside memory":         {metric: "{resource: {name: memory}}, " + atHalf, template: app, capacity: 0.4, utilization: 0.5},
-		"aims at 100%":          {metric: "{resource: {name: cpu, target: {averageUtilization: 100}}}", template: app, capacity: 0.5, utilization: 0.8},
-		"aims at a value":       {metric: "{resource: {name: cpu, target: {averageValue: 200m}}}", template: "containers: [{name: app}]", capacity: 0.25, utilization: 0.8},
-		"sidecar, but not init": {metric: atHalf, template: app + ", initContainers: [{name: setup}, " + proxy + "]", capacity: 0.5, utilization: 0.5},
-		"injected sidecar":      {metric: atHalf, template: app, pod: "containers: [{name: app, resources: {requests: {cpu: 1}}}, " + proxy + "]", capacity: 0.5, utilization: 0.5},
-		"LimitRange":            {metric: atHalf, template: "containers: [{name: app}]", pod: app, capacity: 0.4, utilization: 0.5},
-		"request of the pod":    {metric: atHalf, template: app + ", resources: {requests: {cpu: 2}}", capacity: 2, utilization: 0.5},
+		"plain":                  {metric: atHalf, template: app, capacity: 0.4, target: 0.5},
+		"beside memory":          {metric: "{resource: {name: memory}}, " + atHalf, template: app, capacity: 0.4, target: 0.5},
+		"aims at 90%":            {metric: "{resource: {name: cpu, target: {averageUtilization: 90}}}", template: app, capacity: 0.4, target: 0.9},
+		"aims at 100%":           {metric: "{resource: {name: cpu, target: {averageUtilization: 100}}}", template: app, capacity: 0.4, target: 1},
+		"aims above the request": {metric: "{resource: {name: cpu, target: {averageUtilization: 200}}}", template: app, capacity: 1, target: 0.8},
+		"declared":               {metric: "{resource: {name: cpu, target: {averageUtilization: 225}}}", template: app, declared: "1000m", capacity: 1, target: 0.9},
+		"declared wrongly":       {metric: atHalf, template: app, declared: "NaN", reason: "such as 1500m"},
+		"aims at a value":        {metric: "{resource: {name: cpu, target: {averageValue: 200m}}}", template: "containers: [{name: app}]", capacity: 0.25, target: 0.8},
+		"sidecar, but not init":  {metric: atHalf, template: app + ", initContainers: [{name: setup}, " + proxy + "]", capacity: 0.5, target: 0.5},
+		"injected sidecar":       {metric: atHalf, template: app, pod: "containers: [{name: app, resources: {requests: {cpu: 1}}}, " + proxy + "]", capacity: 0.5, target: 0.5},
+		"LimitRange":             {metric: atHalf, template: "containers: [{name: app}]", pod: app, capacity: 0.4, target: 0.5},
+		"request of the pod":     {metric: atHalf, template: app + ", resources: {requests: {cpu: 2}}", capacity: 2, target: 0.5},
 		"one container": {metric: "{containerResource: {name: cpu, container: app, target: {averageUtilization: 50}}}",
-			template: app + ", initContainers: [" + proxy + "]", capacity: 0.4, utilization: 0.5},
+			template: app + ", initContainers: [" + proxy + "]", capacity: 0.4, target: 0.5},
 		"no request":        {metric: atHalf, template: "containers: [{name: app}]", reason: `"app" has no CPU request`},
 		"no such container": {metric: "{containerResource: {name: cpu, container: gone, target: {averageUtilization: 50}}}", template: app, reason: `no container "gone"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := subjectOf(t, test.metric, test.template)
+			if test.declared != "" {
+				s.hpa.Annotations = map[string]string{CapacityKey: test.declared}
+			}
 			m, err := s.metric()
 			require.NoError(t, err)
 			w, err := deriver{}.workload(s, m, []pod{parse[pod](t, "spec: {"+test.pod+"}")})
@@ -66,7 +73,8 @@ func TestCapacity(t *testing.T) {
 				return
 			}
 			require.NoError(t, err)
-			assert.Equal(t, []float64{test.capacity, test.utilization}, []float64{w.Signals[0].Capacity, *w.Utilization})
+			assert.Equal(t, []float64{test.capacity, test.target}, []float64{w.Signals[0].Capacity, w.Autoscaler.Target})
+			assert.Nil(t, w.Utilization)
 		})
 	}
 }
