@@ -262,7 +262,7 @@ func BenchmarkDecide(b *testing.B) {
 func BenchmarkStep(b *testing.B) {
 	w := newWorld(b, atomic, 3)
 	w.run(10, 2)
-	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Custody: w.custody, Observation: w.observe()}
+	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Ownership: w.ownership, Observation: w.observe()}
 	b.ReportAllocs()
 	for b.Loop() {
 		schedule.Step(w.contract, w.state, w.inputs, sit, w.now)

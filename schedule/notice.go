@@ -40,14 +40,14 @@ const (
 )
 
 // findings tells what others have done to the target since we last looked.
-func (v *view) findings() []Notice {
+func (v *assessment) findings() []Notice {
 	var notices []Notice
 	add := func(kind NoticeKind, format string, args ...any) {
 		notices = append(notices, Notice{kind, fmt.Sprintf(format, args...)})
 	}
 	m := &v.marks
 	if v.restored {
-		add(NoticeMarksLost, "floorcast's marks were deleted from the target; the store has a copy, with the baseline of %d", v.Custody.Marks.Baseline)
+		add(NoticeMarksLost, "floorcast's marks were deleted from the target; the store has a copy, with the baseline of %d", v.Ownership.Marks.Baseline)
 	}
 	switch {
 	case !v.changed:
@@ -63,7 +63,7 @@ func (v *view) findings() []Notice {
 	return notices
 }
 
-func (v *view) commandNotices(next *Marks) []Notice {
+func (v *assessment) commandNotices(next *Marks) []Notice {
 	switch {
 	case next.Released && !v.marks.Released:
 		return []Notice{{NoticeReleased, fmt.Sprintf("released: the minimum returns to the baseline of %d, and stays there until a resume", v.baseline())}}

@@ -64,7 +64,7 @@ func (tr *trial) readable() bool { return tr.system == atomic || tr.system == ma
 // remembered reports whether the store and the target agree, so that either can be lost.
 func (tr *trial) remembered() bool {
 	m := tr.target.Marks
-	return m != nil && tr.custody.Held && !tr.custody.Pending && *m == tr.custody.Marks && m.Floor == tr.target.Min
+	return m != nil && tr.ownership.Held && !tr.ownership.Pending && *m == tr.ownership.Marks && m.Floor == tr.target.Min
 }
 
 func (tr *trial) disturb() {
@@ -101,13 +101,13 @@ func (tr *trial) disturb() {
 // meddle does what others do to a target, short of what no record could tell from our own write:
 // setting a recorded floor, or losing the marks and the store at once.
 func (tr *trial) meddle() {
-	m, k := tr.target.Marks, tr.custody.Marks
+	m, k := tr.target.Marks, tr.ownership.Marks
 	switch n := tr.rand.IntN(15); {
-	case tr.oneIn(40) && (m == nil && !tr.custody.Held || m != nil && m.Baseline == tr.baseline && m.Floor == tr.target.Min && m.Released == k.Released):
+	case tr.oneIn(40) && (m == nil && !tr.ownership.Held || m != nil && m.Baseline == tr.baseline && m.Floor == tr.target.Min && m.Released == k.Released):
 		tr.wipe()
 	case tr.oneIn(40) && tr.remembered():
 		tr.deleteMarks()
-	case tr.oneIn(40) && n != tr.target.Min && (tr.remembered() && n != m.Previous || m == nil && !tr.custody.Held):
+	case tr.oneIn(40) && n != tr.target.Min && (tr.remembered() && n != m.Previous || m == nil && !tr.ownership.Held):
 		tr.setMin(n)
 		tr.baseline = n
 	}
@@ -120,7 +120,7 @@ func (tr *trial) step() {
 	} else if tr.oneIn(120) {
 		intent = []schedule.Intent{schedule.Release, schedule.ReleaseNow, schedule.Resume, schedule.Resume}[tr.rand.IntN(4)]
 	}
-	mode, from, now, writes, held := tr.intent, tr.target.Min, tr.now, tr.writes, tr.custody.Held
+	mode, from, now, writes, held := tr.intent, tr.target.Min, tr.now, tr.writes, tr.ownership.Held
 	tr.intent = intent
 	tr.cycle(f)
 	tr.intent = mode
@@ -150,7 +150,7 @@ func (tr *trial) step() {
 		check(tr.inputs.Guards[0] != schedule.True && !tr.target.Rollout && !tr.active(schedule.Freeze, now), "nothing falls while it is forbidden")
 		tr.lastFall = now
 	}
-	if !tr.custody.Held && tr.target.Marks == nil || tr.system == blind && !tr.custody.Held {
+	if !tr.ownership.Held && tr.target.Marks == nil || tr.system == blind && !tr.ownership.Held {
 		tr.lastFall = time.Time{} // given back, so the next loan starts afresh
 	}
 	if tr.oneIn(20) {
@@ -186,11 +186,11 @@ func (tr *trial) leave() {
 	tr.inputs, tr.target.Rollout, tr.intent = schedule.Inputs{}, false, schedule.Enforce
 	tr.command(schedule.Resume)
 	tr.contract, tr.intent = nil, schedule.Shadow
-	for i := 0; i < 120 && tr.custody.Held; i++ {
+	for i := 0; i < 120 && tr.ownership.Held; i++ {
 		tr.wait(1)
 	}
 	require.Equal(tr.t, tr.baseline, tr.target.Min)
-	require.Zero(tr.t, tr.custody)
+	require.Zero(tr.t, tr.ownership)
 	if tr.readable() {
 		require.Nil(tr.t, tr.target.Marks)
 	}

@@ -7,11 +7,11 @@ import (
 
 // An Outcome is what to do to a target. [Step] says in which order.
 type Outcome struct {
-	Write         *Write   // nil for none
-	Before, After Custody  // to store before the write and once it has succeeded; equal with no write
-	Minimum       int      // the target's minimum after the write, which is also the floor to serve to one that pulls
-	Done          bool     // after the write, a release, resume or return has nothing left to do
-	Notices       []Notice // what was found or done, each reported once
+	Write         *Write    // nil for none
+	Before, After Ownership // to store before the write and once it has succeeded; equal with no write
+	Minimum       int       // the target's minimum after the write, which is also the floor to serve to one that pulls
+	Done          bool      // after the write, a release, resume or return has nothing left to do
+	Notices       []Notice  // what was found or done, each reported once
 }
 
 // Reconcile turns a decision into a write, or none. The decision is the one that [Decide]
@@ -21,15 +21,15 @@ func Reconcile(c *Contract, sit Situation, d *Decision, prev, next State) Outcom
 	return v.reconcile(d, prev, next)
 }
 
-func (v *view) reconcile(d *Decision, prev, next State) Outcome {
-	out := Outcome{Before: v.Custody, After: v.Custody, Minimum: v.obs.Min}
+func (v *assessment) reconcile(d *Decision, prev, next State) Outcome {
+	out := Outcome{Before: v.Ownership, After: v.Ownership, Minimum: v.obs.Min}
 	missing := errors.Is(v.Err, ErrTargetMissing)
 	switch {
 	case v.standing == Unwritten:
 		out.Done = true
 		return out
 	case v.standing == Foreign, missing && v.Intent == Shadow:
-		out.Before, out.After, out.Done = Custody{}, Custody{}, v.Intent == Shadow
+		out.Before, out.After, out.Done = Ownership{}, Ownership{}, v.Intent == Shadow
 		return out
 	case missing:
 		// It may be in the middle of being recreated, and must then find its release again.
@@ -57,8 +57,8 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 	home := floor == v.baseline()
 	out.Done = v.Intent == Resume || v.standing.givingBack() && home
 	out.Write = &Write{Min: floor, From: v.obs.Min, Marks: &marks, Version: v.obs.Version}
-	out.Before = Custody{Held: true, Marks: marks, Pending: true}
-	out.After = Custody{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version}
+	out.Before = Ownership{Held: true, Marks: marks, Pending: true}
+	out.After = Ownership{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version}
 
 	if v.Intent == Shadow && home {
 		v.letGo(&out)
@@ -71,7 +71,7 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 		out.Before = out.After
 		return out
 	}
-	if v.obs.Blind && (!v.marked || v.Custody.Pending) {
+	if v.obs.Blind && (!v.marked || v.Ownership.Pending) {
 		out.Write.From = Unknown
 	}
 	out.Write.Cause = d.Summary()
@@ -81,26 +81,26 @@ func (v *view) reconcile(d *Decision, prev, next State) Outcome {
 	return out
 }
 
-// letGo ends the custody of a target whose write brings it to its baseline.
-func (v *view) letGo(out *Outcome) {
+// letGo ends the ownership of a target whose write brings it to its baseline.
+func (v *assessment) letGo(out *Outcome) {
 	w := out.Write
 	switch {
 	case v.marks.Released:
 		// The release stays on the target until a resume; a blind one has only our memory.
 		if !v.obs.Blind {
-			out.After = Custody{}
+			out.After = Ownership{}
 		}
 	case !v.obs.Blind && v.obs.Version == "" && w.Min != w.From:
 		// Where marks go first, removing them before the minimum is home could strand our floor.
 		out.Done = false
 	default:
-		w.Marks, out.After = nil, Custody{}
+		w.Marks, out.After = nil, Ownership{}
 		out.Notices = append(out.Notices, returnedNotice(w.Min))
 	}
 }
 
 // abstains reports whether a write that is due would do more harm than good.
-func (v *view) abstains(floor int) bool {
+func (v *assessment) abstains(floor int) bool {
 	if v.standing == Contested {
 		return v.obs.Marks == nil // marks that the other writer deletes too are not fought over either
 	}
@@ -109,7 +109,7 @@ func (v *view) abstains(floor int) bool {
 }
 
 // floor returns the minimum that the target should have after this cycle.
-func (v *view) floor(d *Decision, paused bool) int {
+func (v *assessment) floor(d *Decision, paused bool) int {
 	switch {
 	case paused, v.standing == Contested, v.Intent == Resume:
 		return v.obs.Min
@@ -120,7 +120,7 @@ func (v *view) floor(d *Decision, paused bool) int {
 }
 
 // worthHolding reports whether there is cause to take a target that nobody holds.
-func (v *view) worthHolding(d *Decision, floor int, paused bool) bool {
+func (v *assessment) worthHolding(d *Decision, floor int, paused bool) bool {
 	switch {
 	case paused, v.Intent == Resume:
 		return false
@@ -133,7 +133,7 @@ func (v *view) worthHolding(d *Decision, floor int, paused bool) bool {
 }
 
 // nextMarks returns the marks that go with the given floor.
-func (v *view) nextMarks(floor int, now time.Time, prev, next State) Marks {
+func (v *assessment) nextMarks(floor int, now time.Time, prev, next State) Marks {
 	m, from := v.marks, v.obs.Min
 	m.Instance = v.Instance
 	switch {
@@ -168,14 +168,14 @@ func (v *view) nextMarks(floor int, now time.Time, prev, next State) Marks {
 }
 
 // needs reports whether w would tell the target anything new.
-func (v *view) needs(w *Write) bool {
+func (v *assessment) needs(w *Write) bool {
 	switch {
 	case v.Observation == nil:
 		return false
 	case w.Min != w.From, v.obs.Partial && v.standing != Contested:
 		return true
 	case v.obs.Blind:
-		return !v.marked || v.Custody.Pending
+		return !v.marked || v.Ownership.Pending
 	case w.Marks == nil || v.obs.Marks == nil:
 		return w.Marks != v.obs.Marks
 	}
@@ -191,9 +191,9 @@ func (m Marks) inUTC() Marks {
 	return m
 }
 
-// remember returns the custody of a target that has the given marks, in a cycle with no write.
-func (v *view) remember(m Marks) Custody {
-	k := v.Custody
+// remember returns the ownership of a target that has the given marks, in a cycle with no write.
+func (v *assessment) remember(m Marks) Ownership {
+	k := v.Ownership
 	k.Held, k.Marks = true, m.inUTC()
 	if !v.obs.Blind {
 		k.Pending = v.obs.Min != m.Floor || v.obs.Marks == nil

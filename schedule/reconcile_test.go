@@ -28,13 +28,13 @@ func TestWritesOnlyOnChange(t *testing.T) {
 	onEach(t, func(t *testing.T, w *world) {
 		w.run(2, 10)
 		assert.Zero(t, w.writes, "a target that needs no raise is left alone")
-		assert.False(t, w.custody.Held)
+		assert.False(t, w.ownership.Held)
 
 		w.run(10, 2)
-		state, custody := w.state, w.custody
+		state, ownership := w.state, w.ownership
 		w.run(10, 60)
 		assert.Equal(t, state, w.state)
-		assert.Equal(t, custody, w.custody)
+		assert.Equal(t, ownership, w.ownership)
 		w.run(9, 3) // a dip shorter than the hold
 		w.run(10, 1)
 		assert.Equal(t, 1, w.writes)
@@ -50,7 +50,7 @@ func TestShadowWritesNothing(t *testing.T) {
 		w.run(0, 6)
 		assert.Equal(t, 8, w.last.Decision.Floor, "it shows the steps that it would take")
 		assert.Zero(t, w.writes)
-		assert.Zero(t, w.custody)
+		assert.Zero(t, w.ownership)
 	}, all...)
 }
 
@@ -162,7 +162,7 @@ func TestAStaleObservationIsNoOtherWriter(t *testing.T) {
 	onEach(t, func(t *testing.T, w *world) {
 		before := w.observe()
 		w.run(10, 1)
-		sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Custody: w.custody, Observation: before}
+		sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Ownership: w.ownership, Observation: before}
 		r := schedule.Step(w.contract, w.state, w.inputs, sit, monday.Add(2*time.Second))
 		assert.Nil(t, r.Write)
 		assert.Empty(t, r.Notices)
@@ -195,7 +195,7 @@ func TestNewerMarksAreLeftAlone(t *testing.T) {
 		assert.True(t, w.last.Decision.Alerting(schedule.AlertTarget))
 		w.command(schedule.ReleaseNow)
 		assert.Equal(t, 1, w.writes)
-		assert.True(t, w.custody.Held)
+		assert.True(t, w.ownership.Held)
 	}, readable...)
 }
 
@@ -250,7 +250,7 @@ func TestLeavingEnforceGivesTheTargetBack(t *testing.T) {
 			}
 			assert.True(t, w.last.Done)
 			assert.Nil(t, w.target.Marks)
-			assert.Zero(t, w.custody)
+			assert.Zero(t, w.ownership)
 		}, all...)
 	}
 }
@@ -277,13 +277,13 @@ func TestAClockThatWasAheadHoldsNothingUp(t *testing.T) {
 func TestAMissingTargetIsForgottenOnlyWithItsWorkload(t *testing.T) {
 	w := newWorld(t, atomic, 3)
 	w.run(10, 1)
-	r := schedule.Step(nil, w.state, schedule.Inputs{}, schedule.Situation{Custody: w.custody, Err: schedule.ErrTargetMissing}, w.now)
+	r := schedule.Step(nil, w.state, schedule.Inputs{}, schedule.Situation{Ownership: w.ownership, Err: schedule.ErrTargetMissing}, w.now)
 	assert.True(t, r.Done)
 	assert.Zero(t, r.After)
 
-	sit := schedule.Situation{Intent: schedule.Enforce, Custody: w.custody, Err: schedule.ErrTargetMissing}
+	sit := schedule.Situation{Intent: schedule.Enforce, Ownership: w.ownership, Err: schedule.ErrTargetMissing}
 	r = schedule.Step(w.contract, w.state, w.inputs, sit, w.now)
-	assert.Equal(t, w.custody, r.After)
+	assert.Equal(t, w.ownership, r.After)
 	assert.True(t, r.Decision.Alerting(schedule.AlertTarget))
 }
 
@@ -311,10 +311,10 @@ func TestReleaseHoldsUntilResume(t *testing.T) {
 func TestARunningServiceObeysCommandsFromAnotherProcess(t *testing.T) {
 	onEach(t, func(t *testing.T, w *world) {
 		elsewhere := func(intent schedule.Intent) {
-			state, custody := w.state, w.custody
+			state, ownership := w.state, w.ownership
 			w.wipe()
 			w.command(intent)
-			w.state, w.custody = state, custody
+			w.state, w.ownership = state, ownership
 		}
 		w.run(10, 1)
 		elsewhere(schedule.ReleaseNow)
@@ -336,7 +336,7 @@ func TestAReleaseOutlivesTheConfig(t *testing.T) {
 		w.run(10, 2)
 		assert.True(t, w.target.Marks.Released)
 		assert.Equal(t, 10, w.last.Decision.Floor, "shadow mode shows its floors again")
-		assert.False(t, w.custody.Held)
+		assert.False(t, w.ownership.Held)
 	}, readable...)
 }
 

@@ -62,13 +62,13 @@ type world struct {
 	version int
 	writes  int
 
-	contract *schedule.Contract
-	inputs   schedule.Inputs
-	instance string
-	intent   schedule.Intent
-	state    schedule.State
-	custody  schedule.Custody
-	once     bool // every cycle starts with an empty data folder
+	contract  *schedule.Contract
+	inputs    schedule.Inputs
+	instance  string
+	intent    schedule.Intent
+	state     schedule.State
+	ownership schedule.Ownership
+	once      bool // every cycle starts with an empty data folder
 
 	last    schedule.Result
 	notices []schedule.NoticeKind
@@ -89,7 +89,7 @@ func onEach(t *testing.T, test func(*testing.T, *world), systems ...system) {
 	}
 }
 
-func (w *world) wipe() { w.state, w.custody = schedule.State{}, schedule.Custody{} }
+func (w *world) wipe() { w.state, w.ownership = schedule.State{}, schedule.Ownership{} }
 
 func (w *world) setMin(n int) { w.target.Min, w.version = n, w.version+1 }
 
@@ -123,7 +123,7 @@ func (w *world) cycle(f fault) {
 	if w.once {
 		w.wipe()
 	}
-	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Custody: w.custody, Observation: w.observe()}
+	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Ownership: w.ownership, Observation: w.observe()}
 	if f == unreadable && w.system != absent {
 		sit.Observation, sit.Err = nil, errors.New("connection refused")
 	}
@@ -132,8 +132,8 @@ func (w *world) cycle(f fault) {
 	if f == beforeStoring {
 		return
 	}
-	if r.Before != w.custody {
-		w.custody = stored(w.t, r.Before)
+	if r.Before != w.ownership {
+		w.ownership = stored(w.t, r.Before)
 	}
 	if r.Write == nil {
 		require.Equal(w.t, r.Before, r.After)
@@ -143,8 +143,8 @@ func (w *world) cycle(f fault) {
 	if w.system == absent {
 		w.target.Min = r.Minimum
 	}
-	if r.After != w.custody {
-		w.custody = stored(w.t, r.After)
+	if r.After != w.ownership {
+		w.ownership = stored(w.t, r.After)
 	}
 	if r.State != w.state {
 		w.state = stored(w.t, r.State)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/floorcast/floorcast/internal/cluster"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/store"
@@ -45,7 +46,7 @@ func openInstallation(ctx context.Context, c *config.Config, dir string, log *sl
 }
 
 // joinCluster starts discovery, and returns the control store that replicas share, as far as c asks for them.
-func (in *installation) joinCluster(ctx context.Context, c *config.Config, log *slog.Logger) (store.Control, error) {
+func (in *installation) joinCluster(ctx context.Context, c *config.Config, log *slog.Logger) (control.Store, error) {
 	if c.Discovery == nil && c.LeaderElection == nil {
 		return nil, nil
 	}

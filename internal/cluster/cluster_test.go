@@ -10,8 +10,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/floorcast/floorcast/internal/store"
-	"github.com/floorcast/floorcast/internal/store/controltest"
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
+	"github.com/floorcast/floorcast/internal/control/controltest"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -32,11 +33,11 @@ func TestNewRefusesNamesThatKubernetesWould(t *testing.T) {
 
 // Replicas of different releases must agree on these.
 func TestEntriesStayInTheirShards(t *testing.T) {
-	for want, e := range map[string]store.Entry{ // the CRC-32 of "123456789" is 0xcbf43926
-		"overrides": {Section: store.SectionOverrides, Name: "123456789"},
-		"targets-6": {Section: store.SectionHeld, Name: "123456789"},
-		"targets-0": {Section: store.SectionReleased},
-		"floors-2":  {Section: store.SectionFloors, Name: "123456789"},
+	for want, e := range map[string]control.Entry{ // the CRC-32 of "123456789" is 0xcbf43926
+		"overrides": {Section: control.SectionOverrides, Name: "123456789"},
+		"targets-6": {Section: control.SectionHeld, Name: "123456789"},
+		"targets-0": {Section: control.SectionReleased},
+		"floors-2":  {Section: control.SectionFloors, Name: "123456789"},
 	} {
 		assert.Equal(t, want, shardOf(e))
 	}
@@ -44,7 +45,7 @@ func TestEntriesStayInTheirShards(t *testing.T) {
 
 func overridesAt(t *testing.T, name, version, text string) *v1.ConfigMap {
 	t.Helper()
-	s := shard{meta: metav1.ObjectMeta{Name: name, UID: "1", ResourceVersion: version}, entries: store.Edits{{Section: store.SectionOverrides, Name: "a"}: text}}
+	s := shard{meta: metav1.ObjectMeta{Name: name, UID: "1", ResourceVersion: version}, entries: control.Edits{{Section: control.SectionOverrides, Name: "a"}: text}}
 	cm, err := s.configMap("fc")
 	require.NoError(t, err)
 	return cm
@@ -66,7 +67,7 @@ func TestTheNewestVersionOfAConfigMapCounts(t *testing.T) {
 
 	c.saw(overridesAt(t, "fc-overrides", "12", `{"replicas":"many"}`))
 	_, err := c.Load(t.Context())
-	require.ErrorIs(t, err, store.ErrDamaged)
+	require.ErrorIs(t, err, boltfile.ErrDamaged)
 	c.take(absent("fc-overrides", "13"))
 	assert.Empty(t, replicas())
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
@@ -26,14 +26,14 @@ const (
 
 // Control returns the instance's control store, which follows the other replicas through a watch
 // until ctx ends. While the API server is out of reach, it answers with what it last saw.
-func (c *Cluster) Control(ctx context.Context) (store.Control, error) {
-	control := &configMapControl{cluster: c, shards: map[string]shard{}, unsure: map[string]bool{}}
-	control.queue = store.NewCoalescer(control.write)
-	if err := control.refresh(ctx); err != nil {
+func (c *Cluster) Control(ctx context.Context) (control.Store, error) {
+	shared := &configMapControl{cluster: c, shards: map[string]shard{}, unsure: map[string]bool{}}
+	shared.queue = control.NewCoalescer(shared.write)
+	if err := shared.refresh(ctx); err != nil {
 		return nil, err
 	}
 	// An informer would only log that it may not watch.
-	probe, err := control.watch(ctx, metav1.ListOptions{ResourceVersion: "0"}) // any other may wait for the server's cache
+	probe, err := shared.watch(ctx, metav1.ListOptions{ResourceVersion: "0"}) // any other may wait for the server's cache
 	if err != nil {
 		return nil, fmt.Errorf("watch the control store: %w", c.withRemedy(err, configMapPermissions))
 	}
@@ -42,31 +42,31 @@ func (c *Cluster) Control(ctx context.Context) (store.Control, error) {
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &v1.ConfigMap{},
 		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return control.list(ctx, o) },
-			WatchFuncWithContext: control.watch,
+			ListWithContextFunc:  func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return shared.list(ctx, o) },
+			WatchFuncWithContext: shared.watch,
 		},
 		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(object any) { control.saw(object.(*v1.ConfigMap)) },
-			UpdateFunc: func(_, object any) { control.saw(object.(*v1.ConfigMap)) },
+			AddFunc:    func(object any) { shared.saw(object.(*v1.ConfigMap)) },
+			UpdateFunc: func(_, object any) { shared.saw(object.(*v1.ConfigMap)) },
 			DeleteFunc: func(object any) {
 				if missed, ok := object.(cache.DeletedFinalStateUnknown); ok {
 					object = missed.Obj
 				}
 				if cm, ok := object.(*v1.ConfigMap); ok {
-					control.take(absent(cm.Name, cm.ResourceVersion))
+					shared.take(absent(cm.Name, cm.ResourceVersion))
 				}
 			},
 		},
 	})
 	go informer.RunWithContext(c.logging(ctx))
-	c.control.Store(control)
-	return control, nil
+	c.control.Store(shared)
+	return shared, nil
 }
 
 type configMapControl struct {
 	cluster *Cluster
-	queue   *store.Coalescer
-	ledger  store.Ledger
+	queue   *control.Coalescer
+	state   control.Cache
 
 	mu     sync.Mutex
 	shards map[string]shard // by the name of the ConfigMap
@@ -128,36 +128,36 @@ func (c *configMapControl) take(next shard) {
 		return
 	}
 	if next.err == nil {
-		edits := store.Edits{}
+		edits := control.Edits{}
 		for e := range old.entries {
 			edits[e] = ""
 		}
 		maps.Copy(edits, next.entries)
 		// A copy under another name, such as a backup, has no say.
 		suffix := strings.TrimPrefix(name, c.cluster.options.Instance+"-")
-		maps.DeleteFunc(edits, func(e store.Entry, text string) bool { return old.entries[e] == text || shardOf(e) != suffix })
-		if err := c.ledger.Apply(edits); err != nil {
+		maps.DeleteFunc(edits, func(e control.Entry, text string) bool { return old.entries[e] == text || shardOf(e) != suffix })
+		if err := c.state.Apply(edits); err != nil {
 			next.err = next.damaged(err)
 		}
 	}
 	if next.err != nil {
-		next.entries = old.entries // as the ledger has them
+		next.entries = old.entries // as the cache has them
 	}
 	c.shards[name] = next
 }
 
-func (c *configMapControl) Load(context.Context) (store.ControlState, error) {
+func (c *configMapControl) Load(context.Context) (control.State, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, s := range c.shards {
 		if s.err != nil {
-			return store.ControlState{}, s.err
+			return control.State{}, s.err
 		}
 	}
-	return c.ledger.State(), nil
+	return c.state.State(), nil
 }
 
-func (c *configMapControl) Update(ctx context.Context, change store.Change) error {
+func (c *configMapControl) Update(ctx context.Context, change control.Change) error {
 	change.Hold = maps.Clone(change.Hold)
 	for id, held := range change.Hold {
 		if held.Ref.Webhook != nil {

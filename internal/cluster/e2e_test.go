@@ -15,8 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/floorcast/floorcast/internal/store"
-	"github.com/floorcast/floorcast/internal/store/controltest"
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
+	"github.com/floorcast/floorcast/internal/control/controltest"
 	"github.com/floorcast/floorcast/internal/testbed"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -51,7 +52,7 @@ func TestE2ECluster(t *testing.T) {
 		controltest.Run(t, func(t *testing.T) controltest.Subject {
 			in := newInstance(kube)
 			return controltest.Subject{
-				Open:   func() store.Control { return in.replica(t).open(t) },
+				Open:   func() control.Store { return in.replica(t).open(t) },
 				Writes: func() int { return int(in.writes.Load()) },
 			}
 		})
@@ -122,25 +123,25 @@ func (r *replica) reachesControl(t *testing.T) bool {
 	return err == nil
 }
 
-func (r *replica) open(t *testing.T) store.Control {
+func (r *replica) open(t *testing.T) control.Store {
 	t.Helper()
 	c, err := r.Control(t.Context())
 	require.NoError(t, err)
 	return c
 }
 
-func awaitState(t *testing.T, c store.Control, holds func(store.ControlState, error) bool) {
+func awaitState(t *testing.T, c control.Store, holds func(control.State, error) bool) {
 	t.Helper()
 	require.Eventually(t, func() bool { return holds(c.Load(t.Context())) }, testbed.Patience, 10*time.Millisecond)
 }
 
-func pin(id string) store.Change {
-	return store.Change{AddOverrides: []schedule.Override{controltest.Override(id, 0)}}
+func pin(id string) control.Change {
+	return control.Change{AddOverrides: []schedule.Override{controltest.Override(id, 0)}}
 }
 
 func replicasWriteAtOnce(t *testing.T, in *instance) {
 	other := newInstance(in.kube).replica(t).open(t)
-	replicas := []store.Control{in.replica(t).open(t), in.replica(t).open(t), in.replica(t).open(t)}
+	replicas := []control.Store{in.replica(t).open(t), in.replica(t).open(t), in.replica(t).open(t)}
 	var writers sync.WaitGroup
 	for i, c := range replicas {
 		writers.Go(func() {
@@ -151,7 +152,7 @@ func replicasWriteAtOnce(t *testing.T, in *instance) {
 	}
 	writers.Wait()
 	for _, c := range replicas {
-		awaitState(t, c, func(s store.ControlState, _ error) bool { return len(s.Overrides) == 30 })
+		awaitState(t, c, func(s control.State, _ error) bool { return len(s.Overrides) == 30 })
 	}
 	assert.Zero(t, controltest.Load(t, other), "instances share nothing")
 }
@@ -160,7 +161,7 @@ func idleMakesNoRequest(t *testing.T, in *instance) {
 	leader, follower, fleet := in.replica(t).open(t), in.replica(t), controltest.Fleet(10_000)
 	following := follower.open(t)
 	require.NoError(t, leader.Update(t.Context(), fleet))
-	awaitState(t, following, func(s store.ControlState, _ error) bool { return len(s.Held)+len(s.Floors) == 20_000 })
+	awaitState(t, following, func(s control.State, _ error) bool { return len(s.Held)+len(s.Floors) == 20_000 })
 	requests := in.reads.Load() + in.writes.Load()
 	require.NoError(t, leader.Update(t.Context(), fleet))
 	assert.Equal(t, controltest.Load(t, leader), controltest.Load(t, following))
@@ -184,8 +185,8 @@ func laggingWatch(t *testing.T, in *instance) {
 	require.NoError(t, prompt.Update(t.Context(), controltest.Fleet(3)))
 	require.Zero(t, controltest.Load(t, lagging))
 
-	require.NoError(t, lagging.Update(t.Context(), store.Change{RemoveOverrides: []string{"a"}}))
-	awaitState(t, prompt, func(s store.ControlState, _ error) bool { return len(s.Overrides) == 0 })
+	require.NoError(t, lagging.Update(t.Context(), control.Change{RemoveOverrides: []string{"a"}}))
+	awaitState(t, prompt, func(s control.State, _ error) bool { return len(s.Overrides) == 0 })
 	terms, _ := late.stand(t)
 	await(t, terms)
 	assert.Len(t, controltest.Load(t, lagging).Held, 3, "a term starts with all that was written")
@@ -194,7 +195,7 @@ func laggingWatch(t *testing.T, in *instance) {
 func noSecretIsStored(t *testing.T, in *instance) {
 	r := in.replica(t)
 	ref := target.Ref{Webhook: &target.Webhook{URL: "https://planted.example/planted", Secret: "planted", SecretFile: "/planted"}}
-	change := store.Change{Hold: map[string]store.Held{ref.ID("web"): {Workload: "web", Ref: ref}}}
+	change := control.Change{Hold: map[string]control.Held{ref.ID("web"): {Workload: "web", Ref: ref}}}
 	require.NoError(t, r.open(t).Update(t.Context(), change))
 	assert.Equal(t, "planted", change.Hold[ref.ID("web")].Ref.Webhook.Secret, "the caller's change is left alone")
 
@@ -212,16 +213,16 @@ func illegibleIsKept(t *testing.T, in *instance) {
 	require.ErrorContains(t, c.Update(t.Context(), pin("a")), "is not floorcast's")
 	in.kube.Kubectl("delete", "configmap", "-n", namespace, name)
 
-	for patch, want := range map[string]error{`{"data":{"version":"2"}}`: store.ErrNewer, `{"binaryData":{"entries.json.gz":"AAAA"}}`: store.ErrDamaged} {
+	for patch, want := range map[string]error{`{"data":{"version":"2"}}`: boltfile.ErrNewer, `{"binaryData":{"entries.json.gz":"AAAA"}}`: boltfile.ErrDamaged} {
 		require.NoError(t, c.Update(t.Context(), pin("a")))
 		version := in.kube.Kubectl("patch", "configmap", "-n", namespace, name, "-p", patch, "-o", "jsonpath={.metadata.resourceVersion}")
-		awaitState(t, c, func(_ store.ControlState, err error) bool { return err != nil && strings.Contains(err.Error(), name) })
+		awaitState(t, c, func(_ control.State, err error) bool { return err != nil && strings.Contains(err.Error(), name) })
 		require.ErrorIs(t, c.Update(t.Context(), pin("b")), want)
 		_, err := in.replica(t).Control(t.Context())
 		require.ErrorIs(t, err, want)
 		assert.Equal(t, version, in.kube.Field(namespace, "configmap/"+name, ".metadata.resourceVersion"))
 
 		in.kube.Kubectl("delete", "configmap", "-n", namespace, name)
-		awaitState(t, c, func(s store.ControlState, err error) bool { return err == nil && len(s.Overrides) == 0 })
+		awaitState(t, c, func(s control.State, err error) bool { return err == nil && len(s.Overrides) == 0 })
 	}
 }

@@ -12,7 +12,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
@@ -32,12 +33,12 @@ const (
 )
 
 // shardOf returns the end of the name of the ConfigMap that holds an entry.
-func shardOf(e store.Entry) string {
+func shardOf(e control.Entry) string {
 	hash := crc32.ChecksumIEEE([]byte(e.Name))
 	switch e.Section {
-	case store.SectionOverrides:
+	case control.SectionOverrides:
 		return "overrides"
-	case store.SectionFloors:
+	case control.SectionFloors:
 		return fmt.Sprint("floors-", hash%floorShards)
 	}
 	return fmt.Sprint("targets-", hash%targetShards)
@@ -46,11 +47,11 @@ func shardOf(e store.Entry) string {
 // A shard is one ConfigMap as it was last seen. It is never changed once made.
 type shard struct {
 	meta    metav1.ObjectMeta // without a UID if there is no such ConfigMap
-	entries store.Edits
+	entries control.Edits
 	err     error // why it can be neither read nor replaced
 }
 
-type document map[store.Section]map[string]json.RawMessage
+type document map[control.Section]map[string]json.RawMessage
 
 func decodeShard(cm *v1.ConfigMap) shard {
 	s := shard{meta: cm.ObjectMeta}
@@ -58,9 +59,9 @@ func decodeShard(cm *v1.ConfigMap) shard {
 	switch {
 	case version > formatVersion:
 		s.err = fmt.Errorf("ConfigMap %s/%s was %w (format %d, and this one reads format %d); upgrade floorcast",
-			cm.Namespace, cm.Name, store.ErrNewer, version, formatVersion)
+			cm.Namespace, cm.Name, boltfile.ErrNewer, version, formatVersion)
 	case version != formatVersion:
-		s.err = fmt.Errorf("ConfigMap %s/%s is not floorcast's, or is %w; delete it, or choose another instance name", cm.Namespace, cm.Name, store.ErrDamaged)
+		s.err = fmt.Errorf("ConfigMap %s/%s is not floorcast's, or is %w; delete it, or choose another instance name", cm.Namespace, cm.Name, boltfile.ErrDamaged)
 	default:
 		var err error
 		if s.entries, err = unpack(cm.BinaryData[entriesKey]); err != nil {
@@ -71,10 +72,10 @@ func decodeShard(cm *v1.ConfigMap) shard {
 }
 
 func (s shard) damaged(cause error) error {
-	return fmt.Errorf("ConfigMap %s/%s is %w (%w); restore it, or delete it to go on without it", s.meta.Namespace, s.meta.Name, store.ErrDamaged, cause)
+	return fmt.Errorf("ConfigMap %s/%s is %w (%w); restore it, or delete it to go on without it", s.meta.Namespace, s.meta.Name, boltfile.ErrDamaged, cause)
 }
 
-func unpack(packed []byte) (store.Edits, error) {
+func unpack(packed []byte) (control.Edits, error) {
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
@@ -87,10 +88,10 @@ func unpack(packed []byte) (store.Edits, error) {
 	if err := json.Unmarshal(text, &doc); err != nil {
 		return nil, err
 	}
-	entries := store.Edits{}
+	entries := control.Edits{}
 	for section, named := range doc {
 		for name, value := range named {
-			entries[store.Entry{Section: section, Name: name}] = string(value)
+			entries[control.Entry{Section: section, Name: name}] = string(value)
 		}
 	}
 	return entries, nil

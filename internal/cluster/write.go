@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 )
 
 const concurrentWrites = 8
@@ -20,14 +20,14 @@ const concurrentWrites = 8
 var conflictBackoff = wait.Backoff{Steps: 10, Duration: 10 * time.Millisecond, Factor: 1.6, Jitter: 1}
 
 // write makes one request for each ConfigMap that changes, and two more for each conflict.
-func (c *configMapControl) write(ctx context.Context, edits store.Edits) error {
+func (c *configMapControl) write(ctx context.Context, edits control.Edits) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	byShard := map[string]store.Edits{}
+	byShard := map[string]control.Edits{}
 	for e, text := range edits {
 		name := c.cluster.options.Instance + "-" + shardOf(e)
 		if byShard[name] == nil {
-			byShard[name] = store.Edits{}
+			byShard[name] = control.Edits{}
 		}
 		byShard[name][e] = text
 	}
@@ -39,7 +39,7 @@ func (c *configMapControl) write(ctx context.Context, edits store.Edits) error {
 	return writes.Wait()
 }
 
-func (c *configMapControl) writeShard(ctx context.Context, name string, edits store.Edits) error {
+func (c *configMapControl) writeShard(ctx context.Context, name string, edits control.Edits) error {
 	s := c.shard(name)
 	c.mu.Lock()
 	stale := c.unsure[name]
@@ -66,9 +66,9 @@ func (c *configMapControl) writeShard(ctx context.Context, name string, edits st
 }
 
 // byAnyReplica reports whether some of the edits are of a kind that not only the leader makes.
-func byAnyReplica(edits store.Edits) bool {
+func byAnyReplica(edits control.Edits) bool {
 	for e := range edits {
-		if e.Section == store.SectionOverrides || e.Section == store.SectionReleased {
+		if e.Section == control.SectionOverrides || e.Section == control.SectionReleased {
 			return true
 		}
 	}
@@ -96,7 +96,7 @@ func (c *configMapControl) fetch(ctx context.Context, name string) (shard, error
 	return s, nil
 }
 
-func (c *configMapControl) put(ctx context.Context, s shard, edits store.Edits) error {
+func (c *configMapControl) put(ctx context.Context, s shard, edits control.Edits) error {
 	next, changes := s.with(edits)
 	if s.err != nil || !changes {
 		return s.err
@@ -118,8 +118,8 @@ func (c *configMapControl) put(ctx context.Context, s shard, edits store.Edits) 
 }
 
 // with returns s after the edits, and whether they change it.
-func (s shard) with(edits store.Edits) (next shard, changes bool) {
-	next = shard{meta: s.meta, entries: make(store.Edits, len(s.entries))}
+func (s shard) with(edits control.Edits) (next shard, changes bool) {
+	next = shard{meta: s.meta, entries: make(control.Edits, len(s.entries))}
 	maps.Copy(next.entries, s.entries)
 	for e, text := range edits {
 		changes = changes || s.entries[e] != text

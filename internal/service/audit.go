@@ -116,19 +116,19 @@ func (s *Service) auditOverride(o schedule.Override, at time.Time, by, verb stri
 	if o.Kind == schedule.Pin || o.Kind == schedule.Cap {
 		what = fmt.Sprintf("%s at %d", o.Kind, o.Replicas)
 	}
-	s.auditOrder(store.AuditEntry{
+	s.auditCommand(store.AuditEntry{
 		At: at, Workload: o.Workload, Kind: AuditOverride, By: by,
 		Cause: fmt.Sprintf("Override %s %s: %s until %s, because %q.", o.ID, verb, what, o.Expires.UTC().Format(time.RFC3339), o.Reason),
 	})
 }
 
-func (s *Service) auditOrder(e store.AuditEntry) {
+func (s *Service) auditCommand(e store.AuditEntry) {
 	s.journal.add(e)
-	s.log.Info("an order changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
+	s.log.Info("an override or release changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
 }
 
 // Audit returns entries from before the given time, newest first: all for "", or else those of one
-// workload, with reloads and orders to all. A zero time is no bound. The time of the last entry asks
+// workload, with reloads and commands for all. A zero time is no bound. The time of the last entry asks
 // for the next page.
 func (s *Service) Audit(workload string, before time.Time, limit int) ([]store.AuditEntry, error) {
 	if workload == "" {

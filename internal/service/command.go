@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -37,7 +38,7 @@ func (s *Service) AddOverride(ctx context.Context, o schedule.Override) (schedul
 	if len(s.Overrides("")) >= MaxOverrides {
 		return o, fmt.Errorf("%w: %d overrides are in force, which is the limit; undo some, or set one for all workloads", ErrInvalid, MaxOverrides)
 	}
-	if err := s.order(ctx, store.Change{AddOverrides: []schedule.Override{o}}); err != nil {
+	if err := s.updateControl(ctx, control.Change{AddOverrides: []schedule.Override{o}}); err != nil {
 		return o, err
 	}
 	s.auditOverride(o, o.Created, o.By, "set")
@@ -52,7 +53,7 @@ func (s *Service) RemoveOverride(ctx context.Context, id, by string) (schedule.O
 	if i < 0 {
 		return schedule.Override{}, fmt.Errorf("override %.40q: %w; it may have expired", id, ErrNotFound)
 	}
-	if err := s.order(ctx, store.Change{RemoveOverrides: []string{id}}); err != nil {
+	if err := s.updateControl(ctx, control.Change{RemoveOverrides: []string{id}}); err != nil {
 		return all[i], err
 	}
 	s.auditOverride(all[i], s.tick(), by, "undone")
@@ -68,12 +69,12 @@ func (s *Service) Release(ctx context.Context, workload string, atOnce bool, by 
 	if err != nil {
 		return nil, err
 	}
-	release, now := store.Release{Now: atOnce, By: by, At: s.tick()}, s.now()
+	release, now := control.Release{Now: atOnce, By: by, At: s.tick()}, s.now()
 	if old, ok := s.orders.Load().Released[workload]; !ok || old.Now != atOnce {
-		if err := s.order(ctx, store.Change{Release: map[string]store.Release{workload: release}}); err != nil {
+		if err := s.updateControl(ctx, control.Change{Release: map[string]control.Release{workload: release}}); err != nil {
 			return nil, err
 		}
-		s.auditOrder(store.AuditEntry{At: now, Workload: workload, Kind: AuditRelease, By: by, Cause: "A release was ordered."})
+		s.auditCommand(store.AuditEntry{At: now, Workload: workload, Kind: AuditRelease, By: by, Cause: "A release was ordered."})
 	}
 	return s.stepNow(ctx, workloads, false), nil
 }
@@ -85,7 +86,7 @@ func (s *Service) Resume(ctx context.Context, workload, by string) ([]*Status, e
 		return nil, err
 	}
 	released := s.orders.Load().Released
-	change := store.Change{Resume: []string{workload, ""}, Release: map[string]store.Release{}}
+	change := control.Change{Resume: []string{workload, ""}, Release: map[string]control.Release{}}
 	if workload == "" {
 		change.Resume = slices.Collect(maps.Keys(released))
 	} else if all, ok := released[""]; ok {
@@ -94,10 +95,10 @@ func (s *Service) Resume(ctx context.Context, workload, by string) ([]*Status, e
 		}
 		delete(change.Release, workload)
 	}
-	if err := s.order(ctx, change); err != nil {
+	if err := s.updateControl(ctx, change); err != nil {
 		return nil, err
 	}
-	s.auditOrder(store.AuditEntry{At: s.tick(), Workload: workload, Kind: AuditResume, By: by, Cause: "A resume was ordered."})
+	s.auditCommand(store.AuditEntry{At: s.tick(), Workload: workload, Kind: AuditResume, By: by, Cause: "A resume was ordered."})
 	defer s.enqueue()
 	return s.stepNow(ctx, workloads, true), nil
 }
@@ -113,9 +114,9 @@ func (s *Service) chosen(name string) ([]*workload, error) {
 	return []*workload{w}, nil
 }
 
-func (s *Service) order(ctx context.Context, c store.Change) error {
-	if err := cmp.Or(s.control.Update(ctx, c), s.loadOrders(ctx)); err != nil {
-		return fmt.Errorf("the order could not be stored: %w", err)
+func (s *Service) updateControl(ctx context.Context, c control.Change) error {
+	if err := cmp.Or(s.control.Update(ctx, c), s.loadControl(ctx)); err != nil {
+		return fmt.Errorf("the change could not be stored: %w", err)
 	}
 	return nil
 }
@@ -132,7 +133,7 @@ func (s *Service) stepNow(ctx context.Context, workloads []*workload, resume boo
 		})
 	}
 	steps.Wait()
-	_ = s.flush() // it logs its own failure; the order itself is stored
+	_ = s.flush() // it logs its own failure; the change itself is stored
 	return statuses
 }
 
@@ -161,6 +162,6 @@ func (s *Service) Survey(ctx context.Context) error {
 		s.roster.changing.Unlock()
 	}
 	s.adoptHeld(p, nil, false)
-	s.term.Store(&ctx) // a person's order needs no Lease: its mark makes every writer agree
+	s.term.Store(&ctx) // a person's command needs no Lease: its mark makes every writer agree
 	return failure
 }

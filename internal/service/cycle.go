@@ -22,7 +22,7 @@ const (
 // is left to finish. With a patience of 0 it waits for everything.
 func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	began, now, p := time.Now(), s.tick(), s.plan.Load()
-	if err := s.loadOrders(ctx); err != nil && ctx.Err() == nil {
+	if err := s.loadControl(ctx); err != nil && ctx.Err() == nil {
 		s.log.Warn("overrides could not be read; the last ones stay in force", "error", err)
 	}
 	share := func(round time.Duration) int64 {
@@ -57,7 +57,7 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	}
 	s.record(p, now)
 	_ = s.flush() // it logs its own failure, and keeps everything for the next try
-	s.tidyOrders(ctx, now)
+	s.tidyControl(ctx, now)
 	s.cycled.Store(true)
 	s.metrics.cycleDone(now, time.Since(began))
 	s.maintain(p, now)

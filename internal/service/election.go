@@ -11,7 +11,7 @@ import (
 const followEvery = time.Second
 
 // unpublished returns the floors that the other replicas lack, and the workloads that have gone.
-func (s *Service) unpublished(o *orders) (changed map[string]int, gone []string) {
+func (s *Service) unpublished(o *controlState) (changed map[string]int, gone []string) {
 	changed = map[string]int{}
 	for _, st := range s.Statuses() {
 		if floor, ok := o.Floors[st.Name]; st.Decided && (!ok || floor != st.Floor) {
@@ -42,10 +42,10 @@ func (s *Service) Leading() bool {
 	return term != nil && (*term).Err() == nil
 }
 
-// follow takes up what other replicas have stored: the leader's floors, and people's orders.
+// follow takes up what other replicas have stored: the leader's floors, and people's overrides and releases.
 func (s *Service) follow(ctx context.Context) {
 	old := s.orders.Load()
-	if s.loadOrders(ctx) != nil {
+	if s.loadControl(ctx) != nil {
 		return // the next cycle reports it
 	}
 	o := s.orders.Load()
@@ -53,7 +53,7 @@ func (s *Service) follow(ctx context.Context) {
 		s.enqueue()
 	}
 	if s.Leading() {
-		s.tidyOrders(ctx, s.now())
+		s.tidyControl(ctx, s.now())
 		return
 	}
 	for _, w := range s.roster.all() {
@@ -66,7 +66,7 @@ func (s *Service) follow(ctx context.Context) {
 }
 
 // asLeader puts the leader's floor in place of this replica's own.
-func (s *Service) asLeader(st Status, r *role, o *orders) Status {
+func (s *Service) asLeader(st Status, r *role, o *controlState) Status {
 	if floor, ok := o.Floors[st.Name]; ok {
 		st.Floor, st.Decided = floor, true
 	}

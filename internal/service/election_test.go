@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
 
 // A faultyControl is a control store whose writes can be made to fail, or to hang.
 type faultyControl struct {
-	store.Control
+	control.Store
 	fails, hangs atomic.Bool
 }
 
@@ -26,10 +27,10 @@ func newFaultyControl(t *testing.T) *faultyControl {
 	shared, err := store.OpenScratch(t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, shared.Close()) })
-	return &faultyControl{Control: shared.Control()}
+	return &faultyControl{Store: shared.Control()}
 }
 
-func (c *faultyControl) Update(ctx context.Context, change store.Change) error {
+func (c *faultyControl) Update(ctx context.Context, change control.Change) error {
 	switch {
 	case c.hangs.Load():
 		<-ctx.Done()
@@ -37,7 +38,7 @@ func (c *faultyControl) Update(ctx context.Context, change store.Change) error {
 	case c.fails.Load():
 		return errors.New("as the test asked")
 	}
-	return c.Control.Update(ctx, change)
+	return c.Store.Update(ctx, change)
 }
 
 // lead makes the rig the leader, until it resigns.
@@ -49,12 +50,12 @@ func (r *rig) lead() (resign func()) {
 }
 
 func TestFormerLeaderServesTheNewLeadersFloor(t *testing.T) {
-	control := newFaultyControl(t)
+	shared := newFaultyControl(t)
 	former, next := newRig(t, clock(12, 0)), newRig(t, clock(12, 0))
-	former.shared, next.shared = control, control.Control
+	former.shared, next.shared = shared, shared.Store
 	former.start(shopOn("pull: {}"))
 	next.start(former.text)
-	control.fails.Store(true)
+	shared.fails.Store(true)
 	resign := former.lead()
 	former.cycle()
 	resign()
@@ -68,13 +69,13 @@ func TestFormerLeaderServesTheNewLeadersFloor(t *testing.T) {
 
 func TestControlStoreThatHangsStopsNoPush(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		control := newFaultyControl(t)
+		shared := newFaultyControl(t)
 		r := newRig(t, clock(3, 0))
-		r.shared = control
+		r.shared = shared
 		r.start(shop)
 		r.lead()
 		r.cycle()
-		control.hangs.Store(true)
+		shared.hangs.Store(true)
 		r.now.Store(new(clock(12, 0)))
 		ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 		defer stop()

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/floorcast/floorcast/internal/config"
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -32,14 +32,14 @@ func (s *Service) adoptHeld(p *plan, loading []*group, discovering bool) []*work
 			(discovering && held.Ref.HPA != nil || slices.ContainsFunc(loading, func(g *group) bool { return g.spec.MayTarget(id) }))
 	}
 	for id, held := range o.Held {
-		if h := s.holdingOf(id); h.user == nil && !awaited(id) && h.recall(o).Held {
+		if h := s.targetStateOf(id); h.user == nil && !awaited(id) && h.recall(o).Held {
 			s.adopt(h, held)
 		}
 	}
 
 	var orphans []*workload
 	enforced := sync.OnceValue(s.enforcedTargets)
-	for id, h := range s.roster.holdings {
+	for id, h := range s.roster.targetStates {
 		w := h.user
 		switch {
 		case w != nil && w.role.Load().group != nil:
@@ -47,7 +47,7 @@ func (s *Service) adoptHeld(p *plan, loading []*group, discovering bool) []*work
 			if w != nil {
 				s.dismiss(w)
 			}
-			delete(s.roster.holdings, id)
+			delete(s.roster.targetStates, id)
 		case w != nil && !awaited(id):
 			s.yieldToHeir(w, o.Held[id].Workload, enforced())
 			orphans = append(orphans, w)
@@ -78,8 +78,8 @@ func (s *Service) yieldToHeir(w *workload, formerName string, enforced config.Sp
 	}
 }
 
-func (s *Service) adopt(h *holding, held store.Held) {
-	r := &role{mode: config.Shadow, holding: h, opened: h.opened}
+func (s *Service) adopt(h *targetState, held control.Held) {
+	r := &role{mode: config.Shadow, targetState: h, opened: h.opened}
 	if r.target == nil {
 		if err := r.open(s.targets, held.Ref, held.Workload); err != nil {
 			// Replicas share no webhook's address, so only one that once had it in its config can tell it.

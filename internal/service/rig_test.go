@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
@@ -60,7 +61,7 @@ type rig struct {
 	now     atomic.Pointer[time.Time]
 	dir     string
 	store   *store.Store
-	shared  store.Control
+	shared  control.Store
 	source  *source
 	targets *targets
 	text    string

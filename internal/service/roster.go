@@ -14,10 +14,10 @@ import (
 
 // The roster is the set of workloads, by name.
 type roster struct {
-	changing sync.Mutex                     // held while workloads are added or removed
-	stored   map[string]store.WorkloadState // of workloads that have yet to appear
-	holdings map[string]*holding            // by target ID
-	restored bool                           // the store had floors
+	changing     sync.Mutex                     // held while workloads are added or removed
+	stored       map[string]store.WorkloadState // of workloads that have yet to appear
+	targetStates map[string]*targetState        // by target ID
+	restored     bool                           // the store had floors
 
 	mu     sync.RWMutex
 	byName map[string]*workload
@@ -33,7 +33,7 @@ type enlisted struct {
 
 func (r *roster) init(stored map[string]store.WorkloadState) {
 	r.stored, r.restored = stored, len(stored) > 0
-	r.byName, r.holdings = map[string]*workload{}, map[string]*holding{}
+	r.byName, r.targetStates = map[string]*workload{}, map[string]*targetState{}
 }
 
 func (r *roster) size() int {
@@ -177,8 +177,8 @@ func (s *Service) appoint(g *group, value string) (*workload, error) {
 	}
 	r := &role{group: g, spec: spec, mode: spec.Mode}
 	if spec.Target != nil {
-		r.holding = s.holdingOf(spec.TargetID())
-		if w := r.holding.user; !s.makesWay(w, g) {
+		r.targetState = s.targetStateOf(spec.TargetID())
+		if w := r.targetState.user; !s.makesWay(w, g) {
 			return nil, fmt.Errorf("%s is already the target of %q, so it cannot be that of %q", spec.Target, w.name, spec.Name)
 		}
 		if err := r.open(s.targets, *spec.Target, spec.Name); err != nil {
@@ -217,11 +217,11 @@ func (s *Service) cast(name string, r *role) *workload {
 	} else {
 		w.role.Load().vacate(w)
 	}
-	if h := r.holding; h != nil {
+	if h := r.targetState; h != nil {
 		if h.user != nil && h.user.role.Load().group == nil {
 			s.dismiss(h.user) // it was only giving this target back
 		}
-		h.user, h.opened, s.roster.holdings[h.id] = w, r.opened, h
+		h.user, h.opened, s.roster.targetStates[h.id] = w, r.opened, h
 	}
 	w.role.Store(r)
 	s.present(w, r)
@@ -233,8 +233,8 @@ func (s *Service) cast(name string, r *role) *workload {
 // dismiss ends a workload's place in the config. One that holds a target stays to give it back.
 func (s *Service) dismiss(w *workload) {
 	r := w.role.Load()
-	if h := r.holding; r.group != nil && h != nil && h.user == w && h.held() {
-		s.cast(w.name, &role{mode: config.Shadow, holding: h, opened: r.opened})
+	if h := r.targetState; r.group != nil && h != nil && h.user == w && h.held() {
+		s.cast(w.name, &role{mode: config.Shadow, targetState: h, opened: r.opened})
 		return
 	}
 	r.vacate(w)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -39,7 +40,7 @@ type Options struct {
 
 	// Shared is the control store of replicas that elect a leader. With it, the service writes
 	// to targets only during [Service.Lead].
-	Shared store.Control
+	Shared control.Store
 	Log    *slog.Logger
 	Now    func() time.Time
 }
@@ -47,22 +48,22 @@ type Options struct {
 // A Service is one running installation. Its methods are safe for concurrent use.
 type Service struct {
 	store   *store.Store
-	control store.Control
+	control control.Store
 	shared  bool
 	targets Targets
 	log     *slog.Logger
 	clock   func() time.Time
 
 	plan    atomic.Pointer[plan]
-	orders  atomic.Pointer[orders]
+	orders  atomic.Pointer[controlState]
 	term    atomic.Pointer[context.Context] // lasts while this replica may write
 	moment  atomic.Pointer[time.Time]       // of the latest cycle or command
-	updates atomic.Int64                    // counts finished writes of custody
+	updates atomic.Int64                    // counts finished writes of ownership
 	cycled  atomic.Bool
 	refused atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
 
 	replan    sync.Mutex // held while the plan is replaced
-	tidying   sync.Mutex // held while orders are tidied, so that each expires once
+	tidying   sync.Mutex // held while the control state is tidied, so that each override expires once
 	discovery Discovery
 	roster    roster
 	journal   journal
@@ -105,7 +106,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	}
 	s.roster.init(states)
 	s.tick()
-	if err := s.loadOrders(ctx); err != nil {
+	if err := s.loadControl(ctx); err != nil {
 		return nil, fmt.Errorf("read overrides and held targets: %w", err)
 	}
 	if err := s.install(o.Config); err != nil {

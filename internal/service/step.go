@@ -22,7 +22,7 @@ const (
 type step struct {
 	*workload
 	role      *role
-	orders    *orders
+	orders    *controlState
 	now       time.Time
 	writing   bool // this replica acts on the outcome
 	situation schedule.Situation
@@ -51,7 +51,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	if s.fit(ctx, w, st.role) != nil {
 		return false
 	}
-	if h := st.role.holding; h != nil {
+	if h := st.role.targetState; h != nil {
 		h.turn.Lock()
 		defer h.turn.Unlock()
 	}
@@ -62,7 +62,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	if s.computing.run(ctx, func() { s.decide(st) }) != nil || ctx.Err() != nil {
 		return false
 	}
-	if st.writing && st.role.holding != nil {
+	if st.writing && st.role.targetState != nil {
 		s.push(ctx, st, resume)
 	}
 	s.conclude(st)
@@ -74,14 +74,14 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 
 func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 	sit := &st.situation
-	if h := st.role.holding; h != nil {
+	if h := st.role.targetState; h != nil {
 		ctx, cancel := context.WithTimeout(ctx, observeTimeout)
 		defer cancel()
 		observation, err := st.role.target.Observe(ctx)
-		sit.Observation, sit.Err, sit.Custody = &observation, err, h.recall(s.orders.Load())
+		sit.Observation, sit.Err, sit.Ownership = &observation, err, h.recall(s.orders.Load())
 	}
 	st.orders, sit.Instance = s.orders.Load(), s.Config().Instance
-	marked := sit.Custody.Held || sit.Observation != nil && sit.Observation.Marks != nil && sit.Observation.Marks.Instance == sit.Instance
+	marked := sit.Ownership.Held || sit.Observation != nil && sit.Observation.Marks != nil && sit.Observation.Marks.Instance == sit.Instance
 	sit.Intent = st.orders.intent(st.name, st.role.mode, marked)
 	if resume && marked {
 		sit.Intent = schedule.Resume
@@ -112,12 +112,12 @@ func (s *Service) decide(st *step) {
 	}
 	state := st.state
 	if floor, ok := st.orders.Floors[st.name]; ok && s.shared && (!st.writing || !state.Started) {
-		state.Floor, state.Started = floor, state.Started || !st.situation.Custody.Held
+		state.Floor, state.Started = floor, state.Started || !st.situation.Ownership.Held
 	}
 	st.result = schedule.Step(st.role.contract(), state, in, st.situation, st.now)
 }
 
-// push makes the outcome's write, between the two records of custody that let a kill do no harm.
+// push makes the outcome's write, between the two records of ownership that let a kill do no harm.
 func (s *Service) push(ctx context.Context, st *step, resume bool) {
 	ctx, cancel := context.WithTimeout(ctx, pushTimeout)
 	defer cancel()

@@ -31,10 +31,10 @@ type workload struct {
 
 // A role is what the config in force wants of a workload. It never changes.
 type role struct {
-	group   *group           // nil once the workload has left the config
-	spec    *config.Workload // likewise
-	mode    config.Mode
-	holding *holding // nil without a target
+	group       *group           // nil once the workload has left the config
+	spec        *config.Workload // likewise
+	mode        config.Mode
+	targetState *targetState // nil without a target
 	opened
 }
 
@@ -58,26 +58,26 @@ func (r *role) contract() *schedule.Contract {
 
 // vacate gives up the role's target.
 func (r *role) vacate(w *workload) {
-	if r.holding != nil && r.holding.user == w {
-		r.holding.user = nil
+	if r.targetState != nil && r.targetState.user == w {
+		r.targetState.user = nil
 	}
 }
 
 // pulled returns the metric for an autoscaler that fetches its floor. Only a floor that is
 // enforced is served, so that shadow mode moves nothing.
-func (r *role) pulled(o *orders, baseline int) int {
-	if r.holding == nil {
+func (r *role) pulled(o *controlState, baseline int) int {
+	if r.targetState == nil {
 		return baseline
 	}
-	custody := r.holding.recall(o)
-	if !custody.Held || custody.Marks.Floor <= baseline {
+	ownership := r.targetState.recall(o)
+	if !ownership.Held || ownership.Marks.Floor <= baseline {
 		return baseline
 	}
 	tolerance := schedule.DefaultTolerance
 	if r.ref.Pull != nil {
 		tolerance = *cmp.Or(r.ref.Pull.Tolerance, &tolerance)
 	}
-	return schedule.PullValue(custody.Marks.Floor, tolerance)
+	return schedule.PullValue(ownership.Marks.Floor, tolerance)
 }
 
 // present shows a new role in the workload's status, before its first step.

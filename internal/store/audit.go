@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -88,11 +89,11 @@ func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
 
 // scanAudit visits the entries of workload, or all of them, newest first, until visit returns false.
 func (s *Store) scanAudit(workload string, all bool, before time.Time, visit func(AuditEntry) bool) error {
-	return s.history.view(func(tx txn) error {
-		log := tx.table(tableAudit)
-		keys, prefix := log.bolt.Cursor(), []byte(nil)
+	return s.history.View(func(tx boltfile.Tx) error {
+		log := tx.Table(tableAudit)
+		keys, prefix := log.Bolt.Cursor(), []byte(nil)
 		if !all {
-			keys, prefix = tx.table(tableAuditIndex).bolt.Cursor(), indexKey(workload, nil)
+			keys, prefix = tx.Table(tableAuditIndex).Bolt.Cursor(), indexKey(workload, nil)
 		}
 		key, _ := keys.Seek(appendInt64(slices.Clip(prefix), nanos(before)))
 		if key == nil {
@@ -113,8 +114,8 @@ func (s *Store) scanAudit(workload string, all bool, before time.Time, visit fun
 	})
 }
 
-func readAudit(log table, key []byte) (entry AuditEntry, err error) {
-	packed, err := log.get(key)
+func readAudit(log boltfile.Table, key []byte) (entry AuditEntry, err error) {
+	packed, err := log.Get(key)
 	if err == nil {
 		err = unpackRecord(packed, &entry)
 	}
@@ -145,23 +146,23 @@ func encodeAudit(entries []AuditEntry) ([]auditRecord, error) {
 	return encoded, nil
 }
 
-func writeAudit(tx txn, entries []auditRecord) error {
-	log, index := tx.appendTable(tableAudit), tx.table(tableAuditIndex)
+func writeAudit(tx boltfile.Tx, entries []auditRecord) error {
+	log, index := tx.AppendTable(tableAudit), tx.Table(tableAuditIndex)
 	indexKeys := make([][]byte, len(entries))
 	for i, e := range entries {
-		sequence, err := log.bolt.NextSequence()
+		sequence, err := log.Bolt.NextSequence()
 		if err != nil {
 			return err
 		}
 		key := appendSerial(appendInt64(nil, e.at), sequence)
-		if err := log.put(key, e.packed); err != nil {
+		if err := log.Put(key, e.packed); err != nil {
 			return err
 		}
 		indexKeys[i] = indexKey(e.workload, key)
 	}
 	slices.SortFunc(indexKeys, bytes.Compare)
 	for _, key := range indexKeys {
-		if err := index.put(key, nil); err != nil {
+		if err := index.Put(key, nil); err != nil {
 			return err
 		}
 	}
@@ -169,17 +170,17 @@ func writeAudit(tx txn, entries []auditRecord) error {
 }
 
 // expireAudit drops up to limit entries from before cutoff, and counts them.
-func expireAudit(tx txn, cutoff int64, limit int) (int, error) {
-	log, index := tx.table(tableAudit), tx.table(tableAuditIndex)
-	keys := log.keys(nil, appendInt64(nil, cutoff), limit)
+func expireAudit(tx boltfile.Tx, cutoff int64, limit int) (int, error) {
+	log, index := tx.Table(tableAudit), tx.Table(tableAuditIndex)
+	keys := log.Keys(nil, appendInt64(nil, cutoff), limit)
 	for _, key := range keys {
 		entry, err := readAudit(log, key)
 		if err != nil {
 			return 0, err
 		}
-		if err := index.delete(indexKey(entry.Workload, key)); err != nil {
+		if err := index.Delete(indexKey(entry.Workload, key)); err != nil {
 			return 0, err
 		}
 	}
-	return len(keys), log.delete(keys...)
+	return len(keys), log.Delete(keys...)
 }

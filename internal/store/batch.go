@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // A batch is one change to history. Readers see it only after its transaction has succeeded, so
@@ -148,8 +149,8 @@ func (b *batch) sealFinished() {
 }
 
 // run writes the batch, and whatever more belongs in its transaction.
-func (b *batch) run(more ...func(txn) error) error {
-	err := b.store.history.update(func(tx txn) error {
+func (b *batch) run(more ...func(boltfile.Tx) error) error {
+	err := b.store.history.Update(func(tx boltfile.Tx) error {
 		for _, write := range append(more, b.writeSamples, b.writeCatalog) {
 			if err := write(tx); err != nil {
 				return err
@@ -163,7 +164,7 @@ func (b *batch) run(more ...func(txn) error) error {
 	return err
 }
 
-func (b *batch) writeSamples(tx txn) error {
+func (b *batch) writeSamples(tx boltfile.Tx) error {
 	for _, id := range sortedWindows(b.sealing) {
 		if !b.sealing[id] && len(b.patches[id]) == 0 {
 			continue
@@ -181,7 +182,7 @@ func (b *batch) writeSamples(tx txn) error {
 }
 
 // writeCatalog puts keys in order: until it commits, bbolt inserts each into one growing slice.
-func (b *batch) writeCatalog(tx txn) error {
+func (b *batch) writeCatalog(tx boltfile.Tx) error {
 	for _, f := range slices.SortedFunc(maps.Keys(b.committed), func(a, b *feed) int { return cmp.Compare(a.name, b.name) }) {
 		if err := f.store(tx, f.committed.join(b.committed[f])); err != nil {
 			return err
@@ -190,13 +191,13 @@ func (b *batch) writeCatalog(tx txn) error {
 	if len(b.dirty) == 0 {
 		return nil
 	}
-	members := tx.appendTable(tableMembers)
+	members := tx.AppendTable(tableMembers)
 	for _, m := range slices.SortedFunc(maps.Keys(b.dirty), func(a, b *member) int { return cmp.Compare(a.number, b.number) }) {
 		if err := m.store(members, m.measured.join(b.dirty[m])); err != nil {
 			return err
 		}
 	}
-	return tx.table(tableMeta).put([]byte(keyLastSeries), binary.AppendUvarint(nil, b.store.lastSeries))
+	return tx.Table(boltfile.TableMeta).Put([]byte(keyLastSeries), binary.AppendUvarint(nil, b.store.lastSeries))
 }
 
 func (b *batch) publish() {

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -148,8 +149,8 @@ func BenchmarkFleet(b *testing.B) {
 
 	last := Commit{Samples: append(f.own(fleetMinutes+cycles, fleetMinutes+windowSteps), f.samples("load", fleetMinutes+cycles, fleetMinutes+windowSteps, 1, true))}
 	b.ReportMetric(max(worst, cpu(b, func() error { return s.Commit(last) })), "worst-cycle-ms")
-	require.NoError(b, s.history.view(func(tx txn) error {
-		log, index := tx.table(tableAudit).bolt.Stats(), tx.table(tableAuditIndex).bolt.Stats()
+	require.NoError(b, s.history.View(func(tx boltfile.Tx) error {
+		log, index := tx.Table(tableAudit).Bolt.Stats(), tx.Table(tableAuditIndex).Bolt.Stats()
 		b.ReportMetric(float64(log.LeafAlloc+index.LeafAlloc)/float64(max(1, log.KeyN)), "B/audit-entry")
 		return nil
 	}))

@@ -3,6 +3,8 @@ package store
 import (
 	"encoding/binary"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // A Key names one series.
@@ -61,8 +63,8 @@ type member struct {
 	stored   bool
 }
 
-func (f *feed) store(tx txn, committed span) error {
-	return tx.table(tableFeeds).put([]byte(f.name), appendInt64(nil, f.step, committed.from, committed.to))
+func (f *feed) store(tx boltfile.Tx, committed span) error {
+	return tx.Table(tableFeeds).Put([]byte(f.name), appendInt64(nil, f.step, committed.from, committed.to))
 }
 
 func (m *member) key() []byte { return appendSerial(nil, m.number) }
@@ -72,18 +74,18 @@ func appendSerial(dst []byte, number uint64) []byte {
 	return binary.BigEndian.AppendUint32(append(dst, byte(number>>32)), uint32(number))
 }
 
-func (m *member) store(members table, measured span) error {
+func (m *member) store(members boltfile.Table, measured span) error {
 	value := appendBytes(appendBytes(binary.AppendUvarint(nil, m.number), m.feed.name), m.name)
-	return members.put(m.key(), appendInt64(value, measured.from, measured.to))
+	return members.Put(m.key(), appendInt64(value, measured.from, measured.to))
 }
 
 // loadCatalog reads the feeds, and returns their members by number.
-func (s *Store) loadCatalog(tx txn) (map[uint64]*member, error) {
-	err := tx.table(tableFeeds).each(func(key, value []byte) error {
+func (s *Store) loadCatalog(tx boltfile.Tx) (map[uint64]*member, error) {
+	err := tx.Table(tableFeeds).Each(func(key, value []byte) error {
 		r := fields{rest: value}
 		f := &feed{name: string(key), step: r.int64(), committed: span{r.int64(), r.int64()}, members: map[string]*member{}, stored: true}
 		if r.broken || f.step <= 0 {
-			return damaged(errRecord)
+			return boltfile.Damaged(errRecord)
 		}
 		f.cursor, s.feeds[f.name] = f.committed.to, f
 		return nil
@@ -91,17 +93,17 @@ func (s *Store) loadCatalog(tx txn) (map[uint64]*member, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, err := tx.table(tableMeta).get([]byte(keyLastSeries))
+	value, err := tx.Table(boltfile.TableMeta).Get([]byte(keyLastSeries))
 	if err != nil {
 		return nil, err
 	}
 	s.lastSeries, _ = binary.Uvarint(value)
 	members := map[uint64]*member{}
-	return members, tx.table(tableMembers).each(func(_, value []byte) error {
+	return members, tx.Table(tableMembers).Each(func(_, value []byte) error {
 		r := fields{rest: value}
 		m := &member{number: r.uvarint(), feed: s.feeds[string(r.bytes())], name: string(r.bytes()), measured: span{r.int64(), r.int64()}, stored: true}
 		if r.broken || m.feed == nil || m.number > s.lastSeries {
-			return damaged(errRecord)
+			return boltfile.Damaged(errRecord)
 		}
 		m.feed.members[m.name], members[m.number] = m, m
 		return nil

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -43,7 +44,7 @@ func writeUntilKilled(dir string) error {
 	}
 	for round := committedRounds(s); ; round++ {
 		id, from, to := fmt.Sprint(round), round*roundSteps, (round+1)*roundSteps
-		change := Change{AddOverrides: []schedule.Override{{ID: id}}, Hold: map[string]Held{id: {Workload: id}}}
+		change := control.Change{AddOverrides: []schedule.Override{{ID: id}}, Hold: map[string]control.Held{id: {Workload: id}}}
 		if err := s.Control().Update(context.Background(), change); err != nil {
 			return err
 		}
@@ -108,11 +109,11 @@ func killRepeatedly(t *testing.T, kills int) {
 		require.NoError(t, err)
 		require.Equal(t, rounds, states["web"].State.Floor)
 		require.Equal(t, rounds, count(t, s, tableAudit))
-		control, err := s.Control().Load(t.Context())
+		state, err := s.Control().Load(t.Context())
 		require.NoError(t, err)
-		require.Len(t, control.Overrides, len(control.Held))
+		require.Len(t, state.Overrides, len(state.Held))
 		for round := range rounds {
-			require.Contains(t, control.Held, fmt.Sprint(round))
+			require.Contains(t, state.Held, fmt.Sprint(round))
 		}
 		require.NoError(t, s.Close())
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
 )
 
 func readFile(t *testing.T, path string) []byte {
@@ -52,14 +55,14 @@ func TestDamagedFilesAreRefusedAndLeftAlone(t *testing.T) {
 			"empty":        func([]byte) []byte { return nil },
 			"text":         func([]byte) []byte { return bytes.Repeat([]byte("timestamp,value\n"), 5000) },
 			"zeros":        func(b []byte) []byte { return make([]byte, len(b)) },
-			"truncated":    func(b []byte) []byte { return b[:4*pageSize+100] },
-			"zeroed pages": func(b []byte) []byte { clear(b[2*pageSize:]); return b },
-			"one header":   func(b []byte) []byte { clear(b[pageSize : 2*pageSize]); return b },
+			"truncated":    func(b []byte) []byte { return b[:4*boltfile.PageSize+100] },
+			"zeroed pages": func(b []byte) []byte { clear(b[2*boltfile.PageSize:]); return b },
+			"one header":   func(b []byte) []byte { clear(b[boltfile.PageSize : 2*boltfile.PageSize]); return b },
 		} {
 			t.Run(name+" "+damage, func(t *testing.T) {
 				path := filepath.Join(unpackGolden(t), name)
 				require.NoError(t, os.WriteFile(path, apply(readFile(t, path)), 0o600))
-				requireRefused(t, path, ErrDamaged)
+				requireRefused(t, path, boltfile.ErrDamaged)
 			})
 		}
 	}
@@ -70,16 +73,16 @@ func TestAnotherProgramsDatabaseIsRefused(t *testing.T) {
 	db, err := bolt.Open(path, 0o600, nil)
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
-	requireRefused(t, path, ErrDamaged)
+	requireRefused(t, path, boltfile.ErrDamaged)
 }
 
 func TestANewerStoreIsRefused(t *testing.T) {
 	s := open(t, t.TempDir())
-	require.NoError(t, s.history.update(func(tx txn) error {
-		return tx.table(tableMeta).put([]byte(keyVersion), appendInt64(nil, FormatVersion+1))
+	require.NoError(t, s.history.Update(func(tx boltfile.Tx) error {
+		return tx.Table(boltfile.TableMeta).Put([]byte("version"), appendInt64(nil, boltfile.FormatVersion+1))
 	}))
 	require.NoError(t, s.Close())
-	requireRefused(t, filepath.Join(s.dir, historyFile), ErrNewer)
+	requireRefused(t, filepath.Join(s.dir, historyFile), boltfile.ErrNewer)
 }
 
 // A flip in unused space does no harm. Any other must be noticed.
@@ -88,13 +91,13 @@ func TestAFlippedBitIsRefusedOrHarmless(t *testing.T) {
 	dir := unpackGolden(t)
 	for _, name := range []string{historyFile, controlFile} {
 		path, refused := filepath.Join(dir, name), 0
-		pages := len(bytes.TrimRight(readFile(t, path), "\x00")) / pageSize
+		pages := len(bytes.TrimRight(readFile(t, path), "\x00")) / boltfile.PageSize
 		for range 600 {
 			// Headers are small, and a flip there does the most harm.
-			at, mask := random.IntN(pages+1)*pageSize+random.IntN(16<<random.IntN(10)), byte(1<<random.IntN(8))
+			at, mask := random.IntN(pages+1)*boltfile.PageSize+random.IntN(16<<random.IntN(10)), byte(1<<random.IntN(8))
 			flip(t, path, at, mask)
 			if s, err := Open(dir); err != nil {
-				require.ErrorIs(t, err, ErrDamaged)
+				require.ErrorIs(t, err, boltfile.ErrDamaged)
 				refused++
 			} else {
 				assertGolden(t, s)
@@ -109,18 +112,18 @@ func TestAFlippedBitIsRefusedOrHarmless(t *testing.T) {
 
 func TestDamageInALargeStoreIsFoundOnReading(t *testing.T) {
 	sealAt(t, 1)
-	defer func(size int64) { thoroughSize = size }(thoroughSize)
-	thoroughSize = 0
+	defer func(size int64) { boltfile.ThoroughSize = size }(boltfile.ThoroughSize)
+	boltfile.ThoroughSize = 0
 	for name, offset := range map[string]int{"key": 12, "samples": 100} {
 		s := open(t, t.TempDir())
 		commit(t, s, web, wave(1, 0, 30*windowSteps))
-		path, key := s.history.path, windowAt(minute(9*windowSteps).UnixNano(), int64(time.Minute)).chunkKey(nil, &member{number: 1})
+		path, key := s.history.Path(), windowAt(minute(9*windowSteps).UnixNano(), int64(time.Minute)).chunkKey(nil, &member{number: 1})
 		require.NoError(t, s.Close())
 		flip(t, path, bytes.Index(readFile(t, path), key)+offset, 1)
 
 		s = open(t, s.dir)
 		_, err := s.Read(web, t0, minute(30*windowSteps))
-		require.ErrorIs(t, err, ErrDamaged, name)
+		require.ErrorIs(t, err, boltfile.ErrDamaged, name)
 		require.ErrorContains(t, err, path)
 		_, err = s.Read(web, minute(20*windowSteps), minute(30*windowSteps))
 		require.NoError(t, err, "other samples are still read")
@@ -131,10 +134,10 @@ func TestTruncationUnderAnOpenStoreIsAnError(t *testing.T) {
 	sealAt(t, 1)
 	s := open(t, t.TempDir())
 	commit(t, s, web, wave(1, 0, 30*windowSteps))
-	require.NoError(t, os.Truncate(s.history.path, 2*pageSize))
+	require.NoError(t, os.Truncate(s.history.Path(), 2*boltfile.PageSize))
 	_, err := s.Read(web, t0, minute(30*windowSteps))
-	require.ErrorIs(t, err, ErrDamaged)
-	require.ErrorIs(t, s.Commit(Commit{Samples: []Samples{samplesOf(web, minutes(0, 1))}}), ErrDamaged)
+	require.ErrorIs(t, err, boltfile.ErrDamaged)
+	require.ErrorIs(t, s.Commit(Commit{Samples: []Samples{samplesOf(web, minutes(0, 1))}}), boltfile.ErrDamaged)
 }
 
 // limitFileSize makes writes past that size fail, as on a full disk, until lift is called.
@@ -159,7 +162,7 @@ func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
 		return
 	}
 	sealAt(t, 1)
-	for _, limit := range []uint64{pageSize, 10 * pageSize, 40 * pageSize} {
+	for _, limit := range []uint64{boltfile.PageSize, 10 * boltfile.PageSize, 40 * boltfile.PageSize} {
 		s := open(t, t.TempDir())
 		commit(t, s, web, wave(0, 0, 100))
 		fleet := samplesOf(web, wave(0, 100, 2000))
@@ -167,13 +170,13 @@ func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
 			fleet.Members[fmt.Sprint(i)] = fleet.Members[web.Member]
 		}
 		big := Commit{Samples: []Samples{fleet}, Audit: []AuditEntry{{At: t0}}}
-		change := Change{Floors: map[string]int{"web": 3}}
+		change := control.Change{Floors: map[string]int{"web": 3}}
 
 		lift := limitFileSize(t, limit)
 		err, controlErr := s.Commit(big), s.Control().Update(t.Context(), change)
 		lift()
-		require.ErrorContains(t, err, s.history.path)
-		require.Equal(t, limit == pageSize, controlErr != nil, "the control file needs no new space")
+		require.ErrorContains(t, err, s.history.Path())
+		require.Equal(t, limit == boltfile.PageSize, controlErr != nil, "the control file needs no new space")
 		requireHistory(t, s, web, wave(0, 0, 100))
 		info, err := s.Feed(web.Feed)
 		require.NoError(t, err)

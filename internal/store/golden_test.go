@@ -12,6 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -26,13 +28,13 @@ var (
 	}
 	goldenStates  = map[string]WorkloadState{"web": {State: schedule.State{Started: true, Floor: 7, LastRise: t0}, Decision: goldenDecision}}
 	goldenAudit   = []AuditEntry{{At: t0, Workload: "web", Kind: "floor", From: 5, To: 7, Cause: "forecast", By: "cron", Decision: &goldenDecision}}
-	goldenControl = ControlState{
+	goldenControl = control.State{
 		Overrides: []schedule.Override{{ID: "1", Workload: "web", Kind: "pin", Replicas: 9, Reason: "launch", By: "on-call", Created: t0, Expires: minute(60)}},
-		Held: map[string]Held{"hpa/shop/web": {
+		Held: map[string]control.Held{"hpa/shop/web": {
 			Workload: "web", Ref: target.Ref{HPA: &target.Object{Namespace: "shop", Name: "web"}},
-			Custody: schedule.Custody{Held: true, Marks: schedule.Marks{Instance: "floorcast", Baseline: 3, Previous: 5, Floor: 7, LastRise: t0}},
+			Ownership: schedule.Ownership{Held: true, Marks: schedule.Marks{Instance: "floorcast", Baseline: 3, Previous: 5, Floor: 7, LastRise: t0}},
 		}},
-		Released: map[string]Release{"old": {Now: true, By: "on-call", At: t0}},
+		Released: map[string]control.Release{"old": {Now: true, By: "on-call", At: t0}},
 		Floors:   map[string]int{"web": 7},
 	}
 	goldenHistory = func() map[Key]series.Series {
@@ -76,9 +78,9 @@ func assertGolden(t *testing.T, s *Store) {
 	audit, err := s.Audit("web", time.Time{}, 10)
 	assert.NoError(t, err)
 	assert.Equal(t, goldenAudit, audit)
-	control, err := s.Control().Load(t.Context())
+	state, err := s.Control().Load(t.Context())
 	assert.NoError(t, err)
-	assert.Equal(t, goldenControl, control)
+	assert.Equal(t, goldenControl, state)
 }
 
 func TestAVersion1StoreOpens(t *testing.T) {
@@ -102,10 +104,10 @@ func createGolden(t *testing.T) {
 	}
 	require.NoError(t, s.Commit(c))
 	g := goldenControl
-	require.NoError(t, s.Control().Update(t.Context(), Change{AddOverrides: g.Overrides, Hold: g.Held, Release: g.Released, Floors: g.Floors}))
+	require.NoError(t, s.Control().Update(t.Context(), control.Change{AddOverrides: g.Overrides, Hold: g.Held, Release: g.Released, Floors: g.Floors}))
 	require.NoError(t, s.Close())
 
-	file, err := os.OpenFile(fmt.Sprintf("testdata/v%d.zip", FormatVersion), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	file, err := os.OpenFile(fmt.Sprintf("testdata/v%d.zip", boltfile.FormatVersion), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 	require.NoError(t, err, "a golden store is never replaced")
 	defer file.Close()
 	archive := zip.NewWriter(file)

@@ -3,6 +3,8 @@ package store
 import (
 	"cmp"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // Retention says how long things are kept. A field that is zero has its default.
@@ -37,8 +39,8 @@ type upkeep struct {
 	swept time.Time // what the latest complete sweep took for the present
 }
 
-func (u *upkeep) load(tx txn) error {
-	value, err := tx.table(tableMeta).get([]byte(keySwept))
+func (u *upkeep) load(tx boltfile.Tx) error {
+	value, err := tx.Table(boltfile.TableMeta).Get([]byte(keySwept))
 	if f := (fields{rest: value}); value != nil {
 		u.swept = timeOf(f.int64())
 	}
@@ -86,17 +88,17 @@ func (s *Store) sweep(now time.Time, keep Retention) (more bool, err error) {
 	if err := s.cutCatalog(cutoff); err != nil {
 		return false, err
 	}
-	err = s.history.update(func(tx txn) error {
-		chunks := tx.table(tableChunks)
-		keys := chunks.keys(nil, appendInt64(nil, cutoff+1), deleteAtOnce)
-		if err := chunks.delete(keys...); err != nil {
+	err = s.history.Update(func(tx boltfile.Tx) error {
+		chunks := tx.Table(tableChunks)
+		keys := chunks.Keys(nil, appendInt64(nil, cutoff+1), deleteAtOnce)
+		if err := chunks.Delete(keys...); err != nil {
 			return err
 		}
 		entries, err := expireAudit(tx, nanos(now.Add(-cmp.Or(keep.Audit, DefaultAudit))), deleteAtOnce-len(keys))
 		if more = len(keys)+entries == deleteAtOnce; more || err != nil {
 			return err
 		}
-		return tx.table(tableMeta).put([]byte(keySwept), appendInt64(nil, nanos(now)))
+		return tx.Table(boltfile.TableMeta).Put([]byte(keySwept), appendInt64(nil, nanos(now)))
 	})
 	if more || err != nil {
 		return more, err

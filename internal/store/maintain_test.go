@@ -10,12 +10,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 func count(t *testing.T, s *Store, table string) (n int) {
 	t.Helper()
-	require.NoError(t, s.history.view(func(tx txn) error {
-		n = tx.table(table).bolt.Stats().KeyN
+	require.NoError(t, s.history.View(func(tx boltfile.Tx) error {
+		n = tx.Table(table).Bolt.Stats().KeyN
 		return nil
 	}))
 	return n
@@ -106,8 +107,8 @@ func TestTheFileStopsGrowingAtRetention(t *testing.T) {
 		require.NoError(t, s.Maintain(minute(at+60), Retention{History: 2 * day, Audit: day}, time.Minute))
 		if at%720 == 0 {
 			s = reopen(t, s)
-			require.NoError(t, s.history.view(func(tx txn) error {
-				sizes = append(sizes, tx.bolt.Size())
+			require.NoError(t, s.history.View(func(tx boltfile.Tx) error {
+				sizes = append(sizes, tx.Bolt.Size())
 				return nil
 			}))
 		}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // MaxReadSteps is the longest series that one read returns: 400 MB, or 95 years of minutes.
@@ -37,14 +38,14 @@ func (s *Store) Read(k Key, from, to time.Time) (series.Series, error) {
 		return series.Series{}, fmt.Errorf("read %d steps of history: the limit is %d; ask for a shorter period", steps, MaxReadSteps)
 	}
 	out.Start, out.Values = timeOf(wanted.from), make([]float64, steps)
-	if err := s.history.view(func(tx txn) error { return s.readInto(out.Values, tx, m, wanted.from) }); err != nil {
+	if err := s.history.View(func(tx boltfile.Tx) error { return s.readInto(out.Values, tx, m, wanted.from) }); err != nil {
 		return series.Series{}, err
 	}
 	return out, nil
 }
 
-func (s *Store) readInto(values []float64, tx txn, m *member, from int64) error {
-	chunks := tx.table(tableChunks).bolt.Cursor()
+func (s *Store) readInto(values []float64, tx boltfile.Tx, m *member, from int64) error {
+	chunks := tx.Table(tableChunks).Bolt.Cursor()
 	id := windowAt(from, m.feed.step)
 	var wanted []byte
 	for offset := (from - id.start()) / id.step; len(values) > 0; id, offset = id.next(), 0 {
@@ -79,18 +80,18 @@ func checkIfAny(key, stored []byte) error {
 	if key == nil {
 		return nil
 	}
-	_, err := checked(key, stored)
+	_, err := boltfile.Checked(key, stored)
 	return err
 }
 
 // decodeStored checks a chunk as it is stored, and decodes it over r.
 func decodeStored(r *row, key, stored []byte) error {
-	chunk, err := checked(key, stored)
+	chunk, err := boltfile.Checked(key, stored)
 	if err != nil {
 		return err
 	}
 	if err := decode(r[:], chunk); err != nil {
-		return damaged(err)
+		return boltfile.Damaged(err)
 	}
 	return nil
 }

@@ -1,6 +1,10 @@
 package store
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
+)
 
 // cutCatalog forgets the windows that end by cutoff, and the members and feeds with nothing later.
 func (s *Store) cutCatalog(cutoff int64) error {
@@ -8,7 +12,7 @@ func (s *Store) cutCatalog(cutoff int64) error {
 	if len(cut.windows)+len(cut.members)+len(cut.feeds) == 0 {
 		return nil
 	}
-	if err := s.history.update(cut.write); err != nil {
+	if err := s.history.Update(cut.write); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -71,21 +75,21 @@ func (s span) since(from int64) span {
 	return span{max(s.from, from), s.to}
 }
 
-func (c cut) write(tx txn) (err error) {
+func (c cut) write(tx boltfile.Tx) (err error) {
 	for _, id := range c.windows {
 		err = cmp.Or(err, dropLog(tx, id))
 	}
-	members := tx.appendTable(tableMembers)
+	members := tx.AppendTable(tableMembers)
 	for m, kept := range c.members {
 		if kept.empty() {
-			err = cmp.Or(err, members.delete(m.key()))
+			err = cmp.Or(err, members.Delete(m.key()))
 		} else {
 			err = cmp.Or(err, m.store(members, kept))
 		}
 	}
 	for f, kept := range c.feeds {
 		if c.emptied[f] {
-			err = cmp.Or(err, tx.table(tableFeeds).delete([]byte(f.name)))
+			err = cmp.Or(err, tx.Table(tableFeeds).Delete([]byte(f.name)))
 		} else {
 			err = cmp.Or(err, f.store(tx, kept))
 		}

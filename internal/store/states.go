@@ -8,6 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -20,8 +21,8 @@ type WorkloadState struct {
 // States returns the state of every workload.
 func (s *Store) States() (map[string]WorkloadState, error) {
 	states := map[string]WorkloadState{}
-	err := s.history.view(func(tx txn) error {
-		return tx.table(tableStates).each(func(key, value []byte) error {
+	err := s.history.View(func(tx boltfile.Tx) error {
+		return tx.Table(tableStates).Each(func(key, value []byte) error {
 			var state WorkloadState
 			err := unpackRecord(value, &state)
 			states[string(key)] = state
@@ -55,15 +56,15 @@ func encodeRecords(c Commit) (r records, err error) {
 	return r, err
 }
 
-func (r records) write(tx txn) error {
-	states := tx.table(tableStates)
+func (r records) write(tx boltfile.Tx) error {
+	states := tx.Table(tableStates)
 	for _, workload := range r.forget {
-		if err := states.delete([]byte(workload)); err != nil {
+		if err := states.Delete([]byte(workload)); err != nil {
 			return err
 		}
 	}
 	for _, workload := range slices.Sorted(maps.Keys(r.states)) {
-		if err := states.put([]byte(workload), r.states[workload]); err != nil {
+		if err := states.Put([]byte(workload), r.states[workload]); err != nil {
 			return err
 		}
 	}
@@ -97,7 +98,7 @@ func unpackRecord[T WorkloadState | AuditEntry](packed []byte, record *T) error 
 		err = json.Unmarshal(text, record)
 	}
 	if err != nil {
-		return damaged(err)
+		return boltfile.Damaged(err)
 	}
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package store keeps what floorcast must remember, in one folder: history, the state of each
-// workload, the audit log, cached trackers, overrides and held targets.
+// workload, the audit log and cached trackers. The folder's lock covers its [control.File] too.
 package store
 
 import (
@@ -8,6 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
+	"github.com/floorcast/floorcast/internal/control"
 )
 
 // The contents of the folder.
@@ -35,8 +38,8 @@ const (
 type Store struct {
 	dir     string
 	lock    *os.File
-	history *database
-	control *localControl
+	history *boltfile.DB
+	control *control.File
 
 	writing sync.Mutex // held for the whole of a change to the history file
 	encoder encoder
@@ -54,7 +57,7 @@ type Store struct {
 
 // Open opens the store in dir, and creates it if there is none. It takes the store over from a
 // command that has it open, and fails with [ErrInUse] if a service has. A store that is refused
-// with [ErrDamaged] or [ErrNewer] is left as it was.
+// with [boltfile.ErrDamaged] or [boltfile.ErrNewer] is left as it was.
 func Open(dir string) (*Store, error) {
 	lock, err := awaitLock(dir)
 	if err != nil {
@@ -67,7 +70,8 @@ func Open(dir string) (*Store, error) {
 func OpenScratch(dir string) (*Store, error) {
 	s, err := Open(dir)
 	if err == nil {
-		s.history.bolt.NoSync, s.control.db.bolt.NoSync = true, true
+		s.history.SkipSync()
+		s.control.SkipSync()
 	}
 	return s, err
 }
@@ -88,12 +92,13 @@ func (s *Store) load() (err error) {
 			return fmt.Errorf("open the store: %w", err)
 		}
 	}
-	s.history, err = openDatabase(filepath.Join(s.dir, historyFile),
-		tableFeeds, tableMembers, tableLog, tableChunks, tableStates, tableAudit, tableAuditIndex)
+	s.history, err = boltfile.Open(filepath.Join(s.dir, historyFile),
+		[]string{tableFeeds, tableMembers, tableLog, tableChunks, tableStates, tableAudit, tableAuditIndex},
+		tableChunks, tableAudit, tableAuditIndex)
 	if err != nil {
 		return err
 	}
-	err = s.history.view(func(tx txn) error {
+	err = s.history.View(func(tx boltfile.Tx) error {
 		members, err := s.loadCatalog(tx)
 		if err != nil {
 			return err
@@ -103,9 +108,12 @@ func (s *Store) load() (err error) {
 	if err != nil {
 		return err
 	}
-	s.control, err = openControl(filepath.Join(s.dir, controlFile))
+	s.control, err = control.Open(filepath.Join(s.dir, controlFile))
 	return err
 }
+
+// Control returns the control state in this folder.
+func (s *Store) Control() control.Store { return s.control }
 
 // Close waits for calls under way and gives up the folder. It has nothing to flush.
 func (s *Store) Close() error { return s.closing() }
@@ -119,10 +127,10 @@ func (s *Store) close() error {
 	}
 	var errs []error
 	if s.history != nil {
-		errs = append(errs, s.history.close())
+		errs = append(errs, s.history.Close())
 	}
 	if s.control != nil {
-		errs = append(errs, s.control.db.close())
+		errs = append(errs, s.control.Close())
 	}
 	return errors.Join(append(errs, s.lock.Close())...)
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // windowSteps is the length of a window: 6 hours at a 1-minute step. A chunk is then about a
@@ -98,8 +99,8 @@ func (s *Store) row(id windowID, m *member) *row {
 
 // log stores patches, which are sorted by series. A record is a compressed list of the difference
 // between series numbers and a chunk.
-func (s *Store) log(tx txn, id windowID, patches []patch) error {
-	log := tx.appendTable(tableLog)
+func (s *Store) log(tx boltfile.Tx, id windowID, patches []patch) error {
+	log := tx.AppendTable(tableLog)
 	var record, chunk []byte
 	for len(patches) > 0 {
 		record = record[:0]
@@ -109,40 +110,40 @@ func (s *Store) log(tx txn, id windowID, patches []patch) error {
 			record = appendBytes(binary.AppendUvarint(record, p.member.number-previous), chunk)
 			previous = p.member.number
 		}
-		sequence, err := log.bolt.NextSequence()
+		sequence, err := log.Bolt.NextSequence()
 		if err != nil {
 			return err
 		}
 		chunk = plain().EncodeAll(record, chunk[:0])
-		if err := log.put(appendInt64(nil, id.end, id.step, int64(sequence)), chunk); err != nil {
+		if err := log.Put(appendInt64(nil, id.end, id.step, int64(sequence)), chunk); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func dropLog(tx txn, id windowID) error {
-	log := tx.table(tableLog)
-	return log.delete(log.keys(appendInt64(nil, id.end, id.step), appendInt64(nil, id.end, id.step+1), math.MaxInt)...)
+func dropLog(tx boltfile.Tx, id windowID) error {
+	log := tx.Table(tableLog)
+	return log.Delete(log.Keys(appendInt64(nil, id.end, id.step), appendInt64(nil, id.end, id.step+1), math.MaxInt)...)
 }
 
 // replay rebuilds the open windows from the log.
-func (s *Store) replay(tx txn, members map[uint64]*member) error {
+func (s *Store) replay(tx boltfile.Tx, members map[uint64]*member) error {
 	var record []byte
-	err := tx.table(tableLog).each(func(key, value []byte) (err error) {
+	err := tx.Table(tableLog).Each(func(key, value []byte) (err error) {
 		k := fields{rest: key}
 		id := windowID{end: k.int64(), step: k.int64()}
 		if record, err = plain().DecodeAll(value, record[:0]); err != nil {
-			return damaged(err)
+			return boltfile.Damaged(err)
 		}
 		for r, number := (fields{rest: record}), uint64(0); len(r.rest) > 0; {
 			number += r.uvarint()
 			m := members[number]
 			if m == nil || m.feed.step != id.step {
-				return damaged(errRecord)
+				return boltfile.Damaged(errRecord)
 			}
 			if err := decode(s.row(id, m)[:], r.bytes()); err != nil {
-				return damaged(err)
+				return boltfile.Damaged(err)
 			}
 		}
 		return nil
@@ -156,20 +157,20 @@ func (s *Store) replay(tx txn, members map[uint64]*member) error {
 }
 
 // seal merges the window's rows, and then patches, into its chunks.
-func (b *batch) seal(tx txn, id windowID, patches []patch) error {
+func (b *batch) seal(tx boltfile.Tx, id windowID, patches []patch) error {
 	if w := b.store.windows[id]; w != nil {
 		for m, r := range w.rows {
 			patches = append(patches, patch{member: m, codes: r[:], order: -1})
 		}
 		sortPatches(patches)
 	}
-	chunks := tx.appendTable(tableChunks)
+	chunks := tx.AppendTable(tableChunks)
 	var key, chunk []byte
 	for len(patches) > 0 {
 		m := patches[0].member
 		var r row
 		key = id.chunkKey(key[:0], m)
-		if stored := chunks.bolt.Get(key); stored != nil {
+		if stored := chunks.Bolt.Get(key); stored != nil {
 			if err := decodeStored(&r, key, stored); err != nil {
 				return err
 			}
@@ -178,7 +179,7 @@ func (b *batch) seal(tx txn, id windowID, patches []patch) error {
 			overlay(r[patches[0].offset:], patches[0].codes)
 		}
 		chunk = b.store.encoder.append(chunk[:0], 0, r[:])
-		if err := chunks.put(key, chunk); err != nil {
+		if err := chunks.Put(key, chunk); err != nil {
 			return err
 		}
 		b.dirty[m] = b.dirty[m].join(id.measured(0, r[:]))

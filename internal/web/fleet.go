@@ -28,7 +28,7 @@ type fleetPage struct {
 	Tabs                       []healthTab
 	Refusals                   []string
 	MoreRefusals               int
-	Orders                     orders
+	Overrides                  overridePanel
 
 	Rows                 []*service.Status
 	First, Last, Matches int
@@ -45,7 +45,7 @@ func (s *site) fleet(w http.ResponseWriter, r *http.Request) error {
 	query, all := r.URL.Query(), s.service.Statuses()
 	p := fleetPage{frame: s.frame(r, "Fleet"), Query: query.Get("q"), Health: query.Get("health"), Total: len(all)}
 	p.Stalled = s.stalled(all...)
-	p.Orders = s.orders(p.frame, "")
+	p.Overrides = s.overridePanel(p.frame, "")
 	refusals := s.service.Refusals()
 	slices.Sort(refusals)
 	p.Refusals = refusals[:min(len(refusals), listedNotices)]

@@ -13,8 +13,8 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// orders are the overrides on a page, and the form that adds one.
-type orders struct {
+// An overridePanel is the overrides on a page, and the form that adds one.
+type overridePanel struct {
 	frame
 	Workload string // "" for all
 	InForce  []schedule.Override
@@ -31,7 +31,7 @@ func (overrideForm) Durations() []time.Duration {
 	return []time.Duration{15 * time.Minute, time.Hour, 4 * time.Hour, 12 * time.Hour, day, 3 * day, 7 * day}
 }
 
-func (s *site) orders(f frame, workload string) orders {
+func (s *site) overridePanel(f frame, workload string) overridePanel {
 	all := slices.SortedStableFunc(slices.Values(s.service.Overrides(workload)), func(a, b schedule.Override) int {
 		return strings.Compare(a.Workload, b.Workload) // those for all workloads come first
 	})
@@ -39,7 +39,7 @@ func (s *site) orders(f frame, workload string) orders {
 	if workload == "" {
 		listed = min(listed, listedNotices)
 	}
-	return orders{
+	return overridePanel{
 		frame: f, Workload: workload, InForce: all[:listed], More: len(all) - listed,
 		Form: overrideForm{Kind: string(schedule.Freeze), For: time.Hour.String()},
 	}
@@ -61,7 +61,7 @@ func (f overrideForm) override(now time.Time) (schedule.Override, error) {
 }
 
 func (s *site) addOverride(w http.ResponseWriter, r *http.Request) error {
-	page := s.orders(s.frame(r, "The override was not set"), r.PostFormValue("workload"))
+	page := s.overridePanel(s.frame(r, "The override was not set"), r.PostFormValue("workload"))
 	if (page.Workload == "") != (r.PostFormValue("all") == "true") {
 		return fmt.Errorf("%w: an override is either for one workload or for all", service.ErrInvalid)
 	}

@@ -18,15 +18,15 @@ const (
 	latestEpisodes = 8
 )
 
-// A view is how much of the past and the future the charts show, and how finely.
-type view struct {
+// A chartRange is how much of the past and the future the charts show, and how finely.
+type chartRange struct {
 	Name              string
 	Past, Ahead, Step time.Duration
 }
 
 var (
-	defaultView = view{"2d", 2 * day, day, 5 * time.Minute}
-	views       = []view{
+	defaultView = chartRange{"2d", 2 * day, day, 5 * time.Minute}
+	views       = []chartRange{
 		{"6h", 6 * time.Hour, 2 * time.Hour, time.Minute}, {"1d", day, day, 5 * time.Minute},
 		defaultView, {"7d", 7 * day, day, 10 * time.Minute},
 	}
@@ -35,12 +35,12 @@ var (
 type workloadPage struct {
 	frame
 	*service.Status
-	Contract schedule.Contract // zero for a workload that has left the config
-	Orders   orders
-	Trail    trail
+	Contract  schedule.Contract // zero for a workload that has left the config
+	Overrides overridePanel
+	Trail     trail
 
-	View     view
-	Views    []view
+	View     chartRange
+	Views    []chartRange
 	Charts   []*chart
 	Basis    []service.SignalForecast
 	Unshown  error // why the charts lack their past or their future
@@ -61,14 +61,14 @@ func (s *site) workload(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	p := workloadPage{frame: s.frame(r, st.Name), Status: st, View: defaultView, Views: views}
-	if i := slices.IndexFunc(views, func(v view) bool { return v.Name == r.FormValue("past") }); i >= 0 {
+	if i := slices.IndexFunc(views, func(v chartRange) bool { return v.Name == r.FormValue("past") }); i >= 0 {
 		p.View = views[i]
 	}
 	if st.Config != nil {
 		p.Contract = st.Config.Contract()
 	}
 	p.Stalled = s.stalled(st)
-	p.Orders = s.orders(p.frame, st.Name)
+	p.Overrides = s.overridePanel(p.frame, st.Name)
 
 	// The floor, its reasons and the overrides are shown even if the store or the forecast fails.
 	var trailErr, forecastErr error

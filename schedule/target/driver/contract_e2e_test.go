@@ -99,13 +99,13 @@ func (p *process) try(intent schedule.Intent, need int) (schedule.Result, error)
 	}
 	p.sit.Intent, p.sit.Observation = intent, &o
 	r := schedule.Step(&p.contract, p.state, schedule.Inputs{}, p.sit, p.now)
-	p.state, p.sit.Custody = r.State, r.Before
+	p.state, p.sit.Ownership = r.State, r.Before
 	if r.Write != nil {
 		if err := p.target.Apply(p.t.Context(), *r.Write); err != nil {
 			return r, err
 		}
 	}
-	p.sit.Custody = r.After
+	p.sit.Ownership = r.After
 	return r, nil
 }
 
@@ -298,7 +298,7 @@ func (s system) kills(t *testing.T) {
 
 			next := s.start(t, f.ref)
 			if next.now = p.now; remembers {
-				next.sit.Custody = p.sit.Custody
+				next.sit.Ownership = p.sit.Ownership
 			}
 			require.Equal(t, 3, next.cycle(schedule.Enforce, 12).Status.Baseline, "killed at write %d, store kept: %t", write, remembers)
 			next.finish(schedule.Shadow)

@@ -1,4 +1,4 @@
-package store
+package control
 
 import (
 	"context"
@@ -28,7 +28,7 @@ func NewCoalescer(write func(context.Context, Edits) error) *Coalescer {
 	return &Coalescer{write: write, turn: make(chan struct{}, 1)}
 }
 
-// Update is [Control.Update]. No write of the change starts after ctx has ended.
+// Update is [Store.Update]. No write of the change starts after ctx has ended.
 func (c *Coalescer) Update(ctx context.Context, change Change) error {
 	edits, err := change.edits()
 	if err != nil || len(edits) == 0 {

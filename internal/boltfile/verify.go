@@ -1,4 +1,4 @@
-package store
+package boltfile
 
 import (
 	"bytes"
@@ -7,12 +7,13 @@ import (
 	"fmt"
 	"hash/fnv"
 	"os"
+	"slices"
 	"syscall"
 )
 
-// thoroughSize is the largest file whose samples and audit log are checked on opening. In a larger
+// ThoroughSize is the largest file whose bulk tables are checked on opening. In a larger
 // one that would delay a restart by minutes, so they are checked as they are read.
-var thoroughSize int64 = 256 << 20
+var ThoroughSize int64 = 256 << 20
 
 // The layout of bbolt's file format 2.
 const (
@@ -33,12 +34,12 @@ var native = binary.NativeEndian
 // use, and its own Check can crash the process. An index out of range here is a finding too, which
 // the caller's guard reports.
 type verifier struct {
-	data     []byte
-	claimed  []bool // by page
-	thorough bool
+	data    []byte
+	claimed []bool   // by page
+	skimmed []string // tables whose leaves are not read
 }
 
-func verify(path string) error {
+func verify(path string, bulk []string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
@@ -48,17 +49,20 @@ func verify(path string) error {
 	if err != nil {
 		return err
 	}
-	if info.Size() < 4*pageSize {
-		return damaged(fmt.Errorf("it has only %d bytes", info.Size()))
+	if info.Size() < 4*PageSize {
+		return Damaged(fmt.Errorf("it has only %d bytes", info.Size()))
 	}
 	data, err := syscall.Mmap(int(file.Fd()), 0, int(info.Size()), syscall.PROT_READ, syscall.MAP_SHARED)
 	if err != nil {
 		return err
 	}
 	defer syscall.Munmap(data) //nolint:errcheck // fails only for memory that is not mapped
-	v := verifier{data: data, thorough: info.Size() <= thoroughSize}
+	v := verifier{data: data}
+	if info.Size() > ThoroughSize {
+		v.skimmed = bulk
+	}
 	if err := v.file(); err != nil {
-		return damaged(err)
+		return Damaged(err)
 	}
 	return nil
 }
@@ -66,10 +70,10 @@ func verify(path string) error {
 func (v *verifier) file() error {
 	var newest []byte
 	for id := range 2 {
-		meta := v.data[id*pageSize+headerSize:]
+		meta := v.data[id*PageSize+headerSize:]
 		sum := fnv.New64a()
 		sum.Write(meta[:metaSize])
-		if native.Uint32(meta) != boltMagic || sum.Sum64() != native.Uint64(meta[metaSize:]) || native.Uint32(meta[8:]) != pageSize {
+		if native.Uint32(meta) != boltMagic || sum.Sum64() != native.Uint64(meta[metaSize:]) || native.Uint32(meta[8:]) != PageSize {
 			return errors.New("its header is not that of a store")
 		}
 		if newest == nil || native.Uint64(meta[48:]) > native.Uint64(newest[48:]) {
@@ -77,8 +81,8 @@ func (v *verifier) file() error {
 		}
 	}
 	root, freelist, pages := native.Uint64(newest[16:]), native.Uint64(newest[32:]), native.Uint64(newest[40:])
-	if pages > uint64(len(v.data)/pageSize) {
-		return fmt.Errorf("it is cut short: %d of %d bytes", len(v.data), pages*pageSize)
+	if pages > uint64(len(v.data)/PageSize) {
+		return fmt.Errorf("it is cut short: %d of %d bytes", len(v.data), pages*PageSize)
 	}
 	v.claimed = make([]bool, pages)
 	if err := errors.Join(v.claim(0, 2), v.freelist(freelist)); err != nil {
@@ -100,14 +104,14 @@ func (v *verifier) claim(first, count uint64) error {
 
 // page claims a page with its overflow, and returns its bytes.
 func (v *verifier) page(id uint64) ([]byte, error) {
-	if id >= uint64(len(v.claimed)) || native.Uint64(v.data[id*pageSize:]) != id {
+	if id >= uint64(len(v.claimed)) || native.Uint64(v.data[id*PageSize:]) != id {
 		return nil, fmt.Errorf("page %d is missing", id)
 	}
-	end := id + 1 + uint64(native.Uint32(v.data[id*pageSize+12:]))
+	end := id + 1 + uint64(native.Uint32(v.data[id*PageSize+12:]))
 	if err := v.claim(id, end-id); err != nil {
 		return nil, err
 	}
-	return v.data[id*pageSize : end*pageSize : end*pageSize], nil
+	return v.data[id*PageSize : end*PageSize : end*PageSize], nil
 }
 
 func kindAndCount(page []byte) (uint16, int) {
@@ -151,7 +155,7 @@ func (v *verifier) tree(id uint64, first []byte, levels int) error {
 
 func (v *verifier) node(page, first []byte, levels int) error {
 	kind, count := kindAndCount(page)
-	next := headerSize * (1 + count) // keys and values follow the elements without a gap
+	next := headerSize * (1 + count) // Keys and values follow the elements without a gap
 	malformed := errors.New("a page is malformed")
 	// The first element of a page that is really empty is all zeros, or absent.
 	if kind != leafPage && kind != branchPage || count == 0 && (first != nil || kind != leafPage || !blank(page[headerSize:])) {
@@ -178,7 +182,7 @@ func (v *verifier) node(page, first []byte, levels int) error {
 		case flags == bucketFlag:
 			err = v.bucket(string(key), value)
 		default:
-			if _, err := checked(key, value); err != nil || flags != 0 {
+			if _, err := Checked(key, value); err != nil || flags != 0 {
 				return errors.New("a record fails its checksum")
 			}
 		}
@@ -198,13 +202,13 @@ func (v *verifier) bucket(name string, value []byte) error {
 	if root == 0 {
 		return v.node(value[headerSize:len(value):len(value)], nil, everyLevel)
 	}
-	if v.thorough || name != tableChunks && name != tableAudit && name != tableAuditIndex {
+	if !slices.Contains(v.skimmed, name) {
 		return v.tree(root, nil, everyLevel)
 	}
 	// All leaves are equally deep, so the path to the first tells how many levels are branches.
 	branches := 0
 	for id := root; branches < len(v.claimed); branches++ {
-		page := v.data[id*pageSize:]
+		page := v.data[id*PageSize:]
 		if kind, _ := kindAndCount(page); kind != branchPage {
 			break
 		}

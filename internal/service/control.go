@@ -5,23 +5,23 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/internal/config"
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// orders are the control store as it was last read.
-type orders struct {
-	store.ControlState
-	revision int64 // every custody saved up to this count is in it
+// A controlState is the control store as it was last read.
+type controlState struct {
+	control.State
+	revision int64 // every ownership saved up to this count is in it
 }
 
-func (s *Service) loadOrders(ctx context.Context) error {
+func (s *Service) loadControl(ctx context.Context) error {
 	revision := s.updates.Add(1)
 	state, err := s.control.Load(ctx)
 	if err != nil {
 		return err
 	}
-	next := &orders{ControlState: state, revision: revision}
+	next := &controlState{State: state, revision: revision}
 	for old := s.orders.Load(); old == nil || old.revision < revision; old = s.orders.Load() {
 		if s.orders.CompareAndSwap(old, next) {
 			break
@@ -31,7 +31,7 @@ func (s *Service) loadOrders(ctx context.Context) error {
 }
 
 // overrides returns those in force for a workload, or for any if the name is empty.
-func (o *orders) overrides(workload string, now time.Time) []schedule.Override {
+func (o *controlState) overrides(workload string, now time.Time) []schedule.Override {
 	var active []schedule.Override
 	for _, override := range o.Overrides {
 		if override.Active(now) && (workload == "" || override.Covers(workload)) {
@@ -43,7 +43,7 @@ func (o *orders) overrides(workload string, now time.Time) []schedule.Override {
 
 // intent returns what is wanted of a workload's target. A release leaves alone a target that
 // is only watched, unless it carries marks.
-func (o *orders) intent(workload string, mode config.Mode, marked bool) schedule.Intent {
+func (o *controlState) intent(workload string, mode config.Mode, marked bool) schedule.Intent {
 	one, asked := o.Released[workload]
 	all, askedOfAll := o.Released[""]
 	switch released := (asked || askedOfAll) && (mode == config.Enforce || marked); {
@@ -57,14 +57,14 @@ func (o *orders) intent(workload string, mode config.Mode, marked bool) schedule
 	return schedule.Shadow
 }
 
-// tidyOrders removes expired overrides, and publishes the leader's floors to the other replicas.
-func (s *Service) tidyOrders(ctx context.Context, now time.Time) {
+// tidyControl removes expired overrides, and publishes the leader's floors to the other replicas.
+func (s *Service) tidyControl(ctx context.Context, now time.Time) {
 	if !s.Leading() || !s.tidying.TryLock() {
 		return
 	}
 	defer s.tidying.Unlock()
 	o := s.orders.Load()
-	var change store.Change
+	var change control.Change
 	var expired []schedule.Override
 	for _, override := range o.Overrides {
 		if !now.Before(override.Expires) {
@@ -85,5 +85,5 @@ func (s *Service) tidyOrders(ctx context.Context, now time.Time) {
 	for _, override := range expired {
 		s.auditOverride(override, now, "", "expired")
 	}
-	_ = s.loadOrders(ctx) // the next cycle reports a failure
+	_ = s.loadControl(ctx) // the next cycle reports a failure
 }

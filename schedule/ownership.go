@@ -10,7 +10,7 @@ type Intent int8
 
 // The intents. The first two follow a workload's mode; the others are a person's command.
 const (
-	Shadow     Intent = iota // write nothing, except to give back a target in our custody; also for a workload that left the config
+	Shadow     Intent = iota // write nothing, except to give back a target that we hold; also for a workload that left the config
 	Enforce                  // write the floor, unless the target is released
 	Release                  // mark the target as released, and step down to the baseline
 	ReleaseNow               // as Release, in one step
@@ -19,9 +19,9 @@ const (
 
 func (i Intent) commanded() bool { return i >= Release }
 
-// Custody is what an installation remembers of a target that it holds. It compares with ==,
+// Ownership is what an installation remembers of a target that it holds. It compares with ==,
 // also after a trip through JSON. The zero value is a target that it does not hold.
-type Custody struct {
+type Ownership struct {
 	Held    bool      `json:"held,omitempty"`
 	Marks   Marks     `json:"marks,omitzero"`    // a copy, from which deleted marks are restored
 	Pending bool      `json:"pending,omitempty"` // the write of Marks.Floor may not have happened
@@ -30,7 +30,7 @@ type Custody struct {
 }
 
 // owns reports whether a minimum is of our own writing, by our memory alone.
-func (k *Custody) owns(minimum int) bool {
+func (k *Ownership) owns(minimum int) bool {
 	return k.Held && (minimum == k.Marks.Floor || k.Pending && minimum == k.Marks.Previous)
 }
 
@@ -38,7 +38,7 @@ func (k *Custody) owns(minimum int) bool {
 type Situation struct {
 	Instance    string
 	Intent      Intent
-	Custody     Custody
+	Ownership   Ownership
 	Observation *Observation // nil for a workload with no target
 	Err         error        // of [Target.Observe], which makes Observation void
 }
@@ -70,8 +70,8 @@ func Assess(c *Contract, sit Situation, now time.Time) TargetStatus {
 	return v.status()
 }
 
-// A view is a situation with its marks, our memory and the minimum made to agree.
-type view struct {
+// An assessment is a situation with its marks, our memory and the minimum made to agree.
+type assessment struct {
 	Situation
 	obs      Observation // Min is the present floor, also on a blind target
 	standing Standing
@@ -85,8 +85,8 @@ type view struct {
 	was      Marks // the marks before that change
 }
 
-func examine(c *Contract, sit *Situation, now time.Time) view {
-	v := view{Situation: *sit, obs: Observation{Blind: true, Max: Unbounded, Replicas: Unknown, Ready: Unknown}}
+func examine(c *Contract, sit *Situation, now time.Time) assessment {
+	v := assessment{Situation: *sit, obs: Observation{Blind: true, Max: Unbounded, Replicas: Unknown, Ready: Unknown}}
 	switch {
 	case sit.Err != nil:
 		v.problem = sit.Err.Error()
@@ -100,7 +100,7 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 	}
 
 	if v.obs.Blind {
-		v.marks, v.marked = v.Custody.Marks, v.Custody.Held
+		v.marks, v.marked = v.Ownership.Marks, v.Ownership.Held
 	} else {
 		v.findMarks(now)
 	}
@@ -111,7 +111,7 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 			v.marks.Previous, v.marks.Floor = v.marks.Baseline, v.marks.Baseline
 		}
 		v.obs.Min = v.marks.Floor
-		if v.Custody.Pending {
+		if v.Ownership.Pending {
 			// It has one of the two. Going on from the higher keeps missed steps from adding up.
 			v.obs.Min = max(v.marks.Previous, v.marks.Floor)
 		}
@@ -121,8 +121,8 @@ func examine(c *Contract, sit *Situation, now time.Time) view {
 }
 
 // findMarks picks the marks that account for the observed minimum, if any do.
-func (v *view) findMarks(now time.Time) {
-	k, found := &v.Custody, v.obs.Marks
+func (v *assessment) findMarks(now time.Time) {
+	k, found := &v.Ownership, v.obs.Marks
 	switch {
 	case v.lags(now):
 		v.marks, v.lagging, v.obs.Min = k.Marks, true, k.Marks.Floor
@@ -142,8 +142,8 @@ func (v *view) findMarks(now time.Time) {
 	v.marked = true
 }
 
-func (v *view) lags(now time.Time) bool {
-	k := &v.Custody
+func (v *assessment) lags(now time.Time) bool {
+	k := &v.Ownership
 	if since := now.Sub(k.Wrote); !k.Held || k.Pending || since < 0 || since >= cacheLag {
 		return false
 	}
@@ -154,7 +154,7 @@ func (v *view) lags(now time.Time) bool {
 }
 
 // explains reports whether the observed minimum is the one that m's writer left.
-func (v *view) explains(m *Marks) bool {
+func (v *assessment) explains(m *Marks) bool {
 	if v.obs.Min == m.Floor {
 		return true
 	}
@@ -163,16 +163,16 @@ func (v *view) explains(m *Marks) bool {
 	if v.obs.Version != "" || v.obs.Min != m.Previous {
 		return false
 	}
-	k := &v.Custody
+	k := &v.Ownership
 	landed := !k.Pending && k.Marks.Previous == m.Previous && k.Marks.Floor == m.Floor
 	adopted := k.Marks.Baseline == v.obs.Min && m.Baseline != v.obs.Min
 	return !k.Held || !landed && !adopted
 }
 
-func (v *view) findBaseline(c *Contract, now time.Time) {
+func (v *assessment) findBaseline(c *Contract, now time.Time) {
 	m, found := &v.marks, v.obs.Min
 	// A target that is being given back is its owner's again, whatever was declared.
-	handsOff := v.marked && (m.Released && v.Intent != Resume || v.Intent == Shadow && v.Custody.Held)
+	handsOff := v.marked && (m.Released && v.Intent != Resume || v.Intent == Shadow && v.Ownership.Held)
 	declared := cmp.Or(c.Baseline, v.obs.Declared)
 	if handsOff {
 		declared = nil
@@ -195,9 +195,9 @@ func (v *view) findBaseline(c *Contract, now time.Time) {
 	m.Baseline = max(m.Baseline, v.obs.Least)
 }
 
-func (v *view) findStanding(now time.Time) Standing {
+func (v *assessment) findStanding(now time.Time) Standing {
 	switch {
-	case v.Intent == Shadow && !v.Custody.Held:
+	case v.Intent == Shadow && !v.Ownership.Held:
 		return Unwritten
 	case v.problem != "":
 		return Unseen
@@ -218,14 +218,14 @@ func (v *view) findStanding(now time.Time) Standing {
 }
 
 // baseline is the owner's minimum, as far as the target's maximum allows it.
-func (v *view) baseline() int {
+func (v *assessment) baseline() int {
 	if v.obs.Max != Unbounded {
 		return min(v.marks.Baseline, v.obs.Max)
 	}
 	return v.marks.Baseline
 }
 
-func (v *view) status() TargetStatus {
+func (v *assessment) status() TargetStatus {
 	o, m := &v.obs, &v.marks
 	t := TargetStatus{
 		Standing: v.standing, Baseline: v.baseline(), Floor: o.Min,

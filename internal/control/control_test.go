@@ -1,33 +1,34 @@
-package store_test
+package control_test
 
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"testing"
 	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/floorcast/floorcast/internal/store"
-	"github.com/floorcast/floorcast/internal/store/controltest"
+	"github.com/floorcast/floorcast/internal/control"
+	"github.com/floorcast/floorcast/internal/control/controltest"
 )
 
 func TestControlContract(t *testing.T) {
 	controltest.Run(t, func(t *testing.T) controltest.Subject {
-		dir := t.TempDir()
-		s, err := store.Open(dir)
+		path := filepath.Join(t.TempDir(), "control.db")
+		s, err := control.Open(path)
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, s.Close()) })
 		return controltest.Subject{
-			Open: func() store.Control {
+			Open: func() control.Store {
 				require.NoError(t, s.Close())
-				s, err = store.Open(dir)
+				s, err = control.Open(path)
 				require.NoError(t, err)
-				return s.Control()
+				return s
 			},
 			Writes: func() int {
-				n, err := s.ControlWrites()
+				n, err := s.Writes()
 				require.NoError(t, err)
 				return n
 			},
@@ -39,7 +40,7 @@ func TestACallerThatGivesUpStopsItsWriteAndFailsNoOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var written []int
 		finish := make(chan error)
-		c := store.NewCoalescer(func(ctx context.Context, edits store.Edits) error {
+		c := control.NewCoalescer(func(ctx context.Context, edits control.Edits) error {
 			written = append(written, len(edits))
 			select {
 			case err := <-finish:
@@ -50,7 +51,7 @@ func TestACallerThatGivesUpStopsItsWriteAndFailsNoOther(t *testing.T) {
 		})
 		update := func(ctx context.Context, name string) chan error {
 			result := make(chan error, 1)
-			go func() { result <- c.Update(ctx, store.Change{Floors: map[string]int{name: 1}}) }()
+			go func() { result <- c.Update(ctx, control.Change{Floors: map[string]int{name: 1}}) }()
 			synctest.Wait()
 			return result
 		}
@@ -69,23 +70,23 @@ func TestACallerThatGivesUpStopsItsWriteAndFailsNoOther(t *testing.T) {
 	})
 }
 
-func TestLedgerAppliesAllOrNothing(t *testing.T) {
-	var l store.Ledger
-	web, api := store.Entry{Section: store.SectionFloors, Name: "web"}, store.Entry{Section: store.SectionFloors, Name: "api"}
-	require.NoError(t, l.Apply(store.Edits{web: "1"}))
+func TestCacheAppliesAllOrNothing(t *testing.T) {
+	var l control.Cache
+	web, api := control.Entry{Section: control.SectionFloors, Name: "web"}, control.Entry{Section: control.SectionFloors, Name: "api"}
+	require.NoError(t, l.Apply(control.Edits{web: "1"}))
 	for range 20 { // edits are made in any order
-		require.ErrorContains(t, l.Apply(store.Edits{web: "2", api: "x"}), `entry "api" of floors`)
+		require.ErrorContains(t, l.Apply(control.Edits{web: "2", api: "x"}), `entry "api" of floors`)
 		require.Equal(t, map[string]int{"web": 1}, l.State().Floors)
 	}
 }
 
 func BenchmarkControlLoad(b *testing.B) {
-	s, err := store.Open(b.TempDir())
+	s, err := control.Open(filepath.Join(b.TempDir(), "control.db"))
 	require.NoError(b, err)
 	defer s.Close()
-	require.NoError(b, s.Control().Update(b.Context(), controltest.Fleet(10_000)))
+	require.NoError(b, s.Update(b.Context(), controltest.Fleet(10_000)))
 	for b.Loop() {
-		_, err = s.Control().Load(b.Context())
+		_, err = s.Load(b.Context())
 	}
 	require.NoError(b, err)
 }

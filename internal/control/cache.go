@@ -1,4 +1,4 @@
-package store
+package control
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// A Section is one field of [ControlState]. Its value is part of the stored format.
+// A Section is one field of [State]. Its value is part of the stored format.
 type Section string
 
 // The sections.
@@ -29,7 +29,7 @@ type Entry struct {
 	Name    string
 }
 
-// Edits are a change as a [Control] stores it: the JSON of each entry, or "" to remove the entry.
+// Edits are a change as a [Store] stores it: the JSON of each entry, or "" to remove the entry.
 type Edits map[Entry]string
 
 // maxEntry is the most bytes in an entry with its name.
@@ -74,9 +74,9 @@ func (e Edits) sorted() []Entry {
 	})
 }
 
-// A Ledger is the copy in memory from which a [Control] answers. The zero value is empty. It is
+// A Cache is the copy in memory from which a [Store] answers. The zero value is empty. It is
 // safe for concurrent use.
-type Ledger struct {
+type Cache struct {
 	mu        sync.Mutex
 	text      map[Entry]string
 	overrides section[schedule.Override]
@@ -86,12 +86,12 @@ type Ledger struct {
 }
 
 // Changes returns the edits that would change something.
-func (l *Ledger) Changes(edits Edits) Edits {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (c *Cache) Changes(edits Edits) Edits {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	changes := Edits{}
 	for entry, text := range edits {
-		if l.text[entry] != text {
+		if c.text[entry] != text {
 			changes[entry] = text
 		}
 	}
@@ -99,18 +99,18 @@ func (l *Ledger) Changes(edits Edits) Edits {
 }
 
 // Apply makes all of the edits or, if one does not decode, none.
-func (l *Ledger) Apply(edits Edits) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.text == nil {
-		l.text = map[Entry]string{}
+func (c *Cache) Apply(edits Edits) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.text == nil {
+		c.text = map[Entry]string{}
 	}
 	undo := make(Edits, len(edits))
 	for entry, text := range edits {
-		undo[entry] = l.text[entry]
-		if err := l.set(entry, text); err != nil {
+		undo[entry] = c.text[entry]
+		if err := c.set(entry, text); err != nil {
 			for entry, text := range undo {
-				_ = l.set(entry, text) // it decoded before
+				_ = c.set(entry, text) // it decoded before
 			}
 			return fmt.Errorf("entry %q of %s: %w", entry.Name, entry.Section, err)
 		}
@@ -118,31 +118,31 @@ func (l *Ledger) Apply(edits Edits) error {
 	return nil
 }
 
-func (l *Ledger) set(entry Entry, text string) (err error) {
+func (c *Cache) set(entry Entry, text string) (err error) {
 	switch entry.Section {
 	case SectionOverrides:
-		err = l.overrides.set(entry.Name, text)
+		err = c.overrides.set(entry.Name, text)
 	case SectionHeld:
-		err = l.held.set(entry.Name, text)
+		err = c.held.set(entry.Name, text)
 	case SectionReleased:
-		err = l.released.set(entry.Name, text)
+		err = c.released.set(entry.Name, text)
 	case SectionFloors:
-		err = l.floors.set(entry.Name, text)
+		err = c.floors.set(entry.Name, text)
 	}
-	if l.text[entry] = text; text == "" {
-		delete(l.text, entry)
+	if c.text[entry] = text; text == "" {
+		delete(c.text, entry)
 	}
 	return err
 }
 
 // State returns a snapshot, which later edits leave alone.
-func (l *Ledger) State() ControlState {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	overrides := slices.SortedFunc(maps.Values(l.overrides.values), func(a, b schedule.Override) int {
+func (c *Cache) State() State {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	overrides := slices.SortedFunc(maps.Values(c.overrides.values), func(a, b schedule.Override) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
 	})
-	return ControlState{Overrides: overrides, Held: l.held.share(), Released: l.released.share(), Floors: l.floors.share()}
+	return State{Overrides: overrides, Held: c.held.share(), Released: c.released.share(), Floors: c.floors.share()}
 }
 
 // A section is copied on the first write after it was shared.

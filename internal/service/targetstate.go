@@ -5,13 +5,13 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// A holding is what the service remembers of one target, whichever workload names it.
-type holding struct {
+// A targetState is what the service remembers of one target, whichever workload names it.
+type targetState struct {
 	id   string
 	turn sync.Mutex // held from observing the target to storing what was written
 
@@ -19,11 +19,11 @@ type holding struct {
 	user   *workload
 	opened opened
 
-	mu       sync.Mutex
-	custody  schedule.Custody
-	unsaved  bool             // the control store lacks it
-	stored   schedule.Custody // what the control store has, as far as we know
-	revision int64            // of [Service.updates] when it was last saved
+	mu        sync.Mutex
+	ownership schedule.Ownership
+	unsaved   bool               // the control store lacks it
+	stored    schedule.Ownership // what the control store has, as far as we know
+	revision  int64              // of [Service.updates] when it was last saved
 }
 
 // An opened target is ready to be observed.
@@ -51,54 +51,54 @@ func (u unreachable) Observe(context.Context) (schedule.Observation, error) {
 
 func (u unreachable) Apply(context.Context, schedule.Write) error { return u.cause }
 
-// holdingOf returns the holding of a target. The caller has roster.changing.
-func (s *Service) holdingOf(id string) *holding {
-	h := s.roster.holdings[id]
+// targetStateOf returns the state of a target. The caller has roster.changing.
+func (s *Service) targetStateOf(id string) *targetState {
+	h := s.roster.targetStates[id]
 	if h == nil {
-		h = &holding{id: id}
+		h = &targetState{id: id}
 		h.recall(s.orders.Load())
-		s.roster.holdings[id] = h
+		s.roster.targetStates[id] = h
 	}
 	return h
 }
 
-// recall returns the custody: that of the control store, which other replicas write too, unless ours is newer.
-func (h *holding) recall(o *orders) schedule.Custody {
+// recall returns the ownership: that of the control store, which other replicas write too, unless ours is newer.
+func (h *targetState) recall(o *controlState) schedule.Ownership {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	// An unsaved custody gives way once the store has changed, as under a new leader.
-	if stored := o.Held[h.id].Custody; h.revision <= o.revision && (!h.unsaved || stored != h.stored) {
-		h.custody, h.stored, h.unsaved = stored, stored, false
+	// An unsaved ownership gives way once the store has changed, as under a new leader.
+	if stored := o.Held[h.id].Ownership; h.revision <= o.revision && (!h.unsaved || stored != h.stored) {
+		h.ownership, h.stored, h.unsaved = stored, stored, false
 	}
-	return h.custody
+	return h.ownership
 }
 
-func (h *holding) held() bool {
+func (h *targetState) held() bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.custody.Held
+	return h.ownership.Held
 }
 
-// hold makes custody durable. If it cannot, it is kept in memory and tried again at the next step.
-func (s *Service) hold(ctx context.Context, w *workload, r *role, custody schedule.Custody) {
-	h := r.holding
+// hold makes ownership durable. If it cannot, it is kept in memory and tried again at the next step.
+func (s *Service) hold(ctx context.Context, w *workload, r *role, ownership schedule.Ownership) {
+	h := r.targetState
 	stored, known := s.orders.Load().Held[h.id]
 	renamed := known && r.spec != nil && stored.Workload != w.name
 	h.mu.Lock()
-	due := h.unsaved || renamed || custody != h.custody
-	h.custody, h.unsaved = custody, due
+	due := h.unsaved || renamed || ownership != h.ownership
+	h.ownership, h.unsaved = ownership, due
 	h.mu.Unlock()
 	if !due {
 		return
 	}
 
-	change := store.Change{Drop: []string{h.id}}
-	if custody.Held {
-		held := store.Held{Workload: w.name, Ref: *r.ref, Custody: custody}
+	change := control.Change{Drop: []string{h.id}}
+	if ownership.Held {
+		held := control.Held{Workload: w.name, Ref: *r.ref, Ownership: ownership}
 		if r.spec == nil && known {
 			held.Workload = stored.Workload
 		}
-		change = store.Change{Hold: map[string]store.Held{h.id: held}}
+		change = control.Change{Hold: map[string]control.Held{h.id: held}}
 	}
 	updating, cancel := context.WithTimeout(ctx, holdTimeout)
 	defer cancel()
@@ -110,6 +110,6 @@ func (s *Service) hold(ctx context.Context, w *workload, r *role, custody schedu
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.unsaved, h.revision = err != nil, s.updates.Add(1); err == nil {
-		h.stored = custody
+		h.stored = ownership
 	}
 }

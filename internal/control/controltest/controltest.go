@@ -1,4 +1,4 @@
-// Package controltest is the contract suite that every [store.Control] passes.
+// Package controltest is the contract suite that every [control.Store] passes.
 package controltest
 
 import (
@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -21,7 +21,7 @@ var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 
 // A Subject is one control store, empty at first.
 type Subject struct {
-	Open   func() store.Control // as a new process does; the one opened before is not used again
+	Open   func() control.Store // as a new process does; the one opened before is not used again
 	Writes func() int           // counts transactions or requests that write
 }
 
@@ -32,27 +32,27 @@ func Override(id string, minute int) schedule.Override {
 }
 
 // Held returns the nth of a fleet of held HPAs, with its ID.
-func Held(n, floor int) (string, store.Held) {
+func Held(n, floor int) (string, control.Held) {
 	name, at := fmt.Sprintf("service-%08x", uint32(n)*2654435761), noon.Add(time.Duration(n*7919%86400)*time.Second)
 	ref := target.Ref{HPA: &target.Object{Namespace: fmt.Sprint("team-", n%100), Name: name}}
-	return ref.ID(name), store.Held{Workload: name, Ref: ref, Custody: schedule.Custody{
+	return ref.ID(name), control.Held{Workload: name, Ref: ref, Ownership: schedule.Ownership{
 		Held: true, Wrote: at, Version: fmt.Sprint(1_000_000 + n*104729),
 		Marks: schedule.Marks{Instance: "floorcast", Baseline: 1 + n%5, Previous: floor - 1, Floor: floor, LastRise: at, LastFall: at.Add(-time.Hour)},
 	}}
 }
 
 // Fleet returns the change that holds so many targets and publishes their floors.
-func Fleet(size int) store.Change {
-	c := store.Change{Hold: map[string]store.Held{}, Floors: map[string]int{}}
+func Fleet(size int) control.Change {
+	c := control.Change{Hold: map[string]control.Held{}, Floors: map[string]int{}}
 	for n := range size {
 		id, held := Held(n, 5+n%40)
-		c.Hold[id], c.Floors[held.Workload] = held, held.Custody.Marks.Floor
+		c.Hold[id], c.Floors[held.Workload] = held, held.Ownership.Marks.Floor
 	}
 	return c
 }
 
 // Load returns the state of c.
-func Load(t *testing.T, c store.Control) store.ControlState {
+func Load(t *testing.T, c control.Store) control.State {
 	t.Helper()
 	state, err := c.Load(t.Context())
 	require.NoError(t, err)
@@ -79,23 +79,23 @@ func setsAndRemoves(t *testing.T, s Subject) {
 	id, held := Held(1, 5)
 	_, raised := Held(1, 8)
 	const odd = "a/b c\n\u00e9<"
-	require.NoError(t, c.Update(t.Context(), store.Change{
+	require.NoError(t, c.Update(t.Context(), control.Change{
 		AddOverrides: []schedule.Override{Override("a", 3), Override("b", 2), Override("c", 1)},
-		Hold:         map[string]store.Held{id: held, "gone": held},
-		Release:      map[string]store.Release{"": {Now: true, By: "on-call", At: noon}, "web": {At: noon}},
+		Hold:         map[string]control.Held{id: held, "gone": held},
+		Release:      map[string]control.Release{"": {Now: true, By: "on-call", At: noon}, "web": {At: noon}},
 		Floors:       map[string]int{odd: 0, "web": 4, "gone": 1},
 	}))
-	require.NoError(t, c.Update(t.Context(), store.Change{
+	require.NoError(t, c.Update(t.Context(), control.Change{
 		RemoveOverrides: []string{"b", "unknown"},
-		Hold:            map[string]store.Held{id: raised},
+		Hold:            map[string]control.Held{id: raised},
 		Drop:            []string{"gone", id},
 		Resume:          []string{"web"},
 		DropFloors:      []string{"gone"},
 	}))
-	want := store.ControlState{
+	want := control.State{
 		Overrides: []schedule.Override{Override("c", 1), Override("a", 3)},
-		Held:      map[string]store.Held{id: raised},
-		Released:  map[string]store.Release{"": {Now: true, By: "on-call", At: noon}},
+		Held:      map[string]control.Held{id: raised},
+		Released:  map[string]control.Release{"": {Now: true, By: "on-call", At: noon}},
 		Floors:    map[string]int{odd: 0, "web": 4},
 	}
 	assert.Equal(t, want, Load(t, c))
@@ -104,9 +104,9 @@ func setsAndRemoves(t *testing.T, s Subject) {
 
 func keepsSnapshots(t *testing.T, s Subject) {
 	c := s.Open()
-	require.NoError(t, c.Update(t.Context(), store.Change{Floors: map[string]int{"web": 1, "api": 1}}))
+	require.NoError(t, c.Update(t.Context(), control.Change{Floors: map[string]int{"web": 1, "api": 1}}))
 	before := Load(t, c)
-	require.NoError(t, c.Update(t.Context(), store.Change{Floors: map[string]int{"web": 2}, DropFloors: []string{"api"}}))
+	require.NoError(t, c.Update(t.Context(), control.Change{Floors: map[string]int{"web": 2}, DropFloors: []string{"api"}}))
 	assert.Equal(t, map[string]int{"web": 1, "api": 1}, before.Floors)
 	assert.Equal(t, map[string]int{"web": 2}, Load(t, c).Floors)
 }
@@ -118,9 +118,9 @@ func writesOnlyChanges(t *testing.T, s Subject) {
 	c := s.Open()
 	writes := s.Writes()
 	require.NoError(t, c.Update(t.Context(), change))
-	require.NoError(t, c.Update(t.Context(), store.Change{}))
+	require.NoError(t, c.Update(t.Context(), control.Change{}))
 	assert.Equal(t, writes, s.Writes())
-	require.NoError(t, c.Update(t.Context(), store.Change{Floors: map[string]int{"web": 1}}))
+	require.NoError(t, c.Update(t.Context(), control.Change{Floors: map[string]int{"web": 1}}))
 	assert.Equal(t, writes+1, s.Writes())
 }
 
@@ -132,7 +132,7 @@ func coalesces(t *testing.T, s Subject) {
 	for n := range size {
 		workers.Go(func() {
 			id, held := Held(n, 5+n%40)
-			assert.NoError(t, c.Update(t.Context(), store.Change{Hold: map[string]store.Held{id: held}}))
+			assert.NoError(t, c.Update(t.Context(), control.Change{Hold: map[string]control.Held{id: held}}))
 			assert.Equal(t, held, Load(t, c).Held[id])
 		})
 	}
@@ -145,13 +145,13 @@ func refuses(t *testing.T, s Subject) {
 	c := s.Open()
 	floors, long := map[string]int{"web": 1}, Override("a", 0)
 	long.Reason = strings.Repeat("x", 1<<20)
-	require.ErrorContains(t, c.Update(t.Context(), store.Change{Floors: floors, AddOverrides: []schedule.Override{long}}), "shorten its text")
-	require.ErrorContains(t, c.Update(t.Context(), store.Change{Floors: floors, AddOverrides: []schedule.Override{{}}}), "needs an ID")
+	require.ErrorContains(t, c.Update(t.Context(), control.Change{Floors: floors, AddOverrides: []schedule.Override{long}}), "shorten its text")
+	require.ErrorContains(t, c.Update(t.Context(), control.Change{Floors: floors, AddOverrides: []schedule.Override{{}}}), "needs an ID")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	require.ErrorIs(t, c.Update(ctx, store.Change{Floors: floors}), context.Canceled)
-	require.NoError(t, c.Update(t.Context(), store.Change{Floors: map[string]int{"api": 2}}))
-	assert.Equal(t, store.ControlState{Floors: map[string]int{"api": 2}}, Load(t, s.Open()))
+	require.ErrorIs(t, c.Update(ctx, control.Change{Floors: floors}), context.Canceled)
+	require.NoError(t, c.Update(t.Context(), control.Change{Floors: map[string]int{"api": 2}}))
+	assert.Equal(t, control.State{Floors: map[string]int{"api": 2}}, Load(t, s.Open()))
 }
 
 func holdsAFleet(t *testing.T, s Subject) {
@@ -159,5 +159,5 @@ func holdsAFleet(t *testing.T, s Subject) {
 	writes := s.Writes()
 	require.NoError(t, c.Update(t.Context(), fleet))
 	assert.LessOrEqual(t, s.Writes()-writes, 37)
-	assert.Equal(t, store.ControlState{Held: fleet.Hold, Floors: fleet.Floors}, Load(t, s.Open()))
+	assert.Equal(t, control.State{Held: fleet.Hold, Floors: fleet.Floors}, Load(t, s.Open()))
 }
