@@ -50,8 +50,8 @@ type Watcher struct {
 
 	// These belong to run.
 	stirred chan struct{}
-	hpas    map[string]*kube.Mirror[hpa]
-	scaled  map[kube.Scope]*kube.Mirror[scaled]
+	hpas    map[string]*kube.InformerCache[hpa]
+	scaled  map[kube.Scope]*kube.InformerCache[scaled]
 	known   map[target.Object]derivation
 }
 
@@ -89,7 +89,7 @@ func Watch(ctx context.Context, cluster *rest.Config, settings config.Discovery)
 	d.steady = true
 	w := &Watcher{
 		deriver: d, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), first: make(chan struct{}),
-		hpas: map[string]*kube.Mirror[hpa]{}, scaled: map[kube.Scope]*kube.Mirror[scaled]{},
+		hpas: map[string]*kube.InformerCache[hpa]{}, scaled: map[kube.Scope]*kube.InformerCache[scaled]{},
 	}
 	w.set.Store(&Set{Err: errors.New("the cluster's HPAs have not been listed yet")})
 	for _, namespace := range d.settings.Namespaces {
@@ -143,7 +143,7 @@ func (w *Watcher) run(ctx context.Context) {
 	}
 }
 
-// pass derives again what has changed. A mirror that has lost the cluster still holds what it last saw.
+// pass derives again what has changed. A cache that has lost the cluster still holds what it last saw.
 func (w *Watcher) pass(ctx context.Context) Set {
 	var (
 		set   Set

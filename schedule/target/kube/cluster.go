@@ -16,13 +16,16 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 )
 
+// ErrNoCluster is the error of [RESTConfig] in an environment that names no cluster.
+var ErrNoCluster = errors.New("no Kubernetes cluster: set KUBECONFIG (as in KUBECONFIG=~/.kube/config), or run in a pod")
+
 // RESTConfig finds the cluster through KUBECONFIG, or else through the pod's service account.
 func RESTConfig() (*rest.Config, error) {
 	paths := os.Getenv(clientcmd.RecommendedConfigPathEnvVar)
 	if paths == "" {
 		config, err := rest.InClusterConfig()
 		if errors.Is(err, rest.ErrNotInCluster) {
-			return nil, errors.New("no Kubernetes cluster: set KUBECONFIG (as in KUBECONFIG=~/.kube/config), or run in a pod")
+			return nil, ErrNoCluster
 		}
 		return config, err
 	}
@@ -52,12 +55,12 @@ type Cluster struct {
 	ctx    context.Context // ends the watches
 	stop   context.CancelFunc
 
-	hpas          *mirrors[hpa]
-	scaledObjects *mirrors[scaledObject]
-	workloads     map[string]*mirrors[workload] // by kind
-	services      *mirrors[service]
-	revisions     *mirrors[revision]
-	settings      *mirrors[knativeSettings]
+	hpas          *cacheSet[hpa]
+	scaledObjects *cacheSet[scaledObject]
+	workloads     map[string]*cacheSet[workload] // by kind
+	services      *cacheSet[service]
+	revisions     *cacheSet[revision]
+	settings      *cacheSet[knativeSettings]
 }
 
 // Connect returns the cluster of config. It makes no request.
@@ -66,15 +69,15 @@ func Connect(config *rest.Config, log *slog.Logger) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Cluster{client: client, log: log, workloads: map[string]*mirrors[workload]{}}
+	c := &Cluster{client: client, log: log, workloads: map[string]*cacheSet[workload]{}}
 	c.ctx, c.stop = context.WithCancel(context.Background())
-	c.hpas = newMirrors[hpa](c, Scope{Resource: HPAs})
-	c.scaledObjects = newMirrors[scaledObject](c, Scope{Resource: scaledObjects})
-	c.services = newMirrors[service](c, Scope{Resource: services})
-	c.revisions = newMirrors[revision](c, Scope{Resource: revisions})
-	c.settings = newMirrors[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName.Name})
+	c.hpas = newCacheSet[hpa](c, Scope{Resource: HPAs})
+	c.scaledObjects = newCacheSet[scaledObject](c, Scope{Resource: scaledObjects})
+	c.services = newCacheSet[service](c, Scope{Resource: services})
+	c.revisions = newCacheSet[revision](c, Scope{Resource: revisions})
+	c.settings = newCacheSet[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName.Name})
 	for _, r := range []Resource{Deployments, StatefulSets, Rollouts} {
-		c.workloads[r.Kind] = newMirrors[workload](c, Scope{Resource: r})
+		c.workloads[r.Kind] = newCacheSet[workload](c, Scope{Resource: r})
 	}
 	return c, nil
 }
@@ -86,41 +89,41 @@ func (c *Cluster) Close() { c.stop() }
 // of the whole cluster serves the rest, where that is allowed.
 const separateNamespaces = 8
 
-// mirrors are the watches of one resource. Each starts when it is first needed.
-type mirrors[T any] struct {
+// A cacheSet is the informer caches of one resource. Each starts when it is first needed.
+type cacheSet[T any] struct {
 	cluster *Cluster
 	scope   Scope // but for its namespace
 
 	mu          sync.Mutex
-	byNamespace map[string]*Mirror[T] // "" is the whole cluster
+	byNamespace map[string]*InformerCache[T] // "" is the whole cluster
 }
 
-func newMirrors[T any](c *Cluster, s Scope) *mirrors[T] {
-	return &mirrors[T]{cluster: c, scope: s, byNamespace: map[string]*Mirror[T]{}}
+func newCacheSet[T any](c *Cluster, s Scope) *cacheSet[T] {
+	return &cacheSet[T]{cluster: c, scope: s, byNamespace: map[string]*InformerCache[T]{}}
 }
 
-// of returns a mirror that holds the namespace and is up to date.
-func (ms *mirrors[T]) of(ctx context.Context, namespace string) (*Mirror[T], error) {
-	ms.mu.Lock()
-	wide := ms.byNamespace[namespace] == nil && len(ms.byNamespace) >= separateNamespaces
-	ms.mu.Unlock()
+// of returns a cache that holds the namespace and is up to date.
+func (set *cacheSet[T]) of(ctx context.Context, namespace string) (*InformerCache[T], error) {
+	set.mu.Lock()
+	wide := set.byNamespace[namespace] == nil && len(set.byNamespace) >= separateNamespaces
+	set.mu.Unlock()
 	if wide {
-		m := ms.start("")
-		if err := m.Wait(ctx); !errors.Is(err, ErrDenied) {
-			return m, err
+		cache := set.start("")
+		if err := cache.Wait(ctx); !errors.Is(err, ErrDenied) {
+			return cache, err
 		}
 	}
-	m := ms.start(namespace)
-	return m, m.Wait(ctx)
+	cache := set.start(namespace)
+	return cache, cache.Wait(ctx)
 }
 
-func (ms *mirrors[T]) start(namespace string) *Mirror[T] {
-	ms.mu.Lock()
-	defer ms.mu.Unlock()
-	if ms.byNamespace[namespace] == nil {
-		s := ms.scope
+func (set *cacheSet[T]) start(namespace string) *InformerCache[T] {
+	set.mu.Lock()
+	defer set.mu.Unlock()
+	if set.byNamespace[namespace] == nil {
+		s := set.scope
 		s.Namespace = namespace
-		ms.byNamespace[namespace] = Watch[T](ms.cluster.ctx, ms.cluster.client, s, nil)
+		set.byNamespace[namespace] = Watch[T](set.cluster.ctx, set.cluster.client, s, nil)
 	}
-	return ms.byNamespace[namespace]
+	return set.byNamespace[namespace]
 }

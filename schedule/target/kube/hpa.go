@@ -60,7 +60,7 @@ var defaultScaleUp = []Policy{{"Pods", 4, 15}, {"Percent", 100, 15}}
 // HPA returns the `minReplicas` of a HorizontalPodAutoscaler.
 func (c *Cluster) HPA(name target.Object) *Target {
 	return &Target{cluster: c, name: name, named: HPAs, edited: HPAs, read: func(ctx context.Context) (view, error) {
-		o, m, err := find(ctx, c.hpas, name)
+		o, cache, err := find(ctx, c.hpas, name)
 		if err != nil {
 			return view{}, err
 		}
@@ -81,7 +81,7 @@ func (c *Cluster) HPA(name target.Object) *Target {
 		if refusal := o.Superior(); refusal != "" {
 			v.Refusal = refusal
 		}
-		holdInSpec(&v, o, m, "minReplicas")
+		holdInSpec(&v, o, cache, "minReplicas")
 		if v.Marks != nil {
 			v.Least = min(v.Least, v.Marks.Baseline)
 		}

@@ -37,7 +37,7 @@ type scaledObject struct {
 // KEDA returns the `minReplicaCount` of a ScaledObject.
 func (c *Cluster) KEDA(name target.Object) *Target {
 	return &Target{cluster: c, name: name, named: scaledObjects, edited: scaledObjects, read: func(ctx context.Context) (view, error) {
-		o, m, err := find(ctx, c.scaledObjects, name)
+		o, cache, err := find(ctx, c.scaledObjects, name)
 		if err != nil {
 			return view{}, err
 		}
@@ -75,7 +75,7 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 		if paused, _ := strconv.ParseBool(o.Annotations[pause+"-scale-out"]); paused {
 			v.Refusal = "scaling out is paused, and a raised minimum would bypass that; remove the annotation " + pause + "-scale-out"
 		}
-		holdInSpec(&v, o, m, "minReplicaCount")
+		holdInSpec(&v, o, cache, "minReplicaCount")
 		return v, nil
 	}}
 }

@@ -120,7 +120,7 @@ func (c *Cluster) Knative(name target.Object) *Target {
 		if err != nil {
 			return view{}, err
 		}
-		mirror, err := c.revisions.of(ctx, name.Namespace)
+		cache, err := c.revisions.of(ctx, name.Namespace)
 		if err != nil {
 			return view{}, err
 		}
@@ -131,11 +131,11 @@ func (c *Cluster) Knative(name target.Object) *Target {
 			return view{}, err
 		}
 		// A Revision's controller is the Configuration, which has the Service's name.
-		parts, err := partsOf(svc.Body, mirror.ownedBy(name), defaults)
+		parts, err := partsOf(svc.Body, cache.ownedBy(name), defaults)
 		if err != nil {
 			return view{}, err
 		}
-		v := knativeView(svc, parts, mirror)
+		v := knativeView(svc, parts, cache)
 		if v.Refusal = defaults.refusal(); v.Refusal != "" {
 			v.barred = errors.New(v.Refusal)
 		}
@@ -180,7 +180,7 @@ func partsOf(svc service, all []*Object[revision], defaults knativeSettings) ([]
 	return parts, nil
 }
 
-func knativeView(svc *Object[service], parts []part, mirror *Mirror[revision]) view {
+func knativeView(svc *Object[service], parts []part, cache *InformerCache[revision]) view {
 	lead := parts[0]
 	v := view{subject: svc.Meta, Observation: schedule.Observation{
 		Min: lead.min, Max: schedule.Unbounded, Rollout: svc.Body.Status.Conditions.find("Ready").Status == "Unknown",
@@ -234,7 +234,7 @@ func knativeView(svc *Object[service], parts []part, mirror *Mirror[revision]) v
 			if marks == nil && n == p.unset {
 				annotations[minScaleKey] = nil
 			}
-			edits[i] = edit{of: p.Meta, mirror: mirror, marks: marks, annotations: annotations}
+			edits[i] = edit{of: p.Meta, cache: cache, marks: marks, annotations: annotations}
 		}
 		return edits
 	}

@@ -28,7 +28,7 @@ type Target struct {
 	read    func(context.Context) (view, error)
 }
 
-// A view is a target as the mirrors hold it.
+// A view is a target as the caches hold it.
 type view struct {
 	schedule.Observation
 	subject Meta // gets the Events
@@ -37,10 +37,10 @@ type view struct {
 	barred  error // why not even the marks may be written
 }
 
-// An edit is one merge patch. It fails if the object has changed since it was mirrored.
+// An edit is one merge patch. It fails if the object has changed since it was cached.
 type edit struct {
-	of     Meta
-	mirror interface {
+	of    Meta
+	cache interface {
 		advance(*unstructured.Unstructured)
 	}
 	marks       *schedule.Marks    // nil removes them
@@ -48,26 +48,26 @@ type edit struct {
 	spec        map[string]int
 }
 
-// find returns the named object, and the mirror that holds it.
-func find[T any](ctx context.Context, ms *mirrors[T], name target.Object) (*Object[T], *Mirror[T], error) {
-	m, err := ms.of(ctx, name.Namespace)
+// find returns the named object, and the cache that holds it.
+func find[T any](ctx context.Context, set *cacheSet[T], name target.Object) (*Object[T], *InformerCache[T], error) {
+	cache, err := set.of(ctx, name.Namespace)
 	if err != nil {
 		return nil, nil, err
 	}
-	o := m.Get(name)
+	o := cache.Get(name)
 	if o == nil {
-		return nil, nil, fmt.Errorf("%w: namespace %s has no %s %s", schedule.ErrTargetMissing, name.Namespace, ms.scope.Kind, name.Name)
+		return nil, nil, fmt.Errorf("%w: namespace %s has no %s %s", schedule.ErrTargetMissing, name.Namespace, set.scope.Kind, name.Name)
 	}
-	return o, m, o.Err
+	return o, cache, o.Err
 }
 
 // holdInSpec completes the view of an object that has its minimum in a field of its spec.
-func holdInSpec[T any](v *view, o *Object[T], m *Mirror[T], field string) {
+func holdInSpec[T any](v *view, o *Object[T], cache *InformerCache[T], field string) {
 	v.subject, v.Manager = o.Meta, o.Manager
 	v.Version = target.Version(o.uid, v.Observation, o.Annotations)
 	present := v.Min
 	v.edits = func(w schedule.Write) []edit {
-		e := edit{of: o.Meta, mirror: m, marks: w.Marks}
+		e := edit{of: o.Meta, cache: cache, marks: w.Marks}
 		if w.Min != present {
 			e.spec = map[string]int{field: w.Min}
 		}
@@ -76,7 +76,7 @@ func holdInSpec[T any](v *view, o *Object[T], m *Mirror[T], field string) {
 	target.ReadMarks(&v.Observation, o.Annotations)
 }
 
-// Observe reads the mirrors. Only the first call for a namespace makes requests.
+// Observe reads the caches. Only the first call for a namespace makes requests.
 func (t *Target) Observe(ctx context.Context) (schedule.Observation, error) {
 	v, err := t.read(ctx)
 	if v.unread != nil {
@@ -100,11 +100,11 @@ func (t *Target) Check(ctx context.Context) error {
 		Scope{Resource: events, Namespace: t.name.Namespace}.may(ctx, t.cluster.client, "create"))
 }
 
-// An object's status may change between a look at the mirror and the patch. That is no reason to
+// An object's status may change between a look at the cache and the patch. That is no reason to
 // wait for the next cycle.
 const patchAttempts = 4
 
-var errStale = errors.New("the mirror was behind")
+var errStale = errors.New("the cache was behind")
 
 // Apply sets the minimum and the marks together, and records the cause in an Event.
 func (t *Target) Apply(ctx context.Context, w schedule.Write) error {
@@ -175,7 +175,7 @@ func (t *Target) patch(ctx context.Context, e edit) error {
 	case err != nil:
 		return scope.explain(verb, err)
 	}
-	e.mirror.advance(result)
+	e.cache.advance(result)
 	if stale {
 		return errStale
 	}

@@ -72,12 +72,12 @@ func (w workload) rollingOut() bool {
 // readWorkload adds the replicas, readiness and rollout of what an autoscaler scales.
 func (c *Cluster) readWorkload(ctx context.Context, v *view, namespace string, scaled ScaleTarget) {
 	v.Ready = schedule.Unknown
-	ms := c.workloads[scaled.Kind]
-	if ms == nil || !scaled.Is(ms.scope.Resource) {
+	set := c.workloads[scaled.Kind]
+	if set == nil || !scaled.Is(set.scope.Resource) {
 		v.Notes = append(v.Notes, fmt.Sprintf("floorcast cannot see the readiness or the rollouts of a %s", scaled.Kind))
 		return
 	}
-	o, _, err := find(ctx, ms, target.Object{Namespace: namespace, Name: scaled.Name})
+	o, _, err := find(ctx, set, target.Object{Namespace: namespace, Name: scaled.Name})
 	switch {
 	case errors.Is(err, schedule.ErrTargetMissing):
 		v.Inert = fmt.Sprintf("%s, which it scales, does not exist", scaled)

@@ -22,13 +22,13 @@ import (
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-func TestAMirrorNeverGoesBackBehindOurWrite(t *testing.T) {
+func TestACacheNeverGoesBackBehindOurWrite(t *testing.T) {
 	name := target.Object{Namespace: "shop", Name: "web"}
 	at := func(version string) *unstructured.Unstructured {
 		return &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"namespace": "shop", "name": "web", "resourceVersion": version}}}
 	}
-	m := &Mirror[hpa]{changed: func() {}}
-	watched := mirrorStore[hpa]{m}
+	m := &InformerCache[hpa]{changed: func() {}}
+	watched := cacheStore[hpa]{m}
 	list := func(version string) { m.replace([]*Object[hpa]{slim[hpa](at(version))}, version) }
 
 	list("8")
@@ -65,7 +65,7 @@ func TestAnUnreachableClusterIsNoMissingTarget(t *testing.T) {
 	assert.NotErrorIs(t, err, schedule.ErrTargetMissing)
 }
 
-func TestAMirrorThatLosesItsWatchServesNothingStale(t *testing.T) {
+func TestACacheThatLosesItsWatchServesNothingStale(t *testing.T) {
 	lost := make(chan struct{})
 	c := connect(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
