@@ -45,3 +45,10 @@ func UseAWS(t testing.TB, url string) {
 		t.Setenv(name, value)
 	}
 }
+
+// NoAWS leaves the AWS SDK with no Region, so that it makes no request.
+func NoAWS(t testing.TB) {
+	t.Helper()
+	UseAWS(t, "http://127.0.0.1:0")
+	t.Setenv("AWS_REGION", "")
+}

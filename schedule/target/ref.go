@@ -104,6 +104,9 @@ func (r Ref) chosen() choice {
 // Kind returns the config key of the field that is set, such as "hpa".
 func (r Ref) Kind() string { return r.chosen().kind }
 
+// Object returns the Kubernetes object that r names, or nil for a target elsewhere.
+func (r Ref) Object() *Object { return cmp.Or(r.HPA, r.KEDA, r.Knative) }
+
 // String names the target for people, as in "hpa shop/checkout". It holds no secret.
 func (r Ref) String() string {
 	c := r.chosen()

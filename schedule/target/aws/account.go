@@ -50,23 +50,30 @@ func client[C any](a *Account, region string, build func(sdk.Config) *C) func(co
 		if made != nil {
 			return made, nil
 		}
-		cfg, ok := a.configs[region]
-		if !ok {
-			var err error
-			cfg, err = config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() sdk.Retryer {
-				return retry.NewStandard(func(o *retry.StandardOptions) { o.MaxAttempts, o.MaxBackoff = attempts, 4*time.Second })
-			}))
-			if err != nil {
-				return nil, fmt.Errorf("cannot load the AWS configuration: %w", err)
-			}
-			if cfg.Region == "" {
-				return nil, errors.New("no AWS Region: set region on the target, or AWS_REGION")
-			}
-			a.configs[region] = cfg
+		cfg, err := a.config(ctx, region)
+		if err == nil {
+			made = build(cfg)
 		}
-		made = build(cfg)
-		return made, nil
+		return made, err
 	}
+}
+
+// config returns the SDK's settings for a Region, or for the default one. The caller holds the lock.
+func (a *Account) config(ctx context.Context, region string) (sdk.Config, error) {
+	if cfg, ok := a.configs[region]; ok {
+		return cfg, nil
+	}
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithRetryer(func() sdk.Retryer {
+		return retry.NewStandard(func(o *retry.StandardOptions) { o.MaxAttempts, o.MaxBackoff = attempts, 4*time.Second })
+	}))
+	if err != nil {
+		return cfg, fmt.Errorf("cannot load the AWS configuration: %w", err)
+	}
+	if cfg.Region == "" {
+		return cfg, errors.New("no AWS Region: set region on the target, or AWS_REGION")
+	}
+	a.configs[region] = cfg
+	return cfg, nil
 }
 
 // ErrDenied is a request that IAM does not allow.

@@ -213,3 +213,31 @@ func TestAFleetSharesItsDescribes(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, s.called("DescribeAutoScalingGroups"), 2*12, "one before the write, and one after it")
 }
+
+func TestSearch(t *testing.T) {
+	const marks = "v=1 instance=prod baseline=1 previous=1 floor=2 resets=0"
+	tagged := func(name, marks string) string {
+		return groupXML(name, members("Tags", "<Key>floorcast.io/marks</Key><Value>"+marks+"</Value>"))
+	}
+	s := startStub(t, map[string]answer{
+		"DescribeAutoScalingGroups": always(members("AutoScalingGroups", tagged("web", marks), tagged("newer", "v=9"))),
+		"DescribeScalableTargets":   always(`"ScalableTargets":[{"ResourceId":"service/prod/web"},{"ResourceId":"service/prod/private"}]`),
+		"DescribeServices": func(body string, _ int) (string, string) {
+			if strings.Contains(body, "private") {
+				return "", "AccessDeniedException"
+			}
+			return `"services":[{"serviceName":"web","tags":[{"key":"floorcast.io/marks","value":"` + marks + `"}]}]`, ""
+		},
+	})
+	result := aws.Search(t.Context(), "prod", []target.Ref{{ASG: &target.Group{Name: "web", Region: "us-east-1"}}})
+	var found []string
+	for _, m := range result.Found {
+		found = append(found, m.Ref.String())
+	}
+	assert.Equal(t, []string{"asg us-east-1/web", "ecs prod/web"}, found, "each once, and spelled as it is known")
+	assert.Len(t, s.called("DescribeAutoScalingGroups"), 1, "the default Region has two spellings")
+	require.Len(t, result.Gaps, 2)
+	assert.ErrorContains(t, result.Gaps[0], "asg newer could not be searched: floorcast.io/marks has format 9")
+	assert.ErrorContains(t, result.Gaps[1], "1 of the 2 ecs targets in us-east-1 could not be searched: permission denied")
+	assert.Equal(t, []bool{false, true}, []bool{result.Gaps[0].OutOfReach, result.Gaps[1].OutOfReach})
+}

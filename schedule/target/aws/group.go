@@ -25,32 +25,40 @@ type groups struct {
 
 type groupState struct {
 	schedule.Observation
+	marks             string // as they are in the tag
 	unit              string // empty where the group counts instances
 	clusterAutoscaler bool
 }
 
 // Group returns the `MinSize` of an Auto Scaling group.
 func (a *Account) Group(ref target.Group) *Target {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	gs := a.groups[ref.Region]
-	if gs == nil {
-		gs = &groups{client: client(a, ref.Region, func(c sdk.Config) *autoscaling.Client { return autoscaling.NewFromConfig(c) })}
-		gs.described = &batch[*groupState]{size: groupsPerCall, maxAge: a.maxAge, describe: gs.describe}
-		gs.rules = newRulebook(a, gs.readRules)
-		a.groups[ref.Region] = gs
-	}
+	gs := a.groupsIn(ref.Region)
 	gs.described.want(ref.Name)
 	return &Target{resource: &group{gs, ref}}
 }
 
-func (gs *groups) describe(ctx context.Context, names []string) (map[string]*groupState, error) {
+func (a *Account) groupsIn(region string) *groups {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	gs := a.groups[region]
+	if gs == nil {
+		gs = &groups{client: client(a, region, func(c sdk.Config) *autoscaling.Client { return autoscaling.NewFromConfig(c) })}
+		gs.described = &batch[*groupState]{size: groupsPerCall, maxAge: a.maxAge, describe: func(ctx context.Context, names []string) (map[string]*groupState, error) {
+			return gs.describe(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
+		}}
+		gs.rules = newRulebook(a, gs.readRules)
+		a.groups[region] = gs
+	}
+	return gs
+}
+
+func (gs *groups) describe(ctx context.Context, input *autoscaling.DescribeAutoScalingGroupsInput) (map[string]*groupState, error) {
 	c, err := gs.client(ctx)
 	if err != nil {
 		return nil, err
 	}
 	found := map[string]*groupState{}
-	input := &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names, MaxRecords: sdk.Int32(groupsPerCall)}
+	input.MaxRecords = sdk.Int32(groupsPerCall)
 	return found, eachPage(ctx, "autoscaling:DescribeAutoScalingGroups", autoscaling.NewDescribeAutoScalingGroupsPaginator(c, input),
 		func(page *autoscaling.DescribeAutoScalingGroupsOutput) {
 			for _, g := range page.AutoScalingGroups {
@@ -73,6 +81,7 @@ func summarize(g types.AutoScalingGroup) *groupState {
 		tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
 	}
 	readTags(&s.Observation, tags)
+	s.marks = tags[target.MarksKey]
 	if _, s.clusterAutoscaler = tags["k8s.io/cluster-autoscaler/enabled"]; s.clusterAutoscaler {
 		s.Notes = append(s.Notes, "Cluster Autoscaler also manages it; a floor on the pods' own autoscaler brings nodes with it")
 	}

@@ -36,24 +36,17 @@ type services struct {
 
 type serviceState struct {
 	schedule.Observation
-	arn string
+	arn   string
+	marks string // as they are in the tag
 }
 
 // Service returns the `MinCapacity` of an ECS service.
-func (a *Account) Service(ref target.Service) *Target {
+func (a *Account) Service(ref target.Service) *Target { return &Target{resource: a.service(ref)} }
+
+func (a *Account) service(ref target.Service) *service {
+	ss := a.servicesIn(ref.Region)
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	ss := a.services[ref.Region]
-	if ss == nil {
-		ss = &services{
-			scaling:  client(a, ref.Region, func(c sdk.Config) *scaling.Client { return scaling.NewFromConfig(c) }),
-			ecs:      client(a, ref.Region, func(c sdk.Config) *ecs.Client { return ecs.NewFromConfig(c) }),
-			clusters: map[string]*batch[*serviceState]{},
-		}
-		ss.scalables = &batch[*scalingtypes.ScalableTarget]{size: scalablesPerCall, maxAge: a.maxAge, describe: ss.describeScalables}
-		ss.rules = newRulebook(a, ss.readRules)
-		a.services[ref.Region] = ss
-	}
 	if ss.clusters[ref.Cluster] == nil {
 		ss.clusters[ref.Cluster] = &batch[*serviceState]{size: servicesPerCall, maxAge: a.maxAge,
 			describe: func(ctx context.Context, names []string) (map[string]*serviceState, error) {
@@ -63,9 +56,27 @@ func (a *Account) Service(ref target.Service) *Target {
 	s := &service{services: ss, ref: ref, id: "service/" + ref.Cluster + "/" + ref.Service, described: ss.clusters[ref.Cluster]}
 	s.scalables.want(s.id)
 	s.described.want(ref.Service)
-	return &Target{resource: s}
+	return s
 }
 
+func (a *Account) servicesIn(region string) *services {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	ss := a.services[region]
+	if ss == nil {
+		ss = &services{
+			scaling:  client(a, region, func(c sdk.Config) *scaling.Client { return scaling.NewFromConfig(c) }),
+			ecs:      client(a, region, func(c sdk.Config) *ecs.Client { return ecs.NewFromConfig(c) }),
+			clusters: map[string]*batch[*serviceState]{},
+		}
+		ss.scalables = &batch[*scalingtypes.ScalableTarget]{size: scalablesPerCall, maxAge: a.maxAge, describe: ss.describeScalables}
+		ss.rules = newRulebook(a, ss.readRules)
+		a.services[region] = ss
+	}
+	return ss
+}
+
+// describeScalables describes all of the Region's if there are no ids.
 func (ss *services) describeScalables(ctx context.Context, ids []string) (map[string]*scalingtypes.ScalableTarget, error) {
 	c, err := ss.scaling(ctx)
 	if err != nil {
@@ -106,6 +117,7 @@ func (ss *services) describe(ctx context.Context, cluster string, names []string
 			tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
 		}
 		readTags(&s.Observation, tags)
+		s.marks = tags[target.MarksKey]
 		found[sdk.ToString(svc.ServiceName)] = s
 	}
 	return found, nil

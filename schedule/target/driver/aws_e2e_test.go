@@ -137,6 +137,8 @@ func (a account) service(t *testing.T, name string, minimum int) fixture {
 }
 
 func TestE2EAWS(t *testing.T) {
+	t.Setenv("KUBECONFIG", "")
+	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	moto, ctx := testbed.StartMoto(t), t.Context()
 	cfg := must(config.LoadDefaultConfig(ctx))(t)
 	a := account{autoscaling.NewFromConfig(cfg), scaling.NewFromConfig(cfg), ecs.NewFromConfig(cfg)}

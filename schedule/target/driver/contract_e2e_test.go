@@ -166,6 +166,7 @@ func testContract(t *testing.T, s system) {
 		tests["takes another writer's minimum for the baseline"] = s.otherWriter
 		tests["releases to the lowest minimum"] = s.lowest
 		tests["leaves another instance's target alone"] = s.foreign
+		tests["is found by its marks"] = s.search
 		tests["names a missing target"] = s.missing
 	}
 	for name, test := range tests {
@@ -264,6 +265,23 @@ func (s system) missing(t *testing.T) {
 	err := p.drivers.Check(t.Context(), absent)
 	require.ErrorIs(t, err, schedule.ErrTargetMissing)
 	assert.ErrorContains(t, err, absent.String())
+}
+
+func (s system) search(t *testing.T) {
+	mine, p := s.fresh(t, 3)
+	p.sit.Instance = "sought-" + mine.ref.Kind()
+	p.cycle(schedule.Enforce, 10)
+	_, other := s.fresh(t, 3)
+	other.cycle(schedule.Enforce, 10)
+	unmarked, stranger := s.fresh(t, 3)
+
+	writes := s.wire.writes.Load()
+	result := stranger.drivers.Search(t.Context(), p.sit.Instance, []target.Ref{unmarked.ref})
+	assert.Equal(t, []target.Marked{{Ref: mine.ref, Marks: p.sit.Ownership.Marks}}, result.Found)
+	for _, gap := range result.Gaps {
+		assert.True(t, gap.OutOfReach, gap.Error())
+	}
+	assert.Equal(t, writes, s.wire.writes.Load())
 }
 
 // kills cuts one life of a target short at each of its writes in turn. A new process, with the

@@ -4,8 +4,10 @@ package driver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -64,6 +66,25 @@ func (d *Drivers) Check(ctx context.Context, ref target.Ref) error {
 	return t.use(func(s system) error { return s.Check(ctx) })
 }
 
+// Search lists the Kubernetes and AWS targets that carry the instance's marks, in order of name,
+// and the places that it could not search. It only reads, and starts no watch.
+//
+// It looks in the whole cluster and in the default AWS Region. The known targets, such as those of
+// a config and a store, add their Regions, and their namespaces where the whole cluster may not be
+// listed. They need no names for that. A target that is found is spelled as it is among the known.
+func (d *Drivers) Search(ctx context.Context, instance string, known []target.Ref) target.Search {
+	var s target.Search
+	if cluster, err := d.connect(); err == nil {
+		s = cluster.Search(ctx, instance, known)
+	} else {
+		inUse := slices.ContainsFunc(known, func(r target.Ref) bool { return r.Object() != nil })
+		s.Gaps = []target.Gap{{Place: "Kubernetes", Err: err, OutOfReach: !inUse && errors.Is(err, kube.ErrNoCluster)}}
+	}
+	s.Merge(aws.Search(ctx, instance, known))
+	slices.SortFunc(s.Found, func(a, b target.Marked) int { return cmp.Compare(a.Ref.String(), b.Ref.String()) })
+	return s
+}
+
 // Close ends all watches.
 func (d *Drivers) Close() {
 	d.mu.Lock()
@@ -104,22 +125,28 @@ func (d *Drivers) open(ref target.Ref, workload string) (*named, error) {
 
 func ready(s system) func() (system, error) { return func() (system, error) { return s, nil } }
 
-// inCluster connects at each use until that succeeds, so that a kubeconfig may appear late.
 func (d *Drivers) inCluster(open func(*kube.Cluster, target.Object) *kube.Target, name target.Object) func() (system, error) {
 	return func() (system, error) {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		if d.cluster == nil {
-			config, err := d.options.Kubernetes()
-			if err != nil {
-				return nil, err
-			}
-			if d.cluster, err = kube.Connect(config, d.options.Log); err != nil {
-				return nil, err
-			}
+		cluster, err := d.connect()
+		if err != nil {
+			return nil, err
 		}
-		return open(d.cluster, name), nil
+		return open(cluster, name), nil
 	}
+}
+
+// connect tries at each use until it succeeds, so that a kubeconfig may appear late.
+func (d *Drivers) connect() (*kube.Cluster, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.cluster != nil {
+		return d.cluster, nil
+	}
+	config, err := d.options.Kubernetes()
+	if err == nil {
+		d.cluster, err = kube.Connect(config, d.options.Log)
+	}
+	return d.cluster, err
 }
 
 // named puts a target's name before its errors.

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/internal/testbed"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -48,6 +49,32 @@ rules: [{apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs:
 	p.await(func(o observation) bool { return o.Ready != schedule.Unknown }) // with no restart
 	p.cycle(schedule.Enforce, 5)
 	f.require(t, 5, true)
+}
+
+func searchGaps(t *testing.T, c cluster) {
+	c = c.in(t, "sought", "floorcast-hpa")
+	p := c.start(t, c.hpa(t, "web", 3).ref)
+	p.sit.Instance = "lost"
+	p.cycle(schedule.Enforce, 8)
+	c.hpa(t, "copy", 3)
+	c.patch(t, hpas, "copy", `metadata: {annotations: {floorcast.io/marks: "v=1 instance=lost baseline=3 previous=3 floor=8 resets=0"},
+  ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: jobs, uid: x, controller: true}]}`)
+
+	result := p.drivers.Search(t.Context(), "lost", []target.Ref{{HPA: &target.Object{Namespace: "forbidden"}}})
+	assert.Empty(t, result.Found)
+	gaps := map[string]bool{}
+	for _, gap := range result.Gaps {
+		gaps[gap.Place] = gap.OutOfReach
+	}
+	assert.Equal(t, map[string]bool{
+		"hpa targets in forbidden": false, "hpa targets outside forbidden": true, "keda targets": true, "knative targets": true, "AWS": true,
+	}, gaps)
+
+	c.Grant("", "floorcast-hpa")
+	defer c.Kubectl("delete", "clusterrolebinding", "floorcast-hpa")
+	assert.EventuallyWithT(t, func(t *assert.CollectT) {
+		assert.Equal(t, []target.Marked{{Ref: target.Ref{HPA: c.object("web")}, Marks: p.sit.Ownership.Marks}}, p.drivers.Search(p.t.Context(), "lost", nil).Found)
+	}, testbed.Patience/4, 100*time.Millisecond, "with a ClusterRoleBinding, no target need be known")
 }
 
 func hpaStatus(t *testing.T, c cluster) {

@@ -45,6 +45,7 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T) cluster {
+	testbed.NoAWS(t)
 	c := cluster{Kube: testbed.StartKube(t)}
 	var err error
 	c.admin, err = kube.NewClient(c.Config(c.Admin))
@@ -195,7 +196,7 @@ func TestE2EKubernetes(t *testing.T) {
 	}
 	for name, test := range map[string]func(*testing.T, cluster){
 		"permissions": permissions, "hpa status": hpaStatus, "keda status": kedaStatus, "own writes": ownWrites, "many namespaces": manyNamespaces,
-		"new revision": newRevision, "split traffic": splitTraffic, "old knative": oldKnative,
+		"new revision": newRevision, "split traffic": splitTraffic, "old knative": oldKnative, "gaps of a search": searchGaps,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}
