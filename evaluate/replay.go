@@ -3,50 +3,48 @@ package evaluate
 import (
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
+	follow "github.com/floorcast/floorcast/schedule/demand"
 )
 
-// A follower feeds a tracker the samples of one signal as they become final, and hides the rest.
-type follower struct {
+// A playback hands a follower the samples of one signal as they become final, and hides the rest.
+type playback struct {
 	Signal
-	tracker *forecast.Tracker
-	final   time.Time
+	follower *follow.Follower
+	final    time.Time
 }
 
-func newFollower(s Signal) (*follower, error) {
-	f := &follower{Signal: s}
-	f.Options.Step = s.Load.Step
+func newPlayback(s Signal) (*playback, error) {
+	p := &playback{Signal: s}
+	p.Options.Step = s.Load.Step
 	var err error
-	f.tracker, err = forecast.NewTracker(f.Options, func(from, to time.Time) (series.Series, error) {
-		return f.Load.Slice(f.Load.Start, f.final).Slice(from, to), nil
+	p.follower, err = follow.New(p.Options, func(from, to time.Time) (series.Series, error) {
+		return p.Load.Slice(p.Load.Start, p.final).Slice(from, to), nil
 	})
-	return f, err
+	if err == nil {
+		p.follower.FromFile = s.FromFile
+	}
+	return p, err
 }
 
 // complete returns the end of the last step that is over at t.
-func (f *follower) complete(t time.Time) time.Time { return f.Load.Time(f.Load.Index(t)) }
+func (p *playback) complete(t time.Time) time.Time { return p.Load.Time(p.Load.Index(t)) }
 
-func (f *follower) advance(now time.Time) error {
-	through := f.tracker.Through()
-	f.final = f.complete(now.Add(-f.Settle))
-	fresh := f.Load.Slice(through, f.final)
-	if through.IsZero() || !fresh.End().Equal(f.final) {
-		fresh = series.Series{Start: f.final, Step: f.Load.Step}
-	}
-	if err := f.tracker.Observe(fresh); err != nil {
-		return fmt.Errorf("signal %q: %w", f.Name, err)
+func (p *playback) advance(now time.Time) error {
+	p.final = p.complete(now.Add(-p.Settle))
+	if err := p.follower.Advance(p.final, p.Load); err != nil {
+		return fmt.Errorf("signal %q: %w", p.Name, err)
 	}
 	return nil
 }
 
-func (f *follower) recent(now time.Time) series.Series {
-	return f.Load.Slice(f.final.Add(-schedule.RecentSpan), f.complete(now))
+func (p *playback) reading(now time.Time) follow.Reading {
+	return follow.Reading{Recent: p.Load.Slice(p.final.Add(-follow.RecentSpan), p.complete(now)), Settle: p.Settle}
 }
 
 // A variant is the contract, or one with other settings, and the floors that it has set.
@@ -110,10 +108,11 @@ type replay struct {
 	*Workload
 	period    series.Range
 	tick      time.Duration
-	followers []*follower
+	playbacks []*playback
 	scorers   [][]*scorer // for each signal: its own model, and then those that it is compared with
 	variants  []*variant  // none without a capacity
 	floors    series.Series
+	running   *simulation // today's autoscaler under the floors so far, where they depend on its replicas
 }
 
 func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*replay, error) {
@@ -128,16 +127,21 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 				continue
 			}
 			s.Options.Model = model
-			f, err := newFollower(s)
+			p, err := newPlayback(s)
 			if err != nil {
 				return nil, err
 			}
-			r.scorers[i] = append(r.scorers[i], newScorer(f, period))
+			r.scorers[i] = append(r.scorers[i], newScorer(p, w.Contract.Events, period))
 		}
-		r.followers = append(r.followers, r.scorers[i][0].follower)
+		r.playbacks = append(r.playbacks, r.scorers[i][0].playback)
 	}
 	if w.scales() {
-		r.variants = variants(w, w.Autoscaler.withDefaults(&w.Contract))
+		today := w.Autoscaler.withDefaults(&w.Contract)
+		r.variants = variants(w, today)
+		if len(r.variants[0].inputs.Target.ScaleUp) > 0 {
+			s := newSimulator(newDemand(w, period, r.tick), w.Contract.Warmup, 0)
+			r.running = s.begin(s.scalerOf(today), today)
+		}
 		r.floors = series.Series{Start: period.From, Step: w.step()}
 	}
 	return r, nil
@@ -184,17 +188,21 @@ func (r *replay) decide(now time.Time) {
 		if i > 0 && len(v.floors) == ticks {
 			break
 		}
+		if r.running != nil {
+			v.inputs.Target.Replicas = r.running.last.replicas
+		}
 		if v.updates {
-			for k, f := range r.followers {
-				v.inputs.Signals[k].Settle = f.Settle
-				v.inputs.Signals[k].Update(&v.contract, f.tracker, f.recent(now), v.inputs.Target.ScaleUp, now)
-				v.inputs.Signals[k].Backlog = math.NaN()
+			for k, p := range r.playbacks {
+				p.follower.Input(&v.inputs.Signals[k], &v.contract, p.reading(now), &v.inputs.Target, now)
 			}
 		}
 		_, v.state = schedule.Decide(&v.contract, v.state, v.inputs, now)
 		for len(v.floors) < ticks {
 			v.floors = append(v.floors, v.state.Floor)
 		}
+	}
+	if r.running != nil {
+		r.running.advance(ticks, r.variants[0].floors)
 	}
 	for r.floors.End().Sub(r.period.From) < until {
 		r.floors.Values = append(r.floors.Values, float64(r.variants[0].state.Floor))

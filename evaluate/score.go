@@ -6,6 +6,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A Score is one model's accuracy over the steps that end within Horizon of the time of the forecast,
@@ -67,7 +68,8 @@ func (e *errorSums) add(load float64, f *forecast.Forecast, i int) {
 
 // A scorer asks a tracker for an hour's forecast every ten minutes, and for a day's every few hours.
 type scorer struct {
-	*follower
+	*playback
+	events              []schedule.Event
 	load                series.Series // of the period
 	band                [p99 + 1]series.Series
 	sums                [len(horizons)]errorSums
@@ -76,10 +78,10 @@ type scorer struct {
 	failure             error // of the latest forecast
 }
 
-func newScorer(f *follower, period series.Range) *scorer {
-	s := &scorer{follower: f, load: f.Load.Slice(period.From, period.To)}
+func newScorer(p *playback, events []schedule.Event, period series.Range) *scorer {
+	s := &scorer{playback: p, events: events, load: p.Load.Slice(period.From, period.To)}
 	for q := range s.band {
-		s.band[q] = series.Missing(s.load.Start, s.load.End(), f.Load.Step)
+		s.band[q] = series.Missing(s.load.Start, s.load.End(), p.Load.Step)
 	}
 	return s
 }
@@ -87,7 +89,7 @@ func newScorer(f *follower, period series.Range) *scorer {
 // score forecasts from where the tracker stands, if it is time to. A tracker that cannot
 // forecast, as after a long gap, scores no points.
 func (s *scorer) score() {
-	from, step := s.tracker.Through(), s.Load.Step
+	from, step := s.follower.Forecaster().Through(), s.Load.Step
 	if from.Before(s.nextShort) {
 		return
 	}
@@ -97,7 +99,7 @@ func (s *scorer) score() {
 		reach, s.nextLong = day, from.Add(longEvery)
 	}
 	request := forecast.Request{From: from, Steps: int(max(1, reach/step)), Quantiles: scoredQuantiles}
-	if s.failure = s.tracker.Forecast(&s.forecast, request); s.failure != nil {
+	if s.failure = s.follower.Forecast(&s.forecast, s.events, request); s.failure != nil {
 		return
 	}
 	h := 0

@@ -16,7 +16,7 @@ import (
 func TestScoresAgainstTheirDefinitions(t *testing.T) {
 	// Two days of history differ by 4, and then the load is 10, 0 and 20.
 	load := series.Series{Start: monday, Step: 12 * time.Hour, Values: []float64{1, 9, 5, 5, 10, 0, 20}}
-	s := newScorer(&follower{Signal: Signal{Load: load}}, series.Range{From: load.Time(4), To: load.End()})
+	s := newScorer(&playback{Signal: Signal{Load: load}}, nil, series.Range{From: load.Time(4), To: load.End()})
 	f := forecast.Forecast{Values: [][]float64{p50: {8, 1, 14}, p90: {12, 2, 15}, p99: {13, 3, 20}}}
 	for i, v := range s.load.Values {
 		s.sums[0].add(v, &f, i)
@@ -30,15 +30,15 @@ func TestScoresAgainstTheirDefinitions(t *testing.T) {
 		1e-12)
 }
 
-func TestAFollowerLearnsOnlyWhatHasSettled(t *testing.T) {
+func TestAPlaybackHandsOverOnlyWhatHasSettled(t *testing.T) {
 	load := series.Series{Start: monday, Step: time.Minute, Values: phases[float64](5, 600)}
-	f, err := newFollower(Signal{Load: load, Settle: 150 * time.Second})
+	f, err := newPlayback(Signal{Load: load, Settle: 150 * time.Second})
 	require.NoError(t, err)
 	for _, minute := range []int{400, 401, 410} {
 		now := load.Time(minute).Add(10 * time.Second)
 		require.NoError(t, f.advance(now))
-		assert.Equal(t, load.Time(minute-3), f.tracker.Through())
-		assert.Equal(t, load.Time(minute), f.recent(now).End())
+		assert.Equal(t, load.Time(minute-3), f.follower.Forecaster().Through())
+		assert.Equal(t, load.Time(minute), f.reading(now).Recent.End())
 	}
 }
 

@@ -91,60 +91,88 @@ func newSimulator(d *demand, warmup time.Duration, split int) *simulator {
 
 // react runs the autoscaler a, which has its defaults, under floors, which may be nil.
 func (s *simulator) react(a Autoscaler, floors []int) (earlier, later tally) {
-	if a.Kind == HPA || a.Kind == QueueWorkers {
-		return s.run(newHPA(a, s.tick), a, floors)
-	}
-	return s.run(newAWSPolicy(a, s.tick), a, floors)
+	return s.run(s.scalerOf(a), a, floors)
 }
 
-// run starts at the size that the first load asks for. A replica is paid for from when it is asked
-// for, and serves a warm-up later; the newest go first. In a gap the scaler sees nothing and
-// only the floor acts. Gaps are not tallied.
+func (s *simulator) scalerOf(a Autoscaler) scaler {
+	if a.Kind == HPA || a.Kind == QueueWorkers {
+		return newHPA(a, s.tick)
+	}
+	return newAWSPolicy(a, s.tick)
+}
+
 func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later tally) {
-	var (
-		delay     = s.ticks(valueOr(a.MetricDelay, time.Minute))
-		idleAfter = s.ticks(cmp.Or(a.IdleAfter, 5*time.Minute))
-		warm      = highWater{span: s.duration(s.ticks(s.warmup) + 1)}
-		backlogs  = s.backlogs()
-		replicas  = min(max(wholeReplicas(s.first()/a.Target), *a.Min), a.Max)
-		lastBusy  = 0
-	)
+	x := s.begin(scaler, a)
+	x.advance(len(s.total), floors)
+	return x.earlier, x.later
+}
+
+// A simulation is one run that is under way. Its simulator can have no other meanwhile.
+type simulation struct {
+	*simulator
+	scaler           scaler
+	autoscaler       Autoscaler
+	delay, idleAfter int
+	warm             highWater
+	backlogs         []backlog
+
+	next           int // the first tick that has not run
+	lastBusy       int
+	last           reading
+	earlier, later tally
+}
+
+// begin starts at the size that the first load asks for.
+func (s *simulator) begin(scaler scaler, a Autoscaler) *simulation {
+	replicas := min(max(wholeReplicas(s.first()/a.Target), *a.Min), a.Max)
 	if _, ok := scaler.(passive); ok {
 		replicas = *a.Min
 	}
-	r, t := reading{replicas: replicas, ready: replicas}, &earlier
-	for i, total := range s.total {
-		if i == s.split {
-			t = &later
+	return &simulation{
+		simulator: s, scaler: scaler, autoscaler: a,
+		delay: s.ticks(valueOr(a.MetricDelay, time.Minute)), idleAfter: s.ticks(cmp.Or(a.IdleAfter, 5*time.Minute)),
+		warm: highWater{span: s.duration(s.ticks(s.warmup) + 1)}, backlogs: s.backlogs(),
+		last: reading{replicas: replicas, ready: replicas},
+	}
+}
+
+// advance runs the ticks before end. A replica is paid for from when it is asked for, and serves a
+// warm-up later; the newest go first. In a gap the scaler sees nothing and only the floor acts.
+// Gaps are not counted.
+func (x *simulation) advance(end int, floors []int) {
+	s, a, r := x.simulator, &x.autoscaler, &x.last
+	for ; x.next < end; x.next++ {
+		i, t := x.next, &x.earlier
+		if i >= s.split {
+			t = &x.later
 		}
-		s.pressure[i], s.ready[i] = s.pressureAt(i, backlogs), r.ready
-		seen := max(0, i-delay)
+		s.pressure[i], s.ready[i] = s.pressureAt(i, x.backlogs), r.ready
+		seen := max(0, i-x.delay)
 		r.at, r.pressure, r.served, r.min = s.duration(i), s.pressure[seen], s.ready[seen], *a.Min
 		if floors != nil {
 			r.min = max(r.min, min(floors[i], a.Max))
 		}
 		if r.pressure != 0 || s.total[seen] != 0 {
-			lastBusy = i
+			x.lastBusy = i
 		}
+		var replicas int
 		switch {
-		case r.min == 0 && i-lastBusy >= idleAfter:
-			replicas = 0
+		case r.min == 0 && i-x.lastBusy >= x.idleAfter:
 		case math.IsNaN(r.pressure):
-			replicas = max(replicas, r.min)
+			replicas = max(r.replicas, r.min)
 		default:
 			r.min = max(r.min, 1)
-			replicas = scaler.scale(r)
+			replicas = x.scaler.scale(*r)
 		}
 		changed := replicas != r.replicas && i > 0
-		r.replicas, r.ready = replicas, -warm.add(r.at, -replicas)
+		r.replicas, r.ready = replicas, -x.warm.add(r.at, -replicas)
 		s.replicas[i], s.ready[i] = replicas, r.ready
 		s.short[i] = false
-		if !math.IsNaN(total) {
-			s.serve(i, t, backlogs)
+		if !math.IsNaN(s.total[i]) {
+			s.serve(i, t, x.backlogs)
 			t.count(replicas, changed, replicas == a.Max)
 		}
 	}
-	return earlier, later
 }
 
 // pressureAt returns the replicas that the load fills at the start of tick i. For a queue, that is

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -12,19 +11,16 @@ import (
 // tomorrow returns the outlook at the end of the period, and its floors.
 func (r *replay) tomorrow() (Tomorrow, series.Series) {
 	own, now := r.variants[0], r.period.To
-	dayAhead := make([]forecast.Forecast, len(r.followers))
-	for i, f := range r.followers {
-		err := f.advance(now)
-		if err == nil {
-			dayAhead[i], err = schedule.DayAhead(&own.contract, f.tracker, now)
+	ahead := make([]schedule.DayAhead, len(r.playbacks))
+	for i, p := range r.playbacks {
+		if p.advance(now) == nil {
+			ahead[i] = p.follower.DayAhead(&own.contract, p.reading(now), now)
 		}
-		if err != nil {
-			return Tomorrow{Warnings: []string{fmt.Sprintf("there is no forecast of %q: %v", f.Name, err)}}, series.Series{}
+		if ahead[i].Knowledge != schedule.Forecasted {
+			return Tomorrow{Warnings: []string{fmt.Sprintf("there is no forecast of %q, which has too few recent samples", p.Name)}}, series.Series{}
 		}
 	}
-	status := own.inputs.Target
-	status.Floor = own.state.Floor
-	prospect := schedule.Outlook(&own.contract, dayAhead, status, now)
+	prospect := schedule.Outlook(&own.contract, ahead, own.state, nil, own.inputs.Target, now)
 
 	floors := series.Series{Start: prospect.Start, Step: prospect.Step}
 	for _, floor := range prospect.Floors {

@@ -11,6 +11,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
+	follow "github.com/floorcast/floorcast/schedule/demand"
 )
 
 // A Workload is what a backtest replays.
@@ -27,10 +28,11 @@ type Workload struct {
 
 // A Signal is the history of one measure of load.
 type Signal struct {
-	Name    string
-	Load    series.Series
-	Options forecast.Options
-	Settle  time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
+	Name     string
+	Load     series.Series
+	Options  forecast.Options
+	Settle   time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
+	FromFile bool          // a person chose the samples, so a steady rise is not taken for a raw counter
 }
 
 // Options choose what a backtest covers.
@@ -91,6 +93,9 @@ func (w *Workload) check(o Options) (series.Range, error) {
 		load := s.Load.Trim()
 		if len(load.Values) == 0 {
 			return data, fmt.Errorf("%w: signal %q has no samples", forecast.ErrShortHistory, s.Name)
+		}
+		if !s.FromFile && follow.IsCounter(load) {
+			return data, follow.ErrCounter
 		}
 		if load.Start.After(data.From) {
 			data.From = load.Start

@@ -15,6 +15,7 @@ const (
 	AlertStaleData    AlertKind = "stale_data"
 	AlertTarget       AlertKind = "target_unusable"
 	AlertOtherWriter  AlertKind = "other_writer"
+	AlertWrongQuery   AlertKind = "wrong_query"
 	AlertNotInEffect  AlertKind = "not_in_effect"
 	AlertCapped       AlertKind = "capped"
 	AlertCollapse     AlertKind = "load_collapse"
@@ -25,9 +26,14 @@ const (
 // AlertKinds lists every kind, the most pressing first.
 func AlertKinds() []AlertKind {
 	return []AlertKind{
-		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertNotInEffect,
+		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertWrongQuery, AlertNotInEffect,
 		AlertCapped, AlertCollapse, AlertGuard, AlertPoorForecast,
 	}
+}
+
+// Failing reports whether floors are then not being forecast, or not reaching the target. Any other kind is a warning.
+func (k AlertKind) Failing() bool {
+	return k == AlertNoForecast || k == AlertStaleData || k == AlertTarget || k == AlertOtherWriter
 }
 
 var alertOf = map[ReasonKind]AlertKind{
@@ -38,6 +44,8 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonRefused:       AlertTarget,
 	ReasonOtherInstance: AlertOtherWriter,
 	ReasonOtherWriter:   AlertOtherWriter,
+	ReasonCoarse:        AlertWrongQuery,
+	ReasonPerReplica:    AlertWrongQuery,
 	ReasonInert:         AlertNotInEffect,
 	ReasonNotReady:      AlertNotInEffect,
 	ReasonMax:           AlertCapped,
@@ -48,6 +56,12 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonGuardUnread:   AlertGuard,
 	ReasonGuardLapsed:   AlertGuard,
 	ReasonFlat:          AlertPoorForecast,
+}
+
+// Alert returns the kind of alert that r raises, if it raises one.
+func (r Reason) Alert() (AlertKind, bool) {
+	kind, ok := alertOf[r.Kind]
+	return kind, ok
 }
 
 // Alerts returns what needs attention in d, or nil if the workload is healthy.

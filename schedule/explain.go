@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -19,17 +18,12 @@ func (d *Decision) Summary() string {
 	return d.movement() + ": " + d.words(d.Cause())
 }
 
-// lessNeeded opens the words of a rule that slows a fall.
-const lessNeeded = "less is needed"
-
 // words gives a reason as it bears on this decision. A target that is given back falls whatever its load needs.
 func (d *Decision) words(r Reason) string {
-	text := r.String()
-	rest, slowed := strings.CutPrefix(text, lessNeeded)
-	if slowed && slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Kind == ReasonReleased || r.Kind == ReasonReturning }) {
-		return "the target is going back to its baseline" + rest
+	if delay := r.delayWords(); delay != "" && (d.Has(ReasonReleased) || d.Has(ReasonReturning)) {
+		return "the target is going back to its baseline" + delay
 	}
-	return text
+	return r.String()
 }
 
 // Explain gives the summary, and then every term of the decision with its arithmetic, a line each.
@@ -125,9 +119,13 @@ func (r Reason) forecastWords() string {
 		return fmt.Sprintf("%s is back from a drop to %s, so the usual %s is still planned for", r.signal(), number(r.Value), number(r.Expected))
 	case ReasonGlitch:
 		return fmt.Sprintf("%s read %s at %s, against a usual %s; that is taken for a glitch unless it lasts over %s, and left to the autoscaler",
-			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(glitchLimit))
+			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(GlitchLimit))
 	case ReasonFlat:
 		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), percent(r.Value))
+	case ReasonCoarse:
+		return fmt.Sprintf("samples of %s come only every %s, which is more than its step; set `step: %[2]s`", r.signal(), span(time.Duration(r.Value)*time.Second))
+	case ReasonPerReplica:
+		return fmt.Sprintf("%d replicas run, yet %s stays near what one takes, as an average per replica would; if it is one, sum over the replicas instead", r.Replicas, r.signal())
 	case ReasonMultiplied:
 		return fmt.Sprintf("for %s, %s is taken as %s times the ordinary forecast, or the live one if that is higher", named("the event", r.Detail), r.signal(), number(r.Value))
 	}
@@ -144,12 +142,8 @@ func (r Reason) limitWords() string {
 		return fmt.Sprintf("%s caps the floor at %d: a limit of %s, at %s a replica", named("the ceiling", r.Name), r.Replicas, number(r.Value), number(r.Capacity))
 	case ReasonTargetMax:
 		return fmt.Sprintf("the target's own maximum caps the floor at %d; floorcast never changes that, so raise it on the target", r.Replicas)
-	case ReasonHold:
-		return lessNeeded + ", but it must stay so until " + stamp(r.Time) + " before the floor falls"
-	case ReasonInterval:
-		return lessNeeded + ", and the next step down is due at " + stamp(r.Time)
-	case ReasonStep:
-		return lessNeeded + fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
+	case ReasonHold, ReasonInterval, ReasonStep:
+		return "less is needed" + r.delayWords()
 	case ReasonGuard:
 		return named("the guard", r.Name) + " is true, so the floor may not fall"
 	case ReasonGuardUnread:
@@ -166,6 +160,19 @@ func (r Reason) limitWords() string {
 		return "falls are frozen " + r.order()
 	case ReasonPause:
 		return "writes are paused " + r.order()
+	}
+	return ""
+}
+
+// delayWords continues a sentence with how the reason slows a fall. It is empty for any other reason.
+func (r Reason) delayWords() string {
+	switch r.Kind {
+	case ReasonHold:
+		return ", but it must stay so until " + stamp(r.Time) + " before the floor falls"
+	case ReasonInterval:
+		return ", and the next step down is due at " + stamp(r.Time)
+	case ReasonStep:
+		return fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
 	}
 	return ""
 }

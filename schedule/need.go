@@ -118,7 +118,7 @@ func (x *deciding) askScheduled() {
 func (x *deciding) askFrom(r Reason, wait, early time.Duration) {
 	if wait <= 0 || wait < early {
 		x.ask(r)
-	} else if len(x.in.Target.ScaleUp) > 0 && wait < early+longestRamp {
+	} else if len(x.in.Target.ScaleUp) > 0 && wait < early+LongestRamp {
 		if ramp := x.ramp(r.Name, r.Replicas, wait-early, early); ramp.Replicas > x.d.Floor {
 			x.ask(ramp)
 		}

@@ -9,18 +9,25 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// DayAhead returns the forecast that [Outlook] takes for one signal: the median and the
-// contract's quantile for a day and a lead from now, with events applied. It may read history.
-func DayAhead(c *Contract, t *forecast.Tracker, now time.Time) (forecast.Forecast, error) {
-	if t == nil || t.Through().IsZero() {
-		return forecast.Forecast{}, forecast.ErrShortHistory
+// A DayAhead is the load of one signal that floors will plan for in the next day and a lead. The
+// package demand makes one. The zero value has no forecast.
+type DayAhead struct {
+	Knowledge Knowledge
+	Load      forecast.Forecast // the median and then the bad case, if Knowledge is Forecasted
+}
+
+// peak returns the peak of the load over [from, to).
+func (a *DayAhead) peak(from, to time.Time) Peak {
+	if a.Knowledge != Forecasted {
+		return Peak{}
 	}
-	in := SignalInput{work: &workspace{}}
-	if err := in.work.fetch(c, t, series.Series{}, now, day+c.Lead); err != nil {
-		return forecast.Forecast{}, err
+	highest := func(q int) (peak float64) {
+		for _, v := range a.Load.Series(q).Slice(from.Add(1-a.Load.Step), to).Values {
+			peak = max(peak, v)
+		}
+		return peak
 	}
-	in.applyEvents(c, now)
-	return in.work.live, nil
+	return Peak{highest(0), highest(1)}
 }
 
 // A Prospect is the floors of the next 24 hours, if the forecast holds and nobody steps in.
@@ -52,85 +59,91 @@ func (w CeilingWarning) String() string {
 	return fmt.Sprintf("%s meets a cap at %s and peaks at %s, %s: %s", what, stamp(w.At), count(w.Needed), short, w.Limit)
 }
 
-// Outlook replays [Decide] over the next 24 hours, and warns of each cap that the need meets
-// in them, or in a later event. dayAhead holds the result of [DayAhead] for each signal; an
-// empty one asks for nothing. A later event's multiplier is applied to the day's peak.
-func Outlook(c *Contract, dayAhead []forecast.Forecast, status TargetStatus, now time.Time) Prospect {
+// Outlook carries [Decide] on over the next 24 hours, from the state, the overrides and the target of
+// the present, and warns of each cap that the need meets in them or in a later event. ahead has an
+// entry for each signal. Guards are taken as false, and every write as a success. A later event's
+// multiplier is applied to the day's peak.
+func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, target TargetStatus, now time.Time) Prospect {
 	const step = 5 * time.Minute
 	p := Prospect{Start: series.Align(now, step), Step: step, Floors: make([]int, day/step)}
 
 	replay := *c
 	replay.Guards, replay.Cycle = nil, max(c.cycle(), step)
-	in := Inputs{Signals: make([]SignalInput, len(c.Signals))}
-	in.Target = TargetStatus{Baseline: status.Baseline, Floor: status.Floor, Max: status.Max, Bounded: status.Bounded}
-	limits := c.limits(&status)
-	warnings := make([]CeilingWarning, len(limits))
-	peaks := make([]Peak, len(c.Signals))
-	var state State
+	in := Inputs{Signals: make([]SignalInput, len(ahead)), Overrides: overrides, Target: target}
+	in.Target.ScaleUp, in.Target.Rollout = nil, false
+	var warnings ceilingWarnings
+	peaks := make([]Peak, len(ahead))
 	for n := range p.Floors {
-		when := p.Start.Add(time.Duration(n) * step)
-		for i := range in.Signals {
-			in.Signals[i].Knowledge = Expired
-			if i < len(dayAhead) && len(dayAhead[i].Values) > 0 {
-				in.Signals[i].Knowledge, in.Signals[i].Peak = Forecasted, peakWithin(&dayAhead[i], c.Quantile, when, when.Add(max(c.Lead, step)))
-				if !slices.ContainsFunc(c.Events, func(e Event) bool { return e.To.After(when) && e.From.Before(when.Add(c.Lead)) }) {
-					peaks[i] = peaks[i].atLeast(in.Signals[i].Peak)
-				}
+		start := p.Start.Add(time.Duration(n) * step)
+		when := start.Add(now.Sub(p.Start)) // or the first hold and the first step would come late
+		ordinary := !slices.ContainsFunc(c.Events, func(e Event) bool { return e.To.After(start) && e.From.Before(start.Add(c.Lead)) })
+		for i := range ahead {
+			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
+			if ordinary {
+				peaks[i] = peaks[i].AtLeast(in.Signals[i].Peak)
 			}
 		}
 		var d Decision
 		d, state = Decide(&replay, state, in, when)
+		in.Target.Take(d.Floor, when)
 		p.Floors[n] = d.Floor
-		for i, limit := range limits {
-			// A workload whose minimum is its cap is fixed in size on purpose.
-			if d.Wanted > max(d.Baseline, c.Min) {
-				warnings[i].meet(limit, d.Wanted, when)
-			}
+		// A workload whose minimum is its cap is fixed in size on purpose.
+		if d.Wanted > max(d.Baseline, c.Min) {
+			warnings.meet(c.limits(&target, capAt(overrides, when)), "", d.Wanted, start)
 		}
 	}
-	warnings = append(warnings, c.laterEvents(limits, peaks, now)...)
-	p.Warnings = slices.DeleteFunc(warnings, func(w CeilingWarning) bool { return w.At.IsZero() })
-	slices.SortStableFunc(p.Warnings, func(a, b CeilingWarning) int { return a.At.Compare(b.At) })
+	for _, e := range c.Events {
+		if !e.From.Before(now.Add(day)) {
+			needed := e.Min
+			for i, peak := range peaks {
+				needed = max(needed, c.need(&c.Signals[i], peak.Times(e.Multiplier)))
+			}
+			warnings.meet(c.limits(&target, capAt(overrides, e.From)), e.Name, needed, e.From)
+		}
+	}
+	slices.SortStableFunc(warnings, func(a, b CeilingWarning) int { return a.At.Compare(b.At) })
+	p.Warnings = warnings
 	return p
 }
 
-func (w *CeilingWarning) meet(limit Reason, needed int, when time.Time) {
-	if needed < limit.Replicas {
-		return
+// Take makes t what it is once the floor has been written to it at the given time.
+func (t *TargetStatus) Take(floor int, at time.Time) {
+	switch {
+	case floor > t.Floor:
+		t.LastRise = at
+	case floor < t.Floor:
+		t.LastFall = at
 	}
-	if w.At.IsZero() {
-		w.Limit, w.At = limit, when
-	}
-	w.Needed = max(w.Needed, needed)
-	w.Shortfall = w.Needed - limit.Replicas
+	t.Floor = floor
 }
 
-func (c *Contract) laterEvents(limits []Reason, peaks []Peak, now time.Time) []CeilingWarning {
-	var warnings []CeilingWarning
-	for _, e := range c.Events {
-		if e.From.Before(now.Add(day)) {
+type ceilingWarnings []CeilingWarning
+
+// meet warns of each limit that the need reaches. The next 24 hours share one warning for a limit.
+func (all *ceilingWarnings) meet(limits []Reason, event string, needed int, when time.Time) {
+	for _, limit := range limits {
+		if needed < limit.Replicas {
 			continue
 		}
-		needed := e.Min
-		for i, p := range peaks {
-			needed = max(needed, c.need(&c.Signals[i], p.times(e.Multiplier)))
+		i := slices.IndexFunc(*all, func(w CeilingWarning) bool { return w.Limit == limit && w.Event == event })
+		if i < 0 {
+			i, *all = len(*all), append(*all, CeilingWarning{Limit: limit, Event: event, At: when})
 		}
-		for _, limit := range limits {
-			w := CeilingWarning{Event: e.Name}
-			w.meet(limit, needed, e.From)
-			warnings = append(warnings, w)
-		}
+		w := &(*all)[i]
+		w.Needed = max(w.Needed, needed)
+		w.Shortfall = w.Needed - limit.Replicas
 	}
-	return warnings
 }
 
 // limits lists every cap. The contract's max is left out where it only repeats the target's.
-func (c *Contract) limits(t *TargetStatus) []Reason {
+func (c *Contract) limits(t *TargetStatus, override *Override) []Reason {
 	var limits []Reason
 	if t.Bounded {
 		limits = append(limits, Reason{Kind: ReasonTargetMax, Replicas: t.Max})
 	}
-	if c.Max > 0 && (!t.Bounded || t.Max != c.Max) {
+	if override != nil {
+		limits = append(limits, override.reason(ReasonCapOverride))
+	} else if c.Max > 0 && (!t.Bounded || t.Max != c.Max) {
 		limits = append(limits, Reason{Kind: ReasonMax, Replicas: c.Max})
 	}
 	for _, ceiling := range c.Ceilings {
@@ -139,17 +152,9 @@ func (c *Contract) limits(t *TargetStatus) []Reason {
 	return limits
 }
 
-// peakWithin returns the peak of f over [from, to). A quantile that f lacks counts as 0.
-func peakWithin(f *forecast.Forecast, quantile float64, from, to time.Time) Peak {
-	highest := func(q float64) float64 {
-		i := slices.Index(f.Quantiles, q)
-		if i < 0 {
-			return 0
-		}
-		if values := f.Series(i).Slice(from.Add(1-f.Step), to).Values; len(values) > 0 {
-			return slices.Max(values)
-		}
-		return 0
-	}
-	return Peak{highest(0.5), highest(quantile)}
+// capAt returns the cap override that is in force at a time, or nil.
+func capAt(overrides []Override, when time.Time) *Override {
+	x := deciding{in: Inputs{Overrides: overrides}, now: when}
+	x.readOverrides()
+	return x.cap
 }

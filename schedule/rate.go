@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// longestRamp bounds how much earlier than usual a rise starts in order to keep to a scale-up rate.
-const longestRamp = 45 * time.Minute
+// LongestRamp bounds how much earlier than usual a rise starts in order to keep to a scale-up rate.
+const LongestRamp = 45 * time.Minute
 
 // A rate is the owner's limits on scaling up, as a floor that moves once a cycle can keep them.
 type rate struct {

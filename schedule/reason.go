@@ -60,6 +60,8 @@ const (
 	ReasonGlitch     ReasonKind = "glitch"      // load read Value at Time
 	ReasonFlat       ReasonKind = "flat"        // the model's error is Value times a flat line's
 	ReasonMultiplied ReasonKind = "multiplied"  // event Detail multiplies the ordinary forecast by Value
+	ReasonCoarse     ReasonKind = "coarse"      // samples come every Value seconds, which is more than a step
+	ReasonPerReplica ReasonKind = "per_replica" // the load stays near one replica's, though Replicas run
 )
 
 // Reasons that cap the floor at Replicas.

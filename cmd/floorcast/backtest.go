@@ -50,9 +50,6 @@ func runBacktest(cmd *cobra.Command, flags *backtestFlags) error {
 		return err
 	}
 	defer set.Close()
-	if f := cmd.Flags(); !f.Changed("csv") && !f.Changed("json") { // a file may be a made-up trend
-		refuseCounters(set.Workloads)
-	}
 	if flags.floorsOut != "" && !options.Scales(set.Workloads) {
 		return usagef("--floors-out needs --capacity, the load at which one replica is full")
 	}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 const mostQuantiles = 99
@@ -71,6 +73,7 @@ func (f *forecastFlags) check() error {
 type forecastJob struct {
 	name   string
 	signal history.Signal
+	events []schedule.Event
 
 	forecast forecast.Forecast
 	basis    forecast.Basis
@@ -117,6 +120,9 @@ func forecastJobs(set *history.Set) (jobs []forecastJob) {
 	for _, w := range set.Workloads {
 		for _, signal := range w.Signals {
 			job := forecastJob{name: w.Name, signal: signal}
+			if w.Config != nil {
+				job.events = w.Config.Contract().Events
+			}
 			if len(w.Signals) > 1 {
 				job.name += "/" + signal.Name
 			}
@@ -145,11 +151,12 @@ func (j *forecastJob) run(ctx context.Context, flags *forecastFlags) error {
 	if err != nil {
 		return err
 	}
-	tracker, err := forecast.Fit(j.signal.Options, load)
+	follower, err := demand.Fit(j.signal.Options, load)
 	if err != nil {
 		return err
 	}
-	j.basis, j.skill = tracker.Basis(), tracker.Skill()
+	follower.FromFile = j.signal.FromFile
+	j.basis, j.skill = follower.Forecaster().Basis(), follower.Forecaster().Skill()
 	steps := int((flags.horizon + load.Step - 1) / load.Step)
-	return tracker.Forecast(&j.forecast, forecast.Request{From: load.End(), Steps: steps, Quantiles: flags.quantiles})
+	return follower.Forecast(&j.forecast, j.events, forecast.Request{From: load.End(), Steps: steps, Quantiles: flags.quantiles})
 }

@@ -50,7 +50,7 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 		if err != nil {
 			return nil, err
 		}
-		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle})
+		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle, FromFile: s.FromFile})
 	}
 	w.Contract = schedule.Contract{
 		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: DefaultWarmup, Cycle: w.Signals[0].Load.Step,

@@ -157,7 +157,7 @@ func TestEachMistakeHasOneFindingWithItsFix(t *testing.T) {
 		"only NaN":                {query("nan"), nil, Problem, "division by zero"},
 		"a source that is down":   {query("down"), nil, Problem, `source "main": unreachable`},
 		"too little history":      {query("young"), nil, Problem, "too little history: 8h55m"},
-		"a metric that stopped":   {query("stopped"), nil, Problem, "the newest sample is 3h old"},
+		"a metric that stopped":   {query("stopped"), nil, Problem, "there is no data on the load since Wed 4 Mar 03:00 UTC"},
 		"a step that is too fine": {query("sparse"), nil, Warning, "set `step: 15m`"},
 		"a Grafana variable":      {query("rate(x[$__interval])"), nil, Problem, "Grafana variable"},
 		"a broken guard":          {web("query: load, capacity: 80", ", guards: [{name: g, query: down}]"), nil, Problem, "guard g"},
@@ -207,7 +207,7 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	report, text := once.check(t, false, fmt.Sprintf(fleet, "a"))
 	require.Len(t, report.Workloads[0].Members, 3, "without the one that has been silent for a week")
 	assert.Zero(t, report.Problems, text)
-	assert.Contains(t, text, "a-new: signal load: too little history")
+	assert.Contains(t, text, "a-new: signal load: there is no forecast of the load: too little history")
 
 	twice.denied = errors.New("needs patch")
 	report, text = twice.check(t, false, fmt.Sprintf(fleet, "a"), fmt.Sprintf(fleet, "shop"), strings.Replace(query("load"), "name: web}", "name: cart}", 1))

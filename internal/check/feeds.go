@@ -11,6 +11,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // feeds asks each distinct query once, and keeps a history only until its last workload has taken it.
@@ -136,10 +137,7 @@ func (h *history) add(b ingest.Batch) {
 	}
 }
 
-// staleAfter is how far the newest sample may lag the newest final step.
-const staleAfter = 15 * time.Minute
-
 func (h *history) stale(s series.Series) bool {
 	at, _, ok := s.Last()
-	return !ok || h.To.Sub(at) > s.Step+max(staleAfter, 2*s.Step)
+	return !ok || h.To.Sub(at) > s.Step+demand.Patience(0, s.Step)
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // answers holds what the queries of one workload, or of a whole fleet, returned. What could not be
@@ -20,9 +22,6 @@ type answers struct {
 	replicas map[string]float64
 }
 
-// retirement is how long after its last sample a member of a fleet is still a workload.
-const retirement = 7 * day
-
 // members returns the label values of a fleet, in order.
 func (a *answers) members(now time.Time) []string {
 	values := map[string]bool{}
@@ -31,7 +30,7 @@ func (a *answers) members(now time.Time) []string {
 			continue
 		}
 		for value, s := range h.members {
-			if at, _, _ := s.Last(); now.Sub(at) < retirement {
+			if at, _, _ := s.Last(); now.Sub(at) < schedule.StaleLimit {
 				values[value] = true
 			}
 		}
@@ -142,9 +141,9 @@ func (k *checker) counterFix(feed config.Feed) string {
 func weighCounter(advice []ingest.Advice, h *history, fix string) []ingest.Advice {
 	rising, long := 0, false
 	for _, s := range h.members {
-		if ingest.OnlyRises(s) {
+		if demand.OnlyRises(s) {
 			rising++
-			long = long || ingest.IsCounter(s)
+			long = long || demand.IsCounter(s)
 		}
 	}
 	named := slices.IndexFunc(advice, func(a ingest.Advice) bool { return a.IfCounter })

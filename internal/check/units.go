@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/floorcast/floorcast/forecast/series"
 )
@@ -12,7 +13,7 @@ const (
 	unitError = 15
 	// absurd is a typical need that, with nothing to compare it with, is likelier a wrong unit.
 	absurd = 5000
-	// severalReplicas is the count from which a load that never fills two replicas is suspect.
+	// severalReplicas is the count from which a load that hardly fills one is suspect.
 	severalReplicas = 4
 )
 
@@ -23,7 +24,7 @@ func (x *inspection) units(loads []series.Series) bool {
 	if x.out.Running != nil {
 		running = float64(*x.out.Running)
 	}
-	busiest, typicalOfBusiest, peakOfBusiest := -1, 0.0, 0.0
+	busiest, peakOfBusiest := -1, 0.0
 	for i, s := range loads {
 		if len(s.Values) == 0 {
 			continue
@@ -34,20 +35,14 @@ func (x *inspection) units(loads []series.Series) bool {
 		typical, peak, now = signal.Fills(typical), signal.Fills(peak), signal.Fills(now)
 		sound = x.fitsUnder(i, typical, now, running) && sound
 		if peak > peakOfBusiest {
-			busiest, typicalOfBusiest, peakOfBusiest = i, typical, peak
+			busiest, peakOfBusiest = i, peak
 		}
 	}
 
 	// Too low a load shows only where no signal accounts for replicas that an autoscaler asked for.
-	if busiest < 0 || running < severalReplicas || running <= float64(x.status.Floor) {
-		return sound
-	}
-	subject := signalSubject(x.w.Signals[busiest])
-	switch {
-	case peakOfBusiest <= 1.5 && typicalOfBusiest >= 0.2:
-		x.add(Warning, subject, "%.0f replicas run, yet the load stays near what one takes, as an average per replica would; if it is one, sum over the replicas instead", running)
-	case peakOfBusiest*unitError < running:
-		x.add(Warning, subject, "%.0f replicas run, yet the week's peak would fill only %.2g; %s", running, peakOfBusiest, x.unitFix(busiest, peakOfBusiest/running))
+	if busiest >= 0 && running >= severalReplicas && running > float64(x.status.Floor) && peakOfBusiest*unitError < running {
+		x.add(Warning, signalSubject(x.w.Signals[busiest]), "%.0f replicas run, yet the week's peak would fill only %.2g; %s",
+			running, peakOfBusiest, x.unitFix(busiest, peakOfBusiest/running))
 	}
 	return sound
 }
@@ -85,4 +80,11 @@ func (x *inspection) unitFix(i int, ratio float64) string {
 		return fmt.Sprintf("%s: for cores against millicores, set `capacity: %g`", general, s.Capacity/1000)
 	}
 	return general
+}
+
+// levels returns the median and the 99th percentile of the last week of s, which ends with a sample.
+func levels(s series.Series) (typical, peak float64) {
+	values := slices.DeleteFunc(slices.Clone(s.Tail(week).Values), math.IsNaN)
+	slices.Sort(values)
+	return values[len(values)/2], values[len(values)*99/100]
 }

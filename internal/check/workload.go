@@ -2,15 +2,14 @@ package check
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // An inspection is the check of one workload, or one member of a fleet, once its queries have run.
@@ -30,15 +29,21 @@ func (k *checker) workload(ctx context.Context, w *config.Workload, a *answers, 
 	if n, ok := a.replicas[w.MemberName()]; ok && out.Running == nil && !math.IsNaN(n) {
 		out.Running = new(int(math.Round(n)))
 	}
+	if out.Running != nil {
+		x.status.Replicas = *out.Running
+	}
 	loads := make([]series.Series, len(w.Signals)) // empty where nothing can be concluded
+	ahead := make([]schedule.DayAhead, len(w.Signals))
 	for i := range w.Signals {
 		if s, ok := x.signal(i); ok && !a.doubted[i] {
-			loads[i] = s
+			loads[i], ahead[i] = s, x.follow(i, s)
 		}
 	}
 	x.guards()
 	if x.units(loads) {
-		x.outlook(loads)
+		for _, warning := range schedule.Outlook(&x.contract, ahead, schedule.State{}, nil, x.status, x.Now).Warnings {
+			x.add(Warning, "ceiling", "%s", warning)
+		}
 	}
 	return x.status.Baseline
 }
@@ -48,51 +53,78 @@ func (x *inspection) add(severity Severity, subject, format string, args ...any)
 }
 
 const (
-	// weekly is the history from which each day of the week has been seen.
-	weekly = 7 * day
+	day  = 24 * time.Hour
+	week = 7 * day
 	// gapShare is the share of missing steps that is worth a warning.
 	gapShare = 0.05
 )
 
-// signal reports on the history of signal i, and returns it if there is any. In a fleet, members
-// come and go, so what would be a problem of one workload is a warning.
+// severity is that of what would make the service fail this workload. In a fleet, members come and
+// go, so it is only a warning.
+func (x *inspection) severity() Severity { return problemIf(x.w.ForEach == "") }
+
+// signal describes the history of signal i, and returns it if there is any.
 func (x *inspection) signal(i int) (series.Series, bool) {
 	h, member := x.answers.signals[i], x.w.MemberName()
 	if h == nil {
 		return series.Series{}, false
 	}
-	subject, severity := signalSubject(x.w.Signals[i]), problemIf(x.w.ForEach == "")
 	s := h.members[member].Trim()
 	at, value, ok := s.Last()
 	if !ok {
-		x.add(severity, subject, "%v", h.last.Missing(member))
+		x.add(x.severity(), signalSubject(x.w.Signals[i]), "%v", h.last.Missing(member))
 		return s, false
 	}
-	lengths := gaps(s)
+	lengths := s.Gaps()
 	longest := time.Duration(slices.Max(append(lengths, 0))) * s.Step
 	x.out.Signals = append(x.out.Signals, Signal{
-		Name: x.w.Signals[i].Name, From: s.Start, HistorySeconds: measured(s).Seconds(),
+		Name: x.w.Signals[i].Name, From: s.Start, HistorySeconds: s.MeasuredTime().Seconds(),
 		Gaps: len(lengths), LongestGapSeconds: longest.Seconds(),
 		Latest: value, LatestAt: at, Implies: x.contract.Need(i, value), Backlog: x.backlog(i),
 	})
-
-	if h.stale(s) {
-		x.add(severity, subject, "the newest sample is %s old; check that the metric is still collected, or set empty_is_zero if no samples means no load", span(x.Now.Sub(s.End())))
-	}
-	switch every, sparse := cadence(s); {
-	case sparse:
-		// CloudWatch's sum over five minutes would pass for that of one.
-		x.add(problemIf(x.config.Sources[x.w.Feed(i).Source].CloudWatch != nil), subject,
-			"samples come every %s but the step is %s; set `step: %[1]s`", span(every), span(s.Step))
-	case measured(s) < forecast.MinHistory:
-		x.add(severity, subject, "too little history: %s, and a forecast needs %s; wait, or seed it with `floorcast import`", span(measured(s)), span(forecast.MinHistory))
-	case float64(s.Measured()) < (1-gapShare)*float64(len(s.Values)):
-		x.add(Warning, subject, "%.0f%% of the steps have no sample; widen the query's window, or set empty_is_zero if no samples means no load",
-			100*(1-float64(s.Measured())/float64(len(s.Values))))
-	case s.End().Sub(s.Start) < min(weekly, h.To.Sub(h.From)-staleAfter-2*s.Step):
-		x.add(Warning, subject, "%s of history shows no weekly pattern yet; `floorcast serve` keeps what it reads, and `floorcast import` seeds more", span(measured(s)))
-	}
 	return s, true
+}
+
+// remedies go with the reasons whose own words say what the floor does, and not what a person can do.
+var remedies = map[schedule.ReasonKind]string{
+	schedule.ReasonStale: "; check that the metric is still collected, raise the source's settle if it is always this late, or set empty_is_zero if no samples means no load",
+}
+
+// follow takes signal i down the service's own path, reports what that finds wrong with it, and
+// returns the coming day.
+func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
+	h, subject := x.answers.signals[i], signalSubject(x.w.Signals[i])
+	follower, err := demand.New(x.w.TrackerOptions(i), func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
+	if err == nil {
+		err = follower.Advance(h.To, load)
+	}
+	if err != nil {
+		x.add(Problem, subject, "%v", err)
+		return schedule.DayAhead{}
+	}
+	reading := demand.Reading{Recent: load, Settle: x.readers[x.w.Feed(i).Source].Settle(x.w.Feed(i).Query)}
+	var in schedule.SignalInput
+	follower.Input(&in, &x.contract, reading, &x.status, x.Now)
+	sound := true
+	for _, note := range in.Notes {
+		// A poor forecast is a matter for the backtest, which says what it costs.
+		if kind, alerts := note.Alert(); alerts && kind != schedule.AlertPoorForecast {
+			severity := Warning
+			if kind.Failing() {
+				severity = x.severity()
+			}
+			x.add(severity, subject, "%s%s", note, remedies[note.Kind])
+			sound = false
+		}
+	}
+	switch missing := 1 - float64(load.Measured())/float64(len(load.Values)); {
+	case !sound:
+	case missing > gapShare:
+		x.add(Warning, subject, "%.0f%% of the steps have no sample; widen the query's window, or set empty_is_zero if no samples means no load", 100*missing)
+	case load.End().Sub(load.Start) < min(week, h.To.Sub(h.From)-time.Hour):
+		x.add(Warning, subject, "%s of history shows no weekly pattern yet; `floorcast serve` keeps what it reads, and `floorcast import` seeds more", span(load.MeasuredTime()))
+	}
+	return follower.DayAhead(&x.contract, reading, x.Now)
 }
 
 func (x *inspection) backlog(i int) *float64 {
@@ -121,28 +153,5 @@ func (x *inspection) guards() {
 		default:
 			x.out.Guards = append(x.out.Guards, Guard{Name: g.Name, Active: value > 0})
 		}
-	}
-}
-
-// outlook warns of each cap that the need will meet in the next 24 hours, or in a later event.
-func (x *inspection) outlook(loads []series.Series) {
-	if x.contract.Max == 0 && len(x.contract.Ceilings) == 0 && !x.status.Bounded {
-		return
-	}
-	ahead := make([]forecast.Forecast, len(loads))
-	for i, s := range loads {
-		if len(s.Values) == 0 || x.Now.Sub(s.End()) > retirement {
-			continue
-		}
-		tracker, err := forecast.Fit(x.w.TrackerOptions(i), s)
-		if err == nil {
-			ahead[i], err = schedule.DayAhead(&x.contract, tracker, x.Now)
-		}
-		if told := errors.Is(err, forecast.ErrShortHistory) && measured(s) < forecast.MinHistory; err != nil && !told {
-			x.add(Warning, signalSubject(x.w.Signals[i]), "no forecast: %v", err)
-		}
-	}
-	for _, warning := range schedule.Outlook(&x.contract, ahead, x.status, x.Now).Warnings {
-		x.add(Warning, "ceiling", "%s", warning)
 	}
 }

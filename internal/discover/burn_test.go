@@ -13,6 +13,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // A Java service: its pods burn CPU until they are ready, and some more while the JIT compiles.
@@ -111,7 +112,7 @@ func floorsUnderBurn(t *testing.T, measure func(*javaFleet, int) float64) []int 
 		Warmup: bootMinutes * time.Minute, Lead: schedule.DefaultLead, Max: 100,
 	}
 	load := series.Series{Start: time.Date(2026, 3, 2, 0, 0, 0, 0, time.UTC), Step: time.Minute}
-	tracker, err := forecast.NewTracker(forecast.Options{Step: time.Minute, Reach: c.TrackerReach()},
+	follower, err := demand.New(forecast.Options{Step: time.Minute, Reach: c.TrackerReach()},
 		func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
 	require.NoError(t, err)
 
@@ -149,8 +150,8 @@ func floorsUnderBurn(t *testing.T, measure func(*javaFleet, int) float64) []int 
 		load.Values = append(load.Values, measure(&fleet, fleet.minute))
 		fleet.all = slices.DeleteFunc(fleet.all, func(p *javaPod) bool { return p.born+len(p.use) < fleet.minute-10 })
 		now := load.End()
-		require.NoError(t, tracker.Observe(load.Slice(now.Add(-time.Minute), now)))
-		in.Signals[0].Update(&c, tracker, load.Slice(now.Add(-schedule.RecentSpan), now), nil, now)
+		require.NoError(t, follower.Advance(now, load))
+		follower.Input(&in.Signals[0], &c, demand.Reading{Recent: load}, &in.Target, now)
 		in.Target.Rollout = old > 0
 		_, state = schedule.Decide(&c, state, in, now)
 		floors = append(floors, state.Floor)

@@ -31,9 +31,10 @@ type Workload struct {
 
 // A Signal is one measure of a workload's load.
 type Signal struct {
-	Name    string
-	Options forecast.Options
-	Settle  time.Duration // after which a sample is final; 0 for a file
+	Name     string
+	Options  forecast.Options
+	Settle   time.Duration // after which a sample is final; 0 for a file
+	FromFile bool
 	// Load returns the history, which ends with a measured sample. It reads on each call, so that
 	// memory does not grow with a fleet, and may run beside other calls. Its error concerns this
 	// signal alone and does not repeat the workload's name. The caller must not change the values.
@@ -55,7 +56,7 @@ func FromTable(t file.Table, o forecast.Options) *Set {
 	for _, named := range t.Series {
 		o.Name, o.Step = named.Name, named.Step
 		load := func(context.Context) (series.Series, error) { return named.Series, nil }
-		set.Workloads = append(set.Workloads, Workload{Name: named.Name, Signals: []Signal{{Name: named.Name, Options: o, Load: load}}})
+		set.Workloads = append(set.Workloads, Workload{Name: named.Name, Signals: []Signal{{Name: named.Name, Options: o, FromFile: true, Load: load}}})
 	}
 	return set
 }

@@ -30,6 +30,7 @@ const (
 var routine = []schedule.ReasonKind{
 	schedule.ReasonBaseline, schedule.ReasonMin, schedule.ReasonForecast, schedule.ReasonBacklog, schedule.ReasonZones,
 	schedule.ReasonSpare, schedule.ReasonRamp, schedule.ReasonRate, schedule.ReasonHold, schedule.ReasonInterval, schedule.ReasonStep,
+	schedule.ReasonPerReplica,
 }
 
 // An auditKey differs between decisions that deserve separate entries.

@@ -13,6 +13,7 @@ import (
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // lateness is how long a span in which a source had nothing at all is asked for again. A source
@@ -117,7 +118,7 @@ func (r *fetch) recall() error {
 
 func (r *fetch) recentSpan() series.Range {
 	step := r.Query.Step
-	return series.Range{From: series.Align(r.now.Add(-max(schedule.RecentSpan, 3*step)), step), To: series.Align(r.now, step)}
+	return series.Range{From: series.Align(r.now.Add(-max(demand.RecentSpan, 3*step)), step), To: series.Align(r.now, step)}
 }
 
 // note adds samples, the newest of which is stamped last, to what the view knows of a member.

@@ -9,6 +9,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // Limits of a call for a forecast.
@@ -30,7 +31,7 @@ func (s *Service) lookAhead(st *step) {
 	st.outlookOf, st.outlookAt = st.role, st.now
 	old := st.status.Load()
 	next := *old
-	next.Ceilings = st.prospect(st.result.Status, st.now).Warnings
+	next.Ceilings = st.ceilings(old)
 	next.Problems = slices.DeleteFunc(slices.Clone(old.Problems), func(p Problem) bool { return p.Kind == ProblemCeiling })
 	for _, warning := range next.Ceilings {
 		next.add(ProblemCeiling, warning.String())
@@ -42,17 +43,59 @@ func (s *Service) lookAhead(st *step) {
 	st.status.Store(&next)
 }
 
-func (w *workload) prospect(target schedule.TargetStatus, now time.Time) schedule.Prospect {
+func (st *step) ceilings(status *Status) []schedule.CeilingWarning {
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	sources := make([]forecastSource, len(st.workload.signals))
+	for i, sig := range st.workload.signals {
+		sources[i] = sig.source()
+	}
+	return prospect(st.role.contract(), sources, status, st.now).Warnings
+}
+
+func prospect(c *schedule.Contract, sources []forecastSource, st *Status, now time.Time) schedule.Prospect {
+	ahead := make([]schedule.DayAhead, len(sources))
+	for i, source := range sources {
+		ahead[i] = source.DayAhead(c, source.reading, now)
+	}
+	target := st.TargetStatus
+	target.Take(st.Minimum, st.Decision.At)
+	return schedule.Outlook(c, ahead, st.state, st.Overrides, target, now)
+}
+
+// A forecastSource is all that it takes to forecast a signal.
+type forecastSource struct {
+	*demand.Follower
+	reading demand.Reading
+}
+
+func (sig *signal) source() forecastSource { return forecastSource{sig.follower, sig.reading()} }
+
+func (f forecastSource) forecast(dst *forecast.Forecast, c *schedule.Contract, from time.Time, steps int, quantiles []float64) error {
+	through := f.Forecaster().Through()
+	from = later(from, through)
+	return f.Forecast(dst, c.Events, forecast.Request{From: from, Steps: steps, Quantiles: quantiles, Provisional: f.reading.Recent.Slice(through, from)})
+}
+
+// forecastSources returns a copy of each signal's follower. A long forecast reads history, and must
+// not keep the workload's next decision waiting meanwhile.
+func (w *workload) forecastSources() (*schedule.Contract, []forecastSource, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.cast == nil || w.cast.group == nil {
-		return schedule.Prospect{}
+	if len(w.signals) == 0 {
+		return nil, nil, fmt.Errorf("workload %q: %w: it has no history loaded", w.name, ErrNotReady)
 	}
-	c, ahead := w.cast.contract(), make([]forecast.Forecast, len(w.signals))
+	sources := make([]forecastSource, len(w.signals))
 	for i, sig := range w.signals {
-		ahead[i], _ = schedule.DayAhead(c, sig.tracker, now) // with no forecast it asks for nothing, and the status says why
+		if sources[i] = sig.source(); sig.follower == nil {
+			return nil, nil, fmt.Errorf("workload %q: %w: %s", w.name, ErrNotReady, sources[i].reading.Failure)
+		}
+		var err error
+		if sources[i].Follower, err = sig.follower.Clone(); err != nil {
+			return nil, nil, err
+		}
 	}
-	return schedule.Outlook(c, ahead, target, now)
+	return w.cast.contract(), sources, nil
 }
 
 // Prospect returns a workload's floors for the next 24 hours, if the forecast holds.
@@ -61,7 +104,11 @@ func (s *Service) Prospect(workload string) (schedule.Prospect, error) {
 	if err != nil {
 		return schedule.Prospect{}, err
 	}
-	return w.prospect(w.status.Load().TargetStatus, s.clock()), nil
+	c, sources, err := w.forecastSources()
+	if err != nil {
+		return schedule.Prospect{}, err
+	}
+	return prospect(c, sources, w.status.Load(), s.clock()), nil
 }
 
 // A SignalForecast is the forecast of one signal, and what it rests on.
@@ -81,33 +128,21 @@ func (s *Service) Forecast(workload string, horizon time.Duration, quantiles []f
 	if len(quantiles) == 0 || len(quantiles) > MaxQuantiles || slices.ContainsFunc(quantiles, func(q float64) bool { return !(q > 0 && q < 1) }) {
 		return nil, fmt.Errorf("%w: give from 1 to %d quantiles, each between 0 and 1", ErrInvalid, MaxQuantiles)
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if len(w.signals) == 0 {
-		return nil, fmt.Errorf("workload %q: %w: it has no history loaded", workload, ErrNotReady)
+	c, sources, err := w.forecastSources()
+	if err != nil {
+		return nil, err
 	}
-	step := w.signals[0].options.Step
+	step := sources[0].Forecaster().Step()
 	if longest := min(forecast.MaxHorizon, MaxForecastSteps*step); horizon <= 0 || horizon > longest {
 		return nil, fmt.Errorf("%w: the horizon is %v, and must be above 0 and at most %v", ErrInvalid, horizon, longest)
 	}
-	forecasts := make([]SignalForecast, len(w.signals))
-	for i, sig := range w.signals {
+	forecasts := make([]SignalForecast, len(sources))
+	for i, source := range sources {
 		f := &forecasts[i]
-		f.Name = w.cast.contract().Signals[i].Name
-		if sig.tracker == nil {
-			return nil, fmt.Errorf("workload %q: %w: %s", workload, ErrNotReady, sig.input.Failure)
-		}
-		if err := sig.forecast(&f.Forecast, series.Align(s.clock(), step), int((horizon+step-1)/step), quantiles); err != nil {
+		f.Name, f.Basis, f.Skill = c.Signals[i].Name, source.Forecaster().Basis(), source.Forecaster().Skill()
+		if err := source.forecast(&f.Forecast, c, series.Align(s.clock(), step), int((horizon+step-1)/step), quantiles); err != nil {
 			return nil, fmt.Errorf("workload %q: %w: %w", workload, ErrNotReady, err)
 		}
-		f.Basis, f.Skill = sig.tracker.Basis(), sig.tracker.Skill()
 	}
 	return forecasts, nil
-}
-
-func (sig *signal) forecast(dst *forecast.Forecast, from time.Time, steps int, quantiles []float64) error {
-	through := sig.tracker.Through()
-	from = later(from, through)
-	provisional := sig.feed.view.Load().members[sig.member].recent.Slice(through, from)
-	return sig.tracker.Forecast(dst, forecast.Request{From: from, Steps: steps, Quantiles: quantiles, Provisional: provisional})
 }

@@ -260,6 +260,8 @@ type hpaState struct {
 	min, writes, version int
 	marks                *schedule.Marks
 	blind                bool
+	replicas             int // where the autoscaler runs more than the minimum
+	scaleUp              []schedule.RiseLimit
 	observeErr, applyErr error
 }
 
@@ -281,7 +283,10 @@ func (h *hpa) Observe(context.Context) (schedule.Observation, error) {
 	if s.blind {
 		return target.Blind(), nil
 	}
-	return schedule.Observation{Min: s.min, Max: 50, Least: 1, Replicas: s.min, Ready: s.min, Marks: s.marks, Version: fmt.Sprint(s.version)}, s.observeErr
+	replicas := max(s.min, s.replicas)
+	return schedule.Observation{
+		Min: s.min, Max: 50, Least: 1, Replicas: replicas, Ready: replicas, ScaleUp: s.scaleUp, Marks: s.marks, Version: fmt.Sprint(s.version),
+	}, s.observeErr
 }
 
 func (h *hpa) Apply(ctx context.Context, w schedule.Write) error {

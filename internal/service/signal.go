@@ -10,29 +10,30 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
-	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // coastAfter is how far a tracker may lag while its source fails. Past that it runs on through
 // the gap, to keep its forecasts cheap, and is rebuilt if the source later fills the gap.
 const coastAfter = 30 * time.Minute
 
-// A signal is one tracker, and the feed that it follows.
+// A signal joins a follower to its feed.
 type signal struct {
 	feed     *feed
 	member   string
 	options  forecast.Options
-	tracker  *forecast.Tracker // nil until history has loaded
-	revision int               // of the history from which it was built
+	follower *demand.Follower // nil until history has loaded
+	revision int              // of the history from which it was built
 	failure  error
-	counter  bool // its history shows it to be a raw counter, from which nothing is forecast
 	input    schedule.SignalInput
 	ahead    ahead
 }
 
 func (sig *signal) key() store.Key { return store.Key{Feed: sig.feed.ID, Member: sig.member} }
+
+func (sig *signal) model() forecast.Forecaster { return sig.follower.Forecaster() }
 
 // recast makes the signals that a role needs, and keeps those that it has not changed.
 func (w *workload) recast(r *role) {
@@ -71,11 +72,11 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 		if !v.primed {
 			continue
 		}
-		if sig.tracker == nil || sig.tracker.Through().After(s.now()) || sig.tracker.RefitDue(sig.horizon(v, s.now())) ||
+		if sig.follower == nil || sig.model().Through().After(s.now()) || sig.model().RefitDue(sig.horizon(v, s.now())) ||
 			sig.revision != sig.feed.revision(v, sig.member) && s.rebuilds.Add(-1) >= 0 {
 			slow = append(slow, sig)
 		}
-		if sig.tracker == nil {
+		if sig.follower == nil {
 			queue = s.firstFitting
 		}
 	}
@@ -96,26 +97,23 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 func (s *Service) refit(sig *signal) {
 	v, now := sig.feed.view.Load(), s.now()
 	revision := sig.feed.revision(v, sig.member)
-	if sig.tracker == nil || sig.revision != revision || sig.tracker.Through().After(now) {
-		t, err := sig.restore(v, sig.tracker == nil && revision == 0)
+	if sig.follower == nil || sig.revision != revision || sig.model().Through().After(now) {
+		follower, err := sig.restore(v, sig.follower == nil && revision == 0)
 		if sig.failure = err; err != nil {
 			return
 		}
-		sig.tracker, sig.revision = t, revision
+		sig.follower, sig.revision = follower, revision
 	}
-	began, due := time.Now(), sig.tracker.RefitDue(sig.horizon(v, now))
+	began, due := time.Now(), sig.model().RefitDue(sig.horizon(v, now))
 	sig.advance(v, now)
-	if past, err := sig.feed.history(sig.member, now.Add(-2*forecast.MinHistory), now); err == nil {
-		sig.counter = ingest.IsCounter(past)
-	}
 	if !due || sig.failure != nil {
 		return
 	}
 	s.metrics.fitSeconds.Observe(time.Since(began).Seconds())
-	if sig.tracker.Through().After(v.through) {
+	if sig.model().Through().After(v.through) {
 		return // it has passed samples that may yet arrive
 	}
-	data, err := sig.tracker.MarshalBinary()
+	data, err := sig.model().MarshalBinary()
 	if err == nil {
 		err = s.store.PutTrackers(map[store.Key][]byte{sig.key(): data})
 	}
@@ -124,18 +122,19 @@ func (s *Service) refit(sig *signal) {
 	}
 }
 
-// restore returns a new tracker, from the cache if that is allowed and still fits.
-func (sig *signal) restore(v *view, cached bool) (*forecast.Tracker, error) {
+// restore returns a new follower, from the cache if that is allowed and still fits.
+func (sig *signal) restore(v *view, cached bool) (*demand.Follower, error) {
 	f, member := sig.feed, sig.member
 	history := func(from, to time.Time) (series.Series, error) { return f.history(member, from, to) }
-	t, err := forecast.NewTracker(sig.options, history)
+	follower, err := demand.New(sig.options, history)
 	if err != nil || !cached {
-		return t, err
+		return follower, err
 	}
-	if data, err := f.store.Tracker(sig.key()); err == nil && data != nil && t.UnmarshalBinary(data) == nil && !t.Through().After(v.final) {
-		return t, nil
+	model := follower.Forecaster()
+	if data, err := f.store.Tracker(sig.key()); err == nil && data != nil && model.UnmarshalBinary(data) == nil && !model.Through().After(v.final) {
+		return follower, nil
 	}
-	return forecast.NewTracker(sig.options, history)
+	return demand.New(sig.options, history)
 }
 
 // advance has the tracker learn what has become final.
@@ -144,33 +143,29 @@ func (sig *signal) advance(v *view, now time.Time) {
 	if to.After(v.final) {
 		sig.feed.coasted.Store(to.Unix())
 	}
-	load := v.members[sig.member].recent.Slice(time.Time{}, earlier(to, v.through))
-	if !load.End().Equal(to) || len(load.Values) == 0 {
-		load = series.Series{Start: to, Step: sig.options.Step} // the tracker reads the rest from history
+	sig.failure = sig.follower.Advance(to, v.members[sig.member].recent.Slice(time.Time{}, v.through))
+}
+
+// reading returns what the feed has said of the signal lately.
+func (sig *signal) reading() demand.Reading {
+	v := sig.feed.view.Load()
+	r := demand.Reading{Recent: v.members[sig.member].recent, Settle: sig.feed.terms.Load().reader.Settle(sig.feed.Query)}
+	if err := errors.Join(sig.failure, v.fault(sig.member)); err != nil {
+		r.Failure = err.Error()
+	} else if sig.follower == nil {
+		r.Failure = fmt.Sprintf("history is still loading from source %q", sig.feed.Source)
 	}
-	sig.failure = sig.tracker.Observe(load)
+	return r
 }
 
 // update forecasts the signal for one decision.
-func (sig *signal) update(c *schedule.Contract, backlog *probe, scaleUp []schedule.RiseLimit, now time.Time) {
-	v := sig.feed.view.Load()
-	if sig.tracker != nil {
-		sig.advance(v, now)
+func (sig *signal) update(c *schedule.Contract, backlog *probe, target *schedule.TargetStatus, now time.Time) {
+	if sig.follower != nil {
+		sig.advance(sig.feed.view.Load(), now)
 	}
-	in := &sig.input
-	in.Backlog, in.Failure = math.NaN(), ""
+	sig.input.Backlog = math.NaN()
 	if backlog != nil {
-		in.Backlog = backlog.value(sig.member, now)
+		sig.input.Backlog = backlog.value(sig.member, now)
 	}
-	if err := errors.Join(sig.failure, v.fault(sig.member)); err != nil {
-		in.Failure = err.Error()
-	} else if sig.tracker == nil {
-		in.Failure = fmt.Sprintf("history is still loading from source %q", sig.feed.Source)
-	}
-	in.Settle = sig.feed.terms.Load().reader.Settle(sig.feed.Query)
-	tracker := sig.tracker
-	if sig.counter {
-		tracker, in.Failure = nil, "its values only rise, as a raw counter's do, where load is a rate; `floorcast check` prints the query to use"
-	}
-	in.Update(c, tracker, v.members[sig.member].recent, scaleUp, now)
+	sig.follower.Input(&sig.input, c, sig.reading(), target, now)
 }

@@ -39,7 +39,8 @@ type Status struct {
 	Notes        []string // from the source and the target; no cause for alarm
 	PushFailures int      // since the service started
 
-	gone bool // neither its load nor its target is there
+	state schedule.State // from which the next decision goes on
+	gone  bool           // neither its load nor its target is there
 }
 
 // A SignalStatus is one signal of a [Status]. What is not known is NaN.
@@ -60,7 +61,6 @@ type ProblemKind string
 const (
 	ProblemPush    ProblemKind = "push_failing"
 	ProblemSource  ProblemKind = "source_failing"
-	ProblemQuery   ProblemKind = "wrong_query"
 	ProblemCeiling ProblemKind = "ceiling_ahead"
 )
 
@@ -72,11 +72,15 @@ var problemKinds = func() []ProblemKind {
 	for _, kind := range schedule.AlertKinds() {
 		kinds = append(kinds, ProblemKind(kind))
 		if kind == schedule.AlertOtherWriter {
-			kinds = append(kinds, ProblemSource, ProblemQuery)
+			kinds = append(kinds, ProblemSource)
 		}
 	}
 	return append(kinds, ProblemCeiling)
 }()
+
+func (k ProblemKind) failing() bool {
+	return k == ProblemPush || k == ProblemSource || schedule.AlertKind(k).Failing()
+}
 
 // A Problem needs a person's attention.
 type Problem struct {
@@ -104,7 +108,7 @@ func (st *Status) Health() Health {
 		return Starting
 	case len(st.Problems) == 0:
 		return Healthy
-	case rank(st.Problems[0].Kind) <= rank(ProblemSource):
+	case st.Problems[0].Kind.failing():
 		return Failing
 	}
 	return Warning
@@ -136,7 +140,7 @@ func (s *Service) Statuses() []*Status {
 	return statuses
 }
 
-func (sig *signal) status(name string, quantile float64, now time.Time) SignalStatus {
+func (sig *signal) status(name string, c *schedule.Contract, now time.Time) SignalStatus {
 	st := SignalStatus{Name: name, Measured: sig.input.Measured, Expected: math.NaN(), High: math.NaN()}
 	recent := sig.feed.view.Load().members[sig.member].recent
 	if at, load, ok := recent.Last(); ok {
@@ -145,8 +149,8 @@ func (sig *signal) status(name string, quantile float64, now time.Time) SignalSt
 		st.Load = math.NaN()
 	}
 	if sig.input.Knowledge == schedule.Forecasted {
-		st.Expected, st.High, st.Skill = sig.input.Peak.Expected, sig.input.Peak.High, sig.tracker.Skill()
-		st.ahead = sig.forecastAhead(quantile, now)
+		st.Expected, st.High, st.Skill = sig.input.Peak.Expected, sig.input.Peak.High, sig.model().Skill()
+		st.ahead = sig.forecastAhead(c, now)
 	}
 	return st
 }
@@ -157,7 +161,7 @@ func (s *Service) statusOf(st *step) *Status {
 		Name: st.name, Config: r.spec, Mode: r.mode, Target: r.label,
 		Decided: true, Floor: result.Decision.Floor, Baseline: result.Decision.Baseline,
 		Decision: result.Decision, TargetStatus: result.Status, Minimum: result.Status.Floor,
-		Signals: st.signals, Overrides: st.overrides, PushFailures: old.PushFailures,
+		Signals: st.signals, Overrides: st.overrides, PushFailures: old.PushFailures, state: result.State,
 	}
 	if r.group != nil {
 		next.Ceilings = old.Ceilings // until the next outlook, which a new role brings on
@@ -204,7 +208,7 @@ func (st *Status) addProblems(from *step, old *Status) {
 
 func (st *Status) addSourceProblems(g *group) {
 	for _, text := range g.wrong {
-		st.add(ProblemQuery, text)
+		st.add(ProblemKind(schedule.AlertWrongQuery), text)
 	}
 	for i, f := range g.signals {
 		v := f.view.Load()

@@ -95,16 +95,13 @@ func (s *Service) decide(st *step) {
 	st.overrides = st.orders.overrides(st.name, st.now)
 	in := schedule.Inputs{Overrides: st.overrides}
 	if g := st.role.group; g != nil {
-		var scaleUp []schedule.RiseLimit
-		if o := st.situation.Observation; o != nil {
-			scaleUp = o.ScaleUp
-		}
+		target := schedule.Assess(&g.contract, st.situation, st.now)
 		st.mu.Lock()
 		defer st.mu.Unlock()
 		for i, sig := range st.workload.signals {
-			sig.update(&g.contract, g.backlogs[i], scaleUp, st.now)
+			sig.update(&g.contract, g.backlogs[i], &target, st.now)
 			in.Signals = append(in.Signals, sig.input)
-			st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, g.contract.Quantile, st.now))
+			st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, &g.contract, st.now))
 		}
 		for _, guard := range g.guards {
 			in.Guards = append(in.Guards, guard.truth(st.role.spec.MemberName(), st.now))

@@ -9,6 +9,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // The service's own feeds in the store. Their names and steps are part of the stored format.
@@ -33,13 +34,13 @@ type ahead struct {
 }
 
 // forecastAhead returns the forecast of the next multiple of [ScoreStep], in the first decision before it.
-func (sig *signal) forecastAhead(quantile float64, now time.Time) ahead {
+func (sig *signal) forecastAhead(c *schedule.Contract, now time.Time) ahead {
 	at := series.Align(now, ScoreStep).Add(ScoreStep)
 	if sig.ahead.at.Equal(at) {
 		return ahead{}
 	}
 	var f forecast.Forecast
-	if sig.forecast(&f, series.Align(at, sig.options.Step), 1, []float64{0.5, quantile}) != nil {
+	if sig.source().forecast(&f, c, series.Align(at, sig.options.Step), 1, []float64{0.5, c.Quantile}) != nil {
 		return ahead{}
 	}
 	sig.ahead = ahead{at, f.Values[0][0], f.Values[1][0]}

@@ -1,4 +1,4 @@
-package schedule
+package demand
 
 import (
 	"slices"
@@ -6,14 +6,13 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 const (
 	// A glitch is glitchRatio times both the usual bad case and the recent median, and twice
 	// the last days' high. That spares a real 15-fold surge, and a 100-fold job that runs nightly.
 	glitchRatio = 20
-	// glitchLimit is how long such load is disbelieved. Meanwhile the autoscaler still reacts to it.
-	glitchLimit = 30 * time.Minute
 
 	// A collapse is a drop, within collapseWithin, to collapseShare of both the load before it and
 	// the usual load, and to half of a quiet spell: the lowQuantile of the ordinary forecast. Load
@@ -25,40 +24,41 @@ const (
 	CollapseHold = 2 * time.Hour
 )
 
-// distrust corrects the live forecast where the samples behind it, or the model, are in doubt.
-func (in *SignalInput) distrust(c *Contract, t *forecast.Tracker, recent series.Series, now time.Time, stale bool) {
-	w, skill := in.work, t.Skill()
-	if stale && newest(recent.Values) < 0 {
-		w.replace(func(_, usual Peak) Peak { return usual })
+// fallBack corrects the live forecast where the samples behind it, or the model, are in doubt.
+func (p *plan) fallBack(stale bool) {
+	if stale && newest(p.recent.Values) < 0 {
+		p.replace(func(_, usual schedule.Peak) schedule.Peak { return usual })
 		return
 	}
-	inEvent := slices.ContainsFunc(c.Events, func(e Event) bool {
-		return e.From.Before(now.Add(c.Lead)) && e.To.After(now.Add(-RecentSpan))
+	inEvent := slices.ContainsFunc(p.contract.Events, func(e schedule.Event) bool {
+		return e.From.Before(p.now.Add(p.contract.Lead)) && e.To.After(p.now.Add(-RecentSpan))
 	})
-	glitch := !inEvent && in.ignoreGlitch(recent, skill)
+	skill := p.forecaster.Skill()
+	glitch := !inEvent && p.ignoreGlitch(p.recent, skill)
 	if stale {
 		// The last samples before a failure often sag, so they may only raise the forecast.
-		w.replace(Peak.atLeast)
+		p.replace(schedule.Peak.AtLeast)
 		return
 	}
-	final := recent.Slice(t.Through().Add(-CollapseHold-recent.Step), t.Through())
-	if !in.holdCollapse(final) && !glitch && !inEvent {
-		in.fallBackToFlat(recent, skill)
+	through := p.forecaster.Through()
+	final := p.recent.Slice(through.Add(-CollapseHold-p.recent.Step), through)
+	if !p.holdCollapse(final) && !glitch && !inEvent {
+		p.fallBackToFlat(p.recent, skill)
 	}
 }
 
 // replace sets each step of the live forecast from it and the ordinary one.
-func (w *workspace) replace(f func(live, usual Peak) Peak) {
+func (w *workspace) replace(f func(live, usual schedule.Peak) schedule.Peak) {
 	for n := range w.live.Values[0] {
-		set(&w.live, n, f(at(&w.live, n), at(&w.ordinary, n)))
+		peak := f(at(&w.live, n), at(&w.ordinary, n))
+		w.live.Values[0][n], w.live.Values[1][n] = peak.Expected, peak.High
 	}
 }
 
 // ignoreGlitch bounds the forecast by the load apart from a brief, implausible spike. It goes on
 // doing so while the spike is in recent, because the tracker's levels and errors remember it.
-func (in *SignalInput) ignoreGlitch(recent series.Series, skill forecast.Skill) bool {
-	w := in.work
-	usual := peakOf(&w.ordinary, w.leadSteps)
+func (p *plan) ignoreGlitch(recent series.Series, skill forecast.Skill) bool {
+	usual := peakOf(&p.ordinary, p.leadSteps)
 	bar := max(glitchRatio*usual.High, 2*skill.SteadyHigh)
 	top := -1
 	for i, v := range recent.Values {
@@ -85,18 +85,18 @@ func (in *SignalInput) ignoreGlitch(recent series.Series, skill forecast.Skill) 
 			level = v
 		}
 	}
-	if bar == 0 || spikes == 0 || spikes > 1 && time.Duration(spikes)*recent.Step > glitchLimit {
+	if bar == 0 || spikes == 0 || spikes > 1 && time.Duration(spikes)*recent.Step > schedule.GlitchLimit {
 		return false
 	}
 
-	before := peakOf(&w.live, w.leadSteps)
-	bound := Peak{level, level}
+	before := peakOf(&p.live, p.leadSteps)
+	bound := schedule.Peak{Expected: level, High: level}
 	if usual.Expected > 0 {
 		bound.High *= min(2, usual.High/usual.Expected)
 	}
-	w.replace(func(live, usual Peak) Peak { return live.atMost(usual.atLeast(bound)) })
-	if after := peakOf(&w.live, w.leadSteps); before.High > 1.5*after.High || before.Expected > 1.5*after.Expected {
-		in.note(Reason{Kind: ReasonGlitch, Value: recent.Values[top], Time: recent.Time(top), Expected: usual.Expected})
+	p.replace(func(live, usual schedule.Peak) schedule.Peak { return live.AtMost(usual.AtLeast(bound)) })
+	if after := peakOf(&p.live, p.leadSteps); before.High > 1.5*after.High || before.Expected > 1.5*after.Expected {
+		p.note(schedule.Reason{Kind: schedule.ReasonGlitch, Value: recent.Values[top], Time: recent.Time(top), Expected: usual.Expected})
 	}
 	return true
 }
@@ -104,10 +104,9 @@ func (in *SignalInput) ignoreGlitch(recent series.Series, skill forecast.Skill) 
 // holdCollapse plans for the usual load while the final samples show a sudden drop far below
 // it, and through the recovery, which the live forecast would trail. The hold ends when the last
 // sample from before the drop leaves them.
-func (in *SignalInput) holdCollapse(final series.Series) bool {
-	w := in.work
-	median, quiet := w.ordinary.Values[0][0], w.ordinary.Values[2][0]
-	usual, live := peakOf(&w.ordinary, w.leadSteps), peakOf(&w.live, w.leadSteps)
+func (p *plan) holdCollapse(final series.Series) bool {
+	median, quiet := p.ordinary.Values[0][0], p.ordinary.Values[2][0]
+	usual, live := peakOf(&p.ordinary, p.leadSteps), peakOf(&p.live, p.leadSteps)
 	// Just before a job that the model expects, load is far below the coming step's. That is no
 	// outage, and shows in a live forecast that is as usual.
 	unsurprised := live.Expected >= 0.9*usual.Expected && live.High <= 1.1*usual.High
@@ -119,14 +118,14 @@ func (in *SignalInput) holdCollapse(final series.Series) bool {
 	if !ok || recovered && start == end { // one low sample leaves nothing to recover from
 		return false
 	}
-	r := Reason{Kind: ReasonCollapse, Value: final.Values[end], Expected: usual.Expected, Time: final.Time(start).Add(CollapseHold)}
+	r := schedule.Reason{Kind: schedule.ReasonCollapse, Value: final.Values[end], Expected: usual.Expected, Time: final.Time(start).Add(CollapseHold)}
 	if recovered {
-		r.Kind = ReasonRecovery
+		r.Kind = schedule.ReasonRecovery
 	}
-	in.note(r)
+	p.note(r)
 	// The drop itself widens the live band, at times far past anything that the recovery will need.
-	w.replace(func(live, usual Peak) Peak {
-		return Peak{max(live.Expected, usual.Expected), max(min(live.High, usual.High), live.Expected, usual.Expected)}
+	p.replace(func(live, usual schedule.Peak) schedule.Peak {
+		return schedule.Peak{Expected: max(live.Expected, usual.Expected), High: max(min(live.High, usual.High), live.Expected, usual.Expected)}
 	})
 	return true
 }
@@ -158,15 +157,15 @@ const (
 
 // fallBackToFlat plans for a steady level in place of a model that has lately done no better.
 // Load above that level is a surge, which the live forecast follows and a flat line cannot.
-func (in *SignalInput) fallBackToFlat(recent series.Series, skill forecast.Skill) {
+func (p *plan) fallBackToFlat(recent series.Series, skill forecast.Skill) {
 	if !skill.Known || skill.FlatError <= 0 || skill.Error < flatShare*skill.FlatError || skill.Error <= exactShare*skill.Steady {
 		return
 	}
-	steady := Peak{skill.Steady, max(skill.Steady, skill.SteadyHigh)}
+	steady := schedule.Peak{Expected: skill.Steady, High: max(skill.Steady, skill.SteadyHigh)}
 	if last := newest(recent.Values); last >= 0 && recent.Values[last] > steady.High {
-		in.work.replace(func(live, _ Peak) Peak { return live.atLeast(steady) })
+		p.replace(func(live, _ schedule.Peak) schedule.Peak { return live.AtLeast(steady) })
 	} else {
-		in.work.replace(func(_, _ Peak) Peak { return steady })
+		p.replace(func(_, _ schedule.Peak) schedule.Peak { return steady })
 	}
-	in.note(Reason{Kind: ReasonFlat, Value: skill.Error / skill.FlatError})
+	p.note(schedule.Reason{Kind: schedule.ReasonFlat, Value: skill.Error / skill.FlatError})
 }

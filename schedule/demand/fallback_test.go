@@ -1,4 +1,4 @@
-package schedule_test
+package demand_test
 
 import (
 	"math"
@@ -11,13 +11,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 func TestACollapseHoldsTheUsualLevelForABoundedTime(t *testing.T) {
 	ds := newReplay(t, shop, 0.03).scale(0, day, 0.02).run(4 * time.Hour)
-	held := int(schedule.CollapseHold / step)
+	held := int(demand.CollapseHold / step)
 	assert.InDelta(t, held, ds.count(schedule.ReasonCollapse), 1)
-	assert.InDeltaSlice(t, usualFloors(t, schedule.CollapseHold), ds[:held].floors(), 2)
+	assert.InDeltaSlice(t, usualFloors(t, demand.CollapseHold), ds[:held].floors(), 2)
 	assert.Less(t, ds[len(ds)-1].Floor, 10, "a lasting fall is followed")
 }
 

@@ -1,4 +1,4 @@
-package schedule_test
+package demand_test
 
 import (
 	"math"
@@ -13,11 +13,22 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 const (
 	step = 5 * time.Minute
+	day  = 24 * time.Hour
 )
+
+var monday = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
+
+func contract() *schedule.Contract {
+	return &schedule.Contract{
+		Signals:     []schedule.Signal{{Name: "requests", Capacity: 100}},
+		Utilization: 1, Quantile: 0.98, Warmup: 3 * time.Minute, Lead: 10 * time.Minute, Max: 100,
+	}
+}
 
 // shop needs 2 replicas at midnight and 20 at noon.
 func shop(t time.Time) float64 {
@@ -29,7 +40,8 @@ type replay struct {
 	t        testing.TB
 	contract *schedule.Contract
 	load     series.Series
-	tracker  *forecast.Tracker
+	follower *demand.Follower
+	failure  string
 	inputs   schedule.Inputs
 	state    schedule.State
 	now      time.Time
@@ -56,29 +68,43 @@ func (r *replay) scale(from, length time.Duration, factor float64) *replay {
 }
 
 func (r *replay) track() {
-	if r.tracker == nil {
+	if r.follower == nil {
 		o := forecast.Options{Step: step, Reach: r.contract.TrackerReach()}
 		for _, e := range r.contract.Events {
 			o.Events = append(o.Events, e.Range)
 		}
 		var err error
-		r.tracker, err = forecast.NewTracker(o, func(from, to time.Time) (series.Series, error) { return r.load.Slice(from, to), nil })
+		r.follower, err = demand.New(o, func(from, to time.Time) (series.Series, error) { return r.load.Slice(from, to), nil })
 		require.NoError(r.t, err)
 	}
-	require.NoError(r.t, r.tracker.Observe(series.Series{Start: r.now, Step: step}))
+	require.NoError(r.t, r.follower.Advance(r.now, r.load))
 }
 
 func (r *replay) run(d time.Duration) decisions {
 	var all decisions
 	for end := r.now.Add(d); r.now.Before(end); r.now = r.now.Add(step) {
 		r.track()
-		recent := r.load.Slice(r.now.Add(-schedule.RecentSpan), r.now)
-		r.inputs.Signals[0].Update(r.contract, r.tracker, recent, r.inputs.Target.ScaleUp, r.now)
+		r.inputs.Signals[0] = r.input(r.reading(), r.now)
 		var decision schedule.Decision
 		decision, r.state = schedule.Decide(r.contract, r.state, r.inputs, r.now)
 		all = append(all, decision)
 	}
 	return all
+}
+
+func (r *replay) reading() demand.Reading {
+	return demand.Reading{Recent: r.load.Slice(r.now.Add(-demand.RecentSpan), r.now), Failure: r.failure}
+}
+
+func (r *replay) input(reading demand.Reading, now time.Time) (in schedule.SignalInput) {
+	r.follower.Input(&in, r.contract, reading, &r.inputs.Target, now)
+	return in
+}
+
+func (r *replay) outlook() schedule.Prospect {
+	r.track()
+	ahead := r.follower.DayAhead(r.contract, r.reading(), r.now)
+	return schedule.Outlook(r.contract, []schedule.DayAhead{ahead}, r.state, r.inputs.Overrides, r.inputs.Target, r.now)
 }
 
 type decisions []schedule.Decision
@@ -115,7 +141,7 @@ func TestOrdinaryLoadIsCoveredWithNoAlert(t *testing.T) {
 
 func TestAFailedSourceFollowsTheSeasonForAWeek(t *testing.T) {
 	r := newReplay(t, shop, 0.03).scale(0, 10*day, math.NaN())
-	r.inputs.Signals[0].Failure = "connection refused"
+	r.failure = "connection refused"
 	week := r.run(7 * day)
 	assert.Equal(t, len(week), week.count(schedule.ReasonStale), "it alerts from the start")
 	for _, d := range week {
@@ -127,7 +153,7 @@ func TestAFailedSourceFollowsTheSeasonForAWeek(t *testing.T) {
 	assert.Equal(t, 1, after[len(after)-1].Floor)
 	assert.Greater(t, after[3].Floor, 10, "in steps")
 
-	r.now, r.tracker = monday.Add(9*day), nil
+	r.now, r.follower = monday.Add(9*day), nil
 	assert.True(t, r.run(step)[0].Has(schedule.ReasonExpired), "a restart knows it too")
 }
 
@@ -139,9 +165,10 @@ func TestAnEmptyResultAlertsWithNoError(t *testing.T) {
 func TestASourceThatIsAlwaysLateIsNotStale(t *testing.T) {
 	r := newReplay(t, shop, 0.03)
 	r.track()
-	in := schedule.SignalInput{Settle: 15 * time.Minute}
-	in.Update(r.contract, r.tracker, r.load.Slice(monday.Add(-time.Hour), monday), nil, monday.Add(19*time.Minute))
-	assert.Empty(t, in.Notes)
+	reading := r.reading()
+	assert.NotEmpty(t, r.input(reading, monday.Add(19*time.Minute)).Notes)
+	reading.Settle = 15 * time.Minute
+	assert.Empty(t, r.input(reading, monday.Add(19*time.Minute)).Notes)
 }
 
 func TestAnEventMultipliesTheOrdinaryForecastOnce(t *testing.T) {
@@ -188,28 +215,54 @@ func TestShortHistoryIsNoForecast(t *testing.T) {
 	require.True(t, ok)
 	assert.Contains(t, reason.Detail, forecast.ErrShortHistory.Error())
 
-	r.inputs.Signals[0].Update(r.contract, nil, series.Series{}, nil, monday)
-	assert.Equal(t, schedule.NoForecast, r.inputs.Signals[0].Knowledge)
+	r.follower = nil
+	assert.Equal(t, schedule.NoForecast, r.input(r.reading(), monday).Knowledge)
 }
 
 func TestASaggingProvisionalSampleLowersNothing(t *testing.T) {
 	r := newReplay(t, shop, 0.03)
 	r.track()
-	var before, after schedule.SignalInput
 	now := monday.Add(step)
-	before.Update(r.contract, r.tracker, r.load.Slice(now.Add(-schedule.RecentSpan), monday), nil, now)
-	after.Update(r.contract, r.tracker, r.scale(0, step, 0.01).load.Slice(now.Add(-schedule.RecentSpan), now), nil, now)
+	before := r.input(r.reading(), now)
+	after := r.input(demand.Reading{Recent: r.scale(0, step, 0.01).load}, now)
 	assert.Equal(t, before.Peak, after.Peak)
 	assert.Empty(t, after.Notes)
 }
 
-func TestACloneOutlivesLaterUpdates(t *testing.T) {
-	r := newReplay(t, shop, 0.03).scale(0, 30*time.Minute, 0).scale(time.Hour, day, math.NaN())
-	r.run(20 * time.Minute)
-	clone := r.inputs.Signals[0].Clone()
-	r.run(2 * time.Hour)
-	require.Len(t, clone.Notes, 1)
-	assert.Equal(t, schedule.ReasonCollapse, clone.Notes[0].Kind)
+func TestACloneForecastsAsItsOriginalDid(t *testing.T) {
+	r := newReplay(t, shop, 0.03)
+	r.track()
+	request := forecast.Request{From: monday, Steps: int(2 * day / step), Quantiles: []float64{0.5, 0.9}}
+	var want, got forecast.Forecast
+	require.NoError(t, r.follower.Forecast(&want, nil, request))
+	clone, err := r.follower.Clone()
+	require.NoError(t, err)
+	r.run(day)
+	require.NoError(t, clone.Forecast(&got, nil, request))
+	assert.Equal(t, want, got)
+}
+
+func TestTheOutlookCarriesOnFromThePresentFloor(t *testing.T) {
+	for name, r := range map[string]*replay{
+		"after a pin":       newReplay(t, shop, 0.03),
+		"during a collapse": newReplay(t, shop, 0.03).scale(0, day, 0.02),
+		"on noise":          newReplay(t, func(time.Time) float64 { return 1000 }, 0.25),
+	} {
+		t.Run(name, func(t *testing.T) {
+			r.inputs.Overrides = []schedule.Override{{Kind: schedule.Pin, Replicas: 90, Expires: monday.Add(30 * time.Minute)}}
+			r.run(20 * time.Minute)
+			planned := r.outlook().Floors[:15]
+			assert.InDeltaSlice(t, r.run(15*step).floors(), planned, 2)
+		})
+	}
+}
+
+func TestACapOverrideStandsInForMaxInTheWarnings(t *testing.T) {
+	r := newReplay(t, shop, 0.03)
+	r.contract.Max = 10
+	require.Len(t, r.outlook().Warnings, 1)
+	r.inputs.Overrides = []schedule.Override{{Kind: schedule.Cap, Replicas: 50, Expires: monday.Add(2 * day)}}
+	assert.Empty(t, r.outlook().Warnings)
 }
 
 func TestOutlookForeseesFloorsAndCeilings(t *testing.T) {
@@ -219,10 +272,7 @@ func TestOutlookForeseesFloorsAndCeilings(t *testing.T) {
 	c.Max, c.Ceilings = 40, []schedule.Ceiling{{Name: "database", PerReplica: 20, Limit: 300}}
 	week := series.Range{From: monday.Add(7 * day), To: monday.Add(8 * day)}
 	c.Events = []schedule.Event{{Name: "launch", Range: week, Multiplier: 3}}
-	r.track()
-	ahead, err := schedule.DayAhead(c, r.tracker, r.now)
-	require.NoError(t, err)
-	p := schedule.Outlook(c, []forecast.Forecast{ahead}, r.inputs.Target, r.now)
+	p := r.outlook()
 
 	require.Len(t, p.Warnings, 3)
 	today := p.Warnings[0]
@@ -240,18 +290,18 @@ func TestOutlookForeseesFloorsAndCeilings(t *testing.T) {
 func TestOutlookWithNoForecastShowsSchedules(t *testing.T) {
 	c := contract()
 	c.Windows = []schedule.Window{{From: 14 * time.Hour, To: 15 * time.Hour, Min: 10}}
-	p := schedule.Outlook(c, nil, schedule.TargetStatus{Baseline: 2, Max: 8, Bounded: true}, monday)
+	p := schedule.Outlook(c, nil, schedule.State{}, nil, schedule.TargetStatus{Baseline: 2, Max: 8, Bounded: true}, monday)
 	assert.Equal(t, []int{2, 8}, p.Floors[22:24])
 	require.Len(t, p.Warnings, 1)
 	assert.Equal(t, 2, p.Warnings[0].Shortfall)
 }
 
-func BenchmarkUpdate(b *testing.B) {
+func BenchmarkInput(b *testing.B) {
 	r := newReplay(b, shop, 0.03)
 	r.run(step)
-	recent := r.load.Slice(monday.Add(-schedule.RecentSpan), monday)
+	reading := r.reading()
 	b.ReportAllocs()
 	for b.Loop() {
-		r.inputs.Signals[0].Update(r.contract, r.tracker, recent, nil, monday)
+		r.follower.Input(&r.inputs.Signals[0], r.contract, reading, &r.inputs.Target, monday)
 	}
 }

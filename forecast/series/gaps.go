@@ -1,0 +1,25 @@
+package series
+
+import (
+	"math"
+	"time"
+)
+
+// MeasuredTime returns the time that the samples of s cover, without the gaps.
+func (s Series) MeasuredTime() time.Duration { return time.Duration(s.Measured()) * s.Step }
+
+// Tail returns the last d of s. It shares the memory of s.
+func (s Series) Tail(d time.Duration) Series { return s.Slice(s.End().Add(-d), s.End()) }
+
+// Gaps returns the length in steps of each gap between the samples of s.
+func (s Series) Gaps() (lengths []int) {
+	run := 0
+	for _, v := range s.Trim().Values {
+		if math.IsNaN(v) {
+			run++
+		} else if run > 0 {
+			lengths, run = append(lengths, run), 0
+		}
+	}
+	return lengths
+}

@@ -1,0 +1,102 @@
+// Package demand turns the samples of one signal into what a decision needs: the load to plan for,
+// the same for the coming day, and what is wrong with the signal. The service, the backtest, check
+// and forecast all go through it, so that each rule holds for all of them. It does no I/O and reads
+// no clock.
+package demand
+
+import (
+	"time"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// RecentSpan is how much of the newest load a [Reading] should hold.
+const RecentSpan = 3 * time.Hour
+
+// A Reading is what the source of a signal has said lately.
+type Reading struct {
+	// Recent holds the samples of the last [RecentSpan], on the forecaster's grid. Those that the
+	// follower has not learned yet are provisional: they may raise a forecast, and never lower it.
+	Recent  series.Series
+	Settle  time.Duration // how late samples may be without anything being wrong
+	Failure string        // why the latest read failed; empty if it did not
+}
+
+// A Follower follows one signal. It is not safe for concurrent use.
+type Follower struct {
+	// FromFile says that a person chose the samples, so that a steady rise is no sign of a wrong query.
+	FromFile bool
+
+	forecaster forecast.Forecaster
+	history    forecast.History
+	shape      shape
+	work       workspace
+}
+
+// Follow returns a follower that drives f, whose final samples history returns.
+func Follow(f forecast.Forecaster, history forecast.History) *Follower {
+	return &Follower{forecaster: f, history: history}
+}
+
+// New returns a follower of the forecaster that o describes. It has learned nothing yet.
+func New(o forecast.Options, history forecast.History) (*Follower, error) {
+	tracker, err := forecast.NewTracker(o, history)
+	if err != nil {
+		return nil, err
+	}
+	return Follow(tracker, history), nil
+}
+
+// Fit returns a follower that is fitted at the very end of load, for one forecast from there.
+func Fit(o forecast.Options, load series.Series) (*Follower, error) {
+	tracker, err := forecast.Fit(o, load)
+	if err != nil {
+		return nil, err
+	}
+	f := Follow(tracker, func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
+	return f, f.inspect()
+}
+
+// Forecaster returns the model, for its skill, its basis and its saved state.
+func (f *Follower) Forecaster() forecast.Forecaster { return f.forecaster }
+
+// Clone returns a follower in the same state, from which another goroutine may forecast.
+func (f *Follower) Clone() (*Follower, error) {
+	forecaster, err := f.forecaster.Clone()
+	return &Follower{FromFile: f.FromFile, forecaster: forecaster, history: f.history, shape: f.shape}, err
+}
+
+// Advance learns the samples before to, which must be final. It takes them from known if that
+// reaches so far, and else from history.
+func (f *Follower) Advance(to time.Time, known series.Series) error {
+	through := f.forecaster.Through()
+	fresh := known.Slice(through, to)
+	if through.IsZero() || len(fresh.Values) == 0 || !fresh.End().Equal(to) {
+		fresh = series.Series{Start: to, Step: f.forecaster.Step()}
+	}
+	due := !f.shape.inspected || f.forecaster.RefitDue(to)
+	if err := f.forecaster.Observe(fresh); err != nil || !due {
+		return err
+	}
+	return f.inspect()
+}
+
+// Forecast answers r as the forecaster does, but with the multipliers of events applied. It refuses
+// a raw counter with [ErrCounter].
+func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r forecast.Request) error {
+	if f.counts() {
+		return ErrCounter
+	}
+	if err := f.forecaster.Forecast(dst, r); err != nil || !multiplied(events, r.From, timeOf(dst, r.Steps)) {
+		return err
+	}
+	var ordinary forecast.Forecast
+	r.Ordinary, r.Provisional = true, series.Series{}
+	if err := f.forecaster.Forecast(&ordinary, r); err != nil {
+		return err
+	}
+	multiply(dst, &ordinary, events)
+	return nil
+}
