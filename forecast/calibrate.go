@@ -7,10 +7,10 @@ func (t *trainer) fitSpread(e []float32) spread {
 	for k := range t.usableRisks() {
 		s.Weight[k] = lerp(nearRisks[k], farRisks[k], t.ahead)
 	}
-	if size := t.meanSize(e); t.targets >= minTargets && size > 1e-5 {
+	if size := t.meanSize(e); t.targets >= minTargets && size > zeroError {
 		own := t.regressSize(e, size)
-		if width := t.rankErrors(e, &own); width > 1e-3 {
-			general := 0.3 * t.ahead // far ahead, the general weights do as well as a signal's own
+		if width := t.rankErrors(e, &own); width > zeroWidth {
+			general := generalRisksAhead * t.ahead
 			if t.f.opts.Model != Auto || t.ordinary {
 				general = 0
 			}
@@ -23,12 +23,12 @@ func (t *trainer) fitSpread(e []float32) spread {
 		}
 	}
 	// Errors on the days that a fit has seen understate those to come, the more so the fewer.
-	days := float32(min(t.f.Days, 16))
+	days := float32(min(t.f.Days, float64(trainingSpan/day)))
 	for k := range s.Weight {
-		s.Weight[k] *= 1 + (0.3+t.ahead)/days
+		s.Weight[k] *= 1 + (inSampleWidening+t.ahead)/days
 	}
-	// One or two days cannot show how days differ: allow 8% a day ahead at p90, less nearer.
-	s.Weight[rAlways] += (0.2 + 0.6*t.ahead) * positive(3-days) / 2
+	// One or two days cannot show how days differ.
+	s.Weight[rAlways] += (youngWidth + youngAhead*t.ahead) * positive(youngDays-days) / (youngDays - 1)
 	s.Ratio[medianRung] = 0
 	for j := 1; j <= medianRung; j++ {
 		s.Ratio[medianRung-j] = min(s.Ratio[medianRung-j], s.Ratio[medianRung-j+1])
@@ -62,25 +62,24 @@ func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
 	usable := t.usableRisks()
 	columns, w := append(t.columns[:0], e), make([]float32, 1+usable)
 	w[0] = 1
-	const p90OverMean = 1.6 // of a normal error and its size
 	var shares float32
 	for k := range usable {
 		shares += priorShare(k)
 	}
 	for k := range usable {
 		columns = append(columns, t.risk[k][:len(e)])
-		if size := -dot(columns[1+k], t.weight) / total; size > 1e-2*min(meanSize, 0.1) {
+		if size := -dot(columns[1+k], t.weight) / total; size > 1e-2*min(meanSize, fixedRisk) {
 			s.Weight[k] = p90OverMean * meanSize / size * priorShare(k) / shares
 		} else {
 			columns[1+k] = nil
 		}
 		w[1+k] = s.Weight[k]
 	}
-	quantile := lerp(0.96, 0.9, min(1, 3*t.ahead)) // floors rest on the far tail of the near horizons
-	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: quantile, soft: 0.1, ridge: 0.01}
-	t.solver.solve(w, 3)
+	quantile := lerp(nearSizeQuantile, farSizeQuantile, min(1, sizeQuantileFade*t.ahead))
+	t.solver.problem = problem{columns: columns, shared: 1, weight: t.weight, quantile: quantile, soft: sizeSoftness, ridge: sizeRidge}
+	t.solver.solve(w, sizeRounds)
 	// A far tail rests on few errors, as does a far horizon.
-	doubt := 0.05 + 0.2*t.ahead + 0.3*positive(1-5*t.ahead)
+	doubt := evenShare + evenAhead*t.ahead + evenTail*positive(1-evenTailFade*t.ahead)
 	for k, even := range s.Weight[:usable] {
 		s.Weight[k] = lerp(w[1+k], even, doubt)
 	}
@@ -94,7 +93,7 @@ func priorShare(risk int) float32 {
 	case rAlways, rVolatilityDay, rVolatilityHours, rScatter, rLoad, rCount:
 		return 1
 	}
-	return 0.4
+	return jumpyRiskShare
 }
 
 // rankErrors sets the ratios of s to the weighted quantiles of e as multiples of their expected
@@ -108,7 +107,7 @@ func (t *trainer) rankErrors(e []float32, s *spread) (width float32) {
 	var h histogram
 	for o, v := range e {
 		if t.weight[o] > 0 {
-			h.add(v/(size[o]+1e-5), t.origins[o].weight)
+			h.add(v/(size[o]+zeroError), t.origins[o].weight)
 		}
 	}
 	h.quantiles(s.Ratio[:], ladder[:])
@@ -118,20 +117,19 @@ func (t *trainer) rankErrors(e []float32, s *spread) (width float32) {
 // shrinkRatios sets ratios, which start as the usual ones, from own/width. Far ahead the past holds few
 // independent errors: their lean to one side is partly chance, and their tails are too short.
 func (t *trainer) shrinkRatios(ratios, own *[len(ladder)]float32, width float32) {
-	independent := min(float64(t.targets), 4*float64(len(t.usual))/float64(t.horizon))
+	independent := min(float64(t.targets), errorsPerHorizon*float64(len(t.usual))/float64(t.horizon))
 	for j, p := range ladder {
-		ratio := lerp(own[j], -own[len(ladder)-1-j], 0.7*t.ahead) / width
+		ratio := lerp(own[j], -own[len(ladder)-1-j], symmetryAhead*t.ahead) / width
 		if j > p90Rung { // the upper tail keeps more of its own shape, and is stretched a little
-			ratio = lerp(ratio, own[j]/width, 0.5)
-			ratio *= 1 + (0.04+0.06*t.ahead)*float32(j-p90Rung)/3
+			ratio = lerp(ratio, own[j]/width, ownTailShare)
+			ratio *= 1 + (tailStretch+stretchAhead*t.ahead)*float32(j-p90Rung)/3
 		}
 		doubt := float32(1 / (1 + independent*min(p, 1-p)))
 		if abs(ratio) > abs(ratios[j]) {
-			doubt *= 0.3 // a long tail that was seen says more than a short one
+			doubt *= longTailDoubt
 		}
 		ratios[j] = lerp(ratio, ratios[j], doubt)
 	}
-	// The outermost rungs rest on one or two errors, which may be a glitch's.
 	last := len(ladder) - 1
-	ratios[0], ratios[last] = max(ratios[0], 4*ratios[1]), min(ratios[last], 4*ratios[last-1])
+	ratios[0], ratios[last] = max(ratios[0], outermostRatio*ratios[1]), min(ratios[last], outermostRatio*ratios[last-1])
 }

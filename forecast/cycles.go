@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/bits"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
@@ -77,8 +76,8 @@ func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
 		}
 		if acf[lag] >= acf[lag-1] && acf[lag] >= acf[lag+1] && !skip(lag) {
 			// Bartlett's standard error of a correlation, given those at shorter lags.
-			chance := 0.05 + 3*math.Sqrt((1+2*squares)/float64(len(x)))
-			if height := min(acf[lag], 2*acf[2*lag]) - max(0, valley); height > chance || height > 0.4 {
+			chance := cycleMargin + cycleErrors*math.Sqrt((1+2*squares)/float64(len(x)))
+			if height := min(acf[lag], 2*acf[2*lag]) - max(0, valley); height > chance || height > sureCorrelation {
 				score[lag] = height
 			}
 		}
@@ -87,7 +86,7 @@ func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
 	if best == 0 {
 		return 0
 	}
-	return slices.IndexFunc(score, func(s float64) bool { return s >= 0.85*best })
+	return slices.IndexFunc(score, func(s float64) bool { return s >= multipleShare*best })
 }
 
 // findCycles looks for two cycles in what the daily profiles leave unexplained. The first, of up
@@ -95,13 +94,13 @@ func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
 // 3 days, is out of step with both the day and the first.
 func (f *fit) findCycles(z []float32, t table) {
 	perDay := f.grid.steps(day)
-	short := findPeriod(detrendedResiduals(z, t, pAlikeSmooth, 3*perDay, perDay/16), f.grid.steps(9*time.Hour), func(int) bool { return false })
-	odd := findPeriod(detrendedResiduals(z, t, f.Reference, 10*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
+	short := findPeriod(detrendedResiduals(z, t, pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
+	odd := findPeriod(detrendedResiduals(z, t, f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
 		nearDay := lag > perDay*9/10 && lag < perDay*11/10 // today resembles yesterday
 		return nearDay || perDay%lag == 0 || short > 0 && lag%short == 0
 	})
-	if short == 0 && f.grid.step <= 30*time.Minute {
-		f.cycles[0] = f.newCycle(pAlikeSmooth, f.grid.steps(time.Hour))
+	if short == 0 && f.grid.step <= defaultCycle/2 {
+		f.cycles[0] = f.newCycle(pAlikeSmooth, f.grid.steps(defaultCycle))
 	} else {
 		f.cycles[0] = f.newCycle(pAlikeSmooth, short)
 	}
@@ -130,7 +129,7 @@ func detrendedResiduals(z []float32, t table, profile int32, n, radius int) []fl
 		size += abs(x[i]) / float32(len(x))
 	}
 	for i, v := range x {
-		x[i] = clamp(v, -6*size, 6*size)
+		x[i] = clamp(v, -cycleOutlier*size, cycleOutlier*size)
 	}
 	return x
 }
@@ -157,6 +156,6 @@ func (f *fit) newCycle(base int32, period int) cycle {
 	if period == 0 {
 		return cycle{cycleSettings: cycleSettings{Base: base}}
 	}
-	turns := max(2, 0.2*float64(f.grid.steps(day))/float64(period))
+	turns := max(2, cycleMemory*float64(f.grid.steps(day))/float64(period))
 	return cycle{make([]float32, period), cycleSettings{Base: base, Rate: rate(turns)}}
 }

@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// trainingSpan is how far back forecasts are tried. Earlier history only feeds the profiles.
-const trainingSpan = 16 * day
-
 // A fit is what a tracker learns at a boundary, and the state that later samples move on.
 type fit struct {
 	opts  *Options

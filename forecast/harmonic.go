@@ -10,13 +10,6 @@ import (
 //
 //	a line that may bend every few days + Fourier terms of the day + Fourier terms of the week
 //	+ a level and a daily curve for days off and holidays + a level for holidays alone
-const (
-	harmonicBins    = 96 // a day; finer steps are averaged
-	dailyOrder      = 10
-	dayOffOrder     = 4
-	weeklyOrder     = 4
-	maxChangepoints = 12
-)
 
 // A regression holds the normal equations of the harmonic model for the days added so far.
 type regression struct {
@@ -62,16 +55,16 @@ func (r *regression) terms(d int, share float64, yield func(value, penalty float
 		}
 	}
 	yield(1, 1e-9)
-	yield(t, 10)
+	yield(t, trendPenalty)
 	// Bends fall on fixed dates, so that they stay put as the window slides.
 	for bend := mod(-int(r.firstDay), r.bendEvery); bend < r.days(); bend += r.bendEvery {
-		yield(max(0, t-float64(bend)), 30)
+		yield(max(0, t-float64(bend)), changepointPenalty)
 	}
-	yield(off, 0.02)
+	yield(off, dayOffPenalty)
 	yield(holiday, 0.05)
-	fourier(share, min(dailyOrder, r.bins/2), 1, 0.001)
-	fourier(share, min(dayOffOrder, r.bins/2), off, 0.02)
-	fourier((float64(int(r.phase(d*r.slots))/r.slots)+share)/7, weeklyOrder, 1, 0.3)
+	fourier(share, min(dailyOrder, r.bins/2), 1, dailyPenalty)
+	fourier(share, min(dayOffOrder, r.bins/2), off, dayOffPenalty)
+	fourier((float64(int(r.phase(d*r.slots))/r.slots)+share)/7, weeklyOrder, 1, weeklyPenalty)
 }
 
 // design returns the terms of day d, a row for each bin.
@@ -105,7 +98,7 @@ func (r *regression) add(x *mat.Dense, z []float32) {
 // predict fills curve for the day with design x.
 func (r *regression) predict(x *mat.Dense, curve []float32) {
 	n := len(r.penalty)
-	if r.daysSeen < 8 {
+	if r.daysSeen < weeklyTermDays {
 		n -= 2 * weeklyOrder
 	}
 	gram := mat.NewSymDense(n, nil)

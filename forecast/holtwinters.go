@@ -3,7 +3,6 @@ package forecast
 import (
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/optimize"
 )
@@ -70,7 +69,7 @@ func fitHoltWinters(a *seasonalTable, z []float32, n int) (*holtWinters, trendSt
 		cell := int(a.cell[i])
 		phase[i], usual[i] = a.phase(cell), measured(a.z[cell]) && !a.holiday[cell/a.slots]
 	}
-	far := max(2, a.slotsIn(6*time.Hour))
+	far := max(2, a.slotsIn(holtWintersHorizon))
 	m := &holtWinters{Daily: slices.Clone(start.Daily), Weekly: slices.Clone(start.Weekly)}
 	// run returns the state after n samples, and a loss that weighs two horizons alike:
 	// fitted one step ahead alone, the level would chase noise that is gone within the hour.
@@ -99,7 +98,7 @@ func fitHoltWinters(a *seasonalTable, z []float32, n int) (*holtWinters, trendSt
 	x := []float64{logOdds(min(0.5, 3/float64(a.slots))), -4, -1.5, -1.5, 1, 1}
 	if len(z)-warm >= a.slots {
 		problem := optimize.Problem{Func: func(x []float64) float64 { _, loss := run(x, len(z)); return loss }}
-		best, err := optimize.Minimize(problem, x, &optimize.Settings{FuncEvaluations: 120}, &optimize.NelderMead{SimplexSize: 1.5})
+		best, err := optimize.Minimize(problem, x, &optimize.Settings{FuncEvaluations: holtWintersEvaluations}, &optimize.NelderMead{SimplexSize: 1.5})
 		if err == nil { // else the starting point serves
 			x = best.X
 		}
@@ -111,7 +110,7 @@ func fitHoltWinters(a *seasonalTable, z []float32, n int) (*holtWinters, trendSt
 // smoothingAt maps any six numbers to parameters whose gains sum to less than 1.
 func smoothingAt(x []float64) smoothing {
 	share := func(i int) float64 { return 1 / (1 + math.Exp(-x[i])) }
-	s := smoothing{Alpha: share(0), Damping: 0.98 * share(4), Lambda: share(5)}
+	s := smoothing{Alpha: share(0), Damping: maxDamping * share(4), Lambda: share(5)}
 	s.Beta = s.Alpha * share(1)
 	s.Gamma = (1 - s.Alpha) * share(2)
 	s.Omega = (1 - s.Alpha - s.Gamma) * share(3)
@@ -136,6 +135,6 @@ func startHoltWinters(a *seasonalTable, n int) (m holtWinters, used int) {
 			m.Weekly[a.phase(cell)] = z - m.Daily[cell%a.slots]
 		}
 	}
-	m.Weekly = smooth(m.Weekly, a.slotsIn(20*time.Minute))
+	m.Weekly = smooth(m.Weekly, a.slotsIn(weeklySeasonRadius))
 	return m, used
 }

@@ -67,7 +67,7 @@ func (f *fit) featuresOf(d *features, s *state) {
 	level := func(j int) float32 { return s.Level[j][f.Reference] }
 	d.drift = [drifts]float32{
 		dStep:  s.Change,
-		dJump:  s.Change - clamp(s.Change, -2*s.Volatility[1], 2*s.Volatility[1]),
+		dJump:  s.Change - clamp(s.Change, -jumpLimit*s.Volatility[1], jumpLimit*s.Volatility[1]),
 		dSlope: level(1) - level(2),
 		dSwell: level(2) - level(3),
 		dAbove: positive(level(0) - level(2)),
@@ -79,7 +79,7 @@ func (f *fit) featuresOf(d *features, s *state) {
 		d.drift[dPace] += share * (level(j) - level(2))
 	}
 	for j, lag := range s.Lag {
-		d.lag[j] = clamp(lag[0]/(lag[1]+s.size()*s.size()/4), -4, 4)
+		d.lag[j] = clamp(lag[0]/(lag[1]+s.size()*s.size()/lagDamping), -maxLag, maxLag)
 	}
 }
 
@@ -131,6 +131,6 @@ func (f *fit) anomalyCorrection(s *state, r *row, z float32, h int) float32 {
 	if s.Anomaly == 0 {
 		return 0
 	}
-	hold := s.Age / (s.Age + float32(h)/24)
+	hold := s.Age / (s.Age + float32(h)/anomalyReach)
 	return s.Anomaly * s.Anomaly * hold * (r.Profile[f.Reference] + s.Recent - z)
 }

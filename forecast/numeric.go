@@ -92,7 +92,7 @@ func trimmedMean(x []float32) float32 {
 	for i := range x {
 		x[i] = math.Float32frombits(keys[i])
 	}
-	cut := min((2*len(x)+5)/10, (len(x)-1)/2)
+	cut := min((trimmedTenths*len(x)+5)/10, (len(x)-1)/2)
 	return mean(x[cut : len(x)-cut])
 }
 

@@ -25,11 +25,8 @@ type origin struct {
 }
 
 const (
-	maxOrigins     = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
-	wantedOrigins  = 1800
-	originHalfLife = 4 * day
-	knotRatio      = 3.3 // between the horizons of neighbouring knots, roughly
-	maxKnots       = 12
+	maxOrigins = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
+	maxKnots   = 12
 )
 
 // A workspace holds the buffers of one fit, which are large enough to be worth reusing.
@@ -81,7 +78,7 @@ func (t *trainer) drawOrigins() {
 			total += w
 		}
 	}
-	density := wantedOrigins / total
+	density := nearOrigins / total
 	keys := t.keys[:0]
 	for n, w := len(t.usual)-2, 1.0; n >= first && len(keys) < maxOrigins; n, w = n-1, w*fade {
 		if key := float64(quasiRandom(len(t.usual)-n)) / min(1, w*density); key < 1 && measured(t.usual[n]) {
@@ -96,7 +93,7 @@ func (t *trainer) drawOrigins() {
 		o.n = int(int32(key))
 		w := math.Exp(math.Log(fade) * float64(len(t.usual)-2-o.n))
 		o.chance = float32(min(1, w*density))
-		o.weight = float32(w*(1+0.5*math.Cos(2*math.Pi*float64(t.table.from+o.n-served)/float64(perDay)))) / o.chance
+		o.weight = float32(w*(1+timeOfDayWeight*math.Cos(2*math.Pi*float64(t.table.from+o.n-served)/float64(perDay)))) / o.chance
 	}
 }
 

@@ -7,9 +7,6 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// headroom is how far in z the median may reach above all that was seen, and a quantile above both.
-const headroom = 0.4
-
 // rowAt returns the row of step i: the fit's own or, past those, one of far.
 func (f *fit) rowAt(i int, far table) *row {
 	if i < f.table.end() {
@@ -60,7 +57,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
 		usual, ordinary := positive(row.Profile[f.Reference]+s.Level[slowest][f.Reference]), &f.knots[last].Spread
-		fallen := s.Anomaly > 0.5 && z < usual-f.Threshold && !r.Ordinary
+		fallen := s.Anomaly > fallenAnomaly && z < usual-f.Threshold && !r.Ordinary
 		if fallen {
 			f.risksOf(&x, s, row, usual, h)
 		}
@@ -79,8 +76,8 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 // trace of load in a quantile would keep a replica awake all night.
 func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
 	p := &r.Profile
-	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pWeeks] == 0 && r.Scatter < 1e-6 && f.Days >= 3
-	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > 0.1 || f.cycles[1].at(int(s.Last)+h) > 0.1 {
+	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pWeeks] == 0 && r.Scatter < 1e-6 && f.Days >= idleDays
+	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > idleCycle || f.cycles[1].at(int(s.Last)+h) > idleCycle {
 		return false
 	}
 	return ordinary || s.Anomaly == 0 && (s.Z == 0 || h >= f.rates.soon)

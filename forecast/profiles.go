@@ -105,26 +105,26 @@ type columns struct {
 
 // tabulate returns the rows of steps [from, to), but for pOwn and Naive.
 func (a *seasonalTable) tabulate(from, to int) table {
-	pad := a.slotsIn(2*time.Hour) + 2 // for smoothing, and for the clocks going back
+	pad := a.slotsIn(2*profileRadius+time.Hour) + 2 // for smoothing, and for the clocks going back
 	first := max(0, a.cellOf(from)-pad)
 	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
 
-	p, radius := &c.profile, max(1, a.slotsIn(30*time.Minute))
+	p, radius := &c.profile, max(1, a.slotsIn(profileRadius))
 	p[pDaysSmooth] = smooth(p[pDays], radius)
 	p[pAlikeSmooth] = smooth(p[pAlike], radius)
 	p[pWeeksSmooth] = smooth(p[pWeeks], radius)
-	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(20*time.Minute))
-	p[pWeeksAdjusted] = smooth(p[pWeeksAdjusted], a.slotsIn(30*time.Minute))
+	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(recentRadius))
+	p[pWeeksAdjusted] = smooth(p[pWeeksAdjusted], a.slotsIn(profileRadius))
 	for n, days := range p[pDays] {
 		detail := days - p[pDaysSmooth][n]
 		p[pWeeksSharp][n], p[pAlikeSharp][n] = p[pWeeksSmooth][n]+detail, p[pAlikeSmooth][n]+detail
 		p[pWeeksAdjusted][n] += p[pWeeks][n]
 	}
-	c.scatter = smooth(c.scatter, a.slotsIn(10*time.Minute))
+	c.scatter = smooth(c.scatter, a.slotsIn(scatterRadius))
 
 	t := table{from: from, rows: make([]row, to-from)}
-	quarter, last := max(1, a.slotsIn(15*time.Minute)), len(c.high)-1
-	around := min(a.slotsIn(10*time.Minute), max(1, a.slotsIn(5*time.Minute)), 10)
+	quarter, last := max(1, a.slotsIn(slopeRadius)), len(c.high)-1
+	around := min(a.slotsIn(2*highRadius), max(1, a.slotsIn(highRadius)), maxHighSlots)
 	var today row
 	midnight := -a.slots
 	for i := range t.rows {
@@ -153,11 +153,10 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 		c.profile[k] = make([]float32, last-first)
 	}
 	// Where no earlier day has a value, as on the first, a blur of all days stands in.
-	fallback := smooth(a.meanDay(), max(1, a.slotsIn(time.Hour)))
-	const echoDays = 5 // before which an echo has faded
-	echo := make([]float32, a.slots)
-	var buf [4]float32
-	for d := max(0, first/a.slots-echoDays); d*a.slots < last; d++ {
+	fallback := smooth(a.meanDay(), max(1, a.slotsIn(fallbackRadius)))
+	adjustment := make([]float32, a.slots)
+	var buf [profileWeeks]float32
+	for d := max(0, first/a.slots-adjustmentDays); d*a.slots < last; d++ {
 		from := a.sourcesOf(d)
 		for slot, z := range a.day(d)[:min(a.slots, last-d*a.slots)] {
 			var lastWeek, weeks float32
@@ -171,12 +170,12 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 				if len(same) > 0 {
 					c.profile[pLastWeek][n], c.profile[pWeeks][n] = lastWeek, weeks
 					if !a.holiday[d] {
-						c.profile[pWeeksAdjusted][n] = echo[slot]
+						c.profile[pWeeksAdjusted][n] = adjustment[slot]
 					}
 				}
 			}
 			if len(same) > 0 && measured(z) && !a.holiday[d] {
-				echo[slot] += (z - weeks - echo[slot]) / 2
+				adjustment[slot] += (z - weeks - adjustment[slot]) * adjustmentRate
 			}
 		}
 	}
@@ -185,23 +184,23 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 
 // summarizeDays sets entry n of the columns from the days before it, as if there were no weeks.
 func (c *columns) summarizeDays(n int, from *sources, slot int, fallback float32) {
-	var buf [3][14]float32
+	var buf [3][profileDays]float32
 	p := &c.profile
 	days := gather(buf[0][:], from.all, slot)
 	if len(days) == 0 {
 		days = append(days, fallback)
 	}
 	p[pYesterday][n] = days[0]
-	p[pRecentSmooth][n] = mean(days[:min(3, len(days))])
+	p[pRecentSmooth][n] = mean(days[:min(profileRecent, len(days))])
 	p[pDays][n] = trimmedMean(days)
-	c.high[n] = days[len(days)-1-len(days)/7]
+	c.high[n] = days[len(days)-1-len(days)/highOneIn]
 
 	p[pLastAlike][n], p[pAlike][n], p[pOther][n] = p[pYesterday][n], p[pDays][n], p[pDays][n]
-	if alike := gather(buf[1][:6], from.alike, slot); len(alike) > 0 {
+	if alike := gather(buf[1][:profileLikeDays], from.alike, slot); len(alike) > 0 {
 		p[pLastAlike][n] = alike[0]
 		p[pAlike][n], days = trimmedMean(alike), alike
 	}
-	if other := gather(buf[2][:4], from.other, slot); len(other) > 0 {
+	if other := gather(buf[2][:profileOtherDays], from.other, slot); len(other) > 0 {
 		p[pOther][n] = trimmedMean(other)
 	}
 	var scatter float32

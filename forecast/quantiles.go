@@ -29,23 +29,17 @@ const (
 	risks
 )
 
-// The weights of the risks that give p90 on load in general: a step ahead, and a day ahead.
-var (
-	nearRisks = [risks]float32{rVolatilityNow: 0.6, rVolatilityHours: 0.6, rVolatilityDay: 0.3, rScatter: 0.1, rFall: 0.3}
-	farRisks  = [risks]float32{rScatter: 1.1, rDisagreement: 0.2, rLow: 1.1, rVolatilityHours: 0.7}
-)
-
 // risksOf sets x to the risks of the forecast z, h steps after state s.
 func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 	p, level := &r.Profile, s.Level[slowest][f.Reference]
 	share := z / (z + 1)
-	x[rAlways] = 0.1
+	x[rAlways] = fixedRisk
 	x[rVolatilityDay] = s.Volatility[2]
 	x[rScatter] = r.Scatter
 	x[rHigh] = positive(r.High + s.Level[slowest][pDays] - z)
 	x[rDisagreement] = positive(max(p[pWeeks], p[pAlike], p[pYesterday], p[pLastWeek]) - p[f.Reference])
-	x[rLoad] = 0.1 * share
-	x[rCount] = 0.1 * (1 - share) * (1 - share)
+	x[rLoad] = fixedRisk * share
+	x[rCount] = fixedRisk * (1 - share) * (1 - share)
 	x[rLow] = positive(p[f.Reference] + level - z)
 	x[rVolatilityNow] = s.Volatility[0]
 	x[rVolatilityHours] = s.Volatility[1]
@@ -68,9 +62,6 @@ func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
 
 // ladder holds the quantiles at which errors are stored. Others are interpolated in log odds.
 var ladder = [...]float64{0.001, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95, 0.98, 0.99, 0.999}
-
-// usualRatios are the quantiles of the error on load in general, as multiples of p90.
-var usualRatios = [len(ladder)]float32{-4.5, -2.6, -2, -1.4, -1, -0.48, 0, 0.48, 1, 1.4, 2, 2.6, 4.5}
 
 const (
 	medianRung = len(ladder) / 2

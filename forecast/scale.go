@@ -7,15 +7,13 @@ import "math"
 // the mean load, so scaling the load leaves z as it is. It is 0 while all load has been zero.
 type unit float64
 
-const unitShare = 0.3
-
 // unitOf returns the unit for values. A glitch does not move it: the top percent is capped.
 func unitOf(values []float64) unit {
 	positive := sample(values, 1000, func(v float64) bool { return v > 0 })
 	if len(positive) == 0 {
 		return 0
 	}
-	limit := positive[(len(positive)-1)*99/100]
+	limit := positive[(len(positive)-1)*unitCapQuantile/100]
 	var sum, n float64
 	for _, v := range values {
 		if !math.IsNaN(v) {
@@ -42,7 +40,7 @@ func (u unit) all(values []float64) []float32 {
 
 // load is the inverse of z. What is left of zero after rounding is zero again.
 func (u unit) load(z float32) float64 {
-	if z < 1e-5 {
+	if z < zeroError {
 		return 0
 	}
 	return float64(u) * (math.Exp(float64(z)) - 1)

@@ -126,7 +126,7 @@ func (a *seasonalTable) findDaysOff() weekdays {
 		}
 		return total
 	}
-	most := 1.2*contrast(best) + 1e-6
+	most := weekendBias*contrast(best) + 1e-6
 	for w := range 7 {
 		for _, run := range []int{0b1, 0b11, 0b111} {
 			set := weekdays((run<<w | run<<w>>7) & 0x7f)
@@ -142,17 +142,17 @@ func (a *seasonalTable) findDaysOff() weekdays {
 // at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
 func (a *seasonalTable) dropOutliers(noise float32) {
 	ordinary := a.pick(a.days(), func(d int) bool { return !a.holiday[d] })
-	gap := 8*noise + 0.02
+	gap := outlierNoises*noise + outlierMargin
 	for _, off := range []bool{false, true} {
 		kind := a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
 		for slot := range a.slots {
 			lo, hi, n := secondExtremes(kind, slot)
-			if n < 4 {
-				if lo, hi, n = secondExtremes(ordinary, slot); n < 4 {
+			if n < outlierDays {
+				if lo, hi, n = secondExtremes(ordinary, slot); n < outlierDays {
 					continue
 				}
 			}
-			margin := gap + (hi-lo)/2
+			margin := gap + (hi-lo)*outlierRanges
 			for _, values := range kind {
 				if v := values[slot]; v > hi+margin || v < lo-margin {
 					values[slot] = nan

@@ -16,11 +16,6 @@ type shift struct {
 	Factor float64 // 0 for no shift
 }
 
-const (
-	shiftAge    = 30 * time.Hour // that a change must reach: more than a one-off day
-	leastFactor = 0.1            // a fall further than this is taken for an outage
-)
-
 // apply returns values, which start at step from, at the level after the shift.
 func (s shift) apply(from int, values []float64) []float64 {
 	if s.Factor == 0 {
@@ -56,7 +51,7 @@ func findShift(g grid, cal *calendar.Calendar, from int, values []float64) shift
 	usual, noiseBefore := centre(before)
 	change, noiseAfter := centre(after)
 	now, _ := centre(latest)
-	clearly := 0.1 + 1.5*(noiseBefore+noiseAfter) + 2*math.Abs(usual)
+	clearly := shiftMargin + shiftNoises*(noiseBefore+noiseAfter) + shiftTrends*math.Abs(usual)
 	if math.Abs(change) < clearly || math.Abs(now-change) > math.Abs(change)/2 || change < math.Log(leastFactor) {
 		return shift{}
 	}

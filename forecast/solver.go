@@ -24,7 +24,10 @@ type problem struct {
 	weight   []float32 // of each sample
 	quantile float32
 	soft     float32 // errors below this share of the mean count by their square
-	ridge    float64 // pulls toward many small weights, as a share of each column's own square
+
+	// ridge pulls toward many small weights, as a share of each column's own square. Without any,
+	// the solver stops at columns that depend on each other.
+	ridge float64
 }
 
 // A solver takes rounds of reweighted least squares. Each round is solved only over the columns
@@ -36,10 +39,7 @@ type solver struct {
 	residual, reweighted, scaled []float32
 }
 
-const (
-	maxInUse  = 32
-	newcomers = 6 // columns admitted each round
-)
+const maxInUse = 32 // columns
 
 // solve improves w in place.
 func (s *solver) solve(w []float32, rounds int) {
@@ -105,12 +105,12 @@ func (s *solver) choose(w []float32) []int {
 		}
 		slope := -dot(s.scaled, column)
 		if k < s.shared {
-			slope += 1.02 * loss // a near tie is worth having, for the ridge
+			slope += nearTie * loss
 		}
 		if slope <= 0 {
 			continue
 		}
-		distance := dot(column, column) + own/20
+		distance := dot(column, column) + own/newcomerDamping
 		if k < s.shared {
 			distance += own - 2*dot(column, s.residual)
 		}

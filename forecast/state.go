@@ -12,20 +12,6 @@ const (
 	slowest = levels - 1
 )
 
-// calm is the share by which a full anomaly slows what learns slowly.
-const calm = 0.6
-
-// Each set of expert weights ranks the profiles by how well they have done lately.
-var expertWeights = [...]struct {
-	halfLife time.Duration
-	scored   int // the level with which profiles are scored
-	used     int // and the one with which they then forecast
-}{
-	{40 * time.Minute, 1, 0},
-	{3 * time.Hour, 3, 1},
-	{12 * time.Hour, slowest, slowest},
-}
-
 // A state is what the samples so far say beyond the profiles. Copying it copies all of it.
 // Residuals are those of the fit's reference profile.
 type state struct {
@@ -52,7 +38,7 @@ type state struct {
 type rates struct {
 	level      [levels]float32
 	quick      int // the levels before this one also follow events and holidays
-	soon       int // three hours, in steps
+	soon       int // nearTerm, in steps
 	experts    [len(expertWeights)]float32
 	levelLoss  float32
 	lag, peak  [2]float32
@@ -64,20 +50,24 @@ type rates struct {
 func ratesFor(step time.Duration) rates {
 	in := func(d time.Duration) float64 { return float64(d) / float64(step) }
 	r := rates{
-		levelLoss:  rate(max(12, in(12*time.Minute))),
-		lag:        [2]float32{rate(in(30 * time.Minute)), rate(in(18 * time.Hour))},
-		peak:       [2]float32{rate(in(3 * time.Hour)), rate(in(day))},
-		volatility: [3]float32{rate(max(2, in(5*time.Minute))), rate(max(6, in(2*time.Hour))), rate(max(12, in(day)))},
-		soon:       int(in(3 * time.Hour)),
-		recent:     rate(in(10 * time.Minute)),
-		rise:       float32(1 / in(40*time.Minute)),
-		fall:       float32(1 / in(15*time.Minute)),
+		levelLoss: rate(max(levelLossSteps, in(levelLossHalfLife))),
+		lag:       [2]float32{rate(in(quickLagHalfLife)), rate(in(slowLagHalfLife))},
+		peak:      [2]float32{rate(in(quickPeakHalfLife)), rate(in(slowPeakHalfLife))},
+		volatility: [3]float32{
+			rate(max(quickVolatilitySteps, in(quickVolatilityHalfLife))),
+			rate(max(hoursVolatilitySteps, in(hoursVolatilityHalfLife))),
+			rate(max(dayVolatilitySteps, in(dayVolatilityHalfLife))),
+		},
+		soon:   int(in(nearTerm)),
+		recent: rate(in(recentHalfLife)),
+		rise:   float32(1 / in(anomalyRise)),
+		fall:   float32(1 / in(anomalyFall)),
 	}
 	r.level[0], r.quick = 1, 2
 	shortest := max(1, in(time.Minute))
 	for j := 1; j < levels; j++ {
-		halfLife := shortest * math.Pow(in(day)*1.5/shortest, float64(j-1)/(levels-2))
-		if r.level[j] = rate(halfLife); halfLife <= in(3*time.Hour) {
+		halfLife := shortest * math.Pow(in(slowestHalfLife)/shortest, float64(j-1)/(levels-2))
+		if r.level[j] = rate(halfLife); halfLife <= in(nearTerm) {
 			r.quick = max(r.quick, j+1)
 		}
 	}
@@ -88,7 +78,7 @@ func ratesFor(step time.Duration) rates {
 }
 
 // size is the usual size of a residual. It is never zero, so that limits in its terms can grow.
-func (s *state) size() float32 { return s.Deviation + 0.002 }
+func (s *state) size() float32 { return s.Deviation + minSize }
 
 // moving returns the two profiles that are not in the table, at step i, whose row is r.
 func (f *fit) moving(s *state, i int, r *row) [2]float32 {
@@ -115,7 +105,7 @@ func (f *fit) learn(i int, z float32, r *row, event bool) {
 	f.update(s, i, z, r, usual)
 	for n := range f.cycles {
 		if c := &f.cycles[n]; len(c.Shape) > 0 && usual {
-			c.Shape[mod(i, len(c.Shape))] += c.Rate * (1 - s.Anomaly) * clamp(miss[n], -4*s.size(), 4*s.size())
+			c.Shape[mod(i, len(c.Shape))] += c.Rate * (1 - s.Anomaly) * clamp(miss[n], -cycleLimit*s.size(), cycleLimit*s.size())
 		}
 	}
 	if f.holtWinters != nil {
@@ -142,19 +132,19 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	k, size := &f.rates, s.size()
 	for j, a := range k.lag {
 		a *= 1 - s.Anomaly
-		s.Lag[j][0] += a * (clamp(residual-s.Level[3+j][f.Reference], -6*size, 6*size)*r.Slope - s.Lag[j][0])
+		s.Lag[j][0] += a * (clamp(residual-s.Level[3+j][f.Reference], -lagLimit*size, lagLimit*size)*r.Slope - s.Lag[j][0])
 		s.Lag[j][1] += a * (r.Slope*r.Slope - s.Lag[j][1])
 	}
-	change := clamp(abs(s.Change), 0, 10*s.Volatility[2]+0.05)
+	change := clamp(abs(s.Change), 0, volatilityLimit*s.Volatility[2]+volatilityMargin)
 	for j, a := range k.volatility {
 		s.Volatility[j] += a * (change - s.Volatility[j])
 	}
 	if usual {
-		s.Deviation += k.volatility[2] * (1 - calm*s.Anomaly) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, 5*size) - s.Deviation)
+		s.Deviation += k.volatility[2] * (1 - anomalyDamping*s.Anomaly) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, deviationLimit*size) - s.Deviation)
 		high := clamp(z, 0, f.Ceiling)
 		for j, a := range k.peak {
 			if high > s.Peak[j] {
-				a = clamp(20*a, 0, 1)
+				a = clamp(peakRise*a, 0, 1)
 			}
 			s.Peak[j] += a * (high - s.Peak[j])
 		}
@@ -168,11 +158,11 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 	k := &f.rates
 	s.Level[0] = *residuals
 	for j := 1; j < levels && (usual || j < k.quick); j++ {
-		level, a, limit := &s.Level[j], k.level[j], 3*s.size()
+		level, a, limit := &s.Level[j], k.level[j], levelLimit*s.size()
 		if j == 1 {
-			limit = 2*limit + 0.3
+			limit = 2*limit + quickLevelMargin
 		} else if j >= k.quick {
-			a *= 1 - calm*s.Anomaly
+			a *= 1 - anomalyDamping*s.Anomaly
 		}
 		for n := range level {
 			level[n] += a * clamp(residuals[n]-level[n], -limit, limit)
@@ -182,7 +172,7 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 
 // scoreExperts scores the profiles and the reference's levels on a sample, unless none comes near it.
 func (f *fit) scoreExperts(s *state, residuals *[profiles]float32) {
-	limit := 6 * s.size()
+	limit := lossLimit * s.size()
 	for j := range s.LevelLoss {
 		s.LevelLoss[j] += f.rates.levelLoss * (clamp(abs(residuals[f.Reference]-s.Level[j][f.Reference]), 0, 2*limit) - s.LevelLoss[j])
 	}

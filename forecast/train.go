@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// minTargets is the least number of tried forecasts that says anything about a horizon.
-const minTargets = 12
-
 // A trainer fits the knots one after the other, on forecasts tried from origins in the past.
 type trainer struct {
 	*past
@@ -55,7 +52,7 @@ func (f *fit) train(p *past) {
 			t.startRecord(k, e)
 		}
 	}
-	f.knots[len(hs)-1].Horizon *= 6 // four days ahead, the last hours no longer count
+	f.knots[len(hs)-1].Horizon *= ordinaryAfter
 }
 
 // chooseReference picks the steady profile that fits best alone, and sizes its usual residual.
@@ -73,7 +70,7 @@ func (f *fit) chooseReference(p *past) {
 	}
 	best := 0
 	for c := range choices {
-		if loss[c] < 0.999*loss[best] {
+		if loss[c] < referenceMargin*loss[best] {
 			best = c
 		}
 	}
@@ -85,13 +82,13 @@ func (f *fit) chooseReference(p *past) {
 		if measured(z) {
 			r := z - p.table.rows[n].Profile[f.Reference]
 			follow += f.rates.recent * (r - follow)
-			settled += slow * clamp(r-settled, -0.1, 0.1)
+			settled += slow * clamp(r-settled, -settleLimit, settleLimit)
 			deviations, change, before = append(deviations, abs(follow-settled)), change+abs(r-before), r
 		}
 	}
 	count := float32(len(deviations))
 	deviations = sample(deviations, 300, measured)
-	f.Threshold = 9*deviations[len(deviations)/2] + 0.04 // six standard deviations, and at least a few per cent
+	f.Threshold = thresholdMedians*deviations[len(deviations)/2] + thresholdMargin
 	f.State.Deviation = loss[best] / count
 	f.State.Volatility = [3]float32{change / count, change / count, change / count}
 	f.State.Peak = [2]float32{f.Flat, f.Flat}
@@ -102,9 +99,9 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 	f, count := t.f, len(t.origins)
 	switch {
 	case ordinary:
-		count = min(count, 600)
-	case h > f.grid.steps(time.Hour): // neighbouring origins err alike, so fewer will do
-		count = min(count, 900)
+		count = min(count, ordinaryOrigins)
+	case h > f.grid.steps(time.Hour):
+		count = min(count, farOrigins)
 	}
 	t.horizon, t.ordinary, t.targets, t.weight = h, ordinary, 0, t.weights[:count]
 	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
@@ -136,7 +133,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
 		if r.Off == served.Off {
-			t.weight[o] *= 2 // days of the kind that the fit will serve
+			t.weight[o] *= likeDayWeight
 		}
 		t.targets++
 	}
@@ -156,7 +153,7 @@ func (t *trainer) usable(c int) bool {
 	case t.ordinary:
 		return c >= slowest*profiles && c < firstExperts && c%profiles != pOther
 	case c >= candidates && c < firstLag:
-		return t.horizon <= t.f.grid.steps(2*time.Hour)
+		return t.horizon <= t.f.grid.steps(driftHorizon)
 	}
 	return c >= firstExperts || c%profiles != pOther
 }
@@ -198,24 +195,27 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 	if kept < 0.99 {
 		*learned = w
 	}
-	rounds := 2
-	if t.horizon <= 2 { // floors rest on these, and the first has no knot before it to start from
-		rounds = 8 - 2*t.horizon
+	rounds := laterRounds
+	switch t.horizon {
+	case 1:
+		rounds = firstRounds
+	case 2:
+		rounds = secondRounds
 	}
 	t.solver.problem = problem{
 		columns: t.usableColumns(), shared: candidates, weight: t.weight,
-		quantile: 0.5, soft: 0.15, ridge: 0.005 + 0.3*float64(t.ahead),
+		quantile: 0.5, soft: medianSoftness, ridge: medianRidge + ridgeAhead*float64(t.ahead),
 	}
 	t.solver.solve(learned[:], rounds)
-	if t.solver.combine(t.errors[:len(t.weight)], w[:]); t.meanSize(t.errors[:len(t.weight)]) < 1e-5 {
+	if t.solver.combine(t.errors[:len(t.weight)], w[:]); t.meanSize(t.errors[:len(t.weight)]) < zeroError {
 		return w // the past fits any weights
 	}
 	// The first days are too few to choose among so many candidates.
 	lacking := positive(7-float32(t.f.Days)) / 6 // of a week
-	general := clamp(2.2-float32(t.f.Days), (0.1+t.ahead/2)*min(1, lacking*lacking), 1)
+	general := clamp(1+generalOnlyDays-float32(t.f.Days), (generalShare+generalAhead*t.ahead)*min(1, lacking*lacking), 1)
 	for c, own := range learned {
 		// A correction that was all but zero in the past can fit it with any weight, and then run wild.
-		w[c] = lerp(min(own, 2), w[c], general)
+		w[c] = lerp(min(own, maxWeight), w[c], general)
 	}
 	return w
 }
@@ -228,8 +228,8 @@ func (t *trainer) generalWeights() (w [terms]float32) {
 		j = slowest
 	}
 	for _, j := range []int{j, min(j+1, slowest)} {
-		w[j*profiles+pAlike] += 0.2
-		w[j*profiles+pAlikeSmooth] += 0.3
+		w[j*profiles+pAlike] += generalSharp
+		w[j*profiles+pAlikeSmooth] += generalSmooth
 	}
 	return w
 }
@@ -252,7 +252,7 @@ func (t *trainer) fitTrust(e []float32) float32 {
 	}
 	trust := float32(1)
 	if square > 0 {
-		evidence := anomalous / float32(len(e)) / 0.005 // two hours of anomaly in 16 days weigh as much as that trust
+		evidence := anomalous / float32(len(e)) / anomalyEvidence
 		trust = (1 + evidence*clamp(gain/square, 0, 1)) / (1 + evidence)
 	}
 	axpy(-trust, pulls, e)
