@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
+	"strings"
 
 	"github.com/prometheus/common/config"
+	"golang.org/x/oauth2"
 
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/redact"
@@ -33,7 +36,7 @@ func New(c Config, tokenScheme string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("tls: %w", err)
 	}
-	client.Transport = bounded{client.Transport}
+	client.Transport = bounded{c.withIdentity(client.Transport)}
 	return &Client{Client: client, config: c}, nil
 }
 
@@ -65,11 +68,29 @@ func (c *Client) Failure(err error) *ingest.Error {
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
 		return ingest.Errorf(ingest.ErrDenied, "%v", file).WithRemedy("make that file readable, or correct its name")
 	}
+	if provider, ok := errors.AsType[*identityError](err); ok {
+		return c.noCredentials(provider)
+	}
 	failure := ingest.Errorf(ingest.ErrUnreachable, "%s: %s", redact.URL(c.config.URL), c.Quote(sending.Err.Error()))
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return failure.WithRemedy("set tls.ca_file to the authority that signed the server's certificate, or tls.server_name to the name in it")
 	}
 	return failure
+}
+
+func (c *Client) noCredentials(e *identityError) *ingest.Error {
+	kind, cause := ingest.ErrDenied, e.err.Error()
+	if refused, ok := errors.AsType[*oauth2.RetrieveError](e); ok {
+		message, _ := messageIn(refused.Body) // the rest of the body may hold a token
+		cause = strings.TrimSuffix(fmt.Sprintf("the token server answered %s: %s", refused.Response.Status, message), ": ")
+		if status := refused.Response.StatusCode; status == http.StatusTooManyRequests || status >= http.StatusInternalServerError {
+			kind = ingest.ErrOverloaded
+		}
+	} else if _, ok := errors.AsType[net.Error](e); ok {
+		kind = ingest.ErrUnreachable
+	}
+	return ingest.Errorf(kind, "%s gave no credentials: %s", e.key, c.Quote(cause)).
+		WithRemedy(fmt.Sprintf("check the source's %s, and that its identity provider can be reached", e.key))
 }
 
 // Refusal explains a reply whose status is not a success. The message is the server's own, or "".

@@ -3,6 +3,7 @@
 package endpoint
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
@@ -34,6 +35,9 @@ type Config struct {
 	Headers      map[string]Secret `json:"headers,omitempty"`
 	HeaderFiles  map[string]string `json:"header_files,omitempty"`
 	TLS          TLS               `json:"tls,omitzero"`
+	OAuth2       *OAuth2           `json:"oauth2,omitempty"`
+	SigV4        *SigV4            `json:"sigv4,omitempty"`
+	GoogleIAM    *GoogleIAM        `json:"google_iam,omitempty"`
 }
 
 // TLS holds the files of a private authority and of a client certificate.
@@ -43,6 +47,17 @@ type TLS struct {
 	KeyFile            string `json:"key_file,omitempty"`
 	ServerName         string `json:"server_name,omitempty"`
 	InsecureSkipVerify bool   `json:"insecure_skip_verify,omitempty"`
+}
+
+func (t TLS) validate() error {
+	if (t.CertFile == "") != (t.KeyFile == "") {
+		return errors.New("tls needs cert_file and key_file together")
+	}
+	return nil
+}
+
+func (t TLS) config() config.TLSConfig {
+	return config.TLSConfig{CAFile: t.CAFile, CertFile: t.CertFile, KeyFile: t.KeyFile, ServerName: t.ServerName, InsecureSkipVerify: t.InsecureSkipVerify}
 }
 
 // Resolve passes the URL and every secret through expand, and joins relative file names to dir.
@@ -55,17 +70,24 @@ func (c *Config) Resolve(dir string, expand func(string) string) {
 	for name, file := range c.HeaderFiles {
 		c.HeaderFiles[name] = config.JoinDir(dir, file)
 	}
-	for _, file := range []*string{&c.TokenFile, &c.PasswordFile, &c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile} {
+	files := []*string{&c.TokenFile, &c.PasswordFile, &c.TLS.CAFile, &c.TLS.CertFile, &c.TLS.KeyFile}
+	if o := c.OAuth2; o != nil {
+		o.TokenURL, o.ClientID, o.ClientSecret = expand(o.TokenURL), expand(o.ClientID), Secret(expand(string(o.ClientSecret)))
+		files = append(files, &o.ClientSecretFile, &o.TLS.CAFile, &o.TLS.CertFile, &o.TLS.KeyFile)
+	}
+	if c.GoogleIAM != nil {
+		files = append(files, &c.GoogleIAM.CredentialsFile)
+	}
+	for _, file := range files {
 		*file = config.JoinDir(dir, *file)
 	}
 }
 
 // Validate reports the first setting that cannot be right. It reads no file.
 func (c Config) Validate() error {
-	u, err := url.Parse(c.URL)
 	password := c.Password != "" || c.PasswordFile != ""
 	switch {
-	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+	case !isHTTP(c.URL):
 		return errors.New("url must start with http:// or https:// and name a host")
 	case c.Token != "" && c.TokenFile != "":
 		return errors.New("give token or token_file, not both")
@@ -73,17 +95,42 @@ func (c Config) Validate() error {
 		return errors.New("give password or password_file, not both")
 	case password && c.Username == "":
 		return errors.New("a password needs a username")
-	case c.hasToken() && c.Username != "":
-		return errors.New("give a token or a username, not both")
-	case u.User != nil && (c.hasToken() || c.Username != ""):
-		return errors.New("url holds a user; remove it, or the other credentials")
-	case (c.TLS.CertFile == "") != (c.TLS.KeyFile == ""):
-		return errors.New("tls needs cert_file and key_file together")
+	}
+	if ways := c.waysToAuthenticate(); len(ways) > 1 {
+		return fmt.Errorf("give %s or %s, not both", ways[0], ways[1])
 	}
 	if err := c.headers().Validate(); err != nil {
-		return fmt.Errorf("headers: %w; for credentials, use token or username and password", err)
+		return fmt.Errorf("%w under headers; for credentials, use token or username and password", err)
 	}
-	return nil
+	switch {
+	case c.OAuth2 != nil:
+		return cmp.Or(c.TLS.validate(), c.OAuth2.validate())
+	case c.SigV4 != nil:
+		return cmp.Or(c.TLS.validate(), c.SigV4.config().Validate())
+	}
+	return c.TLS.validate()
+}
+
+func isHTTP(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// waysToAuthenticate names each setting that would fill the Authorization header. The URL is valid.
+func (c Config) waysToAuthenticate() (names []string) {
+	u, _ := url.Parse(c.URL)
+	for _, way := range []struct {
+		name string
+		set  bool
+	}{
+		{"a user in the url", u.User != nil}, {"a token", c.hasToken()}, {"a username", c.Username != ""},
+		{"oauth2", c.OAuth2 != nil}, {"sigv4", c.SigV4 != nil}, {"google_iam", c.GoogleIAM != nil},
+	} {
+		if way.set {
+			names = append(names, way.name)
+		}
+	}
+	return names
 }
 
 func (c Config) hasToken() bool { return c.Token != "" || c.TokenFile != "" }
@@ -105,10 +152,7 @@ func (c Config) clientConfig(tokenScheme string) config.HTTPClientConfig {
 		EnableHTTP2: true,
 		ProxyConfig: config.ProxyConfig{ProxyFromEnvironment: true},
 		HTTPHeaders: c.headers(),
-		TLSConfig: config.TLSConfig{
-			CAFile: c.TLS.CAFile, CertFile: c.TLS.CertFile, KeyFile: c.TLS.KeyFile,
-			ServerName: c.TLS.ServerName, InsecureSkipVerify: c.TLS.InsecureSkipVerify,
-		},
+		TLSConfig:   c.TLS.config(),
 	}
 	if c.hasToken() {
 		client.Authorization = &config.Authorization{Type: tokenScheme, Credentials: config.Secret(c.Token), CredentialsFile: c.TokenFile}

@@ -38,15 +38,24 @@ func (c Config) secrets() []string {
 	for _, file := range c.HeaderFiles {
 		all = append(all, fileText(file))
 	}
-	if u, err := url.Parse(c.URL); err == nil {
+	if o := c.OAuth2; o != nil {
+		secret := string(o.ClientSecret) + fileText(o.ClientSecretFile)
+		all = append(all, secret, url.QueryEscape(secret), basic(url.QueryEscape(o.ClientID), url.QueryEscape(secret)))
+		all = append(all, urlSecrets(o.TokenURL)...)
+	}
+	all = slices.DeleteFunc(append(all, urlSecrets(c.URL)...), func(s string) bool { return len(s) < minSecret })
+	slices.SortFunc(all, func(a, b string) int { return len(b) - len(a) })
+	return all
+}
+
+func urlSecrets(address string) (all []string) {
+	if u, err := url.Parse(address); err == nil {
 		password, _ := u.User.Password()
 		all = append(all, u.User.Username(), password, basic(u.User.Username(), password), u.Path, u.EscapedPath(), u.RawQuery)
 		for _, values := range u.Query() {
 			all = append(all, values...)
 		}
 	}
-	all = slices.DeleteFunc(all, func(s string) bool { return len(s) < minSecret })
-	slices.SortFunc(all, func(a, b string) int { return len(b) - len(a) })
 	return all
 }
 
