@@ -2,9 +2,11 @@
 package influx
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -43,20 +45,37 @@ func New(c Config) (*Source, error) {
 	if err != nil {
 		return nil, client.Failure(err)
 	}
-	flux := influxhttp.NewService(root.JoinPath("/").String(), "", influxhttp.DefaultOptions().SetHTTPDoer(csvOnly{client.Client}))
-	return &Source{config: c, queryURL: root.JoinPath("query"), http: client, flux: flux}, nil
+	s := &Source{config: c, queryURL: root.JoinPath("query"), http: client}
+	s.flux = influxhttp.NewService(root.JoinPath("/").String(), "", influxhttp.DefaultOptions().SetHTTPDoer(fluxDoer{s}))
+	return s, nil
 }
 
-// csvOnly refuses a success that is not CSV. The Flux client would read a proxy's web page as an empty result.
-type csvOnly struct{ next *http.Client }
+// fluxDoer lets only CSV through to the Flux client, which would read a proxy's web page as an empty result.
+type fluxDoer struct{ source *Source }
 
-func (c csvOnly) Do(req *http.Request) (*http.Response, error) {
-	resp, err := c.next.Do(req)
-	if err == nil && resp.StatusCode < http.StatusMultipleChoices && !strings.Contains(resp.Header.Get("Content-Type"), "csv") {
-		resp.Body.Close()
+func (d fluxDoer) Do(req *http.Request) (*http.Response, error) {
+	resp, err := d.source.http.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	success := resp.StatusCode < http.StatusMultipleChoices
+	if success && strings.Contains(resp.Header.Get("Content-Type"), "csv") {
+		return resp, nil
+	}
+	defer resp.Body.Close()
+	if success {
 		return nil, ingest.Errorf(ingest.ErrBadReply, "the reply is not from InfluxDB's Flux API")
 	}
-	return resp, err
+	message := messageOf(resp)
+	refusal := d.source.refusal(resp.StatusCode, message)
+	switch {
+	case resp.StatusCode == http.StatusInternalServerError && errors.Is(refusal, ingest.ErrBadReply): // how version 1.8 rejects a query
+		return nil, ingest.Errorf(ingest.ErrBadQuery, "%s", refusal.Cause)
+	case resp.StatusCode == http.StatusNotFound || strings.Contains(message, "flux-enabled"):
+		return nil, ingest.Errorf(ingest.ErrBadQuery, "%s", refusal.Cause).
+			WithRemedy("check url, org and the bucket; Flux needs InfluxDB 2, or 1.8 with flux-enabled = true, so elsewhere write the query in InfluxQL")
+	}
+	return nil, refusal
 }
 
 // Settle allows for every host to flush. Until then the newest step holds only some of them.
@@ -117,9 +136,15 @@ func (s *Source) readInfluxQL(ctx context.Context, text string, sink ingest.Sink
 	}
 	defer resp.Body.Close()
 	if resp.StatusCode != http.StatusOK {
-		return nil, s.http.Refusal(resp.StatusCode, resp.Header.Get("X-Influxdb-Error"))
+		return nil, s.refusal(resp.StatusCode, messageOf(resp))
 	}
-	warnings, err := decodeInfluxQL(resp.Body, sink)
+	body := bufio.NewReader(resp.Body)
+	if _, err := body.Peek(1); errors.Is(err, io.EOF) && mayBeVersion3(resp) {
+		return nil, nil // its answer to a range with no rows
+	} else if err != nil && !errors.Is(err, io.EOF) {
+		return nil, s.http.Failure(err)
+	}
+	warnings, err := decodeInfluxQL(body, sink)
 	if err != nil {
 		return nil, s.http.Failure(err)
 	}
@@ -129,12 +154,16 @@ func (s *Source) readInfluxQL(ctx context.Context, text string, sink ingest.Sink
 	return warnings, nil
 }
 
+// mayBeVersion3 reports whether resp is not known to come from something else. The earlier versions
+// name themselves in every reply, and always send a document.
+func mayBeVersion3(resp *http.Response) bool {
+	version := strings.TrimPrefix(resp.Header.Get("X-Influxdb-Version"), "v")
+	return (version == "" || version[0] == '3') && !strings.Contains(resp.Header.Get("Content-Type"), "html")
+}
+
 func (s *Source) readFlux(ctx context.Context, text string, sink ingest.Sink) error {
 	// A QueryAPI is cheap, and its first use is not safe from several goroutines.
 	tables, err := api.NewQueryAPI(s.config.Org, s.flux).Query(ctx, text)
-	if refused, ok := errors.AsType[*influxhttp.Error](err); ok && refused.StatusCode != 0 {
-		return s.fluxRefusal(refused)
-	}
 	if err == nil {
 		defer tables.Closer.Close() // tables.Close would first read all that is left
 		err = decodeFlux(tables, sink)
@@ -143,38 +172,4 @@ func (s *Source) readFlux(ctx context.Context, text string, sink ingest.Sink) er
 		return s.http.Failure(err)
 	}
 	return nil
-}
-
-func (s *Source) fluxRefusal(refused *influxhttp.Error) error {
-	message := refused.Message
-	if strings.HasPrefix(refused.Header.Get("Content-Type"), "text/html") {
-		message = ""
-	}
-	err := s.http.Refusal(refused.StatusCode, message)
-	switch {
-	case refused.StatusCode == http.StatusInternalServerError: // how version 1.8 rejects a query
-		return serverError(err.Cause)
-	case refused.StatusCode == http.StatusNotFound || strings.Contains(message, "flux-enabled"):
-		return ingest.Errorf(ingest.ErrBadQuery, "%s", err.Cause).
-			WithRemedy("check url, org and the bucket; Flux needs InfluxDB 2, or 1.8 with flux-enabled = true, so elsewhere write the query in InfluxQL")
-	}
-	return err
-}
-
-// serverError explains an error that the server met while it ran a query.
-func serverError(message string) *ingest.Error {
-	has := func(part string) bool { return strings.Contains(message, part) }
-	switch {
-	case has("max-select-") || has("memory allocation limit"):
-		return ingest.Errorf(ingest.ErrTooLarge, "%s", message)
-	case has("query-timeout"):
-		return ingest.Errorf(ingest.ErrTimeout, "%s", message)
-	case has("max-concurrent-queries"):
-		return ingest.Errorf(ingest.ErrOverloaded, "%s", message)
-	case has("database not found") || has("database name required"):
-		return ingest.Errorf(ingest.ErrBadQuery, "%s", message).WithRemedy("set the source's database to one that SHOW DATABASES lists")
-	case has("no database"):
-		return ingest.Errorf(ingest.ErrBadQuery, "%s", message).WithRemedy("name the bucket DATABASE or DATABASE/RETENTION_POLICY")
-	}
-	return ingest.Errorf(ingest.ErrBadQuery, "%s", message)
 }

@@ -79,6 +79,7 @@ func TestNothingIsLearnedFromAReplyThatIsNotWhole(t *testing.T) {
 				if strings.HasPrefix(c.body, "<") {
 					w.Header().Set("Content-Type", "text/html")
 				}
+				w.Header().Set("X-Influxdb-Version", "1.8.10")
 				if c.hangUp {
 					w.Header().Set("Content-Length", "9999")
 				}
