@@ -4,6 +4,8 @@ package ingest_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -75,6 +77,17 @@ func TestE2EPrometheusWithFewSamplesAllowed(t *testing.T) {
 	got, err := collect(t, ingest.NewReader("main", source, ingest.Limits{}), ingest.Query{Text: d.fleet, By: "app", Step: time.Minute}, w.From, w.To)
 	require.NoError(t, err)
 	d.assertLoad(t, w.apps["shop"], got["shop"])
+}
+
+func TestE2EPrometheusWithAFailedRemoteRead(t *testing.T) {
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "store is down", http.StatusBadGateway) }))
+	defer remote.Close()
+	w := newWorld(24 * time.Hour)
+	server := testbed.StartPrometheus(t, testbed.PrometheusOptions{Metrics: w.metrics(), Config: fmt.Sprintf("remote_read: [{url: %q, read_recent: true}]\n", remote.URL)})
+	got, err := openPrometheus(t, server).Read(t.Context(), promQL("2m", 1).total, w.From, w.To, time.Minute)
+	require.ErrorIs(t, err, ingest.ErrBadReply)
+	assert.ErrorContains(t, err, "store is down")
+	assert.Empty(t, got.Series)
 }
 
 func TestE2EVictoriaMetrics(t *testing.T) {

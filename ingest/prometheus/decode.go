@@ -10,6 +10,7 @@ import (
 	jsoniter "github.com/json-iterator/go"
 
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/ingest/internal/promapi"
 )
 
 // decode passes the series in a reply of /api/v1/query_range or /api/v1/query to sink, with the
@@ -20,7 +21,7 @@ import (
 func decode(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
 	it := jsoniter.Parse(jsoniter.ConfigDefault, body, 64<<10)
 	d := decoder{it: it, sink: sink}
-	var status, message string
+	var status, message, lost string
 	var partial bool
 	d.it.ReadObjectCB(func(it *jsoniter.Iterator, key string) bool {
 		switch key {
@@ -32,7 +33,10 @@ func decode(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
 			partial = it.ReadBool()
 		case "warnings", "infos":
 			for it.ReadArray() && it.Error == nil {
-				warnings = append(warnings, it.ReadString())
+				text := it.ReadString()
+				if warnings = append(warnings, text); key == "warnings" && promapi.MeansPartial(text) {
+					partial, lost = true, ": "+text
+				}
 			}
 		case "data":
 			it.ReadObjectCB(d.data)
@@ -53,7 +57,8 @@ func decode(body io.Reader, sink ingest.Sink) (warnings []string, err error) {
 	case !d.sawResult:
 		return nil, ingest.Errorf(ingest.ErrBadReply, "the reply has no result")
 	case partial:
-		return nil, ingest.Errorf(ingest.ErrBadReply, "the server could read only part of its storage")
+		return nil, ingest.Errorf(ingest.ErrBadReply, "the server could read only part of its storage%s", lost).
+			WithRemedy("repair the remote read or the store behind the server; nothing of such a reply is kept")
 	}
 	return warnings, nil
 }

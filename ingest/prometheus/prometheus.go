@@ -1,17 +1,18 @@
 // Package prometheus reads load from Prometheus and from servers with its query API, such as
-// VictoriaMetrics, Thanos and Mimir.
+// VictoriaMetrics, Thanos, Mimir and the managed services of Amazon, Google and Azure.
 package prometheus
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/api"
@@ -27,6 +28,8 @@ type Config = endpoint.Config
 type Source struct {
 	http *endpoint.Client
 	api  api.Client
+	// strict is set once the server has refused the parameters against partial replies, as Google's does.
+	strict atomic.Bool
 }
 
 // New returns a source, without contacting the server.
@@ -79,21 +82,11 @@ func (s *Source) Instant(ctx context.Context, query string, at time.Time) (inges
 func seconds(t time.Time) string { return strconv.FormatInt(t.Unix(), 10) }
 
 func (s *Source) query(ctx context.Context, path string, params url.Values, grid *ingest.Grid) (ingest.Result, error) {
-	// With a store down, Thanos and a VictoriaMetrics cluster would answer with part of the total.
-	params.Set("partial_response", "false")
-	params.Set("deny_partial_response", "1")
-	req, err := newRequest(ctx, s.api.URL(path, nil), params)
+	resp, err := s.ask(ctx, path, params)
 	if err != nil {
-		return ingest.Result{}, s.http.Failure(err)
-	}
-	resp, err := s.http.Do(req)
-	if err != nil {
-		return ingest.Result{}, s.http.Failure(err)
+		return ingest.Result{}, err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != http.StatusOK {
-		return ingest.Result{}, s.refusal(resp)
-	}
 	warnings, err := decode(resp.Body, grid.Sink)
 	if err == nil {
 		_, err = io.Copy(io.Discard, resp.Body) // frees the connection for the next request
@@ -106,6 +99,42 @@ func (s *Source) query(ctx context.Context, path string, params url.Values, grid
 	}
 	all, err := grid.Series()
 	return ingest.Result{Series: all, Warnings: warnings}, err
+}
+
+// ask returns a reply whose status is OK.
+func (s *Source) ask(ctx context.Context, path string, params url.Values) (*http.Response, error) {
+	if s.strict.Load() {
+		resp, _, err := s.send(ctx, path, params)
+		return resp, err
+	}
+	// With a store down, Thanos and a VictoriaMetrics cluster would answer with part of the total.
+	whole := url.Values{"partial_response": {"false"}, "deny_partial_response": {"1"}}
+	maps.Copy(whole, params)
+	resp, message, err := s.send(ctx, path, whole)
+	if errors.Is(err, ingest.ErrBadQuery) && strings.Contains(message, "partial_response") {
+		if resp, _, err = s.send(ctx, path, params); err == nil {
+			s.strict.Store(true)
+		}
+	}
+	return resp, err
+}
+
+// send makes one request. With a refusal, it also returns the server's own message.
+func (s *Source) send(ctx context.Context, path string, params url.Values) (*http.Response, string, error) {
+	req, err := newRequest(ctx, s.api.URL(path, nil), params)
+	if err != nil {
+		return nil, "", s.http.Failure(err)
+	}
+	resp, err := s.http.Do(req)
+	if err != nil {
+		return nil, "", s.http.Failure(err)
+	}
+	if resp.StatusCode == http.StatusOK {
+		return resp, "", nil
+	}
+	defer resp.Body.Close()
+	message := endpoint.Message(resp)
+	return nil, message, s.refusal(resp.StatusCode, message)
 }
 
 // maxGet is the longest query string sent by GET, which read-only proxies allow and POST is not.
@@ -125,19 +154,17 @@ func newRequest(ctx context.Context, u *url.URL, params url.Values) (*http.Reque
 }
 
 // overLimit matches the ways in which these servers say that a shorter span might succeed.
-var overLimit = regexp.MustCompile(`(?i)too many (samples|points)|maximum resolution|not enough memory|-search\.max(Samples|Points|Unique|Memory)|exceed\w* .*(limit|maximum)|limit .*(exceeded|violated)`)
+var overLimit = regexp.MustCompile(`(?i)too many (samples|points)|maximum resolution|not enough memory|-search\.max(Samples|Points|Unique|Memory)|exceed\w* .*(limit|maximum)|limit .*(exceeded|violated)|query hit the .*limit`)
 
-func (s *Source) refusal(resp *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // the status says enough without it
-	var reply struct{ ErrorType, Error string }
-	if json.Unmarshal(body, &reply) != nil && strings.HasPrefix(resp.Header.Get("Content-Type"), "text/plain") {
-		reply.Error = string(body)
-	}
-	err := s.http.Refusal(resp.StatusCode, reply.Error)
+// overTime matches the ways in which they say that a query took too long.
+var overTime = regexp.MustCompile(`query timed out|deadline exceeded|-search\.maxQueryDuration`)
+
+func (s *Source) refusal(status int, message string) error {
+	err := s.http.Refusal(status, message)
 	switch {
-	case reply.ErrorType == "timeout" || strings.Contains(reply.Error, "-search.maxQueryDuration"):
+	case overTime.MatchString(message):
 		return ingest.Errorf(ingest.ErrTimeout, "%s", err.Cause)
-	case overLimit.MatchString(reply.Error) && !errors.Is(err, ingest.ErrOverloaded):
+	case overLimit.MatchString(message) && !errors.Is(err, ingest.ErrOverloaded):
 		return ingest.Errorf(ingest.ErrTooLarge, "%s", err.Cause)
 	}
 	return err

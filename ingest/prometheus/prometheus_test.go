@@ -50,18 +50,23 @@ func TestFaultsHaveTheirOwnCause(t *testing.T) {
 		kind   error
 		text   string
 	}{
-		"no credentials":  {401, "", ingest.ErrDenied, "check the source's credentials"},
-		"wrong path":      {404, "404 page not found", ingest.ErrUnreachable, "root of the server's API"},
-		"login redirect":  {302, "", ingest.ErrUnreachable, "redirects are not followed"},
-		"throttled":       {429, "slow down", ingest.ErrOverloaded, "slow down"},
-		"server timeout":  {503, `{"status":"error","errorType":"timeout","error":"query timed out"}`, ingest.ErrTimeout, "query timed out"},
-		"starting":        {503, "Service Unavailable", ingest.ErrOverloaded, "server's health"},
-		"a web page":      {200, "<html>Sign in</html>", ingest.ErrBadReply, "not from the Prometheus query API"},
-		"other JSON":      {200, `{"status":"success"}`, ingest.ErrBadReply, "no result"},
-		"error in a 200":  {200, `{"status":"error","error":"store\u001b[2J down"}`, ingest.ErrBadQuery, "store [2J down"},
-		"partial cluster": {200, `{"status":"success","isPartial":true,"data":{"result":[]}}`, ingest.ErrBadReply, "only part"},
-		"histograms":      {200, `{"status":"success","data":{"result":[{"metric":{},"histograms":[]}]}}`, ingest.ErrBadQuery, "histogram_count"},
-		"off the grid":    {200, `{"status":"success","data":{"result":[{"metric":{},"values":[[61,"1"]]}]}}`, ingest.ErrBadQuery, "not on the 1m0s grid"},
+		"no credentials":     {401, "", ingest.ErrDenied, "check the source's credentials"},
+		"wrong path":         {404, "404 page not found", ingest.ErrUnreachable, "root of the server's API"},
+		"login redirect":     {302, "", ingest.ErrUnreachable, "redirects are not followed"},
+		"throttled":          {429, "slow down", ingest.ErrOverloaded, "slow down"},
+		"server timeout":     {503, `{"status":"error","errorType":"timeout","error":"query timed out"}`, ingest.ErrTimeout, "query timed out"},
+		"starting":           {503, "Service Unavailable", ingest.ErrOverloaded, "server's health"},
+		"a web page":         {200, "<html>Sign in</html>", ingest.ErrBadReply, "not from the Prometheus query API"},
+		"other JSON":         {200, `{"status":"success"}`, ingest.ErrBadReply, "no result"},
+		"error in a 200":     {200, `{"status":"error","error":"store\u001b[2J down"}`, ingest.ErrBadQuery, "store [2J down"},
+		"partial cluster":    {200, `{"status":"success","isPartial":true,"data":{"result":[]}}`, ingest.ErrBadReply, "only part"},
+		"failed remote read": {200, `{"status":"success","data":{"result":[{"metric":{},"values":[[60,"700"]]}]},"warnings":["PromQL info: x","remote_read: connection refused"]}`, ingest.ErrBadReply, "part of its storage: remote_read: connection refused"},
+		"a store is down":    {200, `{"warnings":["receive series from Addr: store-0:10901: rpc error"],"status":"success","data":{"result":[]}}`, ingest.ErrBadReply, "store-0"},
+		"Google's error":     {403, `{"error":{"code":403,"message":"Permission monitoring.timeSeries.list denied","status":"PERMISSION_DENIED"}}`, ingest.ErrDenied, "timeSeries.list denied"},
+		"Amazon's error":     {403, `{"Message":"not authorized to perform: aps:QueryMetrics"}`, ingest.ErrDenied, "aps:QueryMetrics"},
+		"Cortex's limit":     {422, `{"status":"error","error":"expanding series: the query hit the aggregated chunks size limit (limit: 9 bytes)"}`, ingest.ErrTooLarge, "chunks size"},
+		"histograms":         {200, `{"status":"success","data":{"result":[{"metric":{},"histograms":[]}]}}`, ingest.ErrBadQuery, "histogram_count"},
+		"off the grid":       {200, `{"status":"success","data":{"result":[{"metric":{},"values":[[61,"1"]]}]}}`, ingest.ErrBadQuery, "not on the 1m0s grid"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			got, err := read(t, Config{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
@@ -89,10 +94,10 @@ func TestAnEndlessReplyIsRefused(t *testing.T) {
 
 func TestWarningsAreKept(t *testing.T) {
 	got, err := read(t, Config{URL: serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"status":"success","data":{"result":[]},"warnings":["remote read\nfailed"],"infos":["not a counter"]}`)
+		fmt.Fprint(w, `{"status":"success","data":{"result":[]},"warnings":["PromQL warning: bad\nbucket"],"infos":["not a counter"]}`)
 	})}, "up")
 	require.NoError(t, err)
-	assert.Equal(t, []string{"remote read failed", "not a counter"}, got.Warnings)
+	assert.Equal(t, []string{"PromQL warning: bad bucket", "not a counter"}, got.Warnings)
 }
 
 func TestCredentialsAreSentAndNeverShown(t *testing.T) {
