@@ -21,6 +21,7 @@ import (
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/api"
 	"github.com/floorcast/floorcast/internal/redact"
+	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/proto/floorcast/v1/floorcastv1connect"
 )
 
@@ -63,7 +64,7 @@ func (c *client) named(cmd *cobra.Command) bool {
 }
 
 func (c *client) trySocket() error {
-	conn, err := api.DialSocket(c.dataDir)
+	conn, err := store.DialSocket(c.dataDir)
 	if err != nil {
 		return err
 	}
@@ -102,7 +103,7 @@ func (c *client) route(cmd *cobra.Command, transport *http.Transport) (base, whe
 		switch err := c.trySocket(); {
 		case err == nil:
 			transport.Proxy = nil
-			transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return api.DialSocket(c.dataDir) }
+			transport.DialContext = func(context.Context, string, string) (net.Conn, error) { return store.DialSocket(c.dataDir) }
 			return "http://localhost", "the socket in " + c.dataDir, nil
 		case errors.Is(err, fs.ErrPermission):
 			return "", "", fmt.Errorf("the socket in %s is only for the service's own user; run this as that user, or give --server", c.dataDir)

@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/internal/history"
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
 func newExportCommand() *cobra.Command {
@@ -24,7 +24,7 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			stored, err := store.Connect(dataDir)
+			stored, err := storeapi.Connect(dataDir)
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/history"
-	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
 type importFlags struct {
@@ -72,7 +72,7 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 		}
 		all[0].Name = flags.workload
 	}
-	stored, err := store.Connect(flags.dataDir)
+	stored, err := storeapi.Connect(flags.dataDir)
 	if err != nil {
 		return err
 	}

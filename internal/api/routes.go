@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"connectrpc.com/connect"
 	"connectrpc.com/grpchealth"
@@ -12,6 +13,7 @@ import (
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/storeapi"
 	"github.com/floorcast/floorcast/proto/externalscaler/externalscalerconnect"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 	"github.com/floorcast/floorcast/proto/floorcast/v1/floorcastv1connect"
@@ -62,7 +64,19 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 	if pages != nil {
 		mux.Handle("/", byMethod(s.require(config.Read, reads.bounded(pages)), s.require(config.Write, orders.bounded(pages))))
 	}
-	return s.guard(http.MaxBytesHandler(mux, 2*maxRequestBytes))
+	return s.guard(s.withBulkCalls(http.MaxBytesHandler(mux, 2*maxRequestBytes)))
+}
+
+// withBulkCalls adds the calls that read and import whole histories, on the socket alone.
+func (s *Server) withBulkCalls(next http.Handler) http.Handler {
+	prefix, bulk := storeapi.NewHandler(s.service.Stored())
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if visitFrom(r.Context()).socket && strings.HasPrefix(r.URL.Path, prefix) {
+			bulk.ServeHTTP(w, r)
+		} else {
+			next.ServeHTTP(w, r)
+		}
+	})
 }
 
 func byMethod(safe, other http.Handler) http.Handler {

@@ -17,6 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
+
+	"github.com/floorcast/floorcast/internal/store"
 )
 
 const (
@@ -85,14 +87,14 @@ func TestRoles(t *testing.T) {
 
 func TestTheSocketNeedsNoToken(t *testing.T) {
 	f := start(t, withTokens)
-	f.http = &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return DialSocket(f.dir) }}}
+	f.http = &http.Client{Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return store.DialSocket(f.dir) }}}
 	_, page := f.do("POST", "/", "")
 	assert.Equal(t, "{local write}", page)
 	folder, err := os.Stat(filepath.Join(f.dir, "run"))
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o700), folder.Mode().Perm())
 	f.stop()
-	assert.NoFileExists(t, filepath.Join(f.dir, "run", socketName))
+	assert.NoFileExists(t, filepath.Join(f.dir, "run", "api.sock"))
 }
 
 func TestATokenFileIsFollowedAndFailsClosed(t *testing.T) {

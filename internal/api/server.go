@@ -24,10 +24,7 @@ import (
 // DefaultAddress is where the service listens unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:8080"
 
-const (
-	socketName       = "api.sock"
-	shutdownPatience = 5 * time.Second
-)
+const shutdownPatience = 5 * time.Second
 
 // Options are the optional parts of a [Server].
 type Options struct {
@@ -92,16 +89,13 @@ func (s *Server) Listen(address string) error {
 // ListenSocket opens a Unix socket in the data folder, whose store the service must hold. Whoever
 // may read that folder has the write role there, with no token.
 func (s *Server) ListenSocket(dataDir string) error {
-	listener, err := store.ListenSocket(dataDir, socketName)
+	listener, err := store.ListenSocket(dataDir)
 	if err != nil {
 		return fmt.Errorf("open the socket in %s: %w", dataDir, err)
 	}
 	s.listeners = append(s.listeners, listener)
 	return nil
 }
-
-// DialSocket connects to the service that holds a data folder.
-func DialSocket(dataDir string) (net.Conn, error) { return store.DialSocket(dataDir, socketName) }
 
 // URL returns the address that [Server.Listen] opened, such as http://127.0.0.1:8080.
 func (s *Server) URL() string { return s.url }

@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
 // Options say which history of a config is wanted.
@@ -49,7 +50,7 @@ func FromConfig(ctx context.Context, c *config.Config, o Options) (*Set, error) 
 	f := &finder{Options: o, config: c, set: &Set{}, readers: map[string]*ingest.Reader{}, feeds: map[feedKey]*feed{}, noted: map[string]bool{}}
 	if o.DataDir != "" {
 		var err error
-		if f.stored, err = store.Connect(o.DataDir); err != nil {
+		if f.stored, err = storeapi.Connect(o.DataDir); err != nil {
 			return nil, err
 		}
 		f.set.closers = append(f.set.closers, f.stored.Close)

@@ -19,6 +19,7 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
 var now = time.Date(2026, 4, 13, 12, 0, 0, 0, time.UTC)
@@ -92,13 +93,12 @@ func load(t *testing.T, w history.Workload) series.Series {
 	return s
 }
 
-// serve stores the first 40 minutes of shop's last hour, and holds the store as the service does.
+// serve stores the first 40 minutes of shop's last hour.
 func serve(t *testing.T, c *config.Config) string {
 	dir, span := t.TempDir(), series.Range{From: now.Add(-time.Hour), To: now.Add(-20 * time.Minute)}
 	s, err := store.Open(dir)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, s.Close()) })
-	require.NoError(t, s.Share(func(store.Key) {}))
+	defer s.Close()
 	members := map[string]series.Series{"": flat(span.From, span.To, time.Minute, 7)}
 	require.NoError(t, s.Commit(store.Commit{Samples: []store.Samples{{Feed: c.Workloads[0].Feed(0).ID, Step: time.Minute, Range: span, Members: members}}}))
 	return dir
@@ -157,7 +157,7 @@ func TestOneFailureLeavesTheOthers(t *testing.T) {
 }
 
 func connect(t *testing.T, dir string) store.History {
-	h, err := store.Connect(dir)
+	h, err := storeapi.Connect(dir)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, h.Close()) })
 	return h

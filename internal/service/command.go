@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/store"
@@ -164,4 +165,20 @@ func (s *Service) Survey(ctx context.Context) error {
 	s.adoptHeld(p, nil, false)
 	s.term.Store(&ctx) // a person's command needs no Lease: its mark makes every writer agree
 	return failure
+}
+
+// Stored returns the history in the service's store, for commands. The service takes up what they import.
+func (s *Service) Stored() store.History { return storedHistory{s.store, s.imported} }
+
+type storedHistory struct {
+	store.History
+	imported func(store.Key)
+}
+
+func (h storedHistory) Import(k store.Key, load series.Series) error {
+	err := h.History.Import(k, load)
+	if err == nil {
+		h.imported(k)
+	}
+	return err
 }

@@ -90,9 +90,6 @@ func TestImportWhileRunningIsTakenUp(t *testing.T) {
 
 	older, err := loadOf(daily)(t.Context(), series.Missing(clock(-72, 0), clock(9, 0), 5*time.Minute))
 	require.NoError(t, err)
-	other, err := store.Connect(r.dir)
-	require.NoError(t, err)
-	defer other.Close()
-	require.NoError(t, other.Import(store.Key{Feed: r.Config().Workloads[0].Feed(0).ID}, older[0].Series))
+	require.NoError(t, r.Stored().Import(store.Key{Feed: r.Config().Workloads[0].Feed(0).ID}, older[0].Series))
 	require.Eventually(t, func() bool { return r.status("shop").Floor >= dayFloor }, 2*time.Minute, time.Millisecond)
 }

@@ -10,9 +10,6 @@ import (
 // Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
 // work has stopped and is stored. Targets stay as they are.
 func (s *Service) Run(ctx context.Context) {
-	if err := s.store.Share(s.imported); err != nil {
-		s.log.Warn("commands cannot reach the store while the service runs", "error", err)
-	}
 	timer := cron.New()
 	timer.Start()
 	defer timer.Stop()

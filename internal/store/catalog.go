@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/internal/boltfile"
@@ -130,4 +131,18 @@ func (s *Store) Feed(id string) (FeedInfo, error) {
 		}
 	}
 	return info, nil
+}
+
+// Feeds returns the IDs of all stored feeds, in order.
+func (s *Store) Feeds() ([]string, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var ids []string
+	for id, f := range s.feeds {
+		if f.stored {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids, nil
 }

@@ -36,9 +36,6 @@ func writeUntilKilled(dir string) error {
 	sealAtPatches = 1
 	fmt.Println(0)
 	s, err := Open(dir)
-	if err == nil {
-		err = s.Share(nil)
-	}
 	if err != nil {
 		return err
 	}

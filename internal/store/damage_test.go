@@ -44,7 +44,7 @@ func requireRefused(t *testing.T, path string, want error) {
 	_, err := Open(filepath.Dir(path))
 	require.ErrorIs(t, err, want)
 	require.ErrorContains(t, err, path)
-	_, err = Connect(filepath.Dir(path))
+	_, err = Borrow(filepath.Dir(path))
 	require.ErrorIs(t, err, want)
 	require.True(t, bytes.Equal(before, readFile(t, path)), "the file was changed")
 }

@@ -8,19 +8,21 @@ import (
 	"sync"
 )
 
+const socketName = "api.sock"
+
 // maxSocketPath is the longest path of a Unix socket that both Linux and macOS take.
 const maxSocketPath = 103
 
-// ListenSocket opens a Unix socket in the store's folder, which only this user can reach. It
-// replaces any of that name, so the caller must hold the store.
-func ListenSocket(dir, name string) (net.Listener, error) {
-	path := filepath.Join(dir, socketDir, name)
+// ListenSocket opens the Unix socket in the store's folder, which only this user can reach. It
+// replaces any that is there, so the caller must hold the store.
+func ListenSocket(dir string) (net.Listener, error) {
+	path := filepath.Join(dir, socketDir, socketName)
 	// The folder keeps others out: a socket's own mode can be set only once it is open to all.
 	if err := errors.Join(os.Chmod(filepath.Dir(path), 0o700), os.RemoveAll(path)); err != nil {
 		return nil, err
 	}
 	s := &socket{path: path}
-	err := withSocket(dir, name, func(addr *net.UnixAddr) (err error) {
+	err := withSocket(dir, func(addr *net.UnixAddr) (err error) {
 		s.UnixListener, err = net.ListenUnix("unix", addr)
 		return err
 	})
@@ -42,23 +44,32 @@ func (s *socket) Close() error {
 	return s.UnixListener.Close()
 }
 
-// DialSocket connects to a socket that [ListenSocket] opened.
-func DialSocket(dir, name string) (conn net.Conn, err error) {
-	err = withSocket(dir, name, func(addr *net.UnixAddr) (err error) {
+// DialSocket connects to the socket that [ListenSocket] opened.
+func DialSocket(dir string) (conn net.Conn, err error) {
+	err = withSocket(dir, func(addr *net.UnixAddr) (err error) {
 		conn, err = net.Dial("unix", addr.Name)
 		return err
 	})
 	return conn, err
 }
 
-// withSocket gives use an address of the named socket: through a symbolic link, if its own path
+// Served reports whether a service listens on the folder's socket.
+func Served(dir string) bool {
+	conn, err := DialSocket(dir)
+	if err == nil {
+		conn.Close()
+	}
+	return err == nil
+}
+
+// withSocket gives use an address of the socket: through a symbolic link, if its own path
 // is too long.
-func withSocket(dir, name string, use func(*net.UnixAddr) error) error {
+func withSocket(dir string, use func(*net.UnixAddr) error) error {
 	folder, err := filepath.Abs(filepath.Join(dir, socketDir))
 	if err != nil {
 		return err
 	}
-	if len(filepath.Join(folder, name)) > maxSocketPath {
+	if len(filepath.Join(folder, socketName)) > maxSocketPath {
 		short, err := os.MkdirTemp("/tmp", "floorcast") // $TMPDIR may be as long
 		if err != nil {
 			return err
@@ -70,5 +81,5 @@ func withSocket(dir, name string, use func(*net.UnixAddr) error) error {
 		}
 		folder = link
 	}
-	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(folder, name)})
+	return use(&net.UnixAddr{Net: "unix", Name: filepath.Join(folder, socketName)})
 }

@@ -5,21 +5,25 @@ package store
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/internal/control"
 )
 
 // The contents of the folder.
 const (
-	historyFile = "history.db"
-	controlFile = "control.db"
-	trackersDir = "trackers"
-	lockFile    = "lock"
-	socketDir   = "run"
+	historyFile  = "history.db"
+	controlFile  = "control.db"
+	trackersDir  = "trackers"
+	lockFile     = "lock"
+	nextLockFile = "lock.next"
+	socketDir    = "run"
 )
 
 // The tables of the history file.
@@ -33,7 +37,16 @@ const (
 	tableAuditIndex = "audit-index" // hash of workload, time, sequence: nothing
 )
 
-// A Store is an open data folder. One process holds it at a time; others use [Connect].
+// History is the part of a [Store] that commands use. It is safe for concurrent use.
+type History interface {
+	Feeds() ([]string, error)
+	Feed(id string) (FeedInfo, error)
+	Read(k Key, from, to time.Time) (series.Series, error)
+	Import(k Key, load series.Series) error
+	Close() error
+}
+
+// A Store is an open data folder. One process holds it at a time.
 // Its methods are safe for concurrent use.
 type Store struct {
 	dir     string
@@ -50,20 +63,24 @@ type Store struct {
 	feeds      map[string]*feed
 	windows    map[windowID]*window
 	lastSeries uint64
-	sharing    *server
 
+	opening time.Duration
 	closing func() error
 }
 
 // Open opens the store in dir, and creates it if there is none. It takes the store over from a
 // command that has it open, and fails with [ErrInUse] if a service has. A store that is refused
 // with [boltfile.ErrDamaged] or [boltfile.ErrNewer] is left as it was.
-func Open(dir string) (*Store, error) {
-	lock, err := awaitLock(dir)
-	if err != nil {
-		return nil, err
-	}
-	return openLocked(dir, lock)
+func Open(dir string) (*Store, error) { return openWithin(dir, servicePatience) }
+
+// Borrow is [Open] for a command, which closes the store once it is [Store.Awaited]. It does not
+// wait for a service, and fails with [ErrServed].
+func Borrow(dir string) (*Store, error) { return openWithin(dir, 0) }
+
+// Exists reports whether dir has a store, or may have one that cannot be seen.
+func Exists(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, historyFile))
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 // OpenScratch is [Open] for a folder that will be thrown away: its commits do not wait for the disk.
@@ -76,15 +93,23 @@ func OpenScratch(dir string) (*Store, error) {
 	return s, err
 }
 
-// openLocked takes over the lock.
-func openLocked(dir string, lock *os.File) (*Store, error) {
+func openWithin(dir string, forService time.Duration) (*Store, error) {
+	lock, err := awaitLock(dir, forService)
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
 	s := &Store{dir: dir, lock: lock, feeds: map[string]*feed{}, windows: map[windowID]*window{}}
 	s.closing = sync.OnceValue(s.close)
 	if err := s.load(); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
+	s.opening = time.Since(began)
 	return s, nil
 }
+
+// OpeningTime is how long the store took to open, once it had the lock.
+func (s *Store) OpeningTime() time.Duration { return s.opening }
 
 func (s *Store) load() (err error) {
 	for _, name := range []string{trackersDir, socketDir} {
@@ -119,12 +144,6 @@ func (s *Store) Control() control.Store { return s.control }
 func (s *Store) Close() error { return s.closing() }
 
 func (s *Store) close() error {
-	s.mu.RLock()
-	sharing := s.sharing
-	s.mu.RUnlock()
-	if sharing != nil {
-		sharing.stop()
-	}
 	var errs []error
 	if s.history != nil {
 		errs = append(errs, s.history.Close())

@@ -208,7 +208,7 @@ func TestTrackerCache(t *testing.T) {
 
 func TestFilesArePrivate(t *testing.T) {
 	s := open(t, filepath.Join(t.TempDir(), "data"))
-	require.NoError(t, s.Share(nil))
+	listen(t, s)
 	require.NoError(t, s.PutTrackers(map[Key][]byte{web: {1}}))
 	require.NoError(t, filepath.Walk(s.dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && info.Mode().Type() != fs.ModeSocket { // which its folder guards
