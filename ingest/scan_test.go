@@ -199,7 +199,7 @@ func TestEmptyIsZeroInventsNoHistory(t *testing.T) {
 func TestASilentMemberIsIdleForAWeek(t *testing.T) {
 	q := ingest.Query{By: "app", Step: time.Minute, EmptyIsZero: true}
 	r := reader(holding(app("seen", 5)))
-	r.Remember(q, "stored", series.Range{From: minute(-100), To: minute(-50)})
+	r.Remember(q, "stored", minute(-50))
 	oneBatch(t, r, q, epoch, minute(1))
 
 	b := oneBatch(t, r, q, minute(500), minute(502))

@@ -75,6 +75,15 @@ type Batch struct {
 	faults map[string]*Error // by member
 }
 
+// Faults returns, by member, why some of its samples could not be used.
+func (b Batch) Faults() map[string]error {
+	faults := make(map[string]error, len(b.faults))
+	for member, fault := range b.faults {
+		faults[member] = fault.from(b.source)
+	}
+	return faults
+}
+
 // Missing returns nil if the batch has a sample of member, and otherwise the cause with its remedy:
 // an error of the kind [ErrEmpty], [ErrBadValue] or [ErrSeveralSeries].
 func (b Batch) Missing(member string) error {

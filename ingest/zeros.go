@@ -29,15 +29,15 @@ func (seen sightings) add(member string, span series.Range) {
 	seen[member] = span
 }
 
-// Remember tells the reader of a member's samples from an earlier run. Under EmptyIsZero, a member
-// that has been silent since is then idle rather than unknown.
-func (r *Reader) Remember(q Query, member string, span series.Range) {
+// Remember tells the reader of a member's newest sample from an earlier run. Under EmptyIsZero, a
+// member that has been silent since is then idle rather than unknown.
+func (r *Reader) Remember(q Query, member string, last time.Time) {
 	if !q.EmptyIsZero {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.sightings(q).add(member, span)
+	r.sightings(q).add(member, series.Range{From: last.Add(q.Step), To: last.Add(q.Step)})
 }
 
 // sightings returns the members of q. The caller holds r.mu.

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
 
-	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -41,7 +41,7 @@ const (
 type checker struct {
 	Options
 	config  *config.Config
-	readers map[string]*ingest.Reader // without those that could not be opened
+	sources map[string]*feed.Source
 	feeds   *feeds
 }
 
@@ -54,16 +54,15 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 		report.Findings.add(Warning, "workloads", "the file has none; add one, or run `floorcast discover`")
 	}
 	report.Workloads = make([]Workload, len(c.Workloads))
-	k := &checker{Options: o, config: c, readers: map[string]*ingest.Reader{}}
+	k := &checker{Options: o, config: c, sources: map[string]*feed.Source{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
-		if reader, err := c.Sources[name].Open(name); err != nil {
+		k.sources[name] = feed.Open(name, c.Sources[name])
+		if err := k.sources[name].Err; err != nil {
 			// A pipeline that checks offline seldom has the certificates.
 			report.Findings.add(problemIf(!o.Offline), "sources", "%v", err)
-		} else {
-			k.readers[name] = reader
 		}
 	}
-	k.feeds = newFeeds(c, k.readers, o.Now)
+	k.feeds = newFeeds(c, k.sources, o.Now)
 
 	members := make([][]*config.Workload, len(c.Workloads))
 	forEach(ctx, len(c.Workloads), func(i int) { report.Workloads[i], members[i] = k.entry(ctx, &c.Workloads[i]) })

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -215,18 +214,4 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	assert.Contains(t, text, "a-cart and 2 others: target: needs patch")
 	assert.Equal(t, 1, report.Problems)
 	assert.Contains(t, text, `shop/cart is also the target of "web"`)
-}
-
-func TestOnlyTheNewestDaysOfALargeFleetAreRead(t *testing.T) {
-	w := newWorld()
-	w.loads = map[string]apps{"fleet": {}}
-	for i := range 1000 {
-		w.loads["fleet"][strconv.Itoa(i)] = func(time.Time) float64 { return 1 }
-	}
-	var h history
-	q := ingest.Query{Text: "fleet", By: "app", Step: time.Minute}
-	require.NoError(t, h.read(t.Context(), ingest.NewReader("main", w, ingest.Limits{}), q, 400*day, now))
-	assert.True(t, h.cut)
-	assert.Equal(t, now, h.To)
-	assert.InEpsilon(t, fleetSamples, w.samples, 0.1)
 }

@@ -29,8 +29,8 @@ func (a *answers) members(now time.Time) []string {
 		if h == nil {
 			continue
 		}
-		for value, s := range h.members {
-			if at, _, _ := s.Last(); now.Sub(at) < schedule.StaleLimit {
+		for value, stamps := range h.Members() {
+			if now.Sub(stamps.To) < schedule.StaleLimit {
 				values[value] = true
 			}
 		}
@@ -39,8 +39,14 @@ func (a *answers) members(now time.Time) []string {
 }
 
 // current reports whether some signal of member is still being measured.
-func (a *answers) current(member string) bool {
-	return slices.ContainsFunc(a.signals, func(h *history) bool { return h != nil && !h.stale(h.members[member]) })
+func (a *answers) current(member string, now time.Time) bool {
+	return slices.ContainsFunc(a.signals, func(h *history) bool {
+		if h == nil {
+			return false
+		}
+		m := h.Member(member)
+		return now.Sub(m.Last.Add(h.step)) <= demand.Patience(m.Settle, h.step)
+	})
 }
 
 // ask runs every query of w, and reports what is wrong with the queries themselves.
@@ -64,7 +70,7 @@ func (k *checker) ask(ctx context.Context, w *config.Workload, findings *Finding
 
 // lint returns the advice on a feed's text, and whether to run it.
 func (k *checker) lint(feed config.Feed, subject string, findings *Findings) (advice []ingest.Advice, run bool) {
-	reader := k.readers[feed.Source]
+	reader := k.sources[feed.Source].Reader
 	if reader == nil {
 		return nil, false
 	}
@@ -110,17 +116,10 @@ func usable(h *history, subject string, findings *Findings) *history {
 	case h.err != nil:
 		findings.add(Problem, subject, "%v", h.err)
 		return nil
-	case len(h.members) == 0:
-		member := ""
-		for member = range h.last.Members {
-			break // any will do: all have samples that cannot be used
-		}
-		findings.add(Problem, subject, "%v", h.last.Missing(member))
-		return nil
-	case h.cut:
-		findings.add(Warning, subject, "the fleet is large, so only its last %s were read; history, gaps and ceilings are judged on those", span(h.To.Sub(h.From)))
+	case h.Cut:
+		findings.add(Warning, subject, "the fleet is large, so only its last %s were read; history, gaps and ceilings are judged on those", span(h.Range.To.Sub(h.Range.From)))
 	}
-	for _, warning := range h.warnings {
+	for _, warning := range h.Warnings {
 		findings.add(Warning, subject, "%s", warning)
 	}
 	return h
@@ -140,8 +139,8 @@ func (k *checker) counterFix(feed config.Feed) string {
 // counter's or most of a day of rising settles it: a morning's ramp rises too.
 func weighCounter(advice []ingest.Advice, h *history, fix string) []ingest.Advice {
 	rising, long := 0, false
-	for _, s := range h.members {
-		if demand.OnlyRises(s) {
+	for _, name := range h.names {
+		if s, _ := h.Load(name); demand.OnlyRises(s) {
 			rising++
 			long = long || demand.IsCounter(s)
 		}
@@ -151,7 +150,7 @@ func weighCounter(advice []ingest.Advice, h *history, fix string) []ingest.Advic
 		fix = advice[named].Fix
 		advice = slices.Delete(advice, named, named+1)
 	}
-	if 2*rising < len(h.members) {
+	if 2*rising < len(h.names) {
 		return advice
 	}
 	return append(advice, ingest.Advice{Wrong: long || named >= 0, Cause: "the values only rise, as a raw counter's do, where load is a rate", Fix: fix})

@@ -36,7 +36,7 @@ func (x *inspection) target(ctx context.Context, tryPermissions bool) {
 	}
 	if unread != nil {
 		// A member of a fleet whose target was deleted is retired, and leaves its history behind.
-		retired := x.w.ForEach != "" && errors.Is(unread, schedule.ErrTargetMissing) && !x.answers.current(x.w.MemberName())
+		retired := x.w.ForEach != "" && errors.Is(unread, schedule.ErrTargetMissing) && !x.answers.current(x.w.MemberName(), x.Now)
 		x.add(problemIf(!retired), "target", "%v", cmp.Or(denied, unread))
 		return
 	}

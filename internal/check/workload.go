@@ -69,12 +69,15 @@ func (x *inspection) signal(i int) (series.Series, bool) {
 	if h == nil {
 		return series.Series{}, false
 	}
-	s := h.members[member].Trim()
-	at, value, ok := s.Last()
-	if !ok {
-		x.add(x.severity(), signalSubject(x.w.Signals[i]), "%v", h.last.Missing(member))
+	s, err := h.Load(member)
+	if err != nil {
+		x.add(x.severity(), signalSubject(x.w.Signals[i]), "%v", err)
 		return s, false
 	}
+	for _, note := range h.Notes(member) {
+		x.add(Warning, signalSubject(x.w.Signals[i]), "%s", note)
+	}
+	at, value, _ := s.Last()
 	lengths := s.Gaps()
 	longest := time.Duration(slices.Max(append(lengths, 0))) * s.Step
 	x.out.Signals = append(x.out.Signals, Signal{
@@ -94,15 +97,16 @@ var remedies = map[schedule.ReasonKind]string{
 // returns the coming day.
 func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	h, subject := x.answers.signals[i], signalSubject(x.w.Signals[i])
+	m := h.Member(x.w.MemberName())
 	follower, err := demand.New(x.w.TrackerOptions(i), func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
 	if err == nil {
-		err = follower.Advance(h.To, load)
+		err = follower.Advance(m.Final, load)
 	}
 	if err != nil {
 		x.add(Problem, subject, "%v", err)
 		return schedule.DayAhead{}
 	}
-	reading := demand.Reading{Recent: load, Settle: x.readers[x.w.Feed(i).Source].Settle(x.w.Feed(i).Query)}
+	reading := demand.Reading{Recent: m.Recent, Settle: m.Settle}
 	var in schedule.SignalInput
 	follower.Input(&in, &x.contract, reading, &x.status, x.Now)
 	sound := true
@@ -121,7 +125,7 @@ func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	case !sound:
 	case missing > gapShare:
 		x.add(Warning, subject, "%.0f%% of the steps have no sample; widen the query's window, or set empty_is_zero if no samples means no load", 100*missing)
-	case load.End().Sub(load.Start) < min(week, h.To.Sub(h.From)-time.Hour):
+	case load.End().Sub(load.Start) < min(week, h.Range.To.Sub(h.Range.From)-time.Hour):
 		x.add(Warning, subject, "%s of history shows no weekly pattern yet; `floorcast serve` keeps what it reads, and `floorcast import` seeds more", span(load.MeasuredTime()))
 	}
 	return follower.DayAhead(&x.contract, reading, x.Now)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
-	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
@@ -32,8 +32,8 @@ type finder struct {
 	config  *config.Config
 	set     *Set
 	stored  store.History // nil without a store
-	readers map[string]*ingest.Reader
-	feeds   map[feedKey]*feed
+	sources map[string]*feed.Source
+	feeds   map[feedKey]*query
 
 	mu    sync.Mutex
 	noted map[string]bool
@@ -47,7 +47,7 @@ type feedKey struct {
 // FromConfig returns the workloads of c. Their history comes from the store, and from their source
 // where the store has none. Fleets are read at once, since only that tells their members.
 func FromConfig(ctx context.Context, c *config.Config, o Options) (*Set, error) {
-	f := &finder{Options: o, config: c, set: &Set{}, readers: map[string]*ingest.Reader{}, feeds: map[feedKey]*feed{}, noted: map[string]bool{}}
+	f := &finder{Options: o, config: c, set: &Set{}, sources: map[string]*feed.Source{}, feeds: map[feedKey]*query{}, noted: map[string]bool{}}
 	if o.DataDir != "" {
 		var err error
 		if f.stored, err = storeapi.Connect(o.DataDir); err != nil {
@@ -111,7 +111,7 @@ func (f *finder) members(ctx context.Context, fleet *config.Workload) ([]*config
 	var values []string
 	var failure error
 	for i := range fleet.Signals {
-		some, err := f.feed(fleet.Feed(i), fleet).members(ctx)
+		some, err := f.query(fleet.Feed(i), fleet).members(ctx)
 		values, failure = append(values, some...), cmp.Or(failure, err)
 	}
 	if len(values) == 0 {
@@ -134,7 +134,7 @@ func expand(fleet *config.Workload, values []string, note func(string)) (members
 
 // workload describes w. With a failure, that is all that its signals give.
 func (f *finder) workload(w *config.Workload, failure error) Workload {
-	loader := func(from *feed) func(context.Context) (series.Series, error) {
+	loader := func(from *query) func(context.Context) (series.Series, error) {
 		return func(ctx context.Context) (series.Series, error) {
 			if failure != nil {
 				return series.Series{}, failure
@@ -144,34 +144,28 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 	}
 	h := Workload{Name: w.Name, Config: w}
 	for i, signal := range w.Signals {
-		from := f.feed(w.Feed(i), w)
-		h.Signals = append(h.Signals, Signal{Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.settle, Load: loader(from)})
+		from := f.query(w.Feed(i), w)
+		h.Signals = append(h.Signals, Signal{Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.source.Settle(from.Query), Load: loader(from)})
 	}
 	if replicas, ok := w.ReplicasFeed(); ok {
-		h.Replicas = loader(f.feed(replicas, w))
+		h.Replicas = loader(f.query(replicas, w))
 	}
 	return h
 }
 
-// feed returns the one reader of spec that workloads with the history of w share.
-func (f *finder) feed(spec config.Feed, w *config.Workload) *feed {
+// query returns the one reader of spec that workloads with the history of w share.
+func (f *finder) query(spec config.Feed, w *config.Workload) *query {
 	key := feedKey{spec.ID, cmp.Or(f.Span, 2*w.History)}
 	if known, ok := f.feeds[key]; ok {
 		return known
 	}
-	n := &feed{Feed: spec, stored: f.stored, note: f.note, reader: f.readers[spec.Source]}
-	if n.reader == nil {
-		n.reader, n.unusable = f.config.Sources[spec.Source].Open(spec.Source)
-		f.readers[spec.Source] = n.reader
+	if f.sources[spec.Source] == nil {
+		f.sources[spec.Source] = feed.Open(spec.Source, f.config.Sources[spec.Source])
 	}
-	if n.unusable == nil {
-		n.settle = n.reader.Settle(spec.Query)
-	}
-	to := series.Align(f.Now.Add(-n.settle), spec.Query.Step)
-	n.span = series.Range{From: series.Align(to.Add(-key.span), spec.Query.Step), To: to}
-	f.feeds[key] = n
-	f.set.closers = append(f.set.closers, n.close)
-	return n
+	q := &query{Feed: spec, source: f.sources[spec.Source], options: feed.Options{Stored: f.stored, Span: key.span, Now: f.Now}, note: f.note}
+	f.feeds[key] = q
+	f.set.closers = append(f.set.closers, q.close)
+	return q
 }
 
 func (f *finder) note(text string) {

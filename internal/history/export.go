@@ -14,20 +14,22 @@ import (
 
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
 // A slot is the place of one signal in the store.
 type slot struct {
 	name  string // in a file: the workload's, followed by /signal where it has several
+	feed  config.Feed
 	key   store.Key
 	step  time.Duration
 	scale float64 // from the query's unit, which files have, to the store's
 }
 
 func slotOf(w *config.Workload, signal int) slot {
-	feed := w.Feed(signal)
-	s := slot{name: w.Name, key: store.Key{Feed: feed.ID, Member: w.MemberName()}, step: w.Step, scale: cmp.Or(feed.Query.Scale, 1)}
+	spec := w.Feed(signal)
+	s := slot{name: w.Name, feed: spec, key: store.Key{Feed: spec.ID, Member: w.MemberName()}, step: w.Step, scale: cmp.Or(spec.Query.Scale, 1)}
 	if len(w.Signals) > 1 {
 		s.name += "/" + w.Signals[signal].Name
 	}
@@ -77,7 +79,7 @@ func Export(out io.Writer, c *config.Config, stored store.History, names []strin
 		return err
 	}
 	for _, s := range slots {
-		if err := s.export(rows, stored, infos[s.key.Feed].Members[s.key.Member]); err != nil {
+		if err := s.export(rows, stored, c.Sources[s.feed.Source], infos[s.key.Feed].Members[s.key.Member]); err != nil {
 			return fmt.Errorf("%q: %w", s.name, err)
 		}
 	}
@@ -85,8 +87,8 @@ func Export(out io.Writer, c *config.Config, stored store.History, names []strin
 	return rows.Error()
 }
 
-func (s slot) export(rows *csv.Writer, stored store.History, known store.MemberInfo) error {
-	load, err := stored.Read(s.key, known.First, known.Last.Add(s.step))
+func (s slot) export(rows *csv.Writer, stored store.History, source config.Source, known store.MemberInfo) error {
+	load, err := feed.ReadStored(stored, source, s.feed, s.key.Member, known.First, known.Last.Add(s.step))
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func conditionsChanged(old, next *schedule.Decision) string {
 func (s *Service) audit(st *step, old, next *Status) bool {
 	entry := func(level slog.Level, message string, e store.AuditEntry) {
 		e.At, e.Workload = st.now, st.name
-		s.journal.add(e)
+		s.writes.add(e)
 		s.log.Log(context.Background(), level, message, "workload", st.name, "mode", next.Mode, "floor", next.Floor, "cause", e.Cause)
 	}
 	for _, n := range st.result.Notices {
@@ -124,7 +124,7 @@ func (s *Service) auditOverride(o schedule.Override, at time.Time, by, verb stri
 }
 
 func (s *Service) auditCommand(e store.AuditEntry) {
-	s.journal.add(e)
+	s.writes.add(e)
 	s.log.Info("an override or release changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
 }
 

@@ -152,7 +152,7 @@ func (s *Service) Survey(ctx context.Context) error {
 		}
 		f, values := g.signals[0], map[string]bool{}
 		from := now.Add(-max(surveySpan, 3*f.Query.Step))
-		failure = cmp.Or(failure, p.readers[f.Source].Scan(ctx, f.Query, from, now, func(b ingest.Batch) error {
+		failure = cmp.Or(failure, s.feeds.Source(f.Source).Reader.Scan(ctx, f.Query, from, now, func(b ingest.Batch) error {
 			for value := range b.Members {
 				values[value] = true
 			}

@@ -31,12 +31,7 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	s.outlooks.Store(share(outlookRound))
 	s.rebuilds.Store(share(rebuildRound))
 
-	for _, f := range p.feeds {
-		f.start(&s.tasks, func() { s.fetch(ctx, f, now) })
-	}
-	for _, pr := range p.probes {
-		pr.start(&s.tasks, func() { pr.read(ctx, now) })
-	}
+	s.feeds.Fetch(ctx, now, &s.tasks)
 	waiting, stop := within(ctx, patience)
 	defer stop()
 	var steps sync.WaitGroup
@@ -106,15 +101,12 @@ func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sy
 
 // maintain applies retention by the newest sample, so that a clock that jumps ahead deletes nothing.
 func (s *Service) maintain(p *plan, now time.Time) {
-	var newest time.Time
-	for _, f := range p.feeds {
-		newest = later(newest, f.view.Load().newest)
-	}
+	newest := s.feeds.Newest()
 	if newest.IsZero() {
 		return
 	}
 	keep := store.Retention{History: p.config.Retention, Audit: p.config.AuditRetention}
-	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.journal.err() == nil {
+	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.StoreError() == nil {
 		s.log.Warn("the store could not be tidied", "error", err)
 	}
 }

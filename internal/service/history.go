@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/floorcast/floorcast/forecast/series"
-	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/history"
 )
 
@@ -24,17 +24,19 @@ func (s *Service) History(workload string) (history.Workload, error) {
 	h := history.Workload{Name: workload, Config: r.spec}
 	for i, f := range r.group.signals {
 		h.Signals = append(h.Signals, history.Signal{
-			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.terms.Load().reader.Settle(f.Query),
-			Load: func(context.Context) (series.Series, error) { return f.history(member, from, to) },
+			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.Snapshot().Member(member).Settle,
+			Load: func(context.Context) (series.Series, error) { return f.History(member, from, to) },
 		})
 	}
-	if f, ok := r.spec.ReplicasFeed(); ok {
+	if f, ok := r.spec.ReplicasFeed(); ok && s.feeds.Source(f.Source) != nil {
+		source := s.feeds.Source(f.Source)
 		h.Replicas = func(ctx context.Context) (series.Series, error) {
-			counts := series.Missing(series.Align(to.Add(-r.spec.History), f.Query.Step), to, f.Query.Step)
-			return counts, r.group.plan.readers[f.Source].Scan(ctx, f.Query, counts.Start, to, func(b ingest.Batch) error {
-				counts.Fill(b.Members[member])
-				return nil
-			})
+			reading, err := feed.Read(ctx, source, f, feed.Options{Span: r.spec.History, Now: to, Only: member})
+			if err != nil {
+				return series.Series{}, err
+			}
+			defer reading.Close()
+			return reading.Load(member)
 		}
 	}
 	return h, nil

@@ -32,7 +32,7 @@ func TestRestartReadsOnlyWhatIsNewAndForecastsAlike(t *testing.T) {
 	assert.Equal(t, floor, r.status("shop").Floor, "the stored floor is served before the first cycle")
 	r.cycle()
 	assert.Equal(t, want, r.forecast())
-	assert.Less(t, r.source.samples.Load(), int64(3))
+	assert.Less(t, r.source.samples.Load(), int64(15), "the last hour is read again")
 }
 
 func TestSamplesThatArriveLateAreLearned(t *testing.T) {

@@ -37,7 +37,7 @@ func (s *Service) lookAhead(st *step) {
 		next.add(ProblemCeiling, warning.String())
 		if !old.Has(ProblemCeiling) {
 			s.log.Warn("a ceiling lies ahead", "workload", st.name, "warning", warning.String())
-			s.journal.add(store.AuditEntry{At: st.now, Workload: st.name, Kind: AuditCeiling, Cause: warning.String()})
+			s.writes.add(store.AuditEntry{At: st.now, Workload: st.name, Kind: AuditCeiling, Cause: warning.String()})
 		}
 	}
 	st.status.Store(&next)

@@ -20,11 +20,11 @@ func (s *Service) Reload(load func() (*config.Config, error)) error {
 	s.refused.Store(&err)
 	if err != nil {
 		s.log.Error("the config was not reloaded; the running one stays in force", "error", err)
-		s.journal.add(store.AuditEntry{At: s.tick(), Kind: AuditReload, Cause: "The config was refused: " + err.Error()})
+		s.writes.add(store.AuditEntry{At: s.tick(), Kind: AuditReload, Cause: "The config was refused: " + err.Error()})
 		return err
 	}
 	s.log.Info("the config was reloaded")
-	s.journal.add(store.AuditEntry{At: s.tick(), Kind: AuditReload, Cause: "The config was reloaded."})
+	s.writes.add(store.AuditEntry{At: s.tick(), Kind: AuditReload, Cause: "The config was reloaded."})
 	s.enqueue()
 	return nil
 }

@@ -156,8 +156,8 @@ func (g *group) seen(also []string) map[string]time.Time {
 		}
 	}
 	for _, f := range g.signals {
-		for value, m := range f.view.Load().members {
-			seen[value] = later(seen[value], m.last)
+		for value, stamps := range f.Snapshot().Members() {
+			seen[value] = later(seen[value], stamps.To)
 		}
 	}
 	return seen
@@ -240,7 +240,7 @@ func (s *Service) dismiss(w *workload) {
 	r.vacate(w)
 	w.removed.Store(true)
 	s.roster.set(w.name, nil)
-	s.journal.setState(w.name, nil)
+	s.writes.setState(w.name, nil)
 	s.watchers.signal(w.name)
 }
 
@@ -263,8 +263,8 @@ func (s *Service) leftOut() []string {
 				refusals = append(refusals, e.refusal.Error())
 			}
 		}
-		if v := g.signals[0].view.Load(); len(g.members) == 0 {
-			if err := v.fault(""); err != nil {
+		if v := g.signals[0].Snapshot(); len(g.members) == 0 {
+			if err := v.Fault(""); err != nil {
 				refusals = append(refusals, fmt.Sprintf("the fleet %q has no workloads: %v", g.spec.Name, err))
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/robfig/cron/v3"
+
+	"github.com/floorcast/floorcast/internal/flight"
 )
 
 // Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
@@ -18,7 +20,7 @@ func (s *Service) Run(ctx context.Context) {
 		follow = time.Tick(followEvery)
 	}
 
-	var following flight
+	var following flight.Flight
 	var spec string
 	var entry cron.EntryID
 	s.enqueue()
@@ -31,7 +33,7 @@ func (s *Service) Run(ctx context.Context) {
 			}
 			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
 		case <-follow:
-			following.start(&s.tasks, func() { s.follow(ctx) }) // a slow write must not put off a cycle
+			following.Start(&s.tasks, func() { s.follow(ctx) }) // a slow write must not put off a cycle
 		case <-ctx.Done():
 			s.tasks.Wait()
 			_ = s.flush() // it logs its own failure

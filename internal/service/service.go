@@ -15,6 +15,7 @@ import (
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/control"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -66,7 +67,8 @@ type Service struct {
 	tidying   sync.Mutex // held while the control state is tidied, so that each override expires once
 	discovery Discovery
 	roster    roster
-	journal   journal
+	feeds     *feed.Set
+	writes    writeBuffer
 	watchers  watchers
 	metrics   *metrics
 
@@ -98,6 +100,8 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		s.control = o.Store.Control()
 		s.term.Store(new(context.Background()))
 	}
+	s.writes.samples = feed.NewBuffer(o.Store)
+	s.feeds = feed.NewSet(s.writes.samples, s.clock, s.fetched)
 	s.refused.Store(new(error))
 	s.metrics = newMetrics(s)
 	states, err := o.Store.States()

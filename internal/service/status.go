@@ -142,7 +142,7 @@ func (s *Service) Statuses() []*Status {
 
 func (sig *signal) status(name string, c *schedule.Contract, now time.Time) SignalStatus {
 	st := SignalStatus{Name: name, Measured: sig.input.Measured, Expected: math.NaN(), High: math.NaN()}
-	recent := sig.feed.view.Load().members[sig.member].recent
+	recent := sig.samples().Recent
 	if at, load, ok := recent.Last(); ok {
 		st.Load, st.Measured = load, at.Add(recent.Step)
 	} else {
@@ -211,17 +211,17 @@ func (st *Status) addSourceProblems(g *group) {
 		st.add(ProblemKind(schedule.AlertWrongQuery), text)
 	}
 	for i, f := range g.signals {
-		v := f.view.Load()
-		st.Notes = slices.Concat(st.Notes, v.warnings())
-		if v.failure != nil {
-			st.add(ProblemSource, v.failure.Error())
+		v := f.Snapshot()
+		st.Notes = slices.Concat(st.Notes, v.Warnings, v.Notes(st.Config.MemberName()))
+		if v.Err != nil {
+			st.add(ProblemSource, v.Err.Error())
 		}
-		if backlog := g.backlogs[i]; backlog != nil && backlog.failure() != nil {
-			st.add(ProblemSource, fmt.Sprintf("the backlog is not known: %v", backlog.failure()))
+		if backlog := g.backlogs[i]; backlog != nil && backlog.Err() != nil {
+			st.add(ProblemSource, fmt.Sprintf("the backlog is not known: %v", backlog.Err()))
 		}
 	}
 	for i, guard := range g.guards {
-		if err := guard.failure(); err != nil {
+		if err := guard.Err(); err != nil {
 			st.add(ProblemKind(schedule.AlertGuard), fmt.Sprintf("guard %q: %v", g.contract.Guards[i].Name, err))
 		}
 	}

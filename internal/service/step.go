@@ -104,7 +104,7 @@ func (s *Service) decide(st *step) {
 			st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, &g.contract, st.now))
 		}
 		for _, guard := range g.guards {
-			in.Guards = append(in.Guards, guard.truth(st.role.spec.MemberName(), st.now))
+			in.Guards = append(in.Guards, guard.Truth(st.role.spec.MemberName(), st.now))
 		}
 	}
 	state := st.state
@@ -157,6 +157,6 @@ func (s *Service) conclude(st *step) {
 	audited := s.audit(st, old, next)
 	if state := st.result.State; (state != st.state || audited) && !st.removed.Load() {
 		st.state = state
-		s.journal.setState(st.name, &store.WorkloadState{State: state, Decision: st.result.Decision})
+		s.writes.setState(st.name, &store.WorkloadState{State: state, Decision: st.result.Decision})
 	}
 }

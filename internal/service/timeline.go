@@ -75,11 +75,9 @@ func (s *Service) record(p *plan, now time.Time) {
 			}
 		}
 	}
-	s.journal.mu.Lock()
-	defer s.journal.mu.Unlock()
 	for _, b := range []store.Samples{floors, replicas, expected, high} {
 		if len(b.Members) > 0 {
-			s.journal.records = append(s.journal.records, b)
+			s.writes.samples.Add(b)
 		}
 	}
 }
@@ -115,7 +113,7 @@ func (s *Service) Timeline(workload string, from, to time.Time) (Timeline, error
 		return Timeline{}, fmt.Errorf("%w: a timeline spans more than nothing and at most %v", ErrInvalid, MaxTimelineSteps*step)
 	}
 	read := func(feed, member string) series.Series {
-		load, readErr := s.store.Read(store.Key{Feed: feed, Member: member}, from, to)
+		load, readErr := s.writes.samples.Read(store.Key{Feed: feed, Member: member}, from, to)
 		err = cmp.Or(err, readErr)
 		return load
 	}
@@ -125,10 +123,10 @@ func (s *Service) Timeline(workload string, from, to time.Time) (Timeline, error
 	}
 	for i, f := range r.group.signals {
 		name, member := r.group.contract.Signals[i].Name, r.spec.MemberName()
-		final, readErr := f.history(member, from, to)
+		final, readErr := f.History(member, from, to)
 		err = cmp.Or(err, readErr)
 		load := series.Missing(series.Align(from, r.spec.Step), to, r.spec.Step)
-		load.Fill(f.view.Load().members[member].recent)
+		load.Fill(f.Snapshot().Member(member).Recent)
 		load.Fill(final)
 		key := scoreKey(workload, name)
 		t.Signals = append(t.Signals, SignalTimeline{Name: name, Load: load.Trim(), Expected: read(expectedFeed, key), High: read(highFeed, key)})

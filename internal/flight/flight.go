@@ -1,18 +1,19 @@
-package service
+// Package flight runs background work of which one run at most is under way.
+package flight
 
 import (
 	"context"
 	"sync"
 )
 
-// A flight is work of which one run at most is under way.
-type flight struct {
+// A Flight is one such piece of work. Its zero value is idle.
+type Flight struct {
 	mu   sync.Mutex
 	done chan struct{} // nil while nothing runs
 }
 
-// start runs work in the background, unless an earlier run has not ended.
-func (f *flight) start(tasks *sync.WaitGroup, work func()) {
+// Start runs work in the background, unless an earlier run has not ended.
+func (f *Flight) Start(tasks *sync.WaitGroup, work func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.done != nil {
@@ -28,8 +29,8 @@ func (f *flight) start(tasks *sync.WaitGroup, work func()) {
 	})
 }
 
-// await reports whether the run under way, if any, ended before ctx did.
-func (f *flight) await(ctx context.Context) bool {
+// Await reports whether the run under way, if any, ended before ctx did.
+func (f *Flight) Await(ctx context.Context) bool {
 	f.mu.Lock()
 	done := f.done
 	f.mu.Unlock()

@@ -1,0 +1,118 @@
+package feed
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/internal/config"
+)
+
+// A Set is the sources, feeds and probes that the service follows, each kept once however many
+// workloads use it. Its methods are safe for concurrent use, except that one Follow runs at a time.
+type Set struct {
+	buffer  *Buffer
+	clock   func() time.Time
+	fetched func(f *Feed, old, next *Snapshot)
+	current atomic.Pointer[followed]
+}
+
+// followed is what one call of Follow wanted. It never changes.
+type followed struct {
+	sources map[string]*Source
+	feeds   map[string]*Feed
+	probes  map[string]*Probe
+}
+
+// NewSet returns an empty set that keeps samples in buffer, and calls fetched after each fetch.
+func NewSet(buffer *Buffer, clock func() time.Time, fetched func(f *Feed, old, next *Snapshot)) *Set {
+	s := &Set{buffer: buffer, clock: clock, fetched: fetched}
+	s.current.Store(&followed{})
+	return s
+}
+
+// Follow makes the set hold the queries of the given workloads and fleets, to the sources of c. What
+// it already holds stays as it is. It contacts no source, and after an error nothing has changed.
+func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
+	old := s.current.Load()
+	next := &followed{sources: map[string]*Source{}, feeds: map[string]*Feed{}, probes: map[string]*Probe{}}
+	for name, settings := range c.Sources {
+		source := old.sources[name]
+		if source == nil || !reflect.DeepEqual(settings, source.config) {
+			if source = Open(name, settings); source.Err != nil {
+				return source.Err
+			}
+			source.Reader.SetClock(s.clock)
+		}
+		next.sources[name] = source
+	}
+	probe := func(spec config.Feed) {
+		p := cmp.Or(next.probes[spec.ID], old.probes[spec.ID]) // its last answer holds until the next cycle
+		if reader := next.sources[spec.Source].Reader; p == nil || p.reader != reader || p.fresh != c.Interval() {
+			p = &Probe{query: spec.Query, reader: reader, fresh: c.Interval()}
+		}
+		next.probes[spec.ID] = p
+	}
+	windows := map[*Feed]time.Duration{}
+	for _, w := range workloads {
+		for i := range w.Signals {
+			spec := w.Feed(i)
+			f := cmp.Or(next.feeds[spec.ID], old.feeds[spec.ID])
+			if f == nil {
+				var err error
+				if f, err = newFeed(spec, s.buffer, true, s.clock()); err != nil {
+					return err
+				}
+			}
+			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod)
+			if backlog, ok := w.BacklogFeed(i); ok {
+				probe(backlog)
+			}
+		}
+		for i := range w.Guards {
+			probe(w.GuardFeed(i))
+		}
+	}
+	for f, window := range windows {
+		f.terms.Store(&terms{source: next.sources[f.Source], window: window})
+	}
+	s.current.Store(next)
+	return nil
+}
+
+// Source returns the named source, or nil.
+func (s *Set) Source(name string) *Source { return s.current.Load().sources[name] }
+
+// Feed returns the feed of a signal by its ID, or nil.
+func (s *Set) Feed(id string) *Feed { return s.current.Load().feeds[id] }
+
+// Probe returns a guard or a backlog by its ID, or nil.
+func (s *Set) Probe(id string) *Probe { return s.current.Load().probes[id] }
+
+// Fetch starts one read of each feed and probe that is not still busy with the last.
+func (s *Set) Fetch(ctx context.Context, now time.Time, tasks *sync.WaitGroup) {
+	current := s.current.Load()
+	for _, f := range current.feeds {
+		f.fetching.Start(tasks, func() {
+			old := f.Snapshot()
+			if f.fetch(ctx, now, nil); ctx.Err() == nil {
+				s.fetched(f, old, f.Snapshot())
+			}
+		})
+	}
+	for _, p := range current.probes {
+		p.reading.Start(tasks, func() { p.read(ctx, now) })
+	}
+}
+
+// Newest returns the stamp of the newest final sample of any feed, or the zero time.
+func (s *Set) Newest() (newest time.Time) {
+	for _, f := range s.current.Load().feeds {
+		newest = later(newest, f.Snapshot().Newest)
+	}
+	return newest
+}
