@@ -127,7 +127,7 @@ func otherCopiesKeepOff(t *testing.T, s shop) {
 
 func gitOpsIsNotFought(t *testing.T, s shop) {
 	running := s.serve()
-	for range 3 {
+	for range 10 {
 		s.awaitMinimum(10)
 		s.setMinimum(3)
 	}

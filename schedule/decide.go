@@ -28,6 +28,10 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	}
 	x.ask(Reason{Kind: ReasonBaseline, Replicas: x.d.Baseline})
 	x.readOverrides()
+	if x.pause == nil {
+		// A deploy must not cut short a hold or a freeze, and putting the floor back is no rise.
+		x.s.Floor = max(x.s.Floor, in.Target.Undone)
+	}
 
 	switch in.Target.Standing {
 	case Returning:

@@ -85,6 +85,7 @@ type TargetStatus struct {
 	Standing Standing
 	Baseline int
 	Floor    int // the minimum now on the target
+	Undone   int // the floor that another writer has just undone by putting the baseline back, or 0
 	Max      int // the target's own maximum, if Bounded
 	Bounded  bool
 

@@ -48,7 +48,8 @@ const (
 	cacheLag = 20 * time.Second
 
 	// So many resets, each within fightWindow of the last or of the end of a back-off, are a fight.
-	fightResets = 3
+	// Each deploy of a manifest that names the minimum is a reset too, so a few in a row must pass.
+	fightResets = 10
 	fightWindow = 15 * time.Minute
 	// A back-off starts at firstBackOff and doubles with each further reset, up to 4 hours.
 	firstBackOff     = 30 * time.Minute
@@ -236,6 +237,10 @@ func (v *assessment) status() TargetStatus {
 		Problem: v.problem, Inert: o.Inert, Refusal: o.Refusal,
 	}
 	switch v.standing {
+	case Enforced:
+		if v.changed && v.Intent == Enforce && o.Refusal == "" && o.Min <= m.Baseline && m.Baseline == v.was.Baseline {
+			t.Undone = v.was.Floor
+		}
 	case Foreign:
 		t.Holder = o.Marks.Instance
 	case Contested:

@@ -211,6 +211,22 @@ func TestOneApplyOfAManifestIsUndone(t *testing.T) {
 	}, readable...)
 }
 
+func TestDeploysInARowLoseNoFloor(t *testing.T) {
+	onEach(t, func(t *testing.T, w *world) {
+		w.run(10, 1)
+		w.override(schedule.Freeze, 0, time.Hour)
+		for range 5 {
+			w.setMin(3)
+			assert.Equal(t, []int{10}, w.run(4, 1), "the frozen floor, not the present need")
+		}
+		assert.NotContains(t, w.notices, schedule.NoticeBackingOff)
+
+		w.override(schedule.Pause, 0, time.Hour)
+		w.setMin(3)
+		assert.Equal(t, []int{3}, w.run(4, 1))
+	}, readable...)
+}
+
 func TestNoFightWithGitOps(t *testing.T) {
 	fight := func(t *testing.T, w *world, reset func()) {
 		w.target.Manager = "Argo CD"
@@ -221,9 +237,9 @@ func TestNoFightWithGitOps(t *testing.T) {
 			}
 			reset()
 		}
-		assert.Equal(t, []int{0, 1, 2, 33, 94, 215, 456}, raises)
+		assert.Equal(t, []int{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 40, 101, 222, 463}, raises)
 		assert.Contains(t, w.notices, schedule.NoticeBackingOff)
-		assert.LessOrEqual(t, w.writes, 12)
+		assert.LessOrEqual(t, w.writes, 19)
 		require.Len(t, w.last.Decision.Alerts(), 1)
 		assert.Contains(t, w.last.Decision.Alerts()[0].String(), "Argo CD keeps resetting the minimum to 3")
 

@@ -27,7 +27,7 @@ type Observation struct {
 	Blind    bool // the target cannot be read, like a webhook: its minimum is whatever was last sent
 	Replicas int  // replicas asked for, or [Unknown]
 	Ready    int  // replicas that serve, or [Unknown]
-	Partial  bool // part of the target, such as a new Knative Revision, does not carry Min yet
+	Partial  bool // the target needs a write though it has Min, as when a new Knative Revision does not carry it yet
 	Rollout  bool // a rollout, deployment or instance refresh is under way
 	ScaleUp  []RiseLimit
 	Fastest  bool // of several ScaleUp limits, the one that allows most applies, not the one that allows least
