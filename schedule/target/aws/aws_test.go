@@ -45,6 +45,8 @@ func TestGroupObservations(t *testing.T) {
 		"weighted, confirmed": {answers: weighted, unit: "weight", ready: 4},
 		"in vCPUs":            {answers: withGroup("<DesiredCapacityType>vcpu</DesiredCapacityType>"), unit: "weight", refusal: "unit: vcpu"},
 		"no longer weighted":  {unit: "weight", refusal: "remove unit"},
+		"operated":            {answers: withGroup("<Operator><Principal>ecs.amazonaws.com</Principal></Operator>"), refusal: "operator, ecs.amazonaws.com"},
+		"propagated tag":      {answers: withGroup(members("Tags", "<Key>floorcast.io/baseline</Key><Value>2</Value><PropagateAtLaunch>true</PropagateAtLaunch>")), note: "propagates"},
 		"suspended":           {answers: withGroup(members("SuspendedProcesses", "<ProcessName>Launch</ProcessName>")), inert: "Launch"},
 		"Cluster Autoscaler":  {answers: clusterAutoscaler, note: "Cluster Autoscaler"},
 		"scale-in disabled":   {answers: withPolicy("<TargetTrackingConfiguration><DisableScaleIn>true</DisableScaleIn></TargetTrackingConfiguration>"), refusal: "no policy"},
@@ -74,6 +76,13 @@ func TestServiceObservations(t *testing.T) {
 	require.NoError(t, err)
 	o.Reaction = schedule.Reaction{} // it has a test of its own
 	assert.Equal(t, schedule.Observation{Min: 2, Max: 10, Replicas: 5, Ready: 3, Rollout: true, Manager: "Terraform", Declared: new(1)}, o)
+
+	for resource, refused := range map[string]bool{"service/web": true, "service/prod/web": false} {
+		startStub(t, map[string]answer{"DescribeServices": always(`"services":[{"serviceName":"web","serviceArn":"arn:aws:ecs:us-east-1:1:` + resource + `"}]`)})
+		o, err := service().Observe(t.Context())
+		require.NoError(t, err)
+		assert.Equal(t, refused, strings.Contains(o.Refusal, "short ARN"), resource)
+	}
 
 	for _, gone := range []map[string]answer{
 		{"DescribeServices": always(`"services":[{"serviceName":"web","status":"INACTIVE"}]`)},

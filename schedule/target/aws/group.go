@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
@@ -78,12 +79,19 @@ func summarize(g types.AutoScalingGroup) *groupState {
 	}
 	tags := map[string]string{}
 	for _, tag := range g.Tags {
-		tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
+		key := sdk.ToString(tag.Key)
+		tags[key] = sdk.ToString(tag.Value)
+		if strings.HasPrefix(key, target.KeyPrefix) && sdk.ToBool(tag.PropagateAtLaunch) {
+			s.Notes = append(s.Notes, "its tag "+key+" propagates at launch, which fails every launch if instance metadata tags are on; turn the tag's propagation off")
+		}
 	}
 	readTags(&s.Observation, tags)
 	s.marks = tags[target.MarksKey]
 	if _, s.clusterAutoscaler = tags["k8s.io/cluster-autoscaler/enabled"]; s.clusterAutoscaler {
 		s.Notes = append(s.Notes, "Cluster Autoscaler also manages it; a floor on the pods' own autoscaler brings nodes with it")
+	}
+	if g.Operator != nil {
+		s.Refusal = fmt.Sprintf("only its operator, %s, may change it; set the minimum through that service, as with a webhook", sdk.ToString(g.Operator.Principal))
 	}
 	for _, p := range g.SuspendedProcesses {
 		switch name := sdk.ToString(p.ProcessName); name {
@@ -163,9 +171,9 @@ func (g *group) read(ctx context.Context, fresh bool) (schedule.Observation, err
 	}
 	o := s.Observation
 	o.Notes = slices.Clip(o.Notes)
-	switch s.unit {
-	case g.ref.Unit:
-	case "":
+	switch {
+	case o.Refusal != "", s.unit == g.ref.Unit:
+	case s.unit == "":
 		o.Refusal = fmt.Sprintf("it counts instances, not %s; give capacity for one instance, and remove unit", g.ref.Unit)
 	default:
 		o.Refusal = fmt.Sprintf("it counts %s, not instances; give capacity, min and max in that unit, and confirm it with unit: %[1]s", s.unit)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	sdk "github.com/aws/aws-sdk-go-v2/aws"
 	scaling "github.com/aws/aws-sdk-go-v2/service/applicationautoscaling"
@@ -112,6 +113,9 @@ func (ss *services) describe(ctx context.Context, cluster string, names []string
 		s.Replicas, s.Ready = int(svc.DesiredCount), int(svc.RunningCount)
 		s.Rollout = len(svc.Deployments) > 1 || len(svc.TaskSets) > 1 ||
 			slices.ContainsFunc(svc.Deployments, func(d ecstypes.Deployment) bool { return d.RolloutState == ecstypes.DeploymentRolloutStateInProgress })
+		if strings.Count(s.arn, "/") == 1 { // service/NAME, and not service/CLUSTER/NAME
+			s.Refusal = "it has a short ARN, so it cannot be tagged with floorcast's marks; migrate the service to the long ARN format"
+		}
 		tags := map[string]string{}
 		for _, tag := range svc.Tags {
 			tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
