@@ -59,6 +59,8 @@ spec:
 	dryRun(t, k, helm(t, k, "template", "floorcast", chart))
 	dryRun(t, k, helm(t, k, "template", "other", chart, "--set", "replicas=2,serviceMonitor.enabled=true,serviceMonitor.labels.team=a,"+
 		"tlsSecret=tls,tokenSecret=mine,persistence.enabled=false,rbac.roles={hpa,keda,knative,discovery},rbac.namespaces={default,ops}"))
+	moved := helm(t, k, "template", "floorcast", chart, "--set", "rbac.knativeNamespace=serverless")
+	assert.Equal(t, 2, strings.Count(moved, `{"name":"FLOORCAST_KNATIVE_NAMESPACE","value":"serverless"}`), "in the service and in the release job")
 	k.Kubectl("apply", "-n", "ops", "-f", "../deploy/cronjob", "--warnings-as-errors")
 	_, err := config.Parse("cronjob", strings.NewReader(k.Field("ops", "configmap/floorcast", `.data.floorcast\.yaml`)))
 	require.NoError(t, err)

@@ -29,8 +29,8 @@ type Kube struct {
 	t testing.TB
 }
 
-// StartKube starts an API server and waits until it is ready.
-func StartKube(t testing.TB) *Kube {
+// StartKube starts an API server and waits until it is ready. The flags are for kube-apiserver.
+func StartKube(t testing.TB, flags ...string) *Kube {
 	t.Helper()
 	dir := t.TempDir()
 	write := func(name, text string) string {
@@ -48,12 +48,14 @@ func StartKube(t testing.TB) *Kube {
 	AwaitHTTP(t, http.DefaultClient, etcd+"/health")
 	host, port, err := net.SplitHostPort(addr)
 	require.NoError(t, err)
-	Start(t, nil, "kube-apiserver", "--etcd-servers="+etcd, "--bind-address="+host, "--advertise-address="+host, "--secure-port="+port,
+	Start(t, nil, "kube-apiserver", append([]string{
+		"--etcd-servers=" + etcd, "--bind-address=" + host, "--advertise-address=" + host, "--secure-port=" + port,
 		"--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24", "--disable-admission-plugins=ServiceAccount",
-		"--tls-cert-file="+crt, "--tls-private-key-file="+key, "--token-auth-file="+tokens, "--authorization-mode=RBAC",
-		"--service-account-key-file="+key, "--service-account-signing-key-file="+key, "--service-account-issuer=https://"+addr,
-		"--requestheader-client-ca-file="+crt, "--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
-		"--proxy-client-cert-file="+crt, "--proxy-client-key-file="+key)
+		"--tls-cert-file=" + crt, "--tls-private-key-file=" + key, "--token-auth-file=" + tokens, "--authorization-mode=RBAC",
+		"--service-account-key-file=" + key, "--service-account-signing-key-file=" + key, "--service-account-issuer=https://" + addr,
+		"--requestheader-client-ca-file=" + crt, "--requestheader-username-headers=X-Remote-User", "--requestheader-group-headers=X-Remote-Group",
+		"--proxy-client-cert-file=" + crt, "--proxy-client-key-file=" + key,
+	}, flags...)...)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(certPEM)
 	AwaitHTTP(t, &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}}, "https://"+addr+"/readyz")

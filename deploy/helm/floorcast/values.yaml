@@ -17,7 +17,7 @@ rbac:
   roles: [hpa]
   # Where the roles are bound. Empty binds them in the whole cluster.
   namespaces: []
-  knativeNamespace: knative-serving
+  knativeNamespace: knative-serving # where Knative Serving is installed
 
 serviceAccount:
   annotations: {} # such as an IAM role, for AWS targets

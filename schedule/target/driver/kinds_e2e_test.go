@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/floorcast/floorcast/internal/testbed"
 	"github.com/floorcast/floorcast/schedule"
@@ -106,6 +107,7 @@ func kedaStatus(t *testing.T, c cluster) {
 	for i, test := range []struct{ patch, inert string }{
 		{`metadata: {annotations: {autoscaling.keda.sh/paused: "true"}}`, "paused"},
 		{`metadata: {annotations: {autoscaling.keda.sh/paused-replicas: "0"}}`, "paused-replicas"},
+		{`metadata: {annotations: {autoscaling.keda.sh/paused: "yes"}}`, "paused"},
 		{`spec: {idleReplicaCount: 0}`, "idleReplicaCount"},
 	} {
 		name := fmt.Sprint("web", i)
@@ -114,6 +116,18 @@ func kedaStatus(t *testing.T, c cluster) {
 		c.patch(t, scaledObjects, name, test.patch)
 		assert.Contains(t, p.await(func(o observation) bool { return o.Inert != "" }).Inert, test.inert)
 	}
+
+	f := c.keda(t, "broken", 0)
+	p := c.start(t, f.ref)
+	c.patch(t, deployments, "broken", "spec: {replicas: 0}")
+	assert.Empty(t, p.await(func(o observation) bool { return o.Replicas == 0 }).Inert)
+	c.patch(t, scaledObjects, "broken", `status: {conditions: [{type: Ready, status: "False"}]}`)
+	assert.Contains(t, p.await(func(o observation) bool { return o.Inert != "" }).Inert, "not Ready")
+
+	f = c.keda(t, "cpu", 3)
+	c.patch(t, scaledObjects, "cpu", `{metadata: {annotations: {floorcast.io/baseline: "0"}}, spec: {triggers: [{type: cpu}, {type: memory}]}}`)
+	c.start(t, f.ref).finish(schedule.ReleaseNow)
+	f.require(t, 1, true)
 }
 
 // ownWrites has the status change before each write, as under a busy controller.
@@ -206,6 +220,79 @@ func splitTraffic(t *testing.T, c cluster) {
 	p.finish(schedule.Shadow)
 	f.require(t, 2, false)
 	assert.Equal(t, map[string]string{"autoscaling.knative.dev/max-scale": "20"}, c.get(t, revisions, canary).GetAnnotations())
+}
+
+// revisionPods holds floorcast to Knative's rule: any annotation outside its prefix reaches the pod template.
+func revisionPods(t *testing.T, c cluster) {
+	c = c.in(t, "pods", "floorcast-knative")
+	f := c.knative(t, "web", 2)
+	c.start(t, f.ref).cycle(schedule.Enforce, 10)
+	f.require(t, 10, true)
+	for key := range c.get(t, revisions, "web-00001").GetAnnotations() {
+		assert.Regexp(t, `^autoscaling\.knative\.dev/`, key)
+	}
+}
+
+func formerKnativeMarks(t *testing.T, c cluster) {
+	c = c.in(t, "former", "floorcast-knative")
+	c.Kubectl("apply", "-n", "former", "-f", "testdata/knative-marks-v1.yaml")
+	f := fixture{ref: target.Ref{Knative: c.object("web")}}
+	p := c.start(t, f.ref)
+	require.Len(t, p.drivers.Search(t.Context(), "former", []target.Ref{f.ref}).Found, 1)
+
+	p.sit.Instance = "former"
+	r := p.cycle(schedule.Enforce, 20)
+	assert.Empty(t, r.Notices)
+	assert.Equal(t, []int{2, 20}, []int{r.Status.Baseline, r.Status.Floor})
+	c.requireScales(t, 15, 5)
+	for _, name := range []string{"web-00001", "web-00002"} {
+		annotations := c.get(t, revisions, name).GetAnnotations()
+		assert.Contains(t, annotations, revisionMarks)
+		assert.NotContains(t, annotations, target.MarksKey)
+		assert.NotContains(t, annotations, "floorcast.io/share")
+	}
+	assert.Nil(t, p.cycle(schedule.Enforce, 20).Write)
+	p.finish(schedule.Shadow)
+	c.requireScales(t, 2, 1)
+}
+
+func knativeElsewhere(t *testing.T, c cluster) {
+	c = c.in(t, "serverless", "floorcast-knative", "floorcast-knative-settings")
+	c.Apply(`{apiVersion: v1, kind: ConfigMap, data: {min-scale: "4"},
+  metadata: {namespace: serverless, name: config-autoscaler, labels: {app.kubernetes.io/version: 1.22.0}}}`)
+	t.Setenv("FLOORCAST_KNATIVE_NAMESPACE", "serverless")
+	assert.Equal(t, 4, c.start(t, c.knative(t, "web", 0).ref).cycle(schedule.Enforce, 10).Status.Baseline)
+}
+
+func serverSideApply(t *testing.T, c cluster) {
+	c = c.in(t, "applied", "floorcast-hpa", "floorcast-keda")
+	for _, test := range []struct {
+		create          func(*testing.T, string, int) fixture
+		resource        schema.GroupVersionResource
+		name, kind, key string
+	}{{c.hpa, hpas, "web", "HorizontalPodAutoscaler", "minReplicas"}, {c.keda, scaledObjects, "jobs", "ScaledObject", "minReplicaCount"}} {
+		f := test.create(t, test.name, 3)
+		p := c.start(t, f.ref)
+		deploy := func() error {
+			_, err := c.Try(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {namespace: applied, name: %s}, spec: {%s: 3}}",
+				test.resource.GroupVersion(), test.kind, test.name, test.key), "apply", "--server-side", "-f", "-")
+			return err
+		}
+		p.cycle(schedule.Enforce, 10)
+		require.NoError(t, deploy())
+		p.await(func(o observation) bool { return o.Min == 3 })
+		p.cycle(schedule.Enforce, 10)
+
+		// An earlier release, or a kill between the two patches, leaves floorcast owning the minimum.
+		for _, minimum := range []int{9, 10} {
+			c.Kubectl("patch", "-n", "applied", test.kind, test.name, "--type=merge", "--field-manager=floorcast", "-p", fmt.Sprintf(`{"spec":{%q:%d}}`, test.key, minimum))
+		}
+		require.ErrorContains(t, deploy(), `conflict with "floorcast"`)
+		p.await(func(o observation) bool { return o.Partial && o.Min == 10 })
+		p.cycle(schedule.Enforce, 10)
+		assert.Nil(t, p.cycle(schedule.Enforce, 10).Write)
+		require.NoError(t, deploy())
+	}
 }
 
 func oldKnative(t *testing.T, c cluster) {

@@ -26,7 +26,10 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-const minScale = "autoscaling.knative.dev/min-scale"
+const (
+	minScale      = "autoscaling.knative.dev/min-scale"
+	revisionMarks = "autoscaling.knative.dev/floorcast-marks"
+)
 
 var (
 	hpas          = kube.HPAs.GroupVersionResource
@@ -48,7 +51,9 @@ func startCluster(t *testing.T) cluster {
 	testbed.NoAWS(t)
 	c := cluster{Kube: testbed.StartKube(t)}
 	var err error
-	c.admin, err = kube.NewClient(c.Config(c.Admin))
+	owner := c.Config(c.Admin)
+	owner.UserAgent, owner.QPS = "owner", -1
+	c.admin, err = dynamic.NewForConfig(owner)
 	require.NoError(t, err)
 	c.wire = &wire{isWrite: func(r *http.Request) bool { return r.Method != http.MethodGet }}
 	config := c.Config(c.User)
@@ -142,7 +147,7 @@ func (c cluster) revision(t *testing.T, service string, number, minimum int) str
 func (c cluster) scaleOf(t *testing.T, revision string) (minimum int, marked bool) {
 	annotations := c.get(t, revisions, revision).GetAnnotations()
 	minimum, _ = strconv.Atoi(annotations[minScale])
-	return minimum, annotations[target.MarksKey] != ""
+	return minimum, annotations[revisionMarks] != ""
 }
 
 func (c cluster) knative(t *testing.T, name string, minimum int) fixture {
@@ -197,6 +202,8 @@ func TestE2EKubernetes(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, cluster){
 		"permissions": permissions, "hpa status": hpaStatus, "keda status": kedaStatus, "own writes": ownWrites, "many namespaces": manyNamespaces,
 		"new revision": newRevision, "split traffic": splitTraffic, "old knative": oldKnative, "gaps of a search": searchGaps,
+		"pods of a revision": revisionPods, "former knative marks": formerKnativeMarks, "knative elsewhere": knativeElsewhere,
+		"server-side apply": serverSideApply,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}

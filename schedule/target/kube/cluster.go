@@ -3,6 +3,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/floorcast/floorcast/schedule/target"
 )
 
 // ErrNoCluster is the error of [RESTConfig] in an environment that names no cluster.
@@ -61,6 +64,8 @@ type Cluster struct {
 	services      *cacheSet[service]
 	revisions     *cacheSet[revision]
 	settings      *cacheSet[knativeSettings]
+
+	knativeSettings target.Object // the ConfigMap with its version and default bounds
 }
 
 // Connect returns the cluster of config. It makes no request.
@@ -75,7 +80,8 @@ func Connect(config *rest.Config, log *slog.Logger) (*Cluster, error) {
 	c.scaledObjects = newCacheSet[scaledObject](c, Scope{Resource: scaledObjects})
 	c.services = newCacheSet[service](c, Scope{Resource: services})
 	c.revisions = newCacheSet[revision](c, Scope{Resource: revisions})
-	c.settings = newCacheSet[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName.Name})
+	c.settings = newCacheSet[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName})
+	c.knativeSettings = target.Object{Namespace: cmp.Or(os.Getenv(knativeNamespaceVariable), "knative-serving"), Name: settingsName}
 	for _, r := range []Resource{Deployments, StatefulSets, Rollouts} {
 		c.workloads[r.Kind] = newCacheSet[workload](c, Scope{Resource: r})
 	}

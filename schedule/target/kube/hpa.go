@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,7 +22,8 @@ type hpa struct {
 		Behavior       *Behavior   `json:"behavior"`
 	} `json:"spec"`
 	Status struct {
-		CurrentReplicas *int `json:"currentReplicas"`
+		CurrentReplicas *int       `json:"currentReplicas"`
+		Conditions      conditions `json:"conditions"`
 	} `json:"status"`
 }
 
@@ -59,34 +61,48 @@ var defaultScaleUp = []Policy{{"Pods", 4, 15}, {"Percent", 100, 15}}
 
 // HPA returns the `minReplicas` of a HorizontalPodAutoscaler.
 func (c *Cluster) HPA(name target.Object) *Target {
-	return &Target{cluster: c, name: name, named: HPAs, edited: HPAs, read: func(ctx context.Context) (view, error) {
+	return &Target{cluster: c, name: name, named: HPAs, edited: HPAs, read: func(ctx context.Context) (snapshot, error) {
 		o, cache, err := find(ctx, c.hpas, name)
 		if err != nil {
-			return view{}, err
+			return snapshot{}, err
 		}
-		spec := o.Body.Spec
-		v := view{Observation: schedule.Observation{
+		spec, status := o.Body.Spec, o.Body.Status
+		v := snapshot{Observation: schedule.Observation{
 			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, Least: 1,
-			Replicas: ptr.Deref(o.Body.Status.CurrentReplicas, schedule.Unknown),
+			Replicas: ptr.Deref(status.CurrentReplicas, schedule.Unknown),
 		}}
+		if status.CurrentReplicas == nil && status.Conditions.find("AbleToScale").Status == "True" {
+			v.Replicas = 0 // which the controller leaves out
+		}
 		// A cluster that lets an HPA scale to zero shows it by holding one with that minimum.
 		v.Least = min(v.Least, v.Min)
 		c.readWorkload(ctx, &v, name.Namespace, spec.ScaleTargetRef)
-		if v.Replicas == 0 && v.Min > 0 && v.Inert == "" {
-			v.Inert = fmt.Sprintf("%s is scaled to 0, which turns its HPA off", spec.ScaleTargetRef)
-		}
 		spec.Behavior.limit(&v.Observation)
 		v.Reaction = spec.Behavior.Reaction()
 		v.Reaction.Aims = spec.Aims
-		if refusal := o.Superior(); refusal != "" {
-			v.Refusal = refusal
-		}
 		holdInSpec(&v, o, cache, "minReplicas")
 		if v.Marks != nil {
 			v.Least = min(v.Least, v.Marks.Baseline)
 		}
+		if v.Replicas == 0 && status.Conditions.find("ScaledToZero").Status != "True" {
+			v.atZero(spec.ScaleTargetRef)
+		}
+		v.Refusal = cmp.Or(o.Superior(), v.Refusal)
 		return v, nil
 	}}
+}
+
+// atZero is for an HPA whose workload has no replica, and which does not say that this is its own
+// doing. With a minimum above 0, the controller takes that for a person's wish and stops scaling.
+func (v *snapshot) atZero(scaled ScaleTarget) {
+	if v.Least > 0 {
+		v.Inert = cmp.Or(v.Inert, fmt.Sprintf("%s is scaled to 0, which turns its HPA off", scaled))
+		return
+	}
+	v.Refusal = fmt.Sprintf("%s is at 0 replicas and the HPA has no ScaledToZero condition, so a higher minimum would turn it off; give it a minimum of 1, or let it pull the floor", scaled)
+	if v.Min > 0 && v.Marks.Floor == v.Min {
+		v.Max = 0 // our floor arrived as the last replica left, and only taking it back turns the HPA on again
+	}
 }
 
 // Superior says which controller would undo a change to this HPA, and what to target in its

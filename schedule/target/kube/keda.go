@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -27,6 +28,9 @@ type scaledObject struct {
 			HPA struct {
 				Behavior *Behavior `json:"behavior"`
 			} `json:"horizontalPodAutoscalerConfig"`
+			ScalingModifiers struct {
+				Formula string `json:"formula"`
+			} `json:"scalingModifiers"`
 		} `json:"advanced"`
 	} `json:"spec"`
 	Status struct {
@@ -36,13 +40,13 @@ type scaledObject struct {
 
 // KEDA returns the `minReplicaCount` of a ScaledObject.
 func (c *Cluster) KEDA(name target.Object) *Target {
-	return &Target{cluster: c, name: name, named: scaledObjects, edited: scaledObjects, read: func(ctx context.Context) (view, error) {
+	return &Target{cluster: c, name: name, named: scaledObjects, edited: scaledObjects, read: func(ctx context.Context) (snapshot, error) {
 		o, cache, err := find(ctx, c.scaledObjects, name)
 		if err != nil {
-			return view{}, err
+			return snapshot{}, err
 		}
 		spec := o.Body.Spec
-		v := view{Observation: schedule.Observation{
+		v := snapshot{Observation: schedule.Observation{
 			Min: spec.MinReplicaCount, Max: ptr.Deref(spec.MaxReplicaCount, kedaDefaultMax), Replicas: schedule.Unknown,
 		}}
 		spec.ScaleTargetRef.Kind = cmp.Or(spec.ScaleTargetRef.Kind, Deployments.Kind)
@@ -51,9 +55,16 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 		v.Reaction = spec.Advanced.HPA.Behavior.Reaction()
 		v.Reaction.IdleAfter = time.Duration(spec.CooldownPeriod) * time.Second
 		for i, t := range spec.Triggers {
-			v.Reaction.Aims = append(v.Reaction.Aims, t.aim(i))
+			aim := t.aim(i)
+			if spec.Advanced.ScalingModifiers.Formula != "" && !t.resource() {
+				aim = schedule.Aim{Metric: aim.Metric} // the formula's target replaces its threshold
+			}
+			v.Reaction.Aims = append(v.Reaction.Aims, aim)
 		}
 
+		if !slices.ContainsFunc(spec.Triggers, func(t trigger) bool { return !t.resource() }) {
+			v.Least = min(1, v.Min) // nothing could wake it, so KEDA rejects a minimum of 0
+		}
 		if idle := spec.IdleReplicaCount; idle != nil {
 			v.Least = min(*idle+1, v.Min) // KEDA wants the idle count below the minimum
 			if o.Body.Status.Conditions.find("Active").Status == "True" {
@@ -62,20 +73,35 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 				v.Inert = fmt.Sprintf("no trigger is active, so KEDA keeps idleReplicaCount (%d) whatever the minimum; remove it", *idle)
 			}
 		}
-		const pause = "autoscaling.keda.sh/paused"
-		if paused, _ := strconv.ParseBool(o.Annotations[pause]); paused {
-			v.Inert = "it is paused by the annotation " + pause
+		if ready := o.Body.Status.Conditions.find("Ready"); ready.Status == "False" && v.Replicas == 0 {
+			v.Inert = "it is not Ready, so KEDA leaves the workload at 0 whatever the minimum; `kubectl describe` shows why"
 		}
-		if _, ok := o.Annotations[pause+"-replicas"]; ok {
-			v.Inert = "it is paused by the annotation " + pause + "-replicas"
-		}
-		if paused, _ := strconv.ParseBool(o.Annotations[pause+"-scale-in"]); paused {
-			v.Notes = append(v.Notes, "scaling in is paused, so replicas stay after the floor falls")
-		}
-		if paused, _ := strconv.ParseBool(o.Annotations[pause+"-scale-out"]); paused {
-			v.Refusal = "scaling out is paused, and a raised minimum would bypass that; remove the annotation " + pause + "-scale-out"
-		}
+		v.readPauses(o.Annotations)
 		holdInSpec(&v, o, cache, "minReplicaCount")
 		return v, nil
 	}}
+}
+
+// resource reports whether the trigger measures the pods themselves.
+func (t trigger) resource() bool { return t.Type == "cpu" || t.Type == "memory" }
+
+func (v *snapshot) readPauses(annotations map[string]string) {
+	const pause = "autoscaling.keda.sh/paused"
+	set := func(key string) bool {
+		text, ok := annotations[key]
+		value, err := strconv.ParseBool(text)
+		return ok && (value || err != nil) // KEDA takes what is no boolean for true
+	}
+	if set(pause) {
+		v.Inert = "it is paused by the annotation " + pause
+	}
+	if _, ok := annotations[pause+"-replicas"]; ok {
+		v.Inert = "it is paused by the annotation " + pause + "-replicas"
+	}
+	if set(pause + "-scale-in") {
+		v.Notes = append(v.Notes, "scaling in is paused, so replicas stay after the floor falls")
+	}
+	if set(pause + "-scale-out") {
+		v.Refusal = "scaling out is paused, and a raised minimum would bypass that; remove the annotation " + pause + "-scale-out"
+	}
 }

@@ -17,16 +17,28 @@ import (
 const (
 	knativePrefix = "autoscaling.knative.dev/"
 	minScaleKey   = knativePrefix + "min-scale"
+	// Knative copies a Revision's annotations into its pod template, which restarts the pods. It
+	// leaves out only those under its own prefix, so floorcast's are there too.
+	revisionMarksKey = knativePrefix + "floorcast-marks"
 	// shareKey records the min-scale that floorcast set on a Revision. Under a traffic split that
 	// is not the floor in the marks, so only this tells our own write from another's.
-	shareKey = target.KeyPrefix + "share"
+	shareKey = knativePrefix + "floorcast-share"
+	// Earlier releases used this and [target.MarksKey]. Both are read, and moved by the next write.
+	// That restarts nothing, since Knative never takes a foreign annotation out of a pod template.
+	formerShareKey = target.KeyPrefix + "share"
+
+	// knativeNamespaceVariable names the namespace in which Knative Serving is installed.
+	knativeNamespaceVariable = "FLOORCAST_KNATIVE_NAMESPACE"
+	settingsName             = "config-autoscaler"
 )
 
-var (
-	settingsName = target.Object{Namespace: "knative-serving", Name: "config-autoscaler"}
-	// Before this release, any change to a Revision's annotations restarts its pods.
-	oldestKnative = version.MajorMinor(1, 21)
-)
+// Before this release, any change to a Revision's annotations restarts its pods.
+var oldestKnative = version.MajorMinor(1, 21)
+
+// encodedMarks returns the object's marks, or "" if it has none.
+func (m Meta) encodedMarks() string {
+	return cmp.Or(m.Annotations[revisionMarksKey], m.Annotations[target.MarksKey])
+}
 
 type knativeSettings struct {
 	Metadata struct {
@@ -82,8 +94,8 @@ func newPart(o *Object[revision], percent int, defaults knativeSettings) part {
 	if activation := firstCount(a[knativePrefix+"activation-scale"]); activation > 0 {
 		p.limit = min(activation, cmp.Or(p.limit, activation))
 	}
-	p.baseline, p.ours = p.min, a[shareKey] == strconv.Itoa(p.min)
-	if m, err := target.DecodeMarks(a[target.MarksKey]); err == nil {
+	p.baseline, p.ours = p.min, cmp.Or(a[shareKey], a[formerShareKey]) == strconv.Itoa(p.min)
+	if m, err := target.DecodeMarks(o.encodedMarks()); err == nil {
 		p.marks = &m
 		if p.ours {
 			p.baseline = m.Baseline
@@ -115,39 +127,39 @@ func (p part) share(floor int, marks *schedule.Marks, leads bool) (int, *schedul
 // its traffic's share of the floor. The Service's template is left alone, since a change to it
 // would make a new Revision.
 func (c *Cluster) Knative(name target.Object) *Target {
-	return &Target{cluster: c, name: name, named: services, edited: revisions, read: func(ctx context.Context) (view, error) {
+	return &Target{cluster: c, name: name, named: services, edited: revisions, read: func(ctx context.Context) (snapshot, error) {
 		svc, _, err := find(ctx, c.services, name)
 		if err != nil {
-			return view{}, err
+			return snapshot{}, err
 		}
 		cache, err := c.revisions.of(ctx, name.Namespace)
 		if err != nil {
-			return view{}, err
+			return snapshot{}, err
 		}
 		var defaults knativeSettings
-		if o, _, err := find(ctx, c.settings, settingsName); err == nil {
+		if o, _, err := find(ctx, c.settings, c.knativeSettings); err == nil {
 			defaults = o.Body
 		} else if !errors.Is(err, schedule.ErrTargetMissing) {
-			return view{}, err
+			return snapshot{}, err
 		}
 		// A Revision's controller is the Configuration, which has the Service's name.
 		parts, err := partsOf(svc.Body, cache.ownedBy(name), defaults)
 		if err != nil {
-			return view{}, err
+			return snapshot{}, err
 		}
-		v := knativeView(svc, parts, cache)
-		if v.Refusal = defaults.refusal(); v.Refusal != "" {
+		v := knativeSnapshot(svc, parts, cache)
+		if v.Refusal = defaults.refusal(c.knativeSettings); v.Refusal != "" {
 			v.barred = errors.New(v.Refusal)
 		}
 		return v, nil
 	}}
 }
 
-func (s knativeSettings) refusal() string {
+func (s knativeSettings) refusal(name target.Object) string {
 	label := s.Metadata.Labels.Version
 	switch v, err := version.ParseGeneric(label); {
 	case err != nil:
-		return fmt.Sprintf("Knative's version is unknown, and before %s a new min-scale restarts the pods; set the label app.kubernetes.io/version on the ConfigMap %s", oldestKnative, settingsName)
+		return fmt.Sprintf("Knative's version is unknown, and before %s a new min-scale restarts the pods; set the label app.kubernetes.io/version on the ConfigMap %s, or %s if Knative is in another namespace", oldestKnative, name, knativeNamespaceVariable)
 	case !v.AtLeast(oldestKnative):
 		return fmt.Sprintf("Knative %s restarts a Revision's pods when its min-scale changes; upgrade to %s or later", v, oldestKnative)
 	}
@@ -167,7 +179,7 @@ func partsOf(svc service, all []*Object[revision], defaults knativeSettings) ([]
 	}
 	var parts []part
 	for _, o := range all {
-		if _, marked := o.Annotations[target.MarksKey]; marked || percents[o.Name] > 0 {
+		if o.encodedMarks() != "" || percents[o.Name] > 0 {
 			parts = append(parts, newPart(o, percents[o.Name], defaults))
 			delete(percents, o.Name)
 		}
@@ -180,9 +192,9 @@ func partsOf(svc service, all []*Object[revision], defaults knativeSettings) ([]
 	return parts, nil
 }
 
-func knativeView(svc *Object[service], parts []part, cache *InformerCache[revision]) view {
+func knativeSnapshot(svc *Object[service], parts []part, cache *InformerCache[revision]) snapshot {
 	lead := parts[0]
-	v := view{subject: svc.Meta, Observation: schedule.Observation{
+	v := snapshot{subject: svc.Meta, Observation: schedule.Observation{
 		Min: lead.min, Max: schedule.Unbounded, Rollout: svc.Body.Status.Conditions.find("Ready").Status == "Unknown",
 	}}
 	identity := []byte(svc.uid)
@@ -202,9 +214,9 @@ func knativeView(svc *Object[service], parts []part, cache *InformerCache[revisi
 	if declared, ok := svc.Annotations[target.BaselineKey]; ok {
 		tags[target.BaselineKey] = declared
 	}
-	holder := slices.IndexFunc(parts, func(p part) bool { return p.Annotations[target.MarksKey] != "" })
+	holder := slices.IndexFunc(parts, func(p part) bool { return p.encodedMarks() != "" })
 	if holder >= 0 {
-		tags[target.MarksKey] = parts[holder].Annotations[target.MarksKey]
+		tags[target.MarksKey] = parts[holder].encodedMarks()
 	}
 	target.ReadMarks(&v.Observation, tags)
 	switch {
@@ -217,7 +229,7 @@ func knativeView(svc *Object[service], parts []part, cache *InformerCache[revisi
 	if v.Marks != nil {
 		for i, p := range parts {
 			want, marks := p.share(v.Min, v.Marks, i == 0)
-			v.Partial = v.Partial || want != p.min || (marks == nil) != (p.marks == nil)
+			v.Partial = v.Partial || want != p.min || (marks == nil) != (p.marks == nil) || p.Annotations[target.MarksKey] != ""
 		}
 	}
 	v.Version = target.Version(string(identity), v.Observation, tags)
@@ -227,14 +239,14 @@ func knativeView(svc *Object[service], parts []part, cache *InformerCache[revisi
 		for i, p := range parts {
 			n, marks := p.share(w.Min, w.Marks, i == 0)
 			text := strconv.Itoa(n)
-			annotations := map[string]*string{minScaleKey: &text, shareKey: &text}
+			annotations := map[string]*string{minScaleKey: &text, shareKey: &text, target.MarksKey: nil, formerShareKey: nil}
 			if marks == nil {
 				annotations[shareKey] = nil
 			}
 			if marks == nil && n == p.unset {
 				annotations[minScaleKey] = nil
 			}
-			edits[i] = edit{of: p.Meta, cache: cache, marks: marks, annotations: annotations}
+			edits[i] = edit{of: p.Meta, cache: cache, marksKey: revisionMarksKey, marks: marks, annotations: annotations}
 		}
 		return edits
 	}

@@ -30,19 +30,21 @@ type Meta struct {
 
 	uid, version         string
 	ownerKind, ownerName string
+	ownsFields           bool // floorcast has an entry in managedFields
 }
 
 func (m Meta) owner() target.Object { return target.Object{Namespace: m.Namespace, Name: m.ownerName} }
 
-var keptAnnotations = []string{target.KeyPrefix, "autoscaling.keda.sh/", "autoscaling.knative.dev/"}
+var keptAnnotations = []string{target.KeyPrefix, "autoscaling.keda.sh/", knativePrefix}
 
 func slim[T any](u *unstructured.Unstructured) *Object[T] {
-	annotations := u.GetAnnotations()
+	annotations, writers := u.GetAnnotations(), fieldManagers(u)
 	o := &Object[T]{Meta: Meta{
-		Object:  target.Object{Namespace: u.GetNamespace(), Name: u.GetName()},
-		Manager: manager(u, annotations),
-		uid:     string(u.GetUID()),
-		version: u.GetResourceVersion(),
+		Object:     target.Object{Namespace: u.GetNamespace(), Name: u.GetName()},
+		Manager:    manager(u.GetLabels(), annotations, writers),
+		uid:        string(u.GetUID()),
+		version:    u.GetResourceVersion(),
+		ownsFields: ownEntry(writers) >= 0,
 	}}
 	for key, value := range annotations {
 		if slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
@@ -69,17 +71,22 @@ const (
 	Helm      = "Helm"
 )
 
-// manager looks for Helm last, because the other tools install charts too.
-func manager(u *unstructured.Unstructured, annotations map[string]string) string {
-	labels := u.GetLabels()
+// fieldManagers returns the manager of each entry of managedFields. Unlike GetManagedFields, it
+// does not copy their fields.
+func fieldManagers(u *unstructured.Unstructured) []string {
 	field, _, _ := unstructured.NestedFieldNoCopy(u.Object, "metadata", "managedFields")
-	writers, _ := field.([]any)
-	wrote := func(name string) bool {
-		return slices.ContainsFunc(writers, func(w any) bool {
-			entry, _ := w.(map[string]any)
-			return entry["manager"] == name
-		})
+	entries, _ := field.([]any)
+	names := make([]string, len(entries))
+	for i, e := range entries {
+		entry, _ := e.(map[string]any)
+		names[i], _ = entry["manager"].(string)
 	}
+	return names
+}
+
+// manager looks for Helm last, because the other tools install charts too.
+func manager(labels, annotations map[string]string, writers []string) string {
+	wrote := func(name string) bool { return slices.Contains(writers, name) }
 	switch {
 	case annotations["argocd.argoproj.io/tracking-id"] != "" || labels["argocd.argoproj.io/instance"] != "" || wrote("argocd-controller"):
 		return ArgoCD

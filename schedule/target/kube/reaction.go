@@ -60,7 +60,7 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 	return nil
 }
 
-// hpaAims are an HPA's spec.metrics. They are read once, when the HPA is mirrored.
+// hpaAims are an HPA's spec.metrics. They are read once, when the HPA is cached.
 type hpaAims []schedule.Aim
 
 type metricSource struct {

@@ -65,7 +65,7 @@ func (c *Cluster) searchIn(ctx context.Context, s *target.Search, instance strin
 	seen := map[target.Object]bool{} // several Revisions are one Service
 	for _, o := range objects {
 		// KEDA copies a ScaledObject's annotations to its HPA, where they are no marks of ours.
-		if marks, ok := o.Annotations[target.MarksKey]; ok && o.Superior() == "" {
+		if marks := o.encodedMarks(); marks != "" && o.Superior() == "" {
 			if ref := kind.ref(o.Meta); !seen[*ref.Object()] {
 				seen[*ref.Object()] = true
 				s.Add(instance, ref, marks)

@@ -70,7 +70,7 @@ func (w workload) rollingOut() bool {
 }
 
 // readWorkload adds the replicas, readiness and rollout of what an autoscaler scales.
-func (c *Cluster) readWorkload(ctx context.Context, v *view, namespace string, scaled ScaleTarget) {
+func (c *Cluster) readWorkload(ctx context.Context, v *snapshot, namespace string, scaled ScaleTarget) {
 	v.Ready = schedule.Unknown
 	set := c.workloads[scaled.Kind]
 	if set == nil || !scaled.Is(set.scope.Resource) {

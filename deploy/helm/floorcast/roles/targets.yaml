@@ -52,7 +52,7 @@ rules:
     resources: [events]
     verbs: [create]
 ---
-# Knative's version and default bounds. Bind this one in the namespace knative-serving only.
+# Knative's version and default bounds. Bind this one in Knative's own namespace only.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

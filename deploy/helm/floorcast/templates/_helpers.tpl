@@ -59,7 +59,7 @@ volumes:
 name: floorcast
 image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
 workingDir: /var/lib/floorcast
-env: {{ toJson .Values.env }}
+env: {{ prepend (.Values.env | default list) (dict "name" "FLOORCAST_KNATIVE_NAMESPACE" "value" .Values.rbac.knativeNamespace) | toJson }}
 envFrom: {{ toJson .Values.envFrom }}
 resources: {{ toJson .Values.resources }}
 securityContext:
