@@ -76,3 +76,22 @@ type Policy struct {
 	Percent  int           `json:"percent,omitempty"`
 	Period   time.Duration `json:"period"`
 }
+
+// A Retuning is a change to a target's own autoscaler, which floorcast advises and never makes.
+type Retuning struct {
+	Min      *int      // the owner's new minimum; nil keeps it
+	Declared bool      // the owner declares that minimum in a tag or an annotation
+	Aims     []Aim     // as they are
+	Values   []float64 // the new value of each; nil keeps them all
+	Cores    float64   // at which a pod is full, where that must be declared for discovery; else 0
+}
+
+// Changes reports whether the aim at position i gets a new value.
+func (r Retuning) Changes(i int) bool { return r.Values != nil && r.Values[i] != r.Aims[i].Value }
+
+// A Patch is one file that a system's own tool applies.
+type Patch struct {
+	Name    string `json:"name"`    // unique among the patches of one target, with the file's extension
+	Command string `json:"command"` // applies it, once the file's path is appended
+	Body    string `json:"body"`
+}

@@ -27,7 +27,7 @@ const (
 	ModeKey     = target.KeyPrefix + "mode" // opts in to the service's watch
 	WarmupKey   = target.KeyPrefix + "warmup"
 	MaxKey      = target.KeyPrefix + "max"
-	CapacityKey = target.KeyPrefix + "capacity"
+	CapacityKey = target.CapacityKey
 )
 
 // A pod is full when it uses what it requests. An HPA that aims above that shows that its pods can

@@ -54,11 +54,14 @@ func (a *Account) service(ref target.Service) *service {
 				return ss.describe(ctx, ref.Cluster, names)
 			}}
 	}
-	s := &service{services: ss, ref: ref, id: "service/" + ref.Cluster + "/" + ref.Service, described: ss.clusters[ref.Cluster]}
+	s := &service{services: ss, ref: ref, id: serviceID(ref), described: ss.clusters[ref.Cluster]}
 	s.scalables.want(s.id)
 	s.described.want(ref.Service)
 	return s
 }
+
+// serviceID names a service in Application Auto Scaling.
+func serviceID(ref target.Service) string { return "service/" + ref.Cluster + "/" + ref.Service }
 
 func (a *Account) servicesIn(region string) *services {
 	a.mu.Lock()
