@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -21,8 +22,8 @@ func (a Autoscaler) Following(live Live, c *schedule.Contract) Autoscaler {
 	if live.Kind != schedule.HPA { // which is the default, unless every signal is a queue
 		a.Kind = cmp.Or(a.Kind, live.Kind)
 	}
-	if target, certain := live.target(c); certain || a.Target == 0 {
-		a.Target = target
+	if aim, share := live.leading(c); live.certain(aim) || a.Target == 0 {
+		a.Target = min(share, 1)
 	}
 	a.Max = cmp.Or(a.Max, max(0, live.Max))
 	if a.Min == nil {
@@ -42,15 +43,15 @@ func rulesOr(stated, live schedule.Rules) schedule.Rules {
 	return stated
 }
 
-// target returns the share of capacity at which the live autoscaler aims, or 0 if no metric tells.
-// It follows the metric that asks for most replicas, which is the one with the lowest share.
-func (l Live) target(c *schedule.Contract) (target float64, certain bool) {
+// leading returns the aim that asks for most replicas, which is the one with the lowest share of
+// capacity. The share is 0 if no metric tells.
+func (l Live) leading(c *schedule.Contract) (leading schedule.Aim, lowest float64) {
 	for _, aim := range l.Aims {
-		if share := l.share(aim, c); share > 0 && (target == 0 || share < target) {
-			target, certain = share, l.certain(aim)
+		if share := l.share(aim, c); share > 0 && (lowest == 0 || share < lowest) {
+			leading, lowest = aim, share
 		}
 	}
-	return min(target, 1), certain
+	return leading, lowest
 }
 
 func (l Live) certain(aim schedule.Aim) bool {
@@ -91,3 +92,76 @@ func (l Live) share(aim schedule.Aim, c *schedule.Contract) float64 {
 
 // tidy rounds away the error of a division, so that 0.7 stays 0.7.
 func tidy(v float64) float64 { return math.Round(v*1e6) / 1e6 }
+
+// Assumed returns what is taken for granted in reading the live autoscaler's target.
+func (l Live) Assumed(c *schedule.Contract) []string {
+	switch aim, share := l.leading(c); {
+	case share == 0 || l.certain(aim):
+		return nil
+	case aim.Unit == schedule.CPUPercent:
+		return []string{fmt.Sprintf("that a replica is full at 100%% CPU, so that the autoscaler aims at %s of capacity", Percent(share))}
+	default:
+		return []string{fmt.Sprintf("that the autoscaler's metric %q measures the same as the signal, so that it aims at %s", aim.Metric, Percent(share))}
+	}
+}
+
+// shares returns each aim as a share of capacity, given the autoscaler's target, and 0 for an aim that
+// cannot be told. A target that the owner states corrects the guesses, or stands in for them.
+func (l Live) shares(target float64, c *schedule.Contract) []float64 {
+	shares := make([]float64, len(l.Aims))
+	leading, lowest := l.leading(c)
+	for i, aim := range l.Aims {
+		switch shares[i] = l.share(aim, c); {
+		case lowest == 0 && aim.Unit != schedule.Unrelated:
+			shares[i] = target
+			return shares
+		case lowest > 0 && !l.certain(leading):
+			shares[i] *= target / lowest
+		}
+	}
+	return shares
+}
+
+// Retargeted returns the value of each aim with which the autoscaler goes from one target to another,
+// or nil if that cannot be told. It also returns the cores at which a pod is full, if discovery would
+// derive another capacity from the changed autoscaler.
+func (l Live) Retargeted(from, to float64, c *schedule.Contract) (values []float64, cores float64) {
+	shares, changed := l.shares(from, c), false
+	lowest := math.Inf(1)
+	for _, share := range shares {
+		if share > 0 {
+			lowest = min(lowest, share)
+		}
+	}
+	for i, aim := range l.Aims {
+		value := aim.Value
+		if share := shares[i]; share > 0 && (share == lowest || share < to) {
+			value, changed = tidy(value*to/share), true
+			switch {
+			case aim.Unit == schedule.CPUPercent || value >= 100:
+				value = max(1, math.Floor(value+1e-3))
+			default:
+				value = max(0.001, math.Floor(1000*value+1e-3)/1000)
+			}
+			if full := c.Signals[0].Capacity; (l.certain(aim) || aim.Unit == schedule.Cores) && full != l.CPURequest {
+				cores = full
+			}
+		}
+		values = append(values, value)
+	}
+	if !changed {
+		return nil, 0
+	}
+	return values, cores
+}
+
+// hottest returns the highest target that keeps every CPU metric within [hottestTarget] of a whole replica.
+func (l Live) hottest(target float64, c *schedule.Contract) float64 {
+	hottest := hottestTarget
+	for i, share := range l.shares(target, c) {
+		if aim := l.Aims[i]; share > 0 && aim.Unit == schedule.CPUPercent && !l.certain(aim) {
+			hottest = min(hottest, tidy(share*100*hottestTarget/aim.Value))
+		}
+	}
+	return hottest
+}

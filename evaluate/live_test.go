@@ -46,3 +46,26 @@ func TestWhatIsStatedBeatsTheLiveAutoscaler(t *testing.T) {
 	want.Behavior.ScaleDown.Policies = slow.Policies
 	assert.Equal(t, want, stated.Following(live, c))
 }
+
+func TestANewTargetIsWrittenInEachMetricsUnit(t *testing.T) {
+	type aims = []schedule.Aim
+	cpu, requests, memory := schedule.Aim{Unit: schedule.CPUPercent, Value: 60}, schedule.Aim{Unit: schedule.Load, Value: 40}, schedule.Aim{Value: 70}
+	for name, c := range map[string]struct {
+		aims                        aims
+		capacity, request, from, to float64
+		values                      []float64
+		cores, hottest              float64
+	}{
+		"every metric of load, and no other": {aims: aims{cpu, memory, requests}, capacity: 80, from: 0.5, to: 0.9, values: []float64{90, 70, 72}, hottest: 0.9},
+		"cooler moves only the leading one":  {aims: aims{cpu, requests}, capacity: 80, from: 0.5, to: 0.4, values: []float64{60, 32}, hottest: 0.9},
+		"in proportion to a stated target":   {aims: aims{cpu}, capacity: 80, from: 0.4, to: 0.6, values: []float64{90}, hottest: 0.6},
+		"a stated target in a strange unit":  {aims: aims{memory, requests}, capacity: 1, from: 0.5, to: 0.75, values: []float64{70, 60}, hottest: 0.9},
+		"a capacity above the request":       {aims: aims{cpu}, capacity: 1, request: 0.5, from: 0.3, to: 0.9, values: []float64{180}, cores: 1, hottest: 0.9},
+		"no metric of load":                  {aims: aims{memory}, capacity: 80, from: 0.7, to: 0.9, hottest: 0.9},
+	} {
+		live, contract := Live{Reaction: schedule.Reaction{Aims: c.aims}, CPURequest: c.request}, &schedule.Contract{Signals: []schedule.Signal{{Capacity: c.capacity}}}
+		values, cores := live.Retargeted(c.from, c.to, contract)
+		assert.Equal(t, c.values, values, name)
+		assert.Equal(t, []float64{c.cores, c.hottest}, []float64{cores, live.hottest(c.from, contract)}, name)
+	}
+}

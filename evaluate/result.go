@@ -11,6 +11,7 @@ import (
 // A Result is the backtest of one workload. Times are in the workload's zone.
 type Result struct {
 	Name    string    `json:"name"`
+	Input   string    `json:"input,omitempty"` // where the history came from; left for the caller to fill in
 	From    time.Time `json:"from"`
 	To      time.Time `json:"to"`
 	Verdict Verdict   `json:"verdict"`
@@ -29,11 +30,12 @@ type Result struct {
 
 // A SignalResult is how well one signal was forecast.
 type SignalResult struct {
-	Name   string  `json:"name"`
-	Steps  int     `json:"steps"`
-	Gaps   int     `json:"gaps"` // steps with no sample, which no score counts
-	Scores []Score `json:"scores"`
-	Misses []Miss  `json:"worst_misses"`
+	Name     string  `json:"name"`
+	Capacity float64 `json:"capacity,omitempty"` // the load at which one replica is full; for a queue, messages a second
+	Steps    int     `json:"steps"`
+	Gaps     int     `json:"gaps"` // steps with no sample, which no score counts
+	Scores   []Score `json:"scores"`
+	Misses   []Miss  `json:"worst_misses"`
 }
 
 // A Miss is a step in which load was far above what had been forecast in the ten minutes before.
@@ -117,4 +119,35 @@ func ByGain(a, b *Result) int {
 		cmp.Compare(max(0, y.MoneySaved), max(0, x.MoneySaved)), cmp.Compare(max(0, y.HoursSaved), max(0, x.HoursSaved)),
 		cmp.Compare(y.MinutesAvoided, x.MinutesAvoided),
 	)
+}
+
+// A Fleet is the verdicts on many workloads, added up.
+type Fleet struct {
+	Judged  int  `json:"judged"`
+	Helped  int  `json:"helped_by_floors"`
+	Advised Gain `json:"advised"`        // the net of all the advice
+	Alone   Gain `json:"retuning_alone"` // the net of the best advice that needs no floors
+}
+
+// SumUp adds up the verdicts of results.
+func SumUp(results []*Result) (f Fleet) {
+	var today float64 // replica-hours in 30 days
+	for _, r := range results {
+		v := &r.Verdict
+		if v.Advised == "" {
+			continue
+		}
+		if f.Judged++; v.Finding.Helps() {
+			f.Helped++
+		}
+		today += v.HoursToday
+		f.Advised.add(v.Gain, today)
+		f.Alone.add(v.Alone, today)
+	}
+	return f
+}
+
+func (g *Gain) add(more Gain, today float64) {
+	hours := g.HoursSaved + more.HoursSaved
+	*g = Gain{share(hours, today), hours, g.MoneySaved + more.MoneySaved, g.MinutesAvoided + more.MinutesAvoided}
 }

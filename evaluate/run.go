@@ -49,9 +49,12 @@ func (r *replay) result() (*Result, error) {
 			"For a verdict on floors, give the capacity: the load at which one replica is full.",
 		}},
 	}
-	for _, scorers := range r.scorers {
+	for i, scorers := range r.scorers {
 		own := scorers[0]
 		signal := SignalResult{Name: own.Name, Steps: len(own.load.Values), Gaps: len(own.load.Values) - own.load.Measured(), Misses: own.misses(loc)}
+		if r.scales() {
+			signal.Capacity = capacity(r.Contract.Signals[i])
+		}
 		for _, s := range scorers {
 			signal.Scores = append(signal.Scores, s.scores()...)
 		}
@@ -78,7 +81,10 @@ func (r *replay) compare(result *Result) {
 	d := newDemand(r.Workload, r.period, r.tick)
 	s := &search{
 		simulator: newSimulator(d, r.Contract.Warmup, int(split(r.period).Sub(d.start)/d.tick)),
-		today:     r.Autoscaler.withDefaults(&r.Contract), price: r.Price, tried: map[Strategy][]trial{},
+		today:     r.Autoscaler.withDefaults(&r.Contract), price: r.Price, hottest: hottestTarget, tried: map[Strategy][]trial{},
+	}
+	if r.Live != nil {
+		s.hottest = r.Live.hottest(s.today.Target, &r.Contract)
 	}
 	j, own := judge{search: s, workload: r.Workload}, r.variants[0]
 	timeline := Timeline{

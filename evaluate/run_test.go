@@ -84,7 +84,7 @@ func TestAdvisedSettingsGiveTheReportedOutcome(t *testing.T) {
 	r := run(t, w, evaluate.Options{})
 	require.Equal(t, evaluate.Cheaper, r.Verdict.Finding)
 	tuned := r.Scaling.Trial(evaluate.Tuned)
-	assert.Contains(t, r.Verdict.Paste.Autoscaler, fmt.Sprintf("minReplicas: %d\naverageValue: %.3g ", tuned.Settings.Min, 80*tuned.Settings.Target))
+	assert.Contains(t, r.Verdict.Paste.Autoscaler, fmt.Sprintf("averageValue: %.3g\n", 80*tuned.Settings.Target))
 
 	w.Contract.Utilization, w.Contract.Quantile = tuned.Settings.Utilization, tuned.Settings.Quantile
 	w.Autoscaler = evaluate.Autoscaler{Target: tuned.Settings.Target, Min: &tuned.Settings.Min}

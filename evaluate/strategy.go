@@ -52,9 +52,10 @@ const hottestTarget = 0.9
 // A search runs every strategy at many settings over one load.
 type search struct {
 	*simulator
-	today Autoscaler
-	price float64
-	tried map[Strategy][]trial
+	today   Autoscaler
+	price   float64
+	hottest float64 // the highest target that is tried
+	tried   map[Strategy][]trial
 }
 
 func (s *search) record(strategy Strategy, settings Settings, earlier, later tally) trial {
@@ -73,7 +74,7 @@ func (s *search) try(strategy Strategy, settings Settings, floors []int) trial {
 func (s *search) targets(coolest float64) []float64 {
 	targets := []float64{0.2, 0.3, 0.4, 0.5, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, hottestTarget, s.today.Target}
 	slices.Sort(targets)
-	return slices.DeleteFunc(slices.Compact(targets), func(t float64) bool { return t < coolest })
+	return slices.DeleteFunc(slices.Compact(targets), func(t float64) bool { return t < coolest || t > max(s.hottest, s.today.Target) })
 }
 
 // tryFloors runs floors under today's target and others near or above it.
@@ -118,7 +119,7 @@ func (s *search) tryWithoutForecast(goodEnough func(trial) bool) {
 			cheapest(FixedMinimum, target)
 		}
 	}
-	const hottest, coolest = int(100 * hottestTarget), 10
+	hottest, coolest := int(100*s.hottest+slack), 10
 	sort.Search(hottest-coolest, func(i int) bool {
 		return once(Retuned, Settings{Target: float64(hottest-i) / 100, Min: *s.today.Min})
 	})

@@ -26,16 +26,26 @@ type Verdict struct {
 	Finding  Finding  `json:"finding"`
 	Headline string   `json:"headline"`
 	Reasons  []string `json:"reasons"`
+	Assumed  []string `json:"assumed,omitempty"` // what was not known, and was taken for granted
 
-	// Advised is the strategy to follow, which is [Reactive] for no change, and the gains are its
-	// own over today's. They are negative where it costs or risks more.
-	Advised        Strategy `json:"advised,omitempty"`
-	Saving         float64  `json:"saving"` // a share of today's replica-hours
-	HoursSaved     float64  `json:"replica_hours_saved_per_30_days"`
-	MoneySaved     float64  `json:"cost_saved_per_30_days"`
-	MinutesAvoided float64  `json:"minutes_short_avoided_per_30_days"`
+	// Advised is the strategy to follow, which is [Reactive] for no change, and the gain is its own.
+	Advised Strategy `json:"advised,omitempty"`
+	Gain
+	HoursToday float64 `json:"replica_hours_today_per_30_days"`
+	Alone      Gain    `json:"retuning_alone"` // of the best advice that needs no floors; zero if that is to change nothing
 
 	Paste Paste `json:"paste,omitzero"`
+}
+
+// Changes reports whether the advice is to change anything.
+func (v *Verdict) Changes() bool { return v.Advised != "" && v.Advised != Reactive }
+
+// A Gain is how much better a strategy does than today's. It is negative where it costs or risks more.
+type Gain struct {
+	Saving         float64 `json:"saving"` // a share of today's replica-hours
+	HoursSaved     float64 `json:"replica_hours_saved_per_30_days"`
+	MoneySaved     float64 `json:"cost_saved_per_30_days"`
+	MinutesAvoided float64 `json:"minutes_short_avoided_per_30_days"`
 }
 
 const (
@@ -56,7 +66,7 @@ type judge struct {
 }
 
 func (j judge) verdict() Verdict {
-	v := Verdict{Reasons: []string{j.unchanged()}}
+	v := Verdict{Reasons: []string{j.unchanged()}, Assumed: j.workload.assumed()}
 	if earlier, later := j.duration(j.now.earlier.ticks), j.duration(j.now.later.ticks); min(earlier, later) < leastPart {
 		v.Finding, v.Headline = TooShort, "Too short to tell."
 		v.Reasons = append(v.Reasons, fmt.Sprintf("Settings are chosen on one part of the replay and checked on the other. "+
@@ -115,12 +125,7 @@ func (j judge) refuse(v *Verdict) {
 	default:
 		v.Reasons = append(v.Reasons, j.noSaving())
 	}
-	best := j.now
-	for _, t := range j.simple {
-		if j.savesSafely(t) && t.earlier.paid < best.earlier.paid {
-			best = t
-		}
-	}
+	best := j.bestAlone()
 	if best.Strategy != Reactive {
 		v.Reasons = append(v.Reasons, fmt.Sprintf("Retune the autoscaler instead: %s keeps today's risk for %s replica-hours, with %s.",
 			describe(best.Settings), j.costAgainst(best, j.now), j.riskAgainstToday(best)))
@@ -128,13 +133,27 @@ func (j judge) refuse(v *Verdict) {
 	j.advise(v, best)
 }
 
+func (j judge) bestAlone() trial {
+	best := j.now
+	for _, t := range j.simple {
+		if j.savesSafely(t) && t.earlier.paid < best.earlier.paid {
+			best = t
+		}
+	}
+	return best
+}
+
 func (j judge) advise(v *Verdict, t trial) {
-	perMonth := float64(month) / float64(j.duration(j.now.later.ticks))
-	v.Advised, v.Saving = t.Strategy, saving(t, j.now)
-	v.HoursSaved = (j.now.Later.ReplicaHours - t.Later.ReplicaHours) * perMonth
-	v.MoneySaved = v.HoursSaved * j.price
-	v.MinutesAvoided = (j.now.Later.MinutesShort - t.Later.MinutesShort) * perMonth
-	v.Paste = paste(j.workload, j.today, t.Trial)
+	v.Advised, v.Gain, v.Alone, v.Paste = t.Strategy, j.gain(t), j.gain(j.bestAlone()), paste(j.workload, j.today, t.Trial)
+	v.HoursToday = j.now.Later.ReplicaHours * j.perMonth()
+}
+
+func (j judge) perMonth() float64 { return float64(month) / float64(j.duration(j.now.later.ticks)) }
+
+func (j judge) gain(t trial) Gain {
+	perMonth := j.perMonth()
+	hours := (j.now.Later.ReplicaHours - t.Later.ReplicaHours) * perMonth
+	return Gain{saving(t, j.now), hours, hours * j.price, (j.now.Later.MinutesShort - t.Later.MinutesShort) * perMonth}
 }
 
 func saving(t, against trial) float64 {

@@ -22,6 +22,8 @@ type Workload struct {
 	Contract   schedule.Contract
 	Signals    []Signal // in the order of Contract.Signals
 	Autoscaler Autoscaler
+	Live       *Live         // the autoscaler as its target shows it, which Autoscaler already follows; may be nil
+	Assumed    []string      // what the caller took for granted, such as "a warm-up of 3 min"
 	Price      float64       // of a replica-hour; 0 for none
 	Replicas   series.Series // the real replica count, to check the simulation against; may be empty
 }

@@ -4,17 +4,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"k8s.io/klog/v2"
 
-	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/backtest"
-	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/schedule/target/driver"
 )
 
 func newBacktestCommand() *cobra.Command {
@@ -27,7 +28,8 @@ under a simulated autoscaler. The verdict says whether floors help, and at which
 Without a capacity, only the forecast is scored. With --config, flags override each workload's settings.`,
 		Example: `  floorcast backtest --csv load.csv --capacity 80 --warmup 3m --html report.html
   floorcast backtest --prometheus http://localhost:9090 --query 'sum(rate(http_requests_total[2m]))' --capacity 80
-  floorcast backtest --config floorcast.yaml --fail-if no-use --fail-if 'wape>15%'`,
+  floorcast backtest --config floorcast.yaml --fail-if no-use --fail-if 'wape>15%'
+  floorcast backtest --config floorcast.yaml --emit advice`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return runBacktest(cmd, &flags) },
 	}
@@ -50,11 +52,24 @@ func runBacktest(cmd *cobra.Command, flags *backtestFlags) error {
 		return err
 	}
 	defer set.Close()
-	if flags.floorsOut != "" && !options.Scales(set.Workloads) {
-		return usagef("--floors-out needs --capacity, the load at which one replica is full")
+	for _, flag := range []string{"floors-out", "emit"} {
+		if cmd.Flag(flag).Value.String() != "" && !options.Scales(set.Workloads) {
+			return usagef("--%s needs --capacity, the load at which one replica is full", flag)
+		}
 	}
+	if outputs.emit != "" {
+		if err := os.MkdirAll(outputs.emit, 0o777); err != nil {
+			return fmt.Errorf("cannot write --emit: %w", err)
+		}
+	}
+	drivers := quietDrivers()
+	defer drivers.Close()
+	options.Targets, options.Input = drivers, flags.name()
 
-	all, err := backtestWithProgress(cmd, set.Workloads, options, outputs.writeFloors)
+	var endProgress func()
+	options.Progress, endProgress = showProgress(cmd, "Replaying")
+	all, err := backtest.Fleet(cmd.Context(), set.Workloads, options, outputs.writeFloors)
+	endProgress()
 	if err != nil {
 		return err
 	}
@@ -86,29 +101,40 @@ func backtestFailures(all report.Report, gates []backtest.Gate) error {
 	return errors.Join(errs...)
 }
 
-// backtestWithProgress shows how far it is on standard error, if that is a terminal and the run is long.
-func backtestWithProgress(cmd *cobra.Command, workloads []history.Workload, o backtest.Options, each func(*evaluate.Result) error) (report.Report, error) {
-	if f, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		line := &progressLine{w: f, next: time.Now().Add(500 * time.Millisecond)}
-		o.Progress = line.show
-		defer fmt.Fprint(f, clearLine)
-	}
-	return backtest.Fleet(cmd.Context(), workloads, o, each)
+// quietDrivers are for a command that only reads targets, and reports their failures itself.
+func quietDrivers() *driver.Drivers {
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	return driver.New(driver.Options{})
 }
 
-const clearLine = "\r\x1b[K"
+// showProgress returns a function that shows how far a long run is on standard error, and one that
+// ends that. A terminal gets one line that is redrawn. Anything else, such as the log of a CI job,
+// gets a line now and then.
+func showProgress(cmd *cobra.Command, doing string) (show func(done float64), end func()) {
+	p := &progress{w: cmd.ErrOrStderr(), format: doing + ": %.0f%%\n", every: 15 * time.Second}
+	end = func() {}
+	if f, ok := p.w.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		const clearLine = "\r\x1b[K"
+		p.format, p.every, end = clearLine+doing+": %.0f%%", 250*time.Millisecond, func() { fmt.Fprint(f, clearLine) }
+	}
+	p.next = time.Now().Add(p.every)
+	return p.show, end
+}
 
-type progressLine struct {
+type progress struct {
+	w      io.Writer
+	format string
+	every  time.Duration
+
 	mu   sync.Mutex
-	w    io.Writer
 	next time.Time
 }
 
-func (p *progressLine) show(done float64) {
+func (p *progress) show(done float64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if now := time.Now(); now.After(p.next) {
-		p.next = now.Add(100 * time.Millisecond)
-		fmt.Fprintf(p.w, "%sReplaying: %.0f%%", clearLine, 100*done)
+		p.next = now.Add(p.every)
+		fmt.Fprintf(p.w, p.format, 100*done)
 	}
 }

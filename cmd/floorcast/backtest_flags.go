@@ -16,12 +16,12 @@ import (
 
 type backtestFlags struct {
 	input
-	options                 backtest.Options
-	warmup                  time.Duration
-	min                     int
-	queue                   schedule.Queue
-	compare, failIf         []string
-	format, html, floorsOut string
+	options                       backtest.Options
+	warmup                        time.Duration
+	min                           int
+	queue                         schedule.Queue
+	compare, failIf               []string
+	format, html, floorsOut, emit string
 }
 
 func (b *backtestFlags) bind(cmd *cobra.Command) {
@@ -49,6 +49,7 @@ func (b *backtestFlags) bind(cmd *cobra.Command) {
 	f.StringSliceVar(&b.compare, "compare", []string{string(forecast.SeasonalNaive)}, "also score these `models`, or all, or none")
 	f.StringVar(&b.format, "format", "table", "print a table or json")
 	f.StringVar(&b.html, "html", "", "write a report with charts to this `file`")
+	f.StringVar(&b.emit, "emit", "", "write the advised settings, and a patch for each autoscaler, into this `folder`")
 	f.StringVar(&b.floorsOut, "floors-out", "", "write the floor of every step to this CSV `file`")
 	f.StringArrayVar(&b.failIf, "fail-if", nil, "exit with 1 on this `condition`: no-use, too-short, or one of wape, mase, coverage, short,\nunserved, extra-cost and saving with a limit, as in 'short>0.1%' (may be repeated)")
 	cmd.MarkFlagsRequiredTogether("per-message", "max-wait")

@@ -67,10 +67,14 @@ func (r *reservedFile) abandon() {
 	}
 }
 
-// backtestOutputs are the files of --html and --floors-out.
-type backtestOutputs struct{ html, floors *reservedFile }
+// backtestOutputs are the files of --html and --floors-out, and the folder of --emit.
+type backtestOutputs struct {
+	html, floors *reservedFile
+	emit         string
+}
 
 func openBacktestOutputs(cmd *cobra.Command) (o backtestOutputs, err error) {
+	o.emit = cmd.Flag("emit").Value.String()
 	if o.html, err = reserveFile(cmd, "html", "csv", "json", "config"); err != nil {
 		return o, err
 	}
@@ -107,6 +111,9 @@ func (o backtestOutputs) finish(all report.Report) error {
 	}
 	if o.floors != nil {
 		errs = append(errs, o.floors.file.Close())
+	}
+	if o.emit != "" {
+		errs = append(errs, emit(o.emit, all))
 	}
 	return errors.Join(errs...)
 }

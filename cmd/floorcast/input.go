@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/ingest/prometheus"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/redact"
 )
 
 // defaultDataDir is where every command looks for the store.
@@ -32,7 +33,7 @@ type input struct {
 func (in *input) bind(cmd *cobra.Command) {
 	in.fileInput.bind(cmd, "the time `zone` of the load's days, and of times in a file that name none")
 	f := cmd.Flags()
-	f.StringVar(&in.config, "config", "", "take the workloads of this config `file` (- is standard input)")
+	f.StringVar(&in.config, "config", "", "take the workloads of this config `file` (- is standard input); with --csv or --json, their history comes from there")
 	f.StringVar(&in.dataDir, "data-dir", defaultDataDir, "with --config, use the history that is stored in this `folder`")
 	f.StringVar(&in.prometheus, "prometheus", "", "read history from the Prometheus at this `URL`")
 	f.StringVar(&in.query, "query", "", "with --prometheus, the `query` for total load")
@@ -56,8 +57,12 @@ func spanInto(d *time.Duration) func(string) error {
 // validate refuses flags that do not go together, since one of them would have no effect.
 func (in *input) validate(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
-	if sources := slices.DeleteFunc([]string{in.csv, in.json, in.config, in.prometheus}, func(s string) bool { return s == "" }); len(sources) != 1 {
-		return usagef("give one of --csv FILE, --json FILE, --config FILE, or --prometheus URL with --query QUERY")
+	sources := slices.DeleteFunc([]string{in.csv, in.json, in.config, in.prometheus}, func(s string) bool { return s == "" })
+	switch paired := len(sources) == 2 && in.config != "" && in.path() != ""; {
+	case len(sources) != 1 && !paired:
+		return usagef("give one of --csv FILE, --json FILE, --config FILE, or --prometheus URL with --query QUERY; a file may also go with --config")
+	case in.config == "-" && in.path() == "-":
+		return usagef("only one of --config and the file can be standard input")
 	}
 	for _, rule := range []struct {
 		flags []string
@@ -67,7 +72,7 @@ func (in *input) validate(cmd *cobra.Command) error {
 		{readingFlags, in.path() != "", "--csv or --json"},
 		{[]string{"query", "step"}, in.prometheus != "", "--prometheus"},
 		{[]string{"prometheus"}, in.query != "", "--query"},
-		{[]string{"data-dir"}, in.config != "", "--config"},
+		{[]string{"data-dir"}, in.config != "" && in.path() == "", "--config, when there is no file"},
 	} {
 		if i := slices.IndexFunc(rule.flags, given); i >= 0 && !rule.apply {
 			return usagef("--%s goes with %s", rule.flags[i], rule.needs)
@@ -111,12 +116,36 @@ func (in *input) open(cmd *cobra.Command) (*history.Set, error) {
 	if all, err = pickSeries(all, in.workloads); err != nil {
 		return nil, err
 	}
-	if in.history > 0 {
-		for i, s := range all {
+	return history.FromTable(file.Table{Series: in.recent(all)}, o), nil
+}
+
+// recent cuts each series down to --history.
+func (in *input) recent(all []file.Named) []file.Named {
+	for i, s := range all {
+		if in.history > 0 {
 			all[i].Series = s.Slice(s.End().Add(-max(in.history, s.Step)), s.End())
 		}
 	}
-	return history.FromTable(file.Table{Series: all}, o), nil
+	return all
+}
+
+// name says where the history comes from, for a report. It holds no secret.
+func (in *input) name() string {
+	file := func(path string) string {
+		if path == "-" {
+			return "standard input"
+		}
+		return path
+	}
+	switch {
+	case in.prometheus != "":
+		return in.query + " at " + redact.URL(in.prometheus)
+	case in.config == "":
+		return file(in.path())
+	case in.path() == "":
+		return "the config in " + file(in.config)
+	}
+	return file(in.path()) + ", with the config in " + file(in.config)
 }
 
 // openConfig takes the workloads of the config. Flags that are given replace their settings.
@@ -136,6 +165,13 @@ func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find histo
 				return nil, err
 			}
 		}
+	}
+	if in.path() != "" {
+		all, err := in.read(cmd)
+		if err != nil {
+			return nil, err
+		}
+		return history.FromConfigAndFile(c, in.recent(all), find)
 	}
 	find.DataDir = in.dataDir
 	return history.FromConfig(cmd.Context(), c, find)

@@ -20,7 +20,7 @@ func runWithInput(t *testing.T, stdin string, args ...string) (status int, stdou
 func TestInputRefusesFlagsThatDoNotFit(t *testing.T) {
 	for flags, want := range map[string]string{
 		"":                                 "give one of",
-		"--csv - --config -":               "give one of",
+		"--csv - --config -":               "only one of",
 		"--prometheus http://unused.test":  "--prometheus goes with --query",
 		"--csv - --step 5m":                "--step goes with --prometheus",
 		"--config - --decimal comma":       "--decimal goes with --csv or --json",

@@ -22,7 +22,7 @@ var (
 func HTML(w io.Writer, r Report) error {
 	page, err := template.New("report").Funcs(template.FuncMap{
 		"style":    func() template.CSS { return template.CSS(pageStyle) },
-		"overview": overview, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
+		"overview": overview, "findings": findings, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
 		"strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
 		"closeUpDay": func(r *evaluate.Result) string {
 			return r.Charts.CloseUp.Demand.Start.Add(time.Hour).In(r.From.Location()).Format("Monday 2 January")

@@ -32,7 +32,8 @@ func JSON(w io.Writer, r Report) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(struct {
-		Version int `json:"version"`
+		Version int            `json:"version"`
+		Fleet   evaluate.Fleet `json:"fleet"`
 		Report
-	}{Version, r})
+	}{Version, evaluate.SumUp(r.Results), r})
 }

@@ -160,12 +160,12 @@ var findingNames = map[evaluate.Finding]string{
 	evaluate.TooShort: "too short", evaluate.Unscaled: "no capacity",
 }
 
-// ranking shows gains only where they are those of floors.
+// ranking shows the gains of each workload's advice, which for "do not use" may be to retune the autoscaler.
 func ranking(results []*evaluate.Result) grid {
 	type result = *evaluate.Result
 	gain := func(title string, format func(float64) string, value func(*evaluate.Verdict) float64) field[result] {
 		return field[result]{column: column{title, true}, cell: func(r result) string {
-			if !r.Verdict.Finding.Helps() {
+			if !r.Verdict.Changes() {
 				return ""
 			}
 			return format(value(&r.Verdict))
@@ -175,11 +175,12 @@ func ranking(results []*evaluate.Result) grid {
 	priced := slices.ContainsFunc(results, func(r result) bool { return r.Scaling != nil && r.Scaling.Price > 0 })
 	return tabulate(results,
 		words("Workload", func(r result) string { return r.Name }),
-		words("Verdict", func(r result) string { return findingNames[r.Verdict.Finding] }).when(scaled),
+		words("Advice", advice).when(scaled),
 		gain("Saving", percent, func(v *evaluate.Verdict) float64 { return v.Saving }).when(scaled),
 		gain("Replica-hours saved", plain, func(v *evaluate.Verdict) float64 { return v.HoursSaved }).when(scaled),
 		gain("Cost saved", plain, func(v *evaluate.Verdict) float64 { return v.MoneySaved }).when(priced),
 		gain("Minutes short avoided", plain, func(v *evaluate.Verdict) float64 { return v.MinutesAvoided }).when(scaled),
+		figure("Retuning alone", percent, func(r result) float64 { return r.Verdict.Alone.Saving }).when(scaled),
 		field[result]{column: column{"Forecast WAPE", true}, cell: func(r result) string {
 			if scores := r.Signals[0].Scores; len(scores) > 0 {
 				return percent(float64(scores[0].WAPE))
@@ -189,44 +190,85 @@ func ranking(results []*evaluate.Result) grid {
 	)
 }
 
-// overview sums up a fleet in one sentence.
-func overview(results []*evaluate.Result) string {
-	var helped, judged int
-	var hours, money float64
-	for _, r := range results {
-		if v := r.Verdict; v.Finding.Helps() {
-			helped++
-			hours, money = hours+max(0, v.HoursSaved), money+max(0, v.MoneySaved)
-		}
-		if r.Verdict.Finding.Helps() || r.Verdict.Finding == evaluate.NoUse {
-			judged++
-		}
+func advice(r *evaluate.Result) string {
+	if r.Verdict.Finding == evaluate.NoUse && r.Verdict.Changes() {
+		return "do not use: retune"
 	}
-	if judged == 0 {
-		return fmt.Sprintf("None of the %d workloads has a verdict.", len(results))
-	}
-	text := fmt.Sprintf("Floors help %d of %d workloads", helped, len(results))
-	if hours > 0 {
-		text += fmt.Sprintf(", and save %s replica-hours in 30 days", plain(hours))
-	}
-	if money > 0 {
-		text += ", worth " + plain(money)
-	}
-	return text + "."
+	return findingNames[r.Verdict.Finding]
 }
 
-// setting says what was replayed, and on which assumptions.
-func setting(r *evaluate.Result) string {
-	text := fmt.Sprintf("Replayed %s to %s %s.", stamp(r.From), stamp(r.To), r.To.Location())
-	if s := r.Scaling; s != nil {
-		today, bound := s.Trial(evaluate.Reactive).Settings, "no maximum"
-		if s.Max > 0 {
-			bound = "maximum " + strconv.Itoa(s.Max)
-		}
-		text += fmt.Sprintf(" Today's autoscaler: %s, target %s, minimum %d, %s, warm-up %s.",
-			s.Kind, percent(today.Target), today.Min, bound, seconds(s.WarmupSeconds))
+// overview sums up a fleet. Its figures are the net of the ranking: what costs more is set against what saves.
+func overview(results []*evaluate.Result) string {
+	f := evaluate.SumUp(results)
+	if f.Judged == 0 {
+		return fmt.Sprintf("None of the %d workloads has a verdict.", len(results))
+	}
+	text := fmt.Sprintf("Floors help %d of %d workloads.", f.Helped, len(results))
+	if f.Advised != (evaluate.Gain{}) {
+		text += fmt.Sprintf(" In 30 days, all the advice together %s, and %s.", netCost(f.Advised), netRisk(f.Advised.MinutesAvoided))
+	}
+	if f.Alone != (evaluate.Gain{}) {
+		text += fmt.Sprintf(" Retuning the autoscalers alone %s, and %s.", netCost(f.Alone), netRisk(f.Alone.MinutesAvoided))
 	}
 	return text
+}
+
+func netCost(g evaluate.Gain) string {
+	text := "saves " + plain(g.HoursSaved) + " replica-hours"
+	if g.HoursSaved < 0 {
+		text = "adds " + plain(-g.HoursSaved) + " replica-hours"
+	}
+	switch {
+	case g.MoneySaved > 0:
+		text += " (" + plain(g.MoneySaved) + " saved)"
+	case g.MoneySaved < 0:
+		text += " (at a cost of " + plain(-g.MoneySaved) + ")"
+	}
+	return text
+}
+
+func netRisk(avoided float64) string {
+	if avoided < 0 {
+		return "adds " + plain(-avoided) + " minutes short"
+	}
+	return "avoids " + plain(avoided) + " minutes short"
+}
+
+// findings returns the reasons for a verdict, led by what its figures take for granted.
+func findings(r *evaluate.Result) []string {
+	if len(r.Verdict.Assumed) == 0 {
+		return r.Verdict.Reasons
+	}
+	return append([]string{"Assumed: " + strings.Join(r.Verdict.Assumed, "; ") + "."}, r.Verdict.Reasons...)
+}
+
+// setting says what was replayed, and under which settings.
+func setting(r *evaluate.Result) string {
+	text := fmt.Sprintf("Replayed %s to %s %s", stamp(r.From), stamp(r.To), r.To.Location())
+	if r.Input != "" {
+		text += ", from " + r.Input
+	}
+	s := r.Scaling
+	if s == nil {
+		return text + "."
+	}
+	var capacities []string
+	for _, signal := range r.Signals {
+		capacities = append(capacities, plain(signal.Capacity))
+		if len(r.Signals) > 1 {
+			capacities[len(capacities)-1] += " of " + signal.Name
+		}
+	}
+	text += ". Capacity: " + strings.Join(capacities, " or ") + " a replica."
+	if s.Price > 0 {
+		text += " Price: " + plain(s.Price) + " a replica-hour."
+	}
+	today, bound := s.Trial(evaluate.Reactive).Settings, "no maximum"
+	if s.Max > 0 {
+		bound = "maximum " + strconv.Itoa(s.Max)
+	}
+	return text + fmt.Sprintf(" Today's autoscaler: %s, target %s, minimum %d, %s, warm-up %s.",
+		s.Kind, percent(today.Target), today.Min, bound, seconds(s.WarmupSeconds))
 }
 
 func parts(r *evaluate.Result) string {

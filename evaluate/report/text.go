@@ -19,13 +19,15 @@ const textWidth = 100
 func Text(w io.Writer, r Report) error {
 	var p page
 	if len(r.Results) > 1 {
-		p.paragraph(overview(r.Results) + " Gains are for 30 days.")
+		p.paragraph(overview(r.Results))
 		p.table(ranking(r.Results))
 	}
 	for _, result := range r.Results {
 		p.verdict(result)
 		if len(r.Results) == 1 || result.Scaling == nil {
 			p.evidence(result)
+		} else {
+			p.paragraph(setting(result))
 		}
 		p.list("Note: ", caveats(result))
 	}
@@ -37,7 +39,7 @@ type page struct{ strings.Builder }
 
 func (p *page) verdict(r *evaluate.Result) {
 	p.paragraph(r.Name + ": " + r.Verdict.Headline)
-	p.list("- ", r.Verdict.Reasons)
+	p.list("- ", findings(r))
 	p.block("Set in floorcast's config, for this workload:", r.Verdict.Paste.Floorcast)
 	p.block("Set in the autoscaler:", r.Verdict.Paste.Autoscaler)
 	if r.Advice != "" {
@@ -80,11 +82,7 @@ func (p *page) block(title, code string) {
 	if code == "" {
 		return
 	}
-	fmt.Fprintln(p, title)
-	for line := range strings.Lines(code) {
-		fmt.Fprint(p, "    ", line)
-	}
-	fmt.Fprintln(p)
+	fmt.Fprint(p, title, "\n", indented(code, "    "), "\n")
 }
 
 func (p *page) table(g grid) {

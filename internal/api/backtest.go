@@ -75,7 +75,10 @@ func (b *Backtests) Run(ctx context.Context, workload string, from, to time.Time
 	if result := b.recall(key); result != nil { // whoever was ahead asked for the same
 		return result, nil
 	}
-	result, err := backtest.Run(ctx, source, backtest.Options{Options: evaluate.Options{From: from, To: to, Compare: []forecast.Model{forecast.SeasonalNaive}}})
+	result, err := backtest.Run(ctx, source, backtest.Options{
+		Options: evaluate.Options{From: from, To: to, Compare: []forecast.Model{forecast.SeasonalNaive}},
+		Targets: b.service.Targets(), Input: "the service's stored history",
+	})
 	if err != nil {
 		return nil, err
 	}

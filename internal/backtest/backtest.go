@@ -23,6 +23,8 @@ const DefaultWarmup = 3 * time.Minute
 type Options struct {
 	evaluate.Options
 	Settings
+	Targets Targets // nil takes each autoscaler as its config describes it
+	Input   string  // names where the history comes from
 }
 
 // Settings make the contract of load that has no config, and override that of a workload which has.
@@ -44,7 +46,38 @@ type Settings struct {
 
 // Run loads one workload's history and backtests it. Its error does not repeat the workload's name.
 func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Result, error) {
-	w := evaluate.Workload{Name: source.Name}
+	w, err := Load(ctx, source, o)
+	if err != nil {
+		return nil, err
+	}
+	result, err := evaluate.Run(ctx, w.Workload, o.Options)
+	if err != nil {
+		return nil, err
+	}
+	result.Input, result.Notes = o.Input, append(result.Notes, w.notes...)
+	if source.Config != nil {
+		if advice, ok := discover.Advise(source.Config, w.Signals[0].Load, w.Replicas); ok {
+			result.Advice = advice.String()
+		}
+	}
+	if w.target != nil {
+		w.target.warmUp(result)
+		err = w.target.patch(&w.Workload, result)
+	}
+	return result, err
+}
+
+// A Workload is ready to be replayed.
+type Workload struct {
+	evaluate.Workload
+	target *liveTarget // nil if none was read
+	notes  []string
+}
+
+// Load reads a workload's history, and its autoscaler from its target. A flag comes before the config,
+// and the config before the target. A target or a replica count that cannot be read is no error.
+func Load(ctx context.Context, source history.Workload, o Options) (*Workload, error) {
+	w := &Workload{Workload: evaluate.Workload{Name: source.Name}}
 	for _, s := range source.Signals {
 		load, err := s.Load(ctx)
 		if err != nil {
@@ -55,29 +88,33 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 	w.Contract = schedule.Contract{
 		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: DefaultWarmup, Cycle: w.Signals[0].Load.Step,
 	}
-	if c := source.Config; c != nil {
-		w.Contract, w.Autoscaler, w.Price = c.Contract(), c.Autoscaler, c.Price
+	spec := source.Config
+	if spec != nil {
+		w.Contract, w.Autoscaler, w.Price = spec.Contract(), spec.Autoscaler, spec.Price
 	}
-	if err := o.apply(&w); err != nil {
+	var unread error
+	if w.target, unread = observe(ctx, o.Targets, spec); unread != nil {
+		w.notes = append(w.notes, fmt.Sprintf("Today's autoscaler could not be read, so it is taken from the config and the flags: %v.", unread))
+	}
+	warmupUnset := o.Warmup == nil && (spec == nil || spec.Warmup == 0)
+	if warmupUnset && w.target != nil && w.target.Warmup > 0 && w.target.Warmup < schedule.MaxLead {
+		o.Warmup, w.target.lentWarmup = &w.target.Warmup, true
+	} else if warmupUnset {
+		w.Assumed = append(w.Assumed, "a warm-up of "+evaluate.Span(w.Contract.Warmup))
+	}
+	if err := o.apply(&w.Workload); err != nil {
 		return nil, err
 	}
-	var uncounted error // the real count is a check on the result, which stands without it
+	if w.target != nil {
+		w.notes = append(w.notes, w.target.follow(&w.Workload)...)
+		w.Autoscaler.Target = cmp.Or(o.Target, w.Autoscaler.Target)
+	}
 	if source.Replicas != nil {
-		w.Replicas, uncounted = source.Replicas(ctx)
-	}
-	result, err := evaluate.Run(ctx, w, o.Options)
-	if err != nil {
-		return nil, err
-	}
-	if uncounted != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("The real replica count could not be read: %v.", uncounted))
-	}
-	if source.Config != nil {
-		if advice, ok := discover.Advise(source.Config, w.Signals[0].Load, w.Replicas); ok {
-			result.Advice = advice.String()
+		if w.Replicas, unread = source.Replicas(ctx); unread != nil {
+			w.notes = append(w.notes, fmt.Sprintf("The real replica count could not be read: %v.", unread))
 		}
 	}
-	return result, nil
+	return w, nil
 }
 
 // Scales reports whether the workloads have a capacity, without which they have no floors.

@@ -12,7 +12,7 @@ import (
 
 var (
 	cheaper = &evaluate.Result{
-		Verdict: evaluate.Verdict{Finding: evaluate.Cheaper, Saving: 0.12},
+		Verdict: evaluate.Verdict{Finding: evaluate.Cheaper, Gain: evaluate.Gain{Saving: 0.12}},
 		Signals: []evaluate.SignalResult{
 			{Scores: []evaluate.Score{{WAPE: 0.05, Cover99: 0.99}, {WAPE: 0.9}}},
 			{Scores: []evaluate.Score{{WAPE: 0.2, Cover99: 0.97, MASE: evaluate.Number(math.NaN())}}},
@@ -22,7 +22,7 @@ var (
 			{Strategy: evaluate.Floors, Later: evaluate.Outcome{ReplicaHours: 108, Short: 0.002, Unserved: 0.0001}},
 		}},
 	}
-	noUse    = &evaluate.Result{Verdict: evaluate.Verdict{Finding: evaluate.NoUse, Saving: 0.3}}
+	noUse    = &evaluate.Result{Verdict: evaluate.Verdict{Finding: evaluate.NoUse, Gain: evaluate.Gain{Saving: 0.3}}}
 	tooShort = &evaluate.Result{Verdict: evaluate.Verdict{Finding: evaluate.TooShort}}
 )
 

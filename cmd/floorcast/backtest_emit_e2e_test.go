@@ -1,0 +1,67 @@
+//go:build e2e
+
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/report"
+	"github.com/floorcast/floorcast/internal/demo"
+	"github.com/floorcast/floorcast/internal/testbed"
+)
+
+func TestE2EEmittedPatchesApply(t *testing.T) {
+	kube := testbed.StartKube(t)
+	kube.Kubectl("apply", "-f", "../../schedule/target/driver/testdata/crds.yaml")
+	kube.Kubectl("wait", "--for=condition=Established", "crd", "--all")
+	kube.Autoscaled("shop", "cpu", 3, 200, "metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 75}}},"+
+		" {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]")
+	kube.Autoscaled("shop", "rps", 3, 200, testbed.ExternalMetric("rps", 25))
+	kube.Kubectl("-n", "shop", "annotate", "hpa", "rps", "floorcast.io/baseline=4")
+	kube.Apply(`apiVersion: keda.sh/v1alpha1
+kind: ScaledObject
+metadata: {namespace: shop, name: keda}
+spec: {minReplicaCount: 3, maxReplicaCount: 200, scaleTargetRef: {name: cpu},
+  triggers: [{type: cron}, {type: prometheus, metadata: {threshold: "25", customHeaders: "Authorization=hunter2"}}]}`)
+	kube.Grant("shop", "floorcast-hpa", "floorcast-keda")
+	t.Setenv("KUBECONFIG", kube.User)
+
+	var workloads, rows string
+	for name, kind := range map[string]string{"cpu": "hpa", "rps": "hpa", "keda": "keda"} {
+		workloads += "- {name: " + name + ", signals: [{query: q, capacity: 50}], warmup: 5m, max: 200, target: {" + kind + ": {namespace: shop, name: " + name + "}}}\n"
+		rows += backtestRows(name, demo.Shop(), 13)
+	}
+	config, dir := backtestConfig(t, workloads), t.TempDir()
+	advice := map[string]evaluate.Settings{}
+	for _, r := range backtestJSON(t, rows, "--config", config, "--emit", dir).Results {
+		today, advised := r.Scaling.Trial(evaluate.Reactive).Settings, r.Scaling.Trial(r.Verdict.Advised).Settings
+		assert.InDelta(t, 0.5, today.Target, 0, r.Name)
+		assert.Equal(t, map[bool]int{false: 3, true: 4}[r.Name == "rps"], today.Min, r.Name)
+		require.Greater(t, advised.Target, today.Target, r.Name)
+		advice[r.Name] = evaluate.Settings{Target: advised.Target, Min: advised.Min}
+	}
+
+	description, err := os.ReadFile(filepath.Join(dir, report.DescriptionFile))
+	require.NoError(t, err)
+	t.Chdir(dir)
+	for line := range strings.Lines(string(description)) {
+		if command, ok := strings.CutPrefix(line, "    kubectl "); ok {
+			words := strings.Fields(command)
+			kube.Kubectl(words...)
+			patch, err := os.ReadFile(words[len(words)-1])
+			require.NoError(t, err)
+			assert.NotContains(t, string(patch), "hunter2")
+		}
+	}
+	assert.Equal(t, "75", kube.Field("shop", "hpa/cpu", ".spec.metrics[0].resource.target.averageUtilization"), "memory is left alone")
+	for _, r := range backtestJSON(t, rows, "--config", config).Results {
+		assert.Equal(t, advice[r.Name], r.Scaling.Trial(evaluate.Reactive).Settings, r.Name)
+	}
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/floorcast/floorcast/evaluate"
+)
+
+// The files that [PullRequest] always writes.
+const (
+	DescriptionFile = "PULL_REQUEST.md"
+	SettingsFile    = "floorcast-settings.yaml"
+)
+
+// A File is one file of a pull request. Its name holds no folder.
+type File struct{ Name, Body string }
+
+// PatchFiles matches the names of all the patches that [PullRequest] may write, and no other.
+const PatchFiles = "floorcast-patch.*"
+
+// PullRequest returns the files with which the advice of r is followed: a description, floorcast's
+// settings, and the patches of each autoscaler.
+func PullRequest(r Report) []File {
+	var text, settings strings.Builder
+	fmt.Fprintf(&text, "# Follow floorcast's advice\n\n%s\n\n", overview(r.Results))
+	fmt.Fprintf(&text, "Apply all of a workload's advice, or none: the figures hold only for the whole. First merge `%s` into floorcast's config, "+
+		"and see `floorcast status` show the workload as enforced. Then patch its autoscaler. Run the commands in this folder.\n", SettingsFile)
+	var patches []File
+	stems := map[string]bool{}
+	for _, result := range r.Results {
+		v := result.Verdict
+		if v.Paste.Floorcast == "" && v.Paste.Autoscaler == "" && !v.Finding.Helps() {
+			continue
+		}
+		fmt.Fprintf(&text, "\n## %s\n\n**%s**\n\n", markdown(result.Name), markdown(v.Headline))
+		for _, line := range findings(result) {
+			fmt.Fprintf(&text, "- %s\n", markdown(line))
+		}
+		writeSettings(&settings, result)
+		if v.Paste.Autoscaler == "" {
+			continue
+		}
+		code := v.Paste.Autoscaler
+		if len(v.Paste.Patches) == 0 {
+			text.WriteString("\nThere is no patch, since the autoscaler's own settings could not be read. Set these by hand:\n\n")
+		} else {
+			code = "\n"
+		}
+		stem := uniqueStem(result.Name, stems)
+		for _, p := range v.Paste.Patches {
+			name := strings.Replace(PatchFiles, "*", stem+"."+p.Name, 1)
+			patches, code = append(patches, File{name, p.Body}), code+p.Command+name+"\n"
+		}
+		text.WriteString(indented(code, "    "))
+	}
+	list := " []\n"
+	if settings.Len() > 0 {
+		list = "\n" + settings.String()
+	}
+	const heading = "# From `floorcast backtest`. Merge each entry into the workload of that name.\n"
+	return append([]File{{DescriptionFile, text.String()}, {SettingsFile, heading + "workloads:" + list}}, patches...)
+}
+
+func writeSettings(to *strings.Builder, r *evaluate.Result) {
+	keys := r.Verdict.Paste.Floorcast
+	if r.Verdict.Finding.Helps() {
+		keys = "mode: enforce\n" + keys
+	}
+	if keys != "" {
+		fmt.Fprintf(to, "  - name: %s\n%s", strconv.Quote(r.Name), indented(keys, "    "))
+	}
+}
+
+func indented(text, by string) string {
+	var b strings.Builder
+	for line := range strings.Lines(text) {
+		if line = strings.TrimSuffix(line, "\n"); line != "" {
+			b.WriteString(by + Printable(line))
+		}
+		b.WriteByte('\n')
+	}
+	return b.String()
+}
+
+var (
+	markup    = regexp.MustCompile("[\\\\`*_\\[\\]<>&#@|~]")
+	notInStem = regexp.MustCompile(`[^a-z0-9-]+`)
+)
+
+// markdown keeps a user's words from becoming markup.
+func markdown(words string) string { return markup.ReplaceAllString(Printable(words), `\$0`) }
+
+// uniqueStem turns a workload's name into a part of a file's name that is safe on any system and in a shell.
+func uniqueStem(name string, taken map[string]bool) string {
+	base := notInStem.ReplaceAllString(strings.ToLower(name), "_")
+	base = base[:min(len(base), 120)]
+	stem := base
+	for n := 2; taken[stem]; n++ {
+		stem = fmt.Sprint(base, "_", n)
+	}
+	taken[stem] = true
+	return stem
+}
