@@ -84,5 +84,8 @@ func runDiscover(cmd *cobra.Command, url string, settings config.Discovery) erro
 	} else if missing != nil {
 		fmt.Fprintf(stderr, "Warning: Prometheus has no container_cpu_usage_seconds_total for namespace %s; have it scrape the kubelets' /metrics/cadvisor.\n", strings.Join(missing, ", "))
 	}
+	if discover.HoldsSecrets(url) {
+		fmt.Fprintf(stderr, "The URL may hold a secret, so the config names the variable %s in its place; set that to the URL.\n", discover.URLVariable)
+	}
 	return discover.Print(cmd.OutOrStdout(), settings.Source, url, findings)
 }

@@ -20,6 +20,7 @@ import (
 // An installation is a service with all that it runs on.
 type installation struct {
 	*service.Service
+	log     *slog.Logger
 	store   *store.Store
 	drivers *driver.Drivers
 	cluster *cluster.Cluster  // nil without leader election
@@ -33,7 +34,7 @@ func openInstallation(ctx context.Context, c *config.Config, dir string, log *sl
 	if err != nil {
 		return nil, err
 	}
-	in := &installation{store: st, drivers: driver.New(driver.Options{Log: log})}
+	in := &installation{log: log, store: st, drivers: driver.New(driver.Options{Log: log})}
 	options := service.Options{Config: c, Store: st, Targets: in.drivers, Log: log}
 	if options.Shared, err = in.joinCluster(ctx, c, log); err == nil {
 		in.Service, err = service.New(ctx, options)
@@ -81,6 +82,7 @@ func (in *installation) followDiscovery(ctx context.Context) {
 		select {
 		case <-in.watcher.Changed():
 			in.handOver(in.watcher.Snapshot())
+			in.watcher.Announce(ctx, in.log)
 		case <-ctx.Done():
 			return
 		}

@@ -5,6 +5,7 @@ package discover
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"strings"
 	"testing"
@@ -125,10 +126,17 @@ func watch(t *testing.T, k *testbed.Kube) {
 	assert.InDelta(t, 2, set.Workloads[0].Signals[0].Capacity, 0)
 	assert.Equal(t, before.Query, set.Workloads[0].Signals[0].Query, "its history is kept")
 
+	k.Grant("team", "floorcast-hpa") // for the Event
+	kept := set.Workloads
 	set = after("annotate", "hpa/web", WarmupKey+`=1m"} or vector(1)`)
-	assert.Empty(t, set.Workloads)
+	assert.Equal(t, kept, set.Workloads)
 	require.Len(t, set.Skipped, 1)
 	assert.Contains(t, set.Skipped[0].Reason, "must be a duration")
+	for range 2 {
+		w.Announce(t.Context(), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	}
+	assert.Equal(t, "Warning", k.Field("team", "events", ".items[*].type"))
+	assert.Contains(t, k.Kubectl("describe", "-n", "team", "hpa/web"), "must be a duration")
 	assert.Equal(t, Set{}, after("delete", "hpa/web"))
 
 	k.Kubectl("annotate", "-n", "team", "hpa/private", ModeKey+"=shadow")

@@ -21,15 +21,6 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-// The annotations on an HPA that discovery reads. Each is parsed into a number or a fixed word, so
-// that whoever may annotate an HPA still cannot choose a query, a URL or another's target.
-const (
-	ModeKey     = target.KeyPrefix + "mode" // opts in to the service's watch
-	WarmupKey   = target.KeyPrefix + "warmup"
-	MaxKey      = target.KeyPrefix + "max"
-	CapacityKey = target.CapacityKey
-)
-
 // A pod is full when it uses what it requests. An HPA that aims above that shows that its pods can
 // use more, and its aim is then taken to be this share of their capacity.
 const overRequest = 0.8
@@ -60,6 +51,7 @@ type deriver struct {
 type subject struct {
 	hpa    *kube.Object[hpa]
 	scaled *kube.Object[scaled] // nil if it does not exist, or is of an unknown kind
+	annotated
 }
 
 func scaledKind(h *kube.Object[hpa]) (kube.Resource, bool) {
@@ -103,7 +95,7 @@ func (d deriver) derive(ctx context.Context, s subject) Finding {
 
 var recipes = map[string]string{
 	kube.ArgoCD:    "add /spec/minReplicas to the Application's ignoreDifferences, with the sync option RespectIgnoreDifferences=true",
-	kube.Flux:      "remove minReplicas from the manifest, and declare it in the annotation " + target.BaselineKey,
+	kube.Flux:      "add /spec/minReplicas to the Kustomization's spec.ignore, or to the HelmRelease's driftDetection.ignore",
 	kube.Terraform: "add min_replicas and the annotation " + target.MarksKey + " to lifecycle.ignore_changes",
 }
 
@@ -172,25 +164,19 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Work
 	if err != nil {
 		return config.Workload{}, err
 	}
-	capacity, err := capacityOf(requested, aim, s.hpa.Annotations)
-	if err != nil {
-		return config.Workload{}, err
-	}
+	capacity := cmp.Or(s.capacity, capacityOf(requested, aim))
 	reaction := spec.Behavior.Reaction()
 	w := config.Workload{
 		Name: s.hpa.String(), Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
 		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
-		Warmup: warmup(pods), Max: spec.MaxReplicas, CPURequest: requested,
+		Warmup: cmp.Or(s.warmup, warmup(pods)), Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
 		Autoscaler: evaluate.Autoscaler{
 			Kind: schedule.HPA, Target: min(1, rounded(aim/capacity)), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
 			Behavior: reaction.Behavior, Tolerance: reaction.Tolerance,
 		},
 	}
-	if err := annotate(&w, s.hpa.Annotations); err != nil {
-		return config.Workload{}, err
-	}
 	assumed := w.Warmup
-	if _, declared := s.hpa.Annotations[WarmupKey]; assumed == 0 || d.steady && !declared {
+	if assumed == 0 || d.steady && s.warmup == 0 {
 		assumed = max(assumed, usualWarmup)
 	}
 	series := selector(d.settings.Labels, s.hpa.Namespace, pattern, m.Container)
@@ -201,18 +187,11 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Work
 
 // capacityOf returns the cores at which a pod is full. It does not move with the HPA's aim, up to the
 // request: or else each advice to run hotter would raise the capacity, and so bring the next.
-func capacityOf(requested, aim float64, annotations map[string]string) (float64, error) {
-	if text, ok := annotations[CapacityKey]; ok {
-		cores := float64(kube.ParseAmount(text))
-		if cores == 0 {
-			return 0, fmt.Errorf("%s is %.64q, but must be the CPU at which a pod is full, such as 1500m", CapacityKey, text)
-		}
-		return cores, nil
-	}
+func capacityOf(requested, aim float64) float64 {
 	if rounded(aim) > requested {
-		return rounded(aim / overRequest), nil
+		return rounded(aim / overRequest)
 	}
-	return requested, nil
+	return requested
 }
 
 func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }
@@ -222,22 +201,4 @@ func baseline(h *kube.Object[hpa]) int {
 	o := schedule.Observation{Min: h.Body.Spec.MinReplicas, Max: h.Body.Spec.MaxReplicas, Version: h.Name}
 	target.ReadMarks(&o, h.Annotations)
 	return schedule.Assess(nil, schedule.Situation{Observation: &o}, time.Time{}).Baseline
-}
-
-func annotate(w *config.Workload, annotations map[string]string) error {
-	if text, ok := annotations[WarmupKey]; ok {
-		d, err := config.ParseDuration(text)
-		if err != nil || d <= 0 || d > time.Hour {
-			return fmt.Errorf("%s is %.64q, but must be a duration of up to 1h, such as 90s", WarmupKey, text)
-		}
-		w.Warmup = d
-	}
-	if text, ok := annotations[MaxKey]; ok {
-		n, ok := target.Count(text)
-		if !ok || n == 0 {
-			return fmt.Errorf("%s is %.64q, but must be a number of replicas above 0", MaxKey, text)
-		}
-		w.Max = min(w.Max, n)
-	}
-	return nil
 }

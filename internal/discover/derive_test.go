@@ -25,9 +25,9 @@ func parse[T any](t *testing.T, text string) (v T) {
 
 func subjectOf(t *testing.T, metric, template string) subject {
 	return subject{
-		&kube.Object[hpa]{Meta: kube.Meta{Object: target.Object{Namespace: "shop", Name: "web"}},
+		hpa: &kube.Object[hpa]{Meta: kube.Meta{Object: target.Object{Namespace: "shop", Name: "web"}},
 			Body: parse[hpa](t, "spec: {minReplicas: 2, maxReplicas: 9, scaleTargetRef: {kind: Deployment, name: web.v2}, metrics: ["+metric+"]}")},
-		&kube.Object[scaled]{Body: parse[scaled](t, "spec: {template: {spec: {"+template+"}}}")},
+		scaled: &kube.Object[scaled]{Body: parse[scaled](t, "spec: {template: {spec: {"+template+"}}}")},
 	}
 }
 
@@ -49,7 +49,6 @@ func TestCapacity(t *testing.T) {
 		"aims at 100%":           {metric: "{resource: {name: cpu, target: {averageUtilization: 100}}}", template: app, capacity: 0.4, target: 1},
 		"aims above the request": {metric: "{resource: {name: cpu, target: {averageUtilization: 200}}}", template: app, capacity: 1, target: 0.8},
 		"declared":               {metric: "{resource: {name: cpu, target: {averageUtilization: 225}}}", template: app, declared: "1000m", capacity: 1, target: 0.9},
-		"declared wrongly":       {metric: atHalf, template: app, declared: "NaN", reason: "such as 1500m"},
 		"aims at a value":        {metric: "{resource: {name: cpu, target: {averageValue: 200m}}}", template: "containers: [{name: app}]", capacity: 0.25, target: 0.8},
 		"sidecar, but not init":  {metric: atHalf, template: app + ", initContainers: [{name: setup}, " + proxy + "]", capacity: 0.5, target: 0.5},
 		"injected sidecar":       {metric: atHalf, template: app, pod: "containers: [{name: app, resources: {requests: {cpu: 1}}}, " + proxy + "]", capacity: 0.5, target: 0.5},
@@ -63,7 +62,7 @@ func TestCapacity(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := subjectOf(t, test.metric, test.template)
 			if test.declared != "" {
-				s.hpa.Annotations = map[string]string{CapacityKey: test.declared}
+				s.annotated, _ = readAnnotations(map[string]string{CapacityKey: test.declared}, annotated{})
 			}
 			m, err := s.metric()
 			require.NoError(t, err)
@@ -107,7 +106,7 @@ func TestTheClustersTextStaysText(t *testing.T) {
 	good := d.derive(t.Context(), subjectOf(t, atHalf, app))
 	s := subjectOf(t, atHalf, app)
 	s.hpa.Annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
-	bad := d.derive(t.Context(), s)
+	bad := d.deriveStrictly(t.Context(), s)
 	require.NotEmpty(t, bad.Reason)
 	good.Notes = append(good.Notes, "x\n  - name: intruder")
 
@@ -118,6 +117,45 @@ func TestTheClustersTextStaysText(t *testing.T) {
 	require.Len(t, file.Workloads, 1)
 	assert.Contains(t, file.Workloads[0].Signals[0].Query, `{cluster="a\"} or b{",namespace="shop",pod=~"web\\.v2-`)
 	assert.Equal(t, good.Workload.Replicas.Query, file.Workloads[0].Replicas.Query)
+}
+
+func TestPrintLeavesSecretsOut(t *testing.T) {
+	for _, address := range []string{"https://me:hunter2@prometheus.test", "https://hunter2@prometheus.test", "https://prometheus.test/?token=hunter2"} {
+		var printed bytes.Buffer
+		require.NoError(t, Print(&printed, "main", address, []Finding{deriver{}.derive(t.Context(), subjectOf(t, atHalf, app))}))
+		assert.NotContains(t, printed.String(), "hunter2")
+		t.Setenv(URLVariable, address)
+		file, err := config.Parse("discovered.yaml", &printed)
+		require.NoError(t, err)
+		assert.Equal(t, address, file.Sources["main"].Prometheus.URL)
+	}
+}
+
+func TestATypoKeepsTheLastGoodValue(t *testing.T) {
+	const marks = "v=1 instance=a baseline=2 previous=2 floor=5 resets=0"
+	var w Watcher
+	derive := func(old derivation, annotations ...string) derivation {
+		s := subjectOf(t, atHalf, app)
+		s.hpa.Annotations = map[string]string{ModeKey: "enforce", WarmupKey: "5m", MaxKey: "7", CapacityKey: "2"}
+		for pair := range slices.Chunk(annotations, 2) {
+			s.hpa.Annotations[pair[0]] = pair[1]
+		}
+		return w.rederive(t.Context(), s, old)
+	}
+	good := derive(derivation{})
+	require.Empty(t, good.finding.Reason+good.ignored)
+	for key, typo := range map[string]string{ModeKey: "enforced", WarmupKey: "5min", MaxKey: "7.5", CapacityKey: "NaN"} {
+		d := derive(derive(good, key, typo), key, typo+"?")
+		assert.Equal(t, good.finding, d.finding, key)
+		assert.Contains(t, d.ignored, key)
+		assert.Contains(t, derive(derivation{}, key, typo).finding.Reason, key, "with no good value and no floor")
+
+		restarted := derive(derivation{}, key, typo, target.MarksKey, marks).finding
+		assert.Empty(t, restarted.Reason, key)
+		assert.Equal(t, config.Enforce, restarted.Workload.Mode, key)
+	}
+	assert.Equal(t, 5, derive(derivation{}, MaxKey, "x", target.MarksKey, marks).finding.Workload.Max, "no higher than the floor that it had")
+	assert.Equal(t, config.Shadow, derive(good, WarmupKey, "5min", ModeKey, "shadow").finding.Workload.Mode, "other changes still count")
 }
 
 func TestAdvise(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"net/url"
 	"strings"
 	"time"
 
@@ -13,15 +14,28 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 )
 
-// Print writes a config file with the derived workloads, which read from the Prometheus at url
+// URLVariable is the environment variable that a printed config names in place of a URL with secrets.
+const URLVariable = "PROMETHEUS_URL"
+
+// HoldsSecrets reports whether a URL has a user or a query. A config is shared and committed, so
+// it gets neither.
+func HoldsSecrets(address string) bool {
+	u, err := url.Parse(address)
+	return err != nil || u.User != nil || u.RawQuery != ""
+}
+
+// Print writes a config file with the derived workloads, which read from the Prometheus at address
 // under the name source. Notes, and the HPAs that could not be derived, are comments.
-func Print(w io.Writer, source, url string, findings []Finding) error {
+func Print(w io.Writer, source, address string, findings []Finding) error {
 	var out bytes.Buffer
 	comment := func(indent, text string) {
 		fmt.Fprintf(&out, "%s# %s\n", indent, strings.Join(strings.Fields(text), " "))
 	}
 	comment("", "From `floorcast discover`. Every workload is in shadow mode, which writes nothing.")
-	fmt.Fprintf(&out, "sources:\n  %s:\n    prometheus: {url: %q}\nworkloads:\n", source, url)
+	if HoldsSecrets(address) {
+		address = "${" + URLVariable + "}"
+	}
+	fmt.Fprintf(&out, "sources:\n  %s:\n    prometheus: {url: %q}\nworkloads:\n", source, address)
 	for _, f := range findings {
 		if f.Reason != "" {
 			continue

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -70,13 +71,22 @@ func Survey(ctx context.Context, cluster *rest.Config, settings config.Discovery
 	group.SetLimit(podLists)
 	for i, s := range subjects {
 		group.Go(func() error {
-			findings[i] = d.derive(ctx, s)
+			findings[i] = d.deriveStrictly(ctx, s)
 			return ctx.Err()
 		})
 	}
 	err = group.Wait()
 	slices.SortFunc(findings, byHPA)
 	return findings, err
+}
+
+// deriveStrictly derives nothing from an HPA with an annotation that is not valid.
+func (d deriver) deriveStrictly(ctx context.Context, s subject) Finding {
+	var faults []string
+	if s.annotated, faults = readAnnotations(s.hpa.Annotations, annotated{}); faults != nil {
+		return Finding{HPA: s.hpa.Object, Reason: strings.Join(faults, "; ")}
+	}
+	return d.derive(ctx, s)
 }
 
 func byHPA(a, b Finding) int {
@@ -102,7 +112,7 @@ func (d deriver) list(ctx context.Context, namespace string) ([]subject, error) 
 				byKind[kind][o.Object] = o
 			}
 		}
-		subjects[i] = subject{h, byKind[kind][scaledName(h)]}
+		subjects[i] = subject{hpa: h, scaled: byKind[kind][scaledName(h)]}
 	}
 	return subjects, nil
 }

@@ -1,9 +1,12 @@
 package discover
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,7 +38,8 @@ type Set struct {
 	Err error
 }
 
-// Skipped is an HPA that has opted in, but from which no workload can be derived.
+// Skipped is an HPA that has opted in, but from which no workload can be derived, or of which
+// an annotation is ignored.
 type Skipped struct {
 	HPA    target.Object
 	Reason string
@@ -48,6 +52,8 @@ type Watcher struct {
 	changed chan struct{}
 	first   chan struct{} // closed after the first pass
 
+	announced map[Skipped]bool // belongs to Announce
+
 	// These belong to run.
 	stirred chan struct{}
 	hpas    map[string]*kube.InformerCache[hpa]
@@ -59,20 +65,24 @@ type Watcher struct {
 type derivation struct {
 	grounds  grounds
 	finding  Finding
-	retry    time.Time // when to try the pods again; zero if they showed all
+	good     *annotated // the last good annotations; nil if there have been none
+	ignored  string     // the annotations for which those stand in
+	retry    time.Time  // when to try the pods again; zero if they showed all
 	patience time.Duration
 }
 
 type grounds struct {
-	hpa                         hpa
-	scaled                      *scaled
-	baseline                    int
-	mode, warmup, max, superior string
+	hpa       hpa
+	scaled    *scaled
+	baseline  int
+	annotated annotated
+	faults    []string // of the annotations
+	superior  string
 }
 
 func groundsOf(s subject) grounds {
-	a := s.hpa.Annotations
-	g := grounds{hpa: s.hpa.Body, baseline: baseline(s.hpa), mode: a[ModeKey], warmup: a[WarmupKey], max: a[MaxKey], superior: s.hpa.Superior()}
+	g := grounds{hpa: s.hpa.Body, baseline: baseline(s.hpa), superior: s.hpa.Superior()}
+	g.annotated, g.faults = readAnnotations(s.hpa.Annotations, annotated{})
 	g.hpa.Spec.MinReplicas = 0 // our own floors move it
 	if s.scaled != nil {
 		g.scaled = &s.scaled.Body
@@ -112,6 +122,24 @@ func (w *Watcher) Wait(ctx context.Context) Set {
 	case <-ctx.Done():
 	}
 	return w.Snapshot()
+}
+
+// Announce leaves a Warning Event on each HPA that is newly among the skipped, since whoever
+// annotated it may not see floorcast's log. Calls must not overlap.
+func (w *Watcher) Announce(ctx context.Context, log *slog.Logger) {
+	announced := map[Skipped]bool{}
+	for _, skipped := range w.Snapshot().Skipped {
+		announced[skipped] = true
+		h := cmp.Or(w.hpas[skipped.HPA.Namespace], w.hpas[""]).Get(skipped.HPA)
+		if h == nil || w.announced[skipped] {
+			continue
+		}
+		event := kube.Event{Warning: true, Reason: "InvalidSettings", Message: skipped.Reason}
+		if err := event.Record(ctx, w.client, kube.HPAs, h.Meta); err != nil {
+			log.Warn("cannot record a Kubernetes Event", "object", skipped.HPA.String(), "error", err)
+		}
+	}
+	w.announced = announced
 }
 
 func signal(c chan struct{}) {
@@ -188,16 +216,12 @@ func (w *Watcher) pass(ctx context.Context) Set {
 	_ = group.Wait() // no task fails
 	w.known = known
 
-	findings := make([]Finding, 0, len(known))
-	for _, d := range known {
-		findings = append(findings, d.finding)
-	}
-	slices.SortFunc(findings, byHPA)
-	for _, f := range findings {
-		if f.Reason != "" {
-			set.Skipped = append(set.Skipped, Skipped{f.HPA, f.Reason})
-		} else {
-			set.Workloads = append(set.Workloads, f.Workload)
+	for _, d := range slices.SortedFunc(maps.Values(known), func(a, b derivation) int { return byHPA(a.finding, b.finding) }) {
+		if d.finding.Reason == "" {
+			set.Workloads = append(set.Workloads, d.finding.Workload)
+		}
+		if reason := cmp.Or(d.finding.Reason, d.ignored); reason != "" {
+			set.Skipped = append(set.Skipped, Skipped{d.finding.HPA, reason})
 		}
 	}
 	if slices.Sort(faults); faults != nil {
@@ -218,18 +242,24 @@ func (w *Watcher) subject(ctx context.Context, namespace string, h *kube.Object[
 	if err := w.scaled[scope].Wait(ctx); err != nil && !errors.Is(err, kube.ErrNoCRD) {
 		return subject{}, err
 	}
-	return subject{h, w.scaled[scope].Get(scaledName(h))}, nil
+	return subject{hpa: h, scaled: w.scaled[scope].Get(scaledName(h))}, nil
 }
 
 func (w *Watcher) rederive(ctx context.Context, s subject, old derivation) derivation {
 	d := derivation{grounds: groundsOf(s)}
-	mode := config.Mode(d.grounds.mode)
-	if mode != config.Shadow && mode != config.Enforce {
-		d.finding = Finding{HPA: s.hpa.Object, Reason: fmt.Sprintf("%s is %.64q; use shadow or enforce", ModeKey, mode)}
-		return d
+	s.annotated = d.grounds.annotated
+	// A typo must not take a live floor away.
+	if faults := strings.Join(d.grounds.faults, "; "); faults != "" {
+		last := cmp.Or(old.good, impliedByMarks(s.hpa.Annotations))
+		if last == nil {
+			d.finding = Finding{HPA: s.hpa.Object, Reason: faults}
+			return d
+		}
+		s.annotated, _ = readAnnotations(s.hpa.Annotations, *last)
+		d.ignored = faults + "; floorcast goes on without that change"
 	}
-	d.finding = w.derive(ctx, s)
-	d.finding.Workload.Mode = mode
+	d.good, d.finding = &s.annotated, w.derive(ctx, s)
+	d.finding.Workload.Mode = s.mode
 	// A new workload has no ready pod yet. One that never shows its warm-up is asked ever less often.
 	if d.finding.tentative {
 		d.patience = min(max(retryEvery, 2*old.patience), longestPatience)
