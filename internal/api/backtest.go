@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/types/known/structpb"
 
 	"github.com/floorcast/floorcast/evaluate"
@@ -31,7 +32,7 @@ const (
 // keeps the latest results for a while. It is safe for concurrent use.
 type Backtests struct {
 	service           *service.Service
-	admitted, running slots
+	admitted, running *semaphore.Weighted
 
 	mu   sync.Mutex
 	kept []keptBacktest // oldest first
@@ -50,7 +51,7 @@ type keptBacktest struct {
 
 // NewBacktests returns the backtests of a service.
 func NewBacktests(svc *service.Service) *Backtests {
-	return &Backtests{service: svc, admitted: make(slots, maxBacktests), running: make(slots, 1)}
+	return &Backtests{service: svc, admitted: semaphore.NewWeighted(maxBacktests), running: semaphore.NewWeighted(1)}
 }
 
 // Run backtests a workload over [from, to), where a zero time is the default. The result is
@@ -64,14 +65,14 @@ func (b *Backtests) Run(ctx context.Context, workload string, from, to time.Time
 	if result := b.recall(key); result != nil {
 		return result, nil
 	}
-	if !b.admitted.try() {
+	if !b.admitted.TryAcquire(1) {
 		return nil, ErrBusy
 	}
-	defer b.admitted.free()
-	if err := b.running.take(ctx); err != nil {
+	defer b.admitted.Release(1)
+	if err := b.running.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
-	defer b.running.free()
+	defer b.running.Release(1)
 	if result := b.recall(key); result != nil { // whoever was ahead asked for the same
 		return result, nil
 	}

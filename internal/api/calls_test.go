@@ -165,9 +165,7 @@ func TestBacktestsAreSharedAndBounded(t *testing.T) {
 	b, never := NewBacktests(f.service), time.Time{}
 	first, err := b.Run(t.Context(), "checkout", never, never)
 	require.NoError(t, err)
-	for range maxBacktests {
-		require.True(t, b.admitted.try())
-	}
+	require.True(t, b.admitted.TryAcquire(maxBacktests))
 	again, err := b.Run(t.Context(), "checkout", never, never)
 	require.NoError(t, err)
 	assert.Same(t, first, again)

@@ -54,28 +54,34 @@ func (s scaler) IsActive(ctx context.Context, ref *keda.ScaledObjectRef) (*keda.
 	return &keda.IsActiveResponse{Result: st.Pulled > 0}, nil
 }
 
+// StreamIsActive says when the workload becomes active, and leaves the opposite to KEDA's polls.
+// Before 2.18, KEDA acts on a streamed false whatever the other triggers say, and can so empty a
+// busy workload.
 func (s scaler) StreamIsActive(ctx context.Context, ref *keda.ScaledObjectRef, stream *connect.ServerStream[keda.IsActiveResponse]) error {
 	first, err := s.status(ctx, ref)
 	if err != nil {
 		return coded(err)
 	}
-	var sent *keda.IsActiveResponse
+	if err := stream.Send(nil); err != nil { // the headers, since a message may be days away
+		return err
+	}
+	var active bool
 	return s.streams.follow(ctx, s.service, first.Name, func() error {
 		st, err := s.service.Status(first.Name)
-		if err != nil || sent != nil && sent.Result == (st.Pulled > 0) {
+		if err != nil {
 			return err
 		}
-		sent = &keda.IsActiveResponse{Result: st.Pulled > 0}
-		return stream.Send(sent)
+		was := active
+		if active = st.Pulled > 0; !active || was {
+			return nil
+		}
+		return stream.Send(&keda.IsActiveResponse{Result: true})
 	})
 }
 
-// GetMetricSpec answers for any workload: KEDA asks when it builds the HPA, which may be before
-// floorcast's config has the workload.
-func (s scaler) GetMetricSpec(ctx context.Context, ref *keda.ScaledObjectRef) (*keda.GetMetricSpecResponse, error) {
-	if err := s.admit(ctx, ref); err != nil {
-		return nil, err
-	}
+// GetMetricSpec answers anyone, for any workload, with the same constant. KEDA asks when it builds
+// the HPA, and silently leaves out a trigger that fails then, even after the fault is mended.
+func (scaler) GetMetricSpec(context.Context, *keda.ScaledObjectRef) (*keda.GetMetricSpecResponse, error) {
 	return &keda.GetMetricSpecResponse{MetricSpecs: []*keda.MetricSpec{{MetricName: scalerMetric, TargetSize: 1, TargetSizeFloat: 1}}}, nil
 }
 

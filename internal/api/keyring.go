@@ -29,14 +29,16 @@ type keyring struct {
 	log    *slog.Logger
 
 	reading sync.Mutex
-	public  bool // a listener is not on loopback
+	// guarded says that a listener is not on loopback, or that the config has had credentials. If
+	// removing the last token opened the door, it would let in whoever was just revoked.
+	guarded bool
 	latest  atomic.Pointer[credentials]
 }
 
 // credentials say who may call, at one moment. They never change.
 type credentials struct {
 	config *config.Config
-	// open means that the config asks for no credentials, and that only this machine can connect.
+	// open means that the config has never asked for credentials, and that only this machine can connect.
 	open        bool
 	tokens      map[[sha256.Size]byte]Caller // by hash, so that a look-up's time tells nothing
 	certificate *tls.Certificate
@@ -55,8 +57,8 @@ func hasCredentials(settings config.API) bool {
 func (k *keyring) open(public bool) error {
 	k.reading.Lock()
 	defer k.reading.Unlock()
-	k.public = k.public || public
-	c := readCredentials(k.config(), k.public)
+	k.guarded = k.guarded || public
+	c := k.read()
 	k.latest.Store(c)
 	return c.fault
 }
@@ -86,7 +88,7 @@ func (k *keyring) follow(ctx context.Context) {
 func (k *keyring) reread() *credentials {
 	k.reading.Lock()
 	defer k.reading.Unlock()
-	old, next := k.latest.Load(), readCredentials(k.config(), k.public)
+	old, next := k.latest.Load(), k.read()
 	if old == nil {
 		old = &credentials{replaced: make(chan struct{})}
 	}
@@ -119,13 +121,14 @@ func (k *keyring) handshake(*tls.ClientHelloInfo) (*tls.Config, error) {
 	return settings, nil
 }
 
-func readCredentials(from *config.Config, public bool) *credentials {
-	c := &credentials{config: from, tokens: map[[sha256.Size]byte]Caller{}, replaced: make(chan struct{})}
+// read returns the credentials of the config that is in force. The caller holds the lock.
+func (k *keyring) read() *credentials {
+	from := k.config()
+	k.guarded = k.guarded || hasCredentials(from.API)
+	c := &credentials{config: from, open: !k.guarded, tokens: map[[sha256.Size]byte]Caller{}, replaced: make(chan struct{})}
 	var faults []error
-	if !hasCredentials(from.API) {
-		if c.open = !public; public {
-			faults = append(faults, errors.New("the config has no api.tokens and no api.tls.client_ca_file, so every caller from the network is refused"))
-		}
+	if k.guarded && !hasCredentials(from.API) {
+		faults = append(faults, errors.New("the config no longer has api.tokens or api.tls.client_ca_file, so every caller but the socket's is refused; add one, or restart on loopback to serve without"))
 	}
 	for _, t := range from.API.Tokens {
 		if err := c.addToken(t); err != nil {

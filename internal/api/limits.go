@@ -7,59 +7,41 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"golang.org/x/sync/semaphore"
 )
 
 // Limits of every listener. docs/security.md lists them.
 const (
 	maxHeaderBytes  = 64 << 10
 	maxRequestBytes = 64 << 10 // also after decompression
-	maxConnections  = 25_000
-	maxStreams      = 20_000 // of one workload each
-	maxFleetStreams = 64     // each of which reads every workload at each change
-	maxCalls        = 32     // at work at once, apart from streams and those that only look up a floor
-
-	readTimeout = 10 * time.Second
-	callTimeout = 2 * time.Minute
-	sendTimeout = 30 * time.Second
-	idleTimeout = 2 * time.Minute
+	maxStreams      = 20_000   // of one workload each
+	maxFleetStreams = 64       // each of which reads every workload at each change
+	maxCalls        = 32       // at work at once, apart from streams and those that only look up a floor
 )
 
-// slots bound how much of one kind is under way.
-type slots chan struct{}
+// limits are those that a test could not reach at their real size.
+type limits struct {
+	connections int
 
-// take waits for a slot, unless ctx ends first.
-func (s slots) take(ctx context.Context) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	read time.Duration // for a client to send its request
+	call time.Duration // to answer it
+	send time.Duration // for the client to take one message of a stream
+	idle time.Duration // between the requests of one connection
 }
 
-// try takes a slot if one is free.
-func (s slots) try() bool {
-	select {
-	case s <- struct{}{}:
-		return true
-	default:
-		return false
-	}
-}
+var defaultLimits = limits{connections: 25_000, read: 10 * time.Second, call: 2 * time.Minute, send: 30 * time.Second, idle: 2 * time.Minute}
 
-func (s slots) free() { <-s }
-
-// bounded gives each request a deadline, and has it wait for a slot. A reply about a whole fleet
+// bounded gives each request a deadline, and has it wait its turn. A reply about a whole fleet
 // takes megabytes to build, so this is what bounds memory.
-func (s slots) bounded(next http.Handler) http.Handler {
+func (s *Server) bounded(calls *semaphore.Weighted, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		ctx, cancel := context.WithTimeout(r.Context(), callTimeout)
+		ctx, cancel := context.WithTimeout(r.Context(), s.limits.call)
 		defer cancel()
-		if s.take(ctx) != nil {
+		if calls.Acquire(ctx, 1) != nil {
 			refuse(w, r, connect.NewError(connect.CodeUnavailable, errors.New("too many calls are under way; try again")))
 			return
 		}
-		defer s.free()
+		defer calls.Release(1)
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"connectrpc.com/grpchealth"
 	"connectrpc.com/grpcreflect"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/semaphore"
 	"google.golang.org/protobuf/types/descriptorpb"
 
 	"github.com/floorcast/floorcast/internal/config"
@@ -37,24 +38,24 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 	mux.Handle(grpchealth.NewHandler(health{s}, options))
 	mux.Handle(externalscalerconnect.NewExternalScalerHandler(scaler{s}, options))
 
-	// Orders have slots of their own, so that readers cannot keep the person on call waiting.
-	reads, orders := make(slots, maxCalls), make(slots, maxCalls)
+	// Orders have a bound of their own, so that readers cannot keep the person on call waiting.
+	reads, orders := semaphore.NewWeighted(maxCalls), semaphore.NewWeighted(maxCalls)
 	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, backtests}, options)
 	methods := v1.File_floorcast_v1_floorcast_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		method := methods.Get(i)
 		switch path := prefix + string(method.Name()); {
 		case method.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel() != descriptorpb.MethodOptions_NO_SIDE_EFFECTS:
-			mux.Handle(path, s.require(config.Write, orders.bounded(rpc)))
+			mux.Handle(path, s.require(config.Write, s.bounded(orders, rpc)))
 		case method.IsStreamingServer() || path == floorcastv1connect.FloorcastServiceGetFloorProcedure:
 			mux.Handle(path, s.require(config.Read, rpc))
 		default:
-			mux.Handle(path, s.require(config.Read, reads.bounded(rpc)))
+			mux.Handle(path, s.require(config.Read, s.bounded(reads, rpc)))
 		}
 	}
 	mux.Handle(prefix, s.require(config.Read, http.NotFoundHandler()))
 
-	read := func(pattern string, h http.Handler) { mux.Handle(pattern, s.require(config.Read, reads.bounded(h))) }
+	read := func(pattern string, h http.Handler) { mux.Handle(pattern, s.require(config.Read, s.bounded(reads, h))) }
 	reflector := grpcreflect.NewStaticReflector(services...)
 	read(grpcreflect.NewHandlerV1(reflector, options))
 	read(grpcreflect.NewHandlerV1Alpha(reflector, options))
@@ -62,7 +63,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError,
 	}))
 	if pages != nil {
-		mux.Handle("/", byMethod(s.require(config.Read, reads.bounded(pages)), s.require(config.Write, orders.bounded(pages))))
+		mux.Handle("/", byMethod(s.require(config.Read, s.bounded(reads, pages)), s.require(config.Write, s.bounded(orders, pages))))
 	}
 	return s.guard(s.withBulkCalls(http.MaxBytesHandler(mux, 2*maxRequestBytes)))
 }

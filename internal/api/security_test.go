@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	keda "github.com/floorcast/floorcast/proto/externalscaler"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 
 	"github.com/floorcast/floorcast/internal/store"
@@ -74,6 +75,8 @@ func TestRoles(t *testing.T) {
 
 	scaler := f.keda()
 	_, err := scaler.GetMetricSpec(t.Context(), trigger("idle", ""))
+	assert.NoError(t, err, "or KEDA would drop the trigger")
+	_, err = scaler.GetMetrics(t.Context(), &keda.GetMetricsRequest{ScaledObjectRef: trigger("idle", "")})
 	assert.Equal(t, connect.CodeUnauthenticated, connect.CodeOf(err))
 	_, err = scaler.IsActive(t.Context(), trigger("idle", "a-token-that-is-unknown"))
 	assert.Equal(t, connect.CodeUnauthenticated, connect.CodeOf(err))
@@ -101,7 +104,7 @@ func TestATokenFileIsFollowedAndFailsClosed(t *testing.T) {
 	dir := t.TempDir()
 	file := replace(t, dir, "token", "\uFEFF"+readToken+"\r\n")
 	f := start(t, threeWorkloads+fmt.Sprintf("api: {tokens: [{name: a, token_file: %q}]}", file))
-	stream, err := f.keda().StreamIsActive(t.Context(), trigger("idle", readToken))
+	stream, err := f.keda().StreamIsActive(t.Context(), trigger("checkout", readToken))
 	require.NoError(t, err)
 	receive(t, stream)
 
@@ -115,14 +118,15 @@ func TestATokenFileIsFollowedAndFailsClosed(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, statusOf(f.post("ListWorkloads", "{}")))
 }
 
-func TestAPublicServerThatLosesItsCredentialsRefusesAll(t *testing.T) {
-	f := prepare(t, withTokens)
-	require.NoError(t, f.keys.open(true)) // as Listen does for an address that is not loopback
-	f.serve()
+func TestAServerThatLosesItsCredentialsRefusesAll(t *testing.T) {
+	f := start(t, threeWorkloads)
+	f.reload(withTokens)
 	assert.Equal(t, http.StatusOK, statusOf(f.post("ListWorkloads", "{}", bearer(readToken)...)))
 	f.reload(threeWorkloads)
 	assert.Equal(t, http.StatusUnauthorized, statusOf(f.post("ListWorkloads", "{}")))
 	assert.Equal(t, http.StatusUnauthorized, statusOf(f.post("ListWorkloads", "{}", bearer(readToken)...)))
+	f.reload(withTokens)
+	assert.Equal(t, http.StatusOK, statusOf(f.post("ListWorkloads", "{}", bearer(readToken)...)))
 }
 
 func TestOtherSitesAreKeptOut(t *testing.T) {

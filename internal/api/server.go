@@ -41,6 +41,7 @@ type Options struct {
 type Server struct {
 	service *service.Service
 	log     *slog.Logger
+	limits  limits
 	keys    *keyring
 	streams *streams
 	handler http.Handler
@@ -53,7 +54,8 @@ type Server struct {
 func New(svc *service.Service, o Options) *Server {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	keys := &keyring{config: svc.Config, log: log}
-	s := &Server{service: svc, log: log, keys: keys, streams: newStreams(keys)}
+	s := &Server{service: svc, log: log, limits: defaultLimits, keys: keys}
+	s.streams = newStreams(keys, &s.limits)
 	s.handler = s.routes(o.Pages, cmp.Or(o.Backtests, NewBacktests(svc)))
 	return s
 }
@@ -76,7 +78,7 @@ func (s *Server) Listen(address string) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	listener, scheme := netutil.LimitListener(tcp, maxConnections), "http"
+	listener, scheme := netutil.LimitListener(tcp, s.limits.connections), "http"
 	if settings.TLS != nil {
 		listener, scheme = tls.NewListener(listener, &tls.Config{GetConfigForClient: s.keys.handshake}), "https"
 	} else if public {
@@ -108,12 +110,12 @@ func (s *Server) Serve(ctx context.Context) error {
 		ConnContext:       markSocket,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 		MaxHeaderBytes:    maxHeaderBytes,
-		ReadHeaderTimeout: readTimeout,
-		ReadTimeout:       readTimeout,
-		WriteTimeout:      callTimeout + sendTimeout,
-		IdleTimeout:       idleTimeout,
+		ReadHeaderTimeout: s.limits.read,
+		ReadTimeout:       s.limits.read,
+		WriteTimeout:      s.limits.call + s.limits.send,
+		IdleTimeout:       s.limits.idle,
 		// KEDA puts all its streams and polls on one connection, so the streams must not fill it.
-		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 2 * maxStreams, SendPingTimeout: idleTimeout},
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 2 * maxStreams, SendPingTimeout: s.limits.idle},
 	}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetHTTP2(true)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"connectrpc.com/connect"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/floorcast/floorcast/internal/service"
 )
@@ -17,25 +18,29 @@ const fleetPause = 100 * time.Millisecond
 // streams bounds the open streams, and ends them when their callers or the server must go.
 type streams struct {
 	keys          *keyring
-	single, fleet slots
+	limits        *limits
+	single, fleet *semaphore.Weighted
 	stopping      chan struct{}
 }
 
-func newStreams(keys *keyring) *streams {
-	return &streams{keys: keys, single: make(slots, maxStreams), fleet: make(slots, maxFleetStreams), stopping: make(chan struct{})}
+func newStreams(keys *keyring, limits *limits) *streams {
+	return &streams{
+		keys: keys, limits: limits, stopping: make(chan struct{}),
+		single: semaphore.NewWeighted(maxStreams), fleet: semaphore.NewWeighted(maxFleetStreams),
+	}
 }
 
 // follow calls send at once, and again whenever the floor of the workload may have changed, or
 // that of any for "".
 func (s *streams) follow(ctx context.Context, svc *service.Service, workload string, send func() error) error {
-	open, pause := s.single, time.Duration(0)
+	open, most, pause := s.single, maxStreams, time.Duration(0)
 	if workload == "" {
-		open, pause = s.fleet, fleetPause
+		open, most, pause = s.fleet, maxFleetStreams, fleetPause
 	}
-	if !open.try() {
-		return connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("%d such streams are open, which is the limit; close some, or poll", cap(open)))
+	if !open.TryAcquire(1) {
+		return connect.NewError(connect.CodeResourceExhausted, fmt.Errorf("%d such streams are open, which is the limit; close some, or poll", most))
 	}
-	defer open.free()
+	defer open.Release(1)
 
 	v, changed := visitFrom(ctx), svc.Watch(ctx, workload)
 	for {
@@ -45,7 +50,7 @@ func (s *streams) follow(ctx context.Context, svc *service.Service, workload str
 		}
 		// A stream may last for ever, but a client that does not read loses it. Setting a deadline
 		// fails only on a connection that is closed, which the next write reports.
-		_ = v.control.SetWriteDeadline(time.Now().Add(sendTimeout))
+		_ = v.control.SetWriteDeadline(time.Now().Add(s.limits.send))
 		if err := send(); err != nil {
 			return coded(err)
 		}

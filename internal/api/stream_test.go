@@ -90,7 +90,25 @@ func TestScalerAlwaysAnswersForAKnownWorkload(t *testing.T) {
 	stream, err := scaler.StreamIsActive(t.Context(), trigger("idle", ""))
 	require.NoError(t, err)
 	defer stream.Close()
-	assert.False(t, receive(t, stream).Result)
 	f.pin("idle", 1)
 	assert.True(t, receive(t, stream).Result)
+}
+
+func TestScalerNeverStreamsFalse(t *testing.T) {
+	f := start(t, threeWorkloads)
+	stream, err := f.keda().StreamIsActive(t.Context(), trigger("idle", ""))
+	require.NoError(t, err)
+	defer stream.Close()
+	for range 2 {
+		f.pin("idle", 1)
+		assert.True(t, receive(t, stream).Result)
+		for range 3 { // past the pin, and the hold after it
+			f.cycle(time.Hour)
+		}
+		active, err := f.keda().IsActive(t.Context(), trigger("idle", ""))
+		require.NoError(t, err)
+		require.False(t, active.Result)
+	}
+	f.stop()
+	assert.Equal(t, connect.CodeUnavailable, ending(t, stream))
 }
