@@ -84,6 +84,9 @@ func hpaStatus(t *testing.T, c cluster) {
 
 	c.patch(t, deployments, "web", "status: {replicas: 4, updatedReplicas: 1, readyReplicas: 2}", "status")
 	assert.True(t, p.await(func(o observation) bool { return o.Ready == 2 }).Rollout)
+	c.patch(t, deployments, "web", "spec: {paused: true}")
+	p.await(func(o observation) bool { return !o.Rollout })
+	c.patch(t, deployments, "web", "spec: {paused: false}")
 	c.patch(t, deployments, "web", "status: {replicas: 4, updatedReplicas: 4, readyReplicas: 1}", "status")
 	assert.False(t, p.await(func(o observation) bool { return o.Ready == 1 }).Rollout, "pods that are only starting")
 	c.patch(t, deployments, "web", "spec: {replicas: 0}")

@@ -30,6 +30,7 @@ func (s ScaleTarget) Is(r Resource) bool {
 type workload struct {
 	Spec struct {
 		Replicas       *int `json:"replicas"`
+		Paused         bool `json:"paused"`
 		UpdateStrategy struct {
 			Type          string `json:"type"`
 			RollingUpdate struct {
@@ -66,7 +67,7 @@ func (cs conditions) find(name string) condition {
 func (w workload) rollingOut() bool {
 	strategy := w.Spec.UpdateStrategy
 	return w.Status.Replicas-strategy.RollingUpdate.Partition > w.Status.UpdatedReplicas &&
-		strategy.Type != "OnDelete" && w.Status.Conditions.find("Progressing").Status != "False"
+		!w.Spec.Paused && strategy.Type != "OnDelete" && w.Status.Conditions.find("Progressing").Status != "False"
 }
 
 // readWorkload adds the replicas, readiness and rollout of what an autoscaler scales.
