@@ -71,21 +71,21 @@ type Adjustment struct {
 // longestDelay bounds every window and period of an autoscaler. Kubernetes allows an hour.
 const longestDelay = 24 * time.Hour
 
-// Validate reports the first setting that cannot be simulated, by its key.
+// Validate reports the first setting that cannot be simulated. A [schedule.FieldError] names its key.
 func (a Autoscaler) Validate() error {
 	switch {
 	case a.Kind != "" && !slices.Contains(Kinds(), a.Kind):
-		return fmt.Errorf("kind: %q is not one of %v", a.Kind, Kinds())
+		return faultAt("kind", "is %q; use one of %v", a.Kind, Kinds())
 	case !(a.Target >= 0 && a.Target <= 1):
-		return fmt.Errorf("target: %v is not a share of capacity; write 0.7 for 70%%", a.Target)
+		return faultAt("target", "is %v, which is not a share of capacity; write 0.7 for 70%%", a.Target)
 	case a.Min != nil && *a.Min < 0, a.Max < 0:
 		return errors.New("min and max cannot be negative")
 	case a.Min != nil && a.Max > 0 && *a.Min > a.Max:
-		return fmt.Errorf("min: %d is above max, %d", *a.Min, a.Max)
+		return faultAt("min", "is %d, which is above max, %d", *a.Min, a.Max)
 	case a.Tolerance != nil && !(*a.Tolerance >= 0 && *a.Tolerance < 1):
-		return fmt.Errorf("tolerance: %v is not a share below 1; write 0.1 for 10%%", *a.Tolerance)
+		return faultAt("tolerance", "is %v, which is not a share below 1; write 0.1 for 10%%", *a.Tolerance)
 	case len(a.Steps) > 0 && a.Kind != StepScaling && a.Kind != SimpleScaling:
-		return fmt.Errorf("steps: they need kind %s or %s", StepScaling, SimpleScaling)
+		return faultAt("steps", "need kind %s or %s", StepScaling, SimpleScaling)
 	}
 	return cmp.Or(
 		checkDelay("metric_delay", valueOr(a.MetricDelay, 0)), checkDelay("idle_after", a.IdleAfter),
@@ -96,13 +96,17 @@ func (a Autoscaler) Validate() error {
 	)
 }
 
+func faultAt(key, format string, args ...any) error {
+	return &schedule.FieldError{Field: key, Problem: fmt.Sprintf(format, args...)}
+}
+
 func validateRules(key string, r Rules) error {
 	if !slices.Contains([]schedule.Select{"", SelectMax, SelectMin, SelectDisabled}, r.Select) {
-		return fmt.Errorf("%s.select: %q is not max, min or disabled", key, r.Select)
+		return faultAt(key+".select", "is %q; use max, min or disabled", r.Select)
 	}
 	for i, p := range r.Policies {
 		if !oneOf(p.Replicas, p.Percent) || p.Period <= 0 || p.Period > longestDelay {
-			return fmt.Errorf("%s.policies[%d]: give a period of up to %v, and either replicas or percent above 0", key, i, longestDelay)
+			return faultAt(fmt.Sprintf("%s.policies[%d]", key, i), "needs a period of up to %v, and either replicas or percent above 0", longestDelay)
 		}
 	}
 	return checkDelay(key+".stabilization", valueOr(r.Stabilization, 0))
@@ -110,14 +114,15 @@ func validateRules(key string, r Rules) error {
 
 func validateSteps(steps []Adjustment) error {
 	for i, s := range steps {
+		key := fmt.Sprintf("steps[%d]", i)
 		if !oneOf(s.Above, s.Below) || !oneOf(s.Replicas, s.Percent) {
-			return fmt.Errorf("steps[%d]: give either above or below, and either replicas or percent, each above 0", i)
+			return faultAt(key, "needs either above or below, and either replicas or percent, each above 0")
 		}
 		if max(s.Above, s.Below) > 2 {
-			return fmt.Errorf("steps[%d]: a threshold is a share of capacity; write 0.7 for 70%%", i)
+			return faultAt(key, "has a threshold that is not a share of capacity; write 0.7 for 70%%")
 		}
 		if slices.ContainsFunc(steps, func(o Adjustment) bool { return s.Above > 0 && o.Below > s.Above }) {
-			return fmt.Errorf("steps[%d]: it adds replicas above %v, where another step removes them", i, s.Above)
+			return faultAt(key, "adds replicas above %v, where another step removes them", s.Above)
 		}
 	}
 	return nil
@@ -125,7 +130,7 @@ func validateSteps(steps []Adjustment) error {
 
 func checkDelay(key string, d time.Duration) error {
 	if d < 0 || d > longestDelay {
-		return fmt.Errorf("%s: %v is not between 0 and %v", key, d, longestDelay)
+		return faultAt(key, "is %v; it must be from 0 to %v", d, longestDelay)
 	}
 	return nil
 }

@@ -166,16 +166,16 @@ func TestReplicasStayWithinFloorAndMaximum(t *testing.T) {
 
 func TestValidateNamesTheKey(t *testing.T) {
 	for want, a := range map[string]Autoscaler{
-		`kind: "vpa"`:                     {Kind: "vpa"},
-		"target: 70 is not a share":       {Target: 70},
-		"min: 5 is above max":             {Min: new(5), Max: 3},
-		"tolerance: 10":                   {Tolerance: new(10.0)},
-		"metric_delay: -1s":               {MetricDelay: new(-time.Second)},
-		"steps: they need kind":           {Steps: []Adjustment{{Above: 0.7, Replicas: 1}}},
-		"steps[0]: give either":           {Kind: StepScaling, Steps: []Adjustment{{Above: 0.7}}},
-		"where another step removes":      {Kind: StepScaling, Steps: []Adjustment{{Above: 0.5, Replicas: 1}, {Below: 0.6, Replicas: 1}}},
-		"behavior.scale_up.policies[0]":   {Behavior: Behavior{ScaleUp: Rules{Policies: []Policy{{Replicas: 1}}}}},
-		`behavior.scale_down.select: "x"`: {Behavior: Behavior{ScaleDown: Rules{Select: "x"}}},
+		`kind is "vpa"`:                     {Kind: "vpa"},
+		"target is 70":                      {Target: 70},
+		"min is 5, which is above max":      {Min: new(5), Max: 3},
+		"tolerance is 10":                   {Tolerance: new(10.0)},
+		"metric_delay is -1s":               {MetricDelay: new(-time.Second)},
+		"steps need kind":                   {Steps: []Adjustment{{Above: 0.7, Replicas: 1}}},
+		"steps[0] needs either":             {Kind: StepScaling, Steps: []Adjustment{{Above: 0.7}}},
+		"where another step removes":        {Kind: StepScaling, Steps: []Adjustment{{Above: 0.5, Replicas: 1}, {Below: 0.6, Replicas: 1}}},
+		"behavior.scale_up.policies[0]":     {Behavior: Behavior{ScaleUp: Rules{Policies: []Policy{{Replicas: 1}}}}},
+		`behavior.scale_down.select is "x"`: {Behavior: Behavior{ScaleDown: Rules{Select: "x"}}},
 	} {
 		assert.ErrorContains(t, a.Validate(), want)
 	}

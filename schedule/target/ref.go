@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/floorcast/floorcast/internal/redact"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A Ref names one target. Exactly one field is set.
@@ -160,7 +161,7 @@ func (r Ref) Validate() error {
 		return fmt.Errorf("a target needs one of %s", strings.Join(all, ", "))
 	case 1:
 		if err := r.chosen().place.validate(); err != nil {
-			return fmt.Errorf("%s: %w", set[0], err)
+			return &schedule.FieldError{Field: set[0], Problem: err.Error()}
 		}
 		return nil
 	}

@@ -15,7 +15,7 @@ func TestValidate(t *testing.T) {
 	for want, ref := range map[string]target.Ref{
 		"needs one of hpa, keda":          {},
 		"this has hpa and keda":           {HPA: web, KEDA: web},
-		"hpa: namespace is missing":       {HPA: &target.Object{Name: "web"}},
+		"hpa namespace is missing":        {HPA: &target.Object{Name: "web"}},
 		`name "../Web" is not valid`:      {Knative: &target.Object{Namespace: "shop", Name: "../Web"}},
 		"not its ARN":                     {ASG: &target.Group{Name: "arn:aws:autoscaling:web"}},
 		`unit "cores" is not`:             {ASG: &target.Group{Name: "web", Unit: "cores"}},
