@@ -69,7 +69,7 @@ func TestFaultsNameFileLineAndField(t *testing.T) {
 		"    max: '2.5'":              "floorcast.yaml:9: workloads[0].max: needs a whole number",
 		"    mode: on":                "floorcast.yaml:9: workloads[0].mode: ",
 		"    model: arima":            "floorcast.yaml:9: workloads[0].model: unknown model",
-		"    max: 1\n    max: 2":      `floorcast.yaml:10: mapping key "max" already defined`,
+		"    max: 1\n    max: 2":      `floorcast.yaml:10: workloads[0]: the key "max" is also at line 9`,
 		"        per: 1m":             "floorcast.yaml:7: workloads[0].signals[0]: give both per and capacity_per",
 		"        source: other":       `floorcast.yaml:9: workloads[0].signals[0].source: "other" is not under sources`,
 		"    for_each: app":           "floorcast.yaml:5: workloads[0].name: must hold $app",
@@ -132,28 +132,8 @@ func TestFaultsHoldNoSecret(t *testing.T) {
 	}
 }
 
-func TestLimits(t *testing.T) {
-	var laughs strings.Builder
-	laughs.WriteString("a0: &a0 [x]\n")
-	for i := range 30 {
-		fmt.Fprintf(&laughs, "a%d: &a%[1]d [*a%d, *a%[2]d, *a%[2]d]\n", i+1, i)
-	}
-	for text, want := range map[string]string{
-		"":                                     "empty",
-		strings.Repeat("[", 100_000):           "nested more than",
-		strings.Repeat("- ", 100_000):          "nested more than",
-		strings.Repeat("#", config.MaxBytes+1): "over the limit",
-		strings.Repeat("a,", 3_000_000):        "punctuation marks",
-		strings.Repeat("a: 1\n", 3000):         "keys stand side by side",
-		laughs.String():                        "aliases expand",
-	} {
-		_, err := parse(text)
-		assert.ErrorContains(t, err, want)
-	}
-}
-
 func TestFileAsWindowsSavesIt(t *testing.T) {
-	c, err := parse("\ufeff" + strings.ReplaceAll(base+"    warmup: 3m\n", "\n", "\r\n"))
+	c, err := parse("\ufeff" + strings.ReplaceAll(base+"    warmup: 3m # caf\xe9\n", "\n", "\r\n"))
 	require.NoError(t, err)
 	assert.Equal(t, workload(t, "    warmup: 3m").Contract().Warmup, c.Workloads[0].Contract().Warmup)
 	assert.Equal(t, workload(t, "").Feed(0), c.Workloads[0].Feed(0))

@@ -2,50 +2,193 @@ package config
 
 import (
 	"cmp"
+	"encoding"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"reflect"
 	"regexp"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/goccy/go-yaml"
-	"github.com/goccy/go-yaml/ast"
-	"github.com/goccy/go-yaml/parser"
-	"github.com/goccy/go-yaml/token"
 	"github.com/prometheus/common/model"
+	"go.yaml.in/yaml/v4"
 )
 
-// decode fills c strictly, and returns the syntax tree in which later faults find their lines.
-func decode(name string, text []byte, c *Config) (ast.Node, error) {
-	tokens, err := tokenize(name, text)
-	if err != nil {
-		return nil, err
+// decode fills c strictly, by the json tags that also give the schema. Each value is read as its
+// field's type demands, and not as YAML would guess: 007 and 1.10 stay text where text belongs.
+// What an alias repeats is decoded anew, so no two fields share a slice, a map or a pointer.
+func (d document) decode(c *Config) error {
+	if m := fill(d.root, reflect.ValueOf(c).Elem()); m != nil {
+		return fmt.Errorf("%s:%d: %s: %s", d.name, m.line, cmp.Or(strings.TrimPrefix(m.path, "."), "the file"), m.problem)
 	}
-	file, err := parser.Parse(tokens, 0)
-	if err != nil {
-		return nil, syntaxError(name, err)
+	return nil
+}
+
+// A misfit is a node that does not fit its field. Its path grows as it is handed up.
+type misfit struct {
+	line          int
+	path, problem string
+}
+
+func misfitf(n *yaml.Node, format string, args ...any) *misfit {
+	return &misfit{line: n.Line, problem: fmt.Sprintf(format, args...)}
+}
+
+func (m *misfit) under(step string) *misfit {
+	m.path = step + m.path
+	return m
+}
+
+func fill(n *yaml.Node, v reflect.Value) *misfit {
+	switch n = unalias(n); {
+	case isNull(n):
+		return nil
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		return fill(n, v.Elem())
+	case n.Kind == yaml.ScalarNode:
+		if err := fillScalar(n.Value, v); err != nil {
+			return misfitf(n, "%v", err)
+		}
+		return nil
+	case n.Kind == yaml.SequenceNode && v.Kind() == reflect.Slice:
+		return fillList(n, v)
+	case n.Kind == yaml.MappingNode && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map):
+		return fillMapping(n, v)
 	}
-	var bodies []ast.Node
-	for _, doc := range file.Docs {
-		if doc.Body != nil {
-			bodies = append(bodies, doc.Body)
+	return misfitf(n, "needs %s", describe(v.Type()))
+}
+
+func fillList(n *yaml.Node, v reflect.Value) *misfit {
+	limit := maxEntries
+	if v.Type() == reflect.TypeFor[[]Workload]() {
+		limit = maxWorkloads
+	}
+	if len(n.Content) > limit {
+		return misfitf(n, "has %d entries, over the limit of %d; %s", len(n.Content), limit, tooMuch)
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
+	for i, item := range n.Content {
+		m := fill(item, v.Index(i))
+		if isNull(unalias(item)) {
+			m = misfitf(item, "is empty; fill it in, or remove it")
+		}
+		if m != nil {
+			return m.under(fmt.Sprintf("[%d]", i))
 		}
 	}
-	switch {
-	case len(bodies) == 0:
-		return nil, fmt.Errorf("%s: the file is empty; it needs sources and workloads", name)
-	case len(bodies) > 1:
-		return nil, fmt.Errorf("%s:%d: a second YAML document starts here; join them into one", name, bodies[1].GetToken().Position.Line)
-	case expandedSize(bodies[0], map[string]int{}) > maxNodes:
-		return nil, fmt.Errorf("%s: its aliases expand to more than %d values; define a fleet with for_each instead", name, maxNodes)
+	return nil
+}
+
+func fillMapping(n *yaml.Node, v reflect.Value) *misfit {
+	if len(n.Content) > 2*maxEntries {
+		return misfitf(n, "has more than %d keys; workloads are a list, each starting with a dash", maxEntries)
 	}
-	if bad, err := normalize(bodies[0]); err != nil {
-		return nil, faultAt(name, bad, err.Error())
+	all, m := entries(n)
+	if m != nil {
+		return m
 	}
-	if err := yaml.NodeToValue(bodies[0], c, yaml.Strict()); err != nil {
-		return nil, decodeError(name, bodies[0], err)
+	if v.Kind() == reflect.Map {
+		v.Set(reflect.MakeMap(v.Type()))
 	}
-	return bodies[0], nil
+	for _, e := range all {
+		if m := fillEntry(e, v); m != nil {
+			return m.under("." + e.key.Value)
+		}
+	}
+	return nil
+}
+
+func fillEntry(e entry, v reflect.Value) *misfit {
+	if v.Kind() == reflect.Map {
+		value := reflect.New(v.Type().Elem()).Elem()
+		m := fill(e.value, value)
+		v.SetMapIndex(reflect.ValueOf(e.key.Value).Convert(v.Type().Key()), value)
+		return m
+	}
+	index, ok := fieldsOf(v.Type())[e.key.Value]
+	if !ok {
+		return misfitf(e.key, "unknown key; check its spelling and indentation against docs/config.md")
+	}
+	return fill(e.value, v.FieldByIndex(index))
+}
+
+var knownFields sync.Map // what fieldsOf has returned, by type
+
+// fieldsOf returns the index of each field of a struct by its key, with those of embedded structs.
+func fieldsOf(t reflect.Type) map[string][]int {
+	if fields, ok := knownFields.Load(t); ok {
+		return fields.(map[string][]int)
+	}
+	fields := map[string][]int{}
+	for _, f := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
+			fields[key] = f.Index
+		}
+	}
+	knownFields.Store(t, fields)
+	return fields
+}
+
+// whole leaves out 010, which is 8 to some readers of YAML and 10 to others.
+var whole = regexp.MustCompile(`^[-+]?(0|[1-9][0-9_]*)$`)
+
+func fillScalar(text string, v reflect.Value) (err error) {
+	switch field := v.Addr().Interface().(type) {
+	case *time.Duration:
+		*field, err = ParseDuration(text)
+		return err
+	case encoding.TextUnmarshaler:
+		return field.UnmarshalText([]byte(text))
+	case json.Unmarshaler:
+		quoted, _ := json.Marshal(text)
+		return field.UnmarshalJSON(quoted)
+	}
+	switch digits := strings.ReplaceAll(text, "_", ""); {
+	case v.Kind() == reflect.String:
+		v.SetString(text)
+		return nil
+	case v.Kind() == reflect.Bool:
+		if b, err := strconv.ParseBool(text); err == nil {
+			v.SetBool(b)
+			return nil
+		}
+	case v.CanInt():
+		if i, err := strconv.ParseInt(digits, 10, v.Type().Bits()); err == nil && whole.MatchString(text) {
+			v.SetInt(i)
+			return nil
+		}
+	case v.CanFloat():
+		if f, err := strconv.ParseFloat(digits, 64); err == nil && math.Abs(f) <= math.MaxFloat64 {
+			v.SetFloat(f)
+			return nil
+		}
+	}
+	return errors.New("needs " + describe(v.Type()))
+}
+
+// describe names a Go type as the file's author knows it.
+func describe(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Int, reflect.Int32:
+		return "a whole number, with no leading zero"
+	case reflect.Int64:
+		return "a duration, such as 10m"
+	case reflect.Float64:
+		return "a number, with no unit or per cent sign"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.String:
+		return "text; put it in quotes"
+	case reflect.Slice:
+		return "a list"
+	default:
+		return "keys and values"
+	}
 }
 
 // ParseDuration reads Go's durations, such as 0.5s, and Prometheus's, such as 28d.
@@ -58,103 +201,4 @@ func ParseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a duration; give a number and its unit, as in 90s, 10m, 1h30m or 28d", text)
 	}
 	return time.Duration(d), nil
-}
-
-var (
-	decimal = regexp.MustCompile(`^[-+]?(0|[1-9][0-9_]*)$`)
-	// Below these, the keys are the user's own and the values are text.
-	freeForm = regexp.MustCompile(`\.(headers?|labels)\.`)
-)
-
-// normalize respells the values that the library would misread, and finds the first that is wrong.
-func normalize(root ast.Node) (bad ast.Node, err error) {
-	ast.Walk(visitor(func(n ast.Node) {
-		pair, ok := n.(*ast.MappingValueNode)
-		if !ok || err != nil {
-			return
-		}
-		kind := keyKinds()[pair.Key.GetToken().Value]
-		if freeForm.MatchString(strings.TrimPrefix(pair.GetPath(), "$.sources.")) {
-			kind = textKey
-		}
-		bad, err = pair, respell(&pair.Value, kind)
-	}), root)
-	return bad, err
-}
-
-// respell gives a duration as Go's, and keeps text such as 007 or 1.10 from being read as a number.
-// It refuses a duration with no unit, and a count such as 2.5 or 010, which would become 2 or 8.
-func respell(slot *ast.Node, kind keyKind) error {
-	text := (*slot).GetToken().Value
-	switch n := (*slot).(type) {
-	case *ast.AnchorNode:
-		return respell(&n.Value, kind)
-	case *ast.SequenceNode:
-		for i := 0; i < len(n.Values) && kind == textKey; i++ {
-			_ = respell(&n.Values[i], kind) // text is never refused
-		}
-		return nil
-	case *ast.StringNode, *ast.IntegerNode, *ast.FloatNode, *ast.BoolNode:
-	default:
-		return nil
-	}
-	switch kind {
-	case wholeKey:
-		if !decimal.MatchString(text) {
-			return errors.New("needs a whole number, with no leading zero")
-		}
-	case durationKey:
-		d, err := ParseDuration(text)
-		if err != nil {
-			return err
-		}
-		text = d.String()
-		fallthrough
-	case textKey:
-		respelled := ast.String((*slot).GetToken())
-		respelled.Value = text
-		*slot = respelled
-	}
-	return nil
-}
-
-func faultAt(name string, n ast.Node, message string) error {
-	return fmt.Errorf("%s:%d: %s: %s", name, n.GetToken().Position.Line, cmp.Or(pathOf(n), "the file"), message)
-}
-
-var quoted = regexp.MustCompile(`\s*"[^"]*"`)
-
-// syntaxError leaves out the library's excerpt of the file and the values it quotes, which may be secrets.
-func syntaxError(name string, err error) error {
-	located, ok := errors.AsType[yaml.Error](err)
-	if !ok {
-		return fmt.Errorf("%s: this is not YAML", name)
-	}
-	message := located.GetMessage()
-	if !strings.HasPrefix(message, "mapping key") {
-		message = quoted.ReplaceAllString(message, "") + "; check the indentation, and quote values that hold punctuation"
-	}
-	return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, message)
-}
-
-func decodeError(name string, root ast.Node, err error) error {
-	at := func(t *token.Token, message string) error {
-		var found ast.Node
-		ast.Walk(visitor(func(n ast.Node) {
-			if found == nil && n.GetToken() == t {
-				found = n
-			}
-		}), root)
-		return faultAt(name, cmp.Or(found, root), message)
-	}
-	if e, ok := errors.AsType[*yaml.UnknownFieldError](err); ok {
-		return at(e.Token, "unknown key; check its spelling and indentation against docs/config.md")
-	}
-	if e, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return at(e.Token, "needs "+describe(e.DstType))
-	}
-	if e, ok := errors.AsType[*yaml.UnexpectedNodeTypeError](err); ok {
-		return at(e.Token, e.GetMessage())
-	}
-	return syntaxError(name, err)
 }

@@ -30,16 +30,16 @@ func Load(path string) (*Config, error) {
 
 // Parse is [Load] for a file that is open. The files that it names are found from the folder of name.
 func Parse(name string, r io.Reader) (*Config, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder())), MaxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%s: the file is over the limit of %d MiB; define a fleet with for_each, or split it among installations", name, MaxBytes>>20)
+	doc, err := parseDocument(name, text)
+	if err != nil {
+		return nil, err
 	}
 	c := new(Config)
-	root, err := decode(name, text, c)
-	if err != nil {
+	if err := doc.decode(c); err != nil {
 		return nil, err
 	}
 	dir, err := filepath.Abs(filepath.Dir(name))
@@ -49,10 +49,14 @@ func Parse(name string, r io.Reader) (*Config, error) {
 	at := rootField()
 	c.resolve(at, dir)
 	c.prepare(at)
-	if err := at.err(func(path string) string { return fmt.Sprintf("%s:%d: %s", name, lineOf(root, path), path) }); err != nil {
+	if len(*at.faults) == 0 {
+		return c, nil
+	}
+	// The tree is most of the memory, so it was let go while the config was prepared.
+	if doc, err = parseDocument(name, text); err != nil {
 		return nil, err
 	}
-	return c, nil
+	return nil, at.err(doc.place)
 }
 
 // Prepare fills in the defaults of a config that was built in code, and validates it.

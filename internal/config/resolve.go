@@ -44,12 +44,10 @@ func (c *Config) resolve(at field, dir string) {
 	}
 	for i, w := range c.Workloads {
 		if w.Target != nil && w.Target.Webhook != nil {
-			// A copy, since YAML aliases share one value, which must be expanded only once.
-			ref, hook := *w.Target, *w.Target.Webhook
+			hook := w.Target.Webhook
 			expand := expander(at.key("workloads").index(i).key("target.webhook"))
 			hook.URL, hook.Secret = expand(hook.URL), expand(hook.Secret)
 			join(&hook.SecretFile)
-			ref.Webhook, c.Workloads[i].Target = &hook, &ref
 		}
 	}
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
@@ -74,8 +75,21 @@ func weekday(name string) time.Weekday {
 	return -1
 }
 
+var zones sync.Map // by name, since each takes kilobytes and thousands of workloads name the same
+
+func loadZone(name string) (*time.Location, error) {
+	if loc, ok := zones.Load(name); ok {
+		return loc.(*time.Location), nil
+	}
+	loc, err := time.LoadLocation(name)
+	if err == nil {
+		zones.Store(name, loc)
+	}
+	return loc, err
+}
+
 func calendarOf(at field, timezone, holidays string, daysOff []string) *calendar.Calendar {
-	loc, err := time.LoadLocation(timezone)
+	loc, err := loadZone(timezone)
 	if !at.key("timezone").require(err == nil && timezone != "Local", "%q is not a time zone; use a name such as Europe/Berlin or UTC", timezone) {
 		return nil
 	}
