@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/floorcast/floorcast/forecast/surge"
 )
 
 // A Basis says what forecasts rest on.
@@ -17,6 +19,8 @@ type Basis struct {
 	Shift    *Shift    `json:"shift,omitempty"`
 	Near     []Part    `json:"near,omitempty"` // the profiles 10 minutes ahead, heaviest first
 	Far      []Part    `json:"far,omitempty"`  // and a day ahead
+
+	Surges []surge.Summary `json:"surges,omitempty"` // by their next runs
 }
 
 // A Shift is a lasting change of level, to which the history before it was scaled.
@@ -32,7 +36,7 @@ type Part struct {
 	Weight float64 `json:"weight"`
 }
 
-// Lines describes b: its history and seasons, and the heaviest profiles near and far.
+// Lines describes b: its history and seasons, the heaviest profiles near and far, and each surge.
 func (b Basis) Lines() []string {
 	if b.Model == "" {
 		return []string{"no fit yet"}
@@ -43,6 +47,9 @@ func (b Basis) Lines() []string {
 	}
 	if len(b.Near) > 0 {
 		lines = append(lines, "minutes ahead: "+heaviest(b.Near), "a day ahead: "+heaviest(b.Far))
+	}
+	for _, s := range b.Surges {
+		lines = append(lines, "surge: "+s.String())
 	}
 	return lines
 }
@@ -65,6 +72,7 @@ func (t *Tracker) Basis() Basis {
 		return Basis{}
 	}
 	b := Basis{Model: t.opts.Model, FittedAt: t.grid.time(int(f.At)), Days: f.Days, Seasons: []string{"day"}}
+	b.Surges = t.surges.Summaries(t.Through())
 	if f.Days >= 7 {
 		b.Seasons = append(b.Seasons, "week")
 	}

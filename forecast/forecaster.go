@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 )
 
 // A Forecaster turns the final samples of one signal into quantiles of its coming load. Code
@@ -20,6 +21,7 @@ type Forecaster interface {
 	LastMeasured() time.Time
 	Basis() Basis
 	Skill() Skill
+	Surges() surge.Memory
 
 	Clone() (Forecaster, error)
 	encoding.BinaryMarshaler

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"hash/crc32"
 	"time"
+
+	"github.com/floorcast/floorcast/forecast/surge"
 )
 
 // formatVersion changes whenever the layout or the meaning of the saved state does.
-const formatVersion = 3
+const formatVersion = 4
 
-// A header starts the saved state. The parts of the fit follow it, and a CRC-32 of all that.
+// A header starts the saved state. The parts of the fit follow it, then the surges, and a CRC-32 of all that.
 type header struct {
 	Version           uint32
 	Fingerprint       uint64
@@ -57,6 +59,10 @@ func (t *Tracker) MarshalBinary() ([]byte, error) {
 			return nil, fmt.Errorf("saving the tracker: %w", err)
 		}
 	}
+	data, err := t.surges.Append(data)
+	if err != nil {
+		return nil, fmt.Errorf("saving the tracker: %w", err)
+	}
 	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), nil
 }
 
@@ -86,8 +92,12 @@ func (t *Tracker) UnmarshalBinary(data []byte) error {
 			return errDamaged
 		}
 	}
+	surges, err := surge.Restore(t.surgeOptions(), r)
+	if err != nil || r.Len() > 0 {
+		return errDamaged
+	}
 	t.grid, t.started, t.phase, t.boundary, t.through = g, h.Started, int(h.Phase), int(h.Boundary), int(h.Through)
-	t.waiting, t.fit = h.Waiting, f
+	t.waiting, t.fit, t.surges = h.Waiting, f, surges
 	return nil
 }
 
@@ -108,9 +118,6 @@ func (t *Tracker) readFit(r *bytes.Reader, h *header, g grid) *fit {
 		if binary.Read(r, binary.LittleEndian, part) != nil {
 			return nil
 		}
-	}
-	if r.Len() > 0 {
-		return nil
 	}
 	return f
 }

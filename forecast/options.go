@@ -9,6 +9,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 )
 
 const day = 24 * time.Hour
@@ -60,6 +61,8 @@ type Options struct {
 	Calendar *calendar.Calendar // nil is UTC with no holidays
 	Exclude  []series.Range     // not learned at all
 	Events   []series.Range     // followed live, but not learned as ordinary load
+
+	DropSurges surge.Dropped // remembered, but not provided for
 }
 
 // Validate reports the first option that a tracker cannot work with.
@@ -96,7 +99,7 @@ func (o Options) Equal(other Options) bool {
 
 // fingerprint differs between options under which a tracker would hold different state.
 func (o Options) fingerprint() uint64 {
-	text := fmt.Appendf(nil, "%q %s %d %d %d %s %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar, len(o.Exclude))
+	text := fmt.Appendf(nil, "%q %s %d %d %d %s %v %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar, o.DropSurges, len(o.Exclude))
 	for _, r := range slices.Concat(o.Exclude, o.Events) {
 		text = fmt.Appendf(text, " %d %d", r.From.UnixNano(), r.To.UnixNano())
 	}

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 )
 
 // ErrShortHistory is wrapped by the error of a forecast that has too little history to rest on.
@@ -35,10 +36,11 @@ type Tracker struct {
 
 	grid     grid
 	started  bool
-	phase    int // boundaries are the steps that leave this remainder
+	phase    int // refits and searches are at the steps that leave this remainder
 	boundary int // the last one
 	through  int // the first step not yet observed
 	fit      *fit
+	surges   surge.Memory
 	waiting  sampleCounts // the history so far, while there is no fit
 }
 
@@ -48,7 +50,7 @@ func NewTracker(o Options, history History) (*Tracker, error) {
 		return nil, err
 	}
 	t := &Tracker{opts: o.withDefaults(), history: history, grid: grid{step: o.Step}}
-	t.phase = int(hashOf([]byte(o.Name)) % uint64(t.period()))
+	t.phase = int(hashOf([]byte(o.Name)) % uint64(t.searchPeriod()))
 	return t, nil
 }
 
@@ -62,7 +64,7 @@ func Fit(o Options, s series.Series) (*Tracker, error) {
 	}
 	t.kept = &series.Series{Start: s.End(), Step: o.Step}
 	t.history = func(from, to time.Time) (series.Series, error) { return t.kept.Slice(from, to), nil }
-	t.phase = mod(gridThrough(s.Start, o.Step).index(s.End()), t.period())
+	t.phase = mod(gridThrough(s.Start, o.Step).index(s.End()), t.searchPeriod())
 	if err := t.Observe(s); err != nil {
 		return nil, err
 	}
@@ -118,10 +120,14 @@ func (t *Tracker) Observe(s series.Series) error {
 	}
 	start := t.grid.index(s.Start)
 	end := start + len(s.Values)
-	var err error
-	switch {
-	case t.started && end <= t.through:
+	if t.started && end <= t.through {
 		return nil
+	}
+	surges, err := t.surgesAt(s, end)
+	if err != nil {
+		return err
+	}
+	switch {
 	case !t.started || t.boundaryAt(end) > t.boundary:
 		err = t.restart(s, end)
 	case t.fit == nil:
@@ -133,7 +139,7 @@ func (t *Tracker) Observe(s series.Series) error {
 		return err
 	}
 	t.keep(s, end)
-	t.started, t.through = true, end
+	t.started, t.through, t.surges = true, end, surges
 	return nil
 }
 
@@ -248,29 +254,44 @@ func (t *Tracker) window(s series.Series, at, end int) (from int, values []float
 
 // read returns the usable samples of steps [from, to): from s where it reaches, else from History.
 func (t *Tracker) read(s series.Series, from, to int) ([]float64, error) {
-	all := series.Missing(t.grid.time(from), t.grid.time(to), t.grid.step)
-	until := all.End()
+	past, err := t.readHistory(s, t.grid.time(from), t.grid.time(to))
+	if err != nil {
+		return nil, err
+	}
+	return t.merge(past, s, from, to), nil
+}
+
+// readHistory returns the part of [from, to) that has to come from History, given s.
+func (t *Tracker) readHistory(s series.Series, from, to time.Time) (series.Series, error) {
+	until := to
 	if len(s.Values) > 0 && s.Start.Before(until) {
 		until = s.Start
 	}
-	if t.started && t.Through().After(until) && t.Through().Before(all.End()) {
+	if t.started && t.Through().After(until) && t.Through().Before(to) {
 		until = t.Through()
 	}
-	if until.After(all.Start) && t.history != nil {
-		past, err := t.history(all.Start, until)
-		if err == nil && len(past.Values) > 0 {
-			err = t.checkGrid(past)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("reading history: %w", err)
-		}
-		all.Fill(past.Slice(all.Start, until))
+	if !until.After(from) || t.history == nil {
+		return series.Series{}, nil
 	}
+	past, err := t.history(from, until)
+	if err == nil && len(past.Values) > 0 {
+		err = t.checkGrid(past)
+	}
+	if err != nil {
+		return series.Series{}, fmt.Errorf("reading history: %w", err)
+	}
+	return past.Slice(from, until), nil
+}
+
+// merge returns the usable samples of steps [from, to) in past and s.
+func (t *Tracker) merge(past, s series.Series, from, to int) []float64 {
+	all := series.Missing(t.grid.time(from), t.grid.time(to), t.grid.step)
+	all.Fill(past)
 	all.Fill(s)
 	for n, v := range all.Values {
 		all.Values[n] = t.usable(from+n, v)
 	}
-	return all.Values, nil
+	return all.Values
 }
 
 // largestLoad leaves room to sum and square samples without overflow.
@@ -284,13 +305,13 @@ func (t *Tracker) usable(i int, v float64) float64 {
 	return v
 }
 
-// keep adds s to the history of a tracker that Fit made, and drops what no fit will read again.
+// keep adds s to the history of a tracker that Fit made, and drops what no fit or search will read again.
 func (t *Tracker) keep(s series.Series, end int) {
 	if t.kept == nil {
 		return
 	}
 	to := t.grid.time(end)
-	oldest := t.grid.time(end - t.grid.steps(t.opts.Window+MaxHorizon+RefitPeriod) - 1)
+	oldest := t.grid.time(end - t.grid.steps(max(t.opts.Window+MaxHorizon, surge.Span)+refitsPerSearch*RefitPeriod) - refitsPerSearch)
 	kept := *t.kept
 	if !t.started || kept.End().Before(oldest) {
 		kept = s.Slice(oldest, to)

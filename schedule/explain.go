@@ -79,6 +79,9 @@ func (r Reason) needWords() string {
 		return fmt.Sprintf("the contract's min is %d", r.Replicas)
 	case ReasonForecast:
 		return fmt.Sprintf("%s should peak at %s (%s in a bad case), which needs %s", r.signal(), number(r.Expected), number(r.High), n)
+	case ReasonSurge:
+		return fmt.Sprintf("%s should surge at %s to %s (%s in a bad case), which needs %s; the rule is: %s",
+			r.signal(), stamp(r.Time), number(r.Expected), number(r.High), n, r.Detail)
 	case ReasonBacklog:
 		return fmt.Sprintf("%s messages are waiting, and a replica clears %s within the longest wait; with new arrivals, that needs %s", number(r.Value), number(r.Capacity), n)
 	case ReasonZones:

@@ -71,6 +71,14 @@ func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
 			Expected: in.Peak.Expected, High: in.Peak.High, Capacity: sig.capacity(),
 		})
 	}
+	if s := &in.Surge; s.Rule != "" {
+		surge := x.c.load(sig, s.Peak)
+		load = max(load, surge)
+		x.ask(Reason{
+			Kind: ReasonSurge, Name: sig.Name, Replicas: replicas(surge), Detail: s.Rule, Time: s.Start,
+			Expected: s.Expected, High: s.High, Capacity: sig.capacity(),
+		})
+	}
 	if backlog {
 		cleared := float64(sig.Queue.MaxWait) / float64(sig.Queue.PerMessage)
 		load += in.Backlog / cleared

@@ -40,6 +40,7 @@ const (
 	ReasonBaseline ReasonKind = "baseline"
 	ReasonMin      ReasonKind = "min"
 	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity
+	ReasonSurge    ReasonKind = "surge"    // signal Name surges to Expected and High from Time, by the rule Detail
 	ReasonBacklog  ReasonKind = "backlog"  // with Value messages waiting, of which a worker clears Capacity in time
 	ReasonZones    ReasonKind = "zones"    // with one of Value zones lost
 	ReasonSpare    ReasonKind = "spare"    // with Value spare

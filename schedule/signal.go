@@ -17,6 +17,7 @@ type SignalInput struct {
 
 	Knowledge Knowledge
 	Peak      Peak        // over the lead
+	Surge     Surge       // the tallest that is foreseen within the lead, if any
 	Later     []LaterPeak // each new high after the lead, if the target limits its scale-up rate
 	Notes     []Reason    // what is wrong with the signal, and why Peak is not simply the live forecast
 	Measured  time.Time   // the end of the newest sample
@@ -43,6 +44,13 @@ func (p Peak) AtMost(q Peak) Peak { return Peak{min(p.Expected, q.Expected), min
 
 // Times returns p multiplied by k.
 func (p Peak) Times(k float64) Peak { return Peak{k * p.Expected, k * p.High} }
+
+// A Surge is a run of a surge that has recurred in the signal's history.
+type Surge struct {
+	Peak
+	Rule  string // in words; empty for no surge
+	Start time.Time
+}
 
 // A LaterPeak is the peak up to a step that begins some time After the lead ends.
 type LaterPeak struct {

@@ -83,14 +83,20 @@ func (f *Follower) Advance(to time.Time, known series.Series) error {
 	return f.inspect()
 }
 
-// Forecast answers r as the forecaster does, but with the multipliers of events applied. It refuses
-// a raw counter with [ErrCounter].
+// Forecast answers r as the forecaster does, but with remembered surges and the multipliers of
+// events applied. It refuses a raw counter with [ErrCounter].
 func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r forecast.Request) error {
 	if f.counts() {
 		return ErrCounter
 	}
-	if err := f.forecaster.Forecast(dst, r); err != nil || !multiplied(events, r.From, timeOf(dst, r.Steps)) {
+	if err := f.forecaster.Forecast(dst, r); err != nil {
 		return err
+	}
+	if err := f.addSurges(dst); err != nil {
+		return err
+	}
+	if !multiplied(events, r.From, timeOf(dst, r.Steps)) {
+		return nil
 	}
 	var ordinary forecast.Forecast
 	r.Ordinary, r.Provisional = true, series.Series{}

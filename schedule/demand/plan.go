@@ -29,7 +29,6 @@ func (f *Follower) Input(in *schedule.SignalInput, c *schedule.Contract, r Readi
 	if !f.plan(&p, r, horizon) {
 		return
 	}
-	in.Peak = peakOf(&p.live, p.leadSteps)
 	for n, peak := p.leadSteps, in.Peak; n < len(p.live.Values[0]); n++ {
 		if higher := peak.AtLeast(at(&p.live, n)); higher != peak {
 			peak = higher
@@ -105,6 +104,8 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	}
 	p.fallBack(stale)
 	p.applyEvents()
+	in.Peak = peakOf(&p.live, p.leadSteps)
+	p.foresee()
 	return true
 }
 

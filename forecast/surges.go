@@ -1,0 +1,54 @@
+package forecast
+
+import (
+	"math"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
+)
+
+// refitsPerSearch makes every third refit, and so one a day, search all history for surges.
+const refitsPerSearch = 3
+
+// Surges returns the surges that t has seen recur. They are not in its forecasts, apart from those
+// that its seasons hold. Only the model [Auto] remembers any.
+func (t *Tracker) Surges() surge.Memory { return t.surges }
+
+func (t *Tracker) searchPeriod() int { return refitsPerSearch * t.period() }
+
+// surgesAt returns the memory at step end: a search at the last daily boundary, and the runs since.
+func (t *Tracker) surgesAt(s series.Series, end int) (surge.Memory, error) {
+	if t.opts.Model != Auto {
+		return surge.Memory{}, nil
+	}
+	read := func(from, to time.Time) (series.Series, error) { return t.ordinary(s, from, to) }
+	m := t.surges
+	if at := t.grid.time(end - mod(end-t.phase, t.searchPeriod())); !at.Equal(m.Searched) {
+		var err error
+		if m, err = surge.Search(t.surgeOptions(), read, at); err != nil {
+			return m, err
+		}
+	}
+	return m.Advance(read, t.grid.time(end))
+}
+
+func (t *Tracker) surgeOptions() surge.Options {
+	return surge.Options{Step: t.opts.Step, Calendar: t.opts.Calendar, Dropped: t.opts.DropSurges}
+}
+
+// ordinary returns the usable samples of [from, to) outside events, or nothing if none is known.
+func (t *Tracker) ordinary(s series.Series, from, to time.Time) (series.Series, error) {
+	past, err := t.readHistory(s, from, to)
+	if err != nil || len(past.Values)+len(s.Slice(from, to).Values) == 0 {
+		return series.Series{}, err
+	}
+	first := t.grid.index(from)
+	values := t.merge(past, s, first, t.grid.index(to))
+	for n := range values {
+		if t.grid.touches(t.opts.Events, first+n) {
+			values[n] = math.NaN()
+		}
+	}
+	return series.Series{Start: from, Step: t.grid.step, Values: values}, nil
+}

@@ -1,0 +1,59 @@
+package demand
+
+import (
+	"fmt"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// badCaseFrom is the lowest quantile that shows a surge at its bad case, and wherever it may fall.
+const badCaseFrom = 0.9
+
+// foresee raises the load to plan for to the onset of each remembered surge. The tallest within the
+// lead becomes a need of its own, so that no setting or fallback can trade it away.
+func (p *plan) foresee() {
+	leadEnd := timeOf(&p.live, p.leadSteps)
+	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.live.Series(0).End()) {
+		raise(p.live.Series(0), run.Onset, run.Expected)
+		raise(p.live.Series(1), run.Onset, run.High)
+		if run.Onset.From.Before(leadEnd) && run.Onset.To.After(p.now) && run.High > p.in.Surge.High {
+			p.in.Surge = schedule.Surge{Peak: schedule.Peak{Expected: run.Expected, High: run.High}, Rule: run.Rule.String(), Start: run.Start}
+		}
+	}
+}
+
+// addSurges raises the median of dst and the quantiles above it to the remembered surges.
+func (f *Follower) addSurges(dst *forecast.Forecast) error {
+	memory, through := f.forecaster.Surges(), f.forecaster.Through()
+	if len(memory.Rules) == 0 || len(dst.Values) == 0 {
+		return nil
+	}
+	recent, err := f.history(through.Add(-RecentSpan), through)
+	if err != nil {
+		return fmt.Errorf("reading history: %w", err)
+	}
+	for run := range memory.Runs(recent, through, dst.Series(0).End()) {
+		for q, quantile := range dst.Quantiles {
+			if quantile >= 0.5 {
+				raise(dst.Series(q), run.Usual, run.Mean)
+			}
+			if quantile >= badCaseFrom {
+				raise(dst.Series(q), run.Onset, run.High)
+			}
+		}
+	}
+	return nil
+}
+
+// raise lifts each step of s that overlaps r to at least load.
+func raise(s series.Series, r series.Range, load float64) {
+	if !r.To.After(r.From) {
+		return
+	}
+	values := s.Slice(r.From.Add(1-s.Step), r.To).Values
+	for n := range values {
+		values[n] = max(values[n], load)
+	}
+}

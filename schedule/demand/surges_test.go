@@ -1,0 +1,55 @@
+package demand_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// everyFifthDay adds a job that no season holds. It is next due an hour after monday.
+func everyFifthDay(height float64) func(time.Time) float64 {
+	return func(t time.Time) float64 {
+		if since := t.Sub(monday.Add(time.Hour - 25*day)); since%(5*day) < 30*time.Minute {
+			return shop(t) + height
+		}
+		return shop(t)
+	}
+}
+
+func TestARememberedSurgeIsProvidedForAndExplained(t *testing.T) {
+	ds := newReplay(t, everyFifthDay(4000), 0.01).run(3 * time.Hour)
+	assert.Less(t, ds[10].Floor, 25)
+	for _, d := range ds[11:18] {
+		assert.InDelta(t, 62, d.Floor, 3, d.Explain())
+	}
+	assert.Equal(t, schedule.ReasonSurge, ds[11].Cause().Kind)
+	assert.Contains(t, ds[11].Summary(), "should surge at Mon 2 Mar 13:00 UTC")
+	assert.Contains(t, ds[11].Summary(), "the rule is: every 5 days from 2026-02-10, 13:00, +4,000 for 30 min, seen 4 of 4 times")
+	assert.Less(t, ds[len(ds)-1].Floor, 25)
+}
+
+func TestARememberedSurgeKeepsToTheOwnersRate(t *testing.T) {
+	r := newReplay(t, everyFifthDay(4000), 0.01)
+	r.inputs.Target.ScaleUp = []schedule.RiseLimit{{Replicas: 10, Period: step}}
+	assert.GreaterOrEqual(t, r.run(time.Hour)[11].Floor, 60)
+}
+
+func TestARememberedSurgeShowsInTheOutlookAndTheForecast(t *testing.T) {
+	r := newReplay(t, everyFifthDay(4000), 0.01)
+	assert.InDelta(t, 62, slices.Max(r.outlook().Floors), 3)
+
+	var f forecast.Forecast
+	require.NoError(t, r.follower.Forecast(&f, nil, forecast.Request{From: monday, Steps: 24, Quantiles: []float64{0.5, 0.99}}))
+	for _, values := range f.Values {
+		assert.Less(t, values[11], 2500.0)
+		assert.InEpsilon(t, 6000, values[12], 0.05)
+		assert.InEpsilon(t, 6000, values[17], 0.05)
+		assert.Less(t, values[18], 2500.0)
+	}
+}
