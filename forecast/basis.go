@@ -116,7 +116,7 @@ func (f *fit) profileName(n int) string {
 		return "yesterday"
 	case pOther:
 		return "unlike days"
-	case pLastWeek, pWeeks, pWeeksSmooth, pWeeksSharp, pWeeksAdjusted:
+	case pLastWeek, pWeeks, pWeeksSmooth, pWeeksSharp:
 		if f.Days >= 7 {
 			return "earlier weeks"
 		}

@@ -1,5 +1,7 @@
 package forecast
 
+import "github.com/viterin/vek/vek32"
+
 // fitSpread returns the spread of the errors e of the knot that t is fitting.
 // Where past errors say little, because they are few or all zero, the general weights stand in.
 func (t *trainer) fitSpread(e []float32) spread {
@@ -45,20 +47,13 @@ func (t *trainer) usableRisks() int {
 }
 
 func (t *trainer) meanSize(e []float32) float32 {
-	var sum, total float32
-	for o, v := range e {
-		sum, total = sum+t.weight[o]*abs(v), total+t.weight[o]
-	}
-	return sum / total
+	return dot(t.weight, vek32.Abs_Into(t.spare[:len(e)], e)) / vek32.Sum(t.weight)
 }
 
 // regressSize finds the weights of the risks by regression for an upper quantile of e, and draws
 // them toward weights that share the mean size out among the risks.
 func (t *trainer) regressSize(e []float32, meanSize float32) (s spread) {
-	var total float32
-	for _, w := range t.weight {
-		total += w
-	}
+	total := vek32.Sum(t.weight)
 	usable := t.usableRisks()
 	columns, w := append(t.columns[:0], e), make([]float32, 1+usable)
 	w[0] = 1

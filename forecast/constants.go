@@ -15,21 +15,19 @@ import "time"
 
 // The scale of z. Tuned.
 const (
-	unitShare       = 0.3 // of the mean load
-	unitCapQuantile = 99  // the percentile at which load is capped for that mean
+	unitShare       = 0.25 // of the mean load
+	unitCapQuantile = 99   // the percentile at which load is capped for that mean
 )
 
 // The profiles: how many days each rests on, and how far it is smoothed. Tuned.
 const (
-	profileDays      = 14
+	profileDays      = 14 // at most 17, for trimmedMean
 	profileLikeDays  = 6
 	profileOtherDays = 4
 	profileWeeks     = 4
 	profileRecent    = 3
-	trimmedTenths    = 2 // of the values, at each end of a trimmed mean
-	highOneIn        = 7 // row.High leaves out one day in so many
 
-	adjustmentRate = 0.5 // the weight of the newest day in pWeeksAdjusted
+	adjustmentRate = 0.5 // the weight of the newest day in the adjustment of pWeeks
 	adjustmentDays = 5   // after which a day has faded from it
 
 	profileRadius  = 30 * time.Minute
@@ -64,24 +62,29 @@ const (
 	lagLimit         = 6
 	deviationLimit   = 5
 	cycleLimit       = 4
+	minLoss          = 1e-4
 	minSize          = 0.002
 
 	levelLossHalfLife = 12 * time.Minute
 	levelLossSteps    = 12 // at least
-	quickLagHalfLife  = 30 * time.Minute
-	slowLagHalfLife   = 18 * time.Hour
-	maxLag            = 4 // in units of slopeRadius
-	lagDamping        = 4 // slopes under size/√lagDamping say little about a lag
-	jumpLimit         = 2 // a change beyond so many of the usual ones is a jump
+	momentumSteps     = 8  // the half-life of the correlation between one change and the next
+	lagHalfLife       = 18 * time.Hour
+	maxLag            = 4    // in units of slopeRadius
+	lagDamping        = 4    // slopes under size/√lagDamping say little about a lag
+	scatterDamping    = 0.25 // a scatter under this says little about the size of a residual
+	jumpLimit         = 2    // a change beyond so many of the usual ones is a jump
 
 	quickVolatilityHalfLife, quickVolatilitySteps = 5 * time.Minute, 2 // the longer of the two counts
 	hoursVolatilityHalfLife, hoursVolatilitySteps = 2 * time.Hour, 6
 	dayVolatilityHalfLife, dayVolatilitySteps     = day, 12
 	volatilityLimit, volatilityMargin             = 10, 0.05 // on a change: so many usual ones, plus this
 
-	quickPeakHalfLife, slowPeakHalfLife = 3 * time.Hour, day
-	peakRise                            = 20 // times as fast as it sinks
+	peakHalfLife = 6 * time.Hour
+	peakRise     = 20 // times as fast as it sinks
 )
+
+// candidateLevels are the levels that make a candidate with each profile. Tuned.
+var candidateLevels = [...]int{0, 2, 3, slowest}
 
 // Each set of expert weights ranks the profiles by how well they have done lately. Tuned.
 var expertWeights = [...]struct {
@@ -89,9 +92,9 @@ var expertWeights = [...]struct {
 	scored   int // the level with which profiles are scored
 	used     int // and the one with which they then forecast
 }{
+	{15 * time.Minute, 0, 0},
 	{40 * time.Minute, 1, 0},
 	{3 * time.Hour, 3, 1},
-	{12 * time.Hour, slowest, slowest},
 }
 
 // Anomalies: load that has left its usual range. Judged.
@@ -104,7 +107,7 @@ const (
 	anomalyFall      = 15 * time.Minute
 	anomalyDamping   = 0.6   // the share by which it slows what learns slowly
 	anomalyReach     = 24    // half of it is expected to last for so many times its age
-	anomalyEvidence  = 0.005 // the share of the past in anomalies that weighs as much as full trust: 2 hours in 16 days
+	anomalyEvidence  = 0.005 // the share of the past in anomalies that weighs as much as full trust: 100 minutes
 	fallenAnomaly    = 0.5   // from which low load counts as having fallen away
 )
 
@@ -135,15 +138,16 @@ const (
 
 // The forecasts that are tried in training, and their weights. Tuned.
 const (
-	trainingSpan    = 16 * day // earlier history only feeds the profiles
-	originHalfLife  = 4 * day
-	nearOrigins     = 1800 // for horizons of up to an hour
-	farOrigins      = 900  // further ahead, neighbouring origins err alike
-	ordinaryOrigins = 600
+	trainingSpan    = 14 * day // each weekday twice; earlier history only feeds the profiles
+	originHalfLife  = 5 * day
+	nearHorizon     = 20 * time.Minute
+	nearOrigins     = 1800 // for horizons within that
+	farOrigins      = 800  // further ahead, neighbouring origins err alike
+	ordinaryOrigins = 400
 	minTargets      = 12  // the fewest that say anything about a horizon
 	timeOfDayWeight = 0.5 // more at the hours that the fit will serve, and less at the opposite ones
-	likeDayWeight   = 2   // for days of the kind that it will serve
-	knotRatio       = 3.3 // between the horizons of neighbouring knots, roughly
+	likeDayWeight   = 3   // for days of the kind that it will serve
+	knotRatio       = 4.0 // between the horizons of neighbouring knots, roughly
 	ordinaryAfter   = 6   // times the last horizon, or four days: by then the last hours no longer count
 	driftHorizon    = 2 * time.Hour
 )

@@ -30,7 +30,7 @@ func (c *cycle) at(i int) float32 {
 }
 
 // autocorrelation returns that of x at each lag up to longest, or nil if x is all but zero.
-func autocorrelation(x []float32, longest int) []float64 {
+func autocorrelation(fft *fourier.FFT, x []float32, longest int) []float64 {
 	size := 1 << bits.Len(uint(len(x)+longest))
 	for _, eighths := range []int{5, 6} { // small factors keep the transform fast
 		if size/8*eighths > len(x)+longest {
@@ -42,7 +42,9 @@ func autocorrelation(x []float32, longest int) []float64 {
 	for i, v := range x {
 		acf[i] = float64(v)
 	}
-	fft := fourier.NewFFT(size)
+	if fft.Len() != size {
+		fft.Reset(size)
+	}
 	power := fft.Coefficients(nil, acf)
 	for i, c := range power {
 		power[i] = complex(real(c)*real(c)+imag(c)*imag(c), 0)
@@ -57,12 +59,12 @@ func autocorrelation(x []float32, longest int) []float64 {
 
 // findPeriod returns the lag, of at most longest steps, at which x repeats best, or 0 if it does
 // not repeat. Gaps in x are zeros. Of a lag and its multiples, the shortest wins.
-func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
+func findPeriod(fft *fourier.FFT, x []float32, longest int, skip func(lag int) bool) int {
 	longest = min(longest, len(x)/3)
 	if longest < 2 {
 		return 0
 	}
-	acf := autocorrelation(x, 2*longest)
+	acf := autocorrelation(fft, x, 2*longest)
 	if acf == nil {
 		return 0
 	}
@@ -92,10 +94,10 @@ func findPeriod(x []float32, longest int, skip func(lag int) bool) int {
 // findCycles looks for two cycles in what the daily profiles leave unexplained. The first, of up
 // to 9 hours, rides on a smooth profile, and is an hour if none is found. The second, of up to
 // 3 days, is out of step with both the day and the first.
-func (f *fit) findCycles(z []float32, t table) {
+func (f *fit) findCycles(ffts *[2]fourier.FFT, z []float32, t table) {
 	perDay := f.grid.steps(day)
-	short := findPeriod(detrendedResiduals(z, t, pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
-	odd := findPeriod(detrendedResiduals(z, t, f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
+	short := findPeriod(&ffts[0], detrendedResiduals(z, t, pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
+	odd := findPeriod(&ffts[1], detrendedResiduals(z, t, f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
 		nearDay := lag > perDay*9/10 && lag < perDay*11/10 // today resembles yesterday
 		return nearDay || perDay%lag == 0 || short > 0 && lag%short == 0
 	})

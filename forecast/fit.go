@@ -26,6 +26,7 @@ type core struct {
 	Shift     shift
 	DaysOff   weekdays
 	Reference int32   // the steady profile that fits best alone
+	Noise     float32 // the median difference from the day before
 	Flat      float32 // the mean of z
 	Threshold float32 // a residual beyond this, for long, is an anomaly
 	Ceiling   float32 // the highest z that is not a one-off
@@ -63,8 +64,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 	skip += slices.IndexFunc(usualZ[skip:], measured)
 
 	a := newSeasonalTable(g, o.Calendar, from, until, usualZ)
-	a.daysOff = a.findDaysOff()
-	f.DaysOff = a.daysOff
+	f.DaysOff, f.Noise = a.findDaysOff(), a.noise()
 	t := f.tabulate(a, from+skip, until)
 	for _, v := range a.z {
 		if v > f.Ceiling {
@@ -94,9 +94,10 @@ func (f *fit) withoutEvents(from int, values []float64) []float64 {
 
 // tabulate returns the rows of steps [from, to), and leaves a without its one-offs.
 func (f *fit) tabulate(a *seasonalTable, from, to int) table {
+	a.daysOff = f.DaysOff
 	raw := *a
 	raw.z = slices.Clone(a.z)
-	a.dropOutliers(a.noise())
+	a.dropOutliers(f.Noise)
 	t := a.tabulate(from, to)
 
 	var curve []float32 // by cell
@@ -109,7 +110,7 @@ func (f *fit) tabulate(a *seasonalTable, from, to int) table {
 	for n := range t.rows {
 		r, cell := &t.rows[n], a.cellOf(from+n)
 		if r.Naive = raw.seasonalNaive(cell); !measured(r.Naive) {
-			r.Naive = r.Profile[pDays]
+			r.Naive = r.Profile[pAlike]
 		}
 		switch {
 		case f.opts.Model == SeasonalNaive:
@@ -119,7 +120,7 @@ func (f *fit) tabulate(a *seasonalTable, from, to int) table {
 		case measured(curve[cell]):
 			r.Profile[pOwn] = curve[cell]
 		default:
-			r.Profile[pOwn] = r.Profile[pDays]
+			r.Profile[pOwn] = r.Profile[pAlike]
 		}
 	}
 	return t

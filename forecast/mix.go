@@ -1,29 +1,24 @@
 package forecast
 
 // A forecast of z is a weighted sum of terms. The first are candidates, forecasts in their own
-// right whose weights sum to 1. The others are corrections, each with a weight for either sign.
+// right whose weights sum to 1. The others are corrections.
 const (
-	firstBare    = levels * profiles    // before this: a profile with a level, at level×profiles + profile
-	firstExperts = firstBare + profiles // before this: a profile alone
+	firstBare    = len(candidateLevels) * profiles // before this: a profile with a level, level by level
+	firstExperts = firstBare + profiles            // before this: a profile alone
 	candidates   = firstExperts + len(expertWeights)
-	firstLag     = candidates + 2*drifts
-	terms        = firstLag + lags
+	lagTerm      = candidates + 2*drifts // for a day that runs early or late
+	scatterTerm  = lagTerm + 1           // a residual grows and shrinks with how much earlier days differ
+	terms        = scatterTerm + 1
 )
 
-// Drifts are corrections for how the residual of the reference profile is moving.
+// Drifts are corrections for how the residual is moving. Each has a weight for either sign.
 const (
-	dStep  = iota // its last change
-	dJump         // the part of that change that is beyond the noise
-	dSlope        // its slope over minutes
-	dSwell        // and over hours
-	dAbove        // how far the last sample stands above the level
-	dBelow        // and below
-	dPace         // how far the levels that have done best lately stand from it
+	dStep     = iota // its last change
+	dJump            // the part of that change that is beyond the noise
+	dPace            // how far the levels that have done best lately stand from a middling one
+	dMomentum        // that change, times how far changes have lately run on
 	drifts
 )
-
-// Lags correct for a day that runs early or late: by the last hour's evidence, and the last day's.
-const lags = 2
 
 // A knot is the forecast at one horizon. Horizons between knots are interpolated.
 type knot struct {
@@ -35,59 +30,82 @@ type knot struct {
 
 // A mix is a forecast from one state: what is left to do for each step is a sum over its row.
 type mix struct {
+	blend
+	slope, scatter float32
+}
+
+func (m *mix) at(d *features, p *[profiles]float32, r *row) float32 {
+	return m.blend.at(p) + m.slope*r.Slope + m.scatter*d.rescaled(r)
+}
+
+// A blend is a weighted mean of the profiles, and a distance from it.
+type blend struct {
 	share  [profiles]float32 // sums to 1
-	slope  float32
 	offset float32
 }
 
-func (m *mix) at(p *[profiles]float32, r *row) float32 {
+func (b *blend) at(p *[profiles]float32) float32 {
 	var sum float32
-	for n, share := range &m.share {
-		sum += share * (p[n] - p[pDays]) // so that equal profiles give exactly their value
+	base := p[pAlike] // so that equal profiles give exactly their value
+	for n := range profiles {
+		sum += b.share[n] * (p[n] - base)
 	}
-	return p[pDays] + sum + m.offset + m.slope*r.Slope
+	return base + sum + b.offset
 }
 
-// features holds the terms that are worked out from a state, and not kept in it.
+// features are what a forecast needs of a state, but for the levels of each profile.
 type features struct {
-	experts [len(expertWeights)]mix
+	condition
+	experts [len(expertWeights)]blend
 	drift   [drifts]float32
-	lag     [lags]float32
+	lag     float32
+	size    float32 // of a usual residual
+
+	// These are levels of the reference: the slowest, and how far the two quickest stand from it.
+	settled, offset, quickOffset float32
 }
 
 func (f *fit) featuresOf(d *features, s *state) {
-	for j := range expertWeights {
-		m := &d.experts[j]
-		weighByLoss(m.share[:], s.Loss[j][:])
-		m.offset = 0
-		for n, share := range &m.share {
-			m.offset += share * s.Level[expertWeights[j].used][n]
-		}
-	}
 	level := func(j int) float32 { return s.Level[j][f.Reference] }
+	d.condition, d.size = s.condition, s.size()
+	d.settled, d.offset, d.quickOffset = level(slowest), level(0)-level(slowest), level(1)-level(slowest)
+	d.lag = clamp(s.Lag[0]/(s.Lag[1]+d.size*d.size/lagDamping), -maxLag, maxLag)
+	for j := range d.experts {
+		b := &d.experts[j]
+		weighByLoss(b.share[:], s.Loss[j][:])
+		b.offset = weighted(b.share[:], s.Level[expertWeights[j].used][:])
+	}
 	d.drift = [drifts]float32{
-		dStep:  s.Change,
-		dJump:  s.Change - clamp(s.Change, -jumpLimit*s.Volatility[1], jumpLimit*s.Volatility[1]),
-		dSlope: level(1) - level(2),
-		dSwell: level(2) - level(3),
-		dAbove: positive(level(0) - level(2)),
-		dBelow: -positive(level(2) - level(0)),
+		dMomentum: s.Change * s.Momentum[0] / (s.Momentum[1] + minLoss*minLoss),
+		// E
+		dStep: s.Change,
+		dJump: s.Change - clamp(s.Change, -jumpLimit*s.Volatility[1], jumpLimit*s.Volatility[1]),
 	}
 	var shares [levels]float32
 	weighByLoss(shares[:], s.LevelLoss[:])
 	for j, share := range shares {
 		d.drift[dPace] += share * (level(j) - level(2))
 	}
-	for j, lag := range s.Lag {
-		d.lag[j] = clamp(lag[0]/(lag[1]+s.size()*s.size()/lagDamping), -maxLag, maxLag)
-	}
 }
 
-// weighByLoss sets shares that sum to 1, in proportion to miss⁻⁸: a tenth more error halves a share.
-func weighByLoss(shares, miss []float32) {
+// rescaled returns how the last residual would change if it kept in step with the scatter of
+// earlier days, up to row r. A tenth too much at a busy noon may be nothing by night.
+func (d *features) rescaled(r *row) float32 {
+	return d.offset * (r.Scatter - d.Scatter) / (r.Scatter + d.Scatter + scatterDamping*d.size)
+}
+
+func weighted(shares, x []float32) (sum float32) {
+	for n, v := range x[:len(shares)] {
+		sum += shares[n] * v
+	}
+	return sum
+}
+
+// weighByLoss sets shares that sum to 1, in proportion to loss⁻⁸: a tenth more error halves a share.
+func weighByLoss(shares, loss []float32) {
 	var total float32
-	for n, m := range miss {
-		w := 0.03 / (m + 1e-4) // within what float32 can raise to the eighth power
+	for n, m := range loss[:len(shares)] {
+		w := 0.03 / (m + minLoss) // within what float32 can raise to the eighth power
 		w *= w
 		w *= w
 		shares[n] = w * w
@@ -102,8 +120,8 @@ func weighByLoss(shares, miss []float32) {
 // mixOf applies the weights of k to a state and its features.
 func mixOf(k *knot, s *state, d *features) (m mix) {
 	copy(m.share[:], k.Weight[firstBare:])
-	for j := range levels {
-		for n, w := range k.Weight[j*profiles:][:profiles] {
+	for c, j := range candidateLevels {
+		for n, w := range k.Weight[c*profiles:][:profiles] {
 			m.share[n] += w
 			m.offset += w * s.Level[j][n]
 		}
@@ -118,16 +136,14 @@ func mixOf(k *knot, s *state, d *features) (m mix) {
 	for n, drift := range d.drift {
 		m.offset += (k.Weight[candidates+2*n] - k.Weight[candidates+2*n+1]) * drift
 	}
-	for n, lag := range d.lag {
-		m.slope += k.Weight[firstLag+n] * lag
-	}
+	m.slope, m.scatter = k.Weight[lagTerm]*d.lag, k.Weight[scatterTerm]
 	return m
 }
 
 // anomalyCorrection returns how far an anomaly would move the forecast z, h steps ahead, if fully trusted.
 // The longer a change has lasted, the further it is expected to hold: after an hour, half of it
 // is still there a day later.
-func (f *fit) anomalyCorrection(s *state, r *row, z float32, h int) float32 {
+func (f *fit) anomalyCorrection(s *condition, r *row, z float32, h int) float32 {
 	if s.Anomaly == 0 {
 		return 0
 	}

@@ -6,18 +6,18 @@ import (
 	"slices"
 )
 
-// sample returns, sorted, about n at most of the values that pass keep.
+// sample returns, sorted, the values that pass keep, or n of them if they are over twice as many.
 func sample[T float32 | float64](values []T, n int, keep func(T) bool) []T {
-	total := 0
-	for _, v := range values {
-		if keep(v) {
-			total++
+	picked := make([]T, 0, min(len(values), n))
+	for i := 0; i < 2*n && len(picked) < n && len(values) > 2*n; i++ {
+		if v := values[int(float64(quasiRandom(i))*float64(len(values)))]; keep(v) {
+			picked = append(picked, v)
 		}
 	}
-	picked, share := make([]T, 0, min(total, n+n/8)), float32(n)/float32(total)
-	for i, v := range values {
-		if keep(v) && (total <= n || quasiRandom(i) < share || len(picked) == 0) {
-			picked = append(picked, v)
+	if len(picked) < n { // the values are few, or few of them pass
+		picked = slices.DeleteFunc(slices.Clone(values), func(v T) bool { return !keep(v) })
+		if len(picked) > 2*n {
+			return sample(picked, n, keep)
 		}
 	}
 	slices.Sort(picked)
@@ -78,23 +78,31 @@ func mean(x []float32) float32 {
 	return x[0] + sum/float32(len(x))
 }
 
-// trimmedMean sorts a few values and returns their mean without a fifth at each end.
-func trimmedMean(x []float32) float32 {
+// trimmedMean returns the mean of up to 17 values of z, without a fifth of them at each end.
+// It also returns the highest but for one in seven.
+func trimmedMean(x []float32) (mean, high float32) {
 	// Values of z are not negative, so their bits sort as they do, and integers sort without branches.
-	var keys [16]uint32
-	for i, v := range x {
+	lo0, lo1, lo2 := uint32(math.MaxUint32), uint32(math.MaxUint32), uint32(math.MaxUint32)
+	var hi0, hi1, hi2 uint32
+	var sum float64 // in which sums of a few float32 are exact
+	for _, v := range x {
 		key := math.Float32bits(v)
-		for j := range keys[:i] {
-			keys[j], key = min(keys[j], key), max(keys[j], key)
+		if len(x) >= 7 {
+			lo2, lo1 = min(lo2, max(lo1, key)), min(lo1, max(lo0, key))
+			hi2, hi1 = max(hi2, min(hi1, key)), max(hi1, min(hi0, key))
 		}
-		keys[i] = key
+		lo0, hi0, sum = min(lo0, key), max(hi0, key), sum+float64(v)
 	}
-	for i := range x {
-		x[i] = math.Float32frombits(keys[i])
+	lowest, highest := [...]uint32{lo0, lo1, lo2}, [...]uint32{hi0, hi1, hi2}
+	cut := min((2*len(x)+5)/10, (len(x)-1)/2)
+	for i := range cut {
+		sum -= float64(math.Float32frombits(lowest[i])) + float64(math.Float32frombits(highest[i]))
 	}
-	cut := min((trimmedTenths*len(x)+5)/10, (len(x)-1)/2)
-	return mean(x[cut : len(x)-cut])
+	return positive(float32(sum / float64(len(x)-2*cut))), math.Float32frombits(highest[len(x)/7])
 }
+
+// greater is max without the checks for NaN and negative zero.
+func greater(a, b float32) float32 { return a + positive(b-a) }
 
 // positive is max(0, x) without the checks for NaN and negative zero.
 func positive(x float32) float32 { return (x + abs(x)) / 2 }

@@ -2,8 +2,10 @@ package forecast
 
 import (
 	"math"
-	"slices"
 	"sync"
+	"time"
+
+	"gonum.org/v1/gonum/dsp/fourier"
 )
 
 // past is the history that a fit trains on. Its slices start at the table's first step.
@@ -14,19 +16,25 @@ type past struct {
 	firstDayEnd int       // before this step the profiles have seen the samples that they forecast
 }
 
+// A draw is a moment of the past that was picked.
+type draw struct {
+	n      int     // its place in the past
+	chance float32 // with which it was picked
+	rank   float32 // from 0 to 1: those below any rank are a fair sample
+	weight float32
+}
+
 // An origin is a moment in the past from which forecasts are tried.
 type origin struct {
-	state    state
+	draw
 	features features
-	n        int     // its place in the past
-	chance   float32 // with which it was drawn
-	weight   float32
 	moving   [maxKnots][2]float32 // by knot: the moving profiles at its target, as known then
 }
 
 const (
-	maxOrigins = 2000 // a multiple of 4, as BLAS sums in an order that depends on alignment
-	maxKnots   = 12
+	maxOrigins  = 2000 // a multiple of 16, so that every column starts on a cache line
+	vectorBlock = 32   // a column of whole blocks is the quickest to sum
+	maxKnots    = 12
 )
 
 // A workspace holds the buffers of one fit, which are large enough to be worth reusing.
@@ -38,9 +46,10 @@ type workspace struct {
 
 	weights, errors, spare [maxOrigins]float32
 	target                 [maxOrigins]int32 // its place in the past
-	keys                   [maxOrigins]int64
-	pool                   [maxOrigins]origin
 	solver                 solver
+	draws                  [maxOrigins]draw
+	pool                   [maxOrigins]origin
+	ffts                   [2]fourier.FFT // one for each cycle
 	columns                [terms][]float32
 }
 
@@ -66,34 +75,42 @@ func horizons(g grid) []int {
 // as good as yesterday's whole profile.
 func around(h, o int) int { return h + int(float32(h)*(quasiRandom(o*7)-0.5)) }
 
-// drawOrigins draws origins from the past, the recent ones more densely, in an order in which
-// any prefix is a fair sample. Those at the time of day that the fit will serve weigh more.
+// drawOrigins draws origins from the past, the recent ones more densely. Those at the time of day
+// that the fit will serve weigh more. They come in three tiers, each in the order of time:
+// the first is a fair sample for the ordinary forecast, and the first two for far horizons.
 func (t *trainer) drawOrigins() {
 	perDay := t.f.grid.steps(day)
-	first := min(perDay, len(t.usual)/8) // the levels settle first
+	first, last := min(perDay, len(t.usual)/8), len(t.usual)-2 // the levels settle first
 	fade := math.Exp2(-1 / float64(t.f.grid.steps(originHalfLife)))
 	var total float64
-	for n, w := len(t.usual)-2, 1.0; n >= first; n, w = n-1, w*fade {
+	for n, w := last, 1.0; n >= first; n, w = n-1, w*fade {
 		if measured(t.usual[n]) {
 			total += w
 		}
 	}
-	density := nearOrigins / total
-	keys := t.keys[:0]
-	for n, w := len(t.usual)-2, 1.0; n >= first && len(keys) < maxOrigins; n, w = n-1, w*fade {
-		if key := float64(quasiRandom(len(t.usual)-n)) / min(1, w*density); key < 1 && measured(t.usual[n]) {
-			keys = append(keys, int64(key*(1<<30))<<32|int64(n))
+	density, count := nearOrigins/total, 0
+	served := int(t.f.At) + t.f.grid.steps(RefitPeriod/2)
+	for n, w := last, 1.0; n >= first && count < maxOrigins; n, w = n-1, w*fade {
+		chance := float32(min(1, w*density))
+		if key := quasiRandom(len(t.usual) - n); key < chance && measured(t.usual[n]) {
+			hour := math.Cos(2 * math.Pi * float64(t.table.from+n-served) / float64(perDay))
+			t.draws[count] = draw{n: n, rank: key / chance, chance: chance, weight: float32(w*(1+timeOfDayWeight*hour)) / chance}
+			count++
 		}
 	}
-	slices.Sort(keys)
-	t.origins = t.pool[:len(keys)]
-	served := int(t.f.At) + t.f.grid.steps(RefitPeriod/2)
-	for i, key := range keys {
-		o := &t.origins[i]
-		o.n = int(int32(key))
-		w := math.Exp(math.Log(fade) * float64(len(t.usual)-2-o.n))
-		o.chance = float32(min(1, w*density))
-		o.weight = float32(w*(1+timeOfDayWeight*math.Cos(2*math.Pi*float64(t.table.from+o.n-served)/float64(perDay)))) / o.chance
+	t.origins = t.pool[:0]
+	var below float32
+	for tier, wanted := range [...]int{ordinaryOrigins, farOrigins, maxOrigins + 1} {
+		limit := float32(wanted) / float32(count)
+		for _, d := range t.draws[:count] {
+			if d.rank >= below && d.rank < limit {
+				t.origins = t.origins[:len(t.origins)+1]
+				t.origins[len(t.origins)-1].draw = d
+			}
+		}
+		if t.tiers[tier], below = len(t.origins), limit; len(t.origins) > 16*vectorBlock {
+			t.tiers[tier] -= len(t.origins) % vectorBlock
+		}
 	}
 }
 
@@ -112,27 +129,37 @@ func (t *trainer) replay(horizons []int) {
 		i := t.table.from + n
 		f.learn(i, z, &t.table.rows[n], n >= len(t.usual) || !measured(t.usual[n]))
 		if o := int(originAt[n]) - 1; o >= 0 {
-			at := &t.origins[o]
-			at.state = f.State
-			for k, h := range horizons {
-				if h = around(h, o); n+h < len(t.usual) {
-					at.moving[k] = f.moving(&f.State, i+h, &t.table.rows[n+h])
-				}
-			}
+			t.note(o, horizons)
 		}
 	}
-	for o := range t.origins {
-		at := &t.origins[o]
-		f.featuresOf(&at.features, &at.state)
-		for n, d := range at.features.drift {
-			t.column[candidates+2*n][o], t.column[candidates+2*n+1][o] = -d, d
+}
+
+// note records the fit's state as that of origin o, and fills the columns that no horizon changes.
+func (t *trainer) note(o int, horizons []int) {
+	f, at := t.f, &t.origins[o]
+	f.featuresOf(&at.features, &f.State)
+	for n, d := range &at.features.drift {
+		t.column[candidates+2*n][o], t.column[candidates+2*n+1][o] = -d, d
+	}
+	for c, j := range candidateLevels {
+		for n, level := range &f.State.Level[j] {
+			t.level[c*profiles+n][o] = level
 		}
 	}
-	for j := range levels {
-		for o := range t.origins {
-			for n, level := range &t.origins[o].state.Level[j] {
-				t.level[j*profiles+n][o] = level
-			}
+	for k, h := range horizons {
+		if n := at.n + around(h, o); n < len(t.usual) && o < t.originsFor(h, k == len(horizons)-1) {
+			at.moving[k] = f.moving(&f.State, t.table.from+n, &t.table.rows[n])
 		}
 	}
+}
+
+// originsFor returns how many of the origins try a forecast h steps ahead.
+func (t *trainer) originsFor(h int, ordinary bool) int {
+	switch {
+	case ordinary:
+		return t.tiers[0]
+	case time.Duration(h-1)*t.f.grid.step >= nearHorizon:
+		return t.tiers[1]
+	}
+	return t.tiers[2]
 }

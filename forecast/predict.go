@@ -47,19 +47,19 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		if f.idle(s, row, h, r.Ordinary) {
 			continue
 		}
-		z := lerp(near.at(&p, row), next.at(&p, row), share)
-		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(s, row, z, h), 0, highest)
-		f.risksOf(&x, s, row, z, h)
+		z := lerp(near.at(&d, &p, row), next.at(&d, &p, row), share)
+		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(&s.condition, row, z, h), 0, highest)
+		f.risksOf(&x, &d, row, z, h)
 		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
 		top := max(f.Ceiling, z) + headroom
 		if !r.Ordinary {
 			top = max(top, s.Z+headroom)
 		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
-		usual, ordinary := positive(row.Profile[f.Reference]+s.Level[slowest][f.Reference]), &f.knots[last].Spread
+		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread
 		fallen := s.Anomaly > fallenAnomaly && z < usual-f.Threshold && !r.Ordinary
 		if fallen {
-			f.risksOf(&x, s, row, usual, h)
+			f.risksOf(&x, &d, row, usual, h)
 		}
 		for q, at := range rungs {
 			v := z + lerp(sizeA*a.Spread.ratio(at), sizeB*b.Spread.ratio(at), share)
@@ -76,7 +76,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 // trace of load in a quantile would keep a replica awake all night.
 func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
 	p := &r.Profile
-	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pWeeks] == 0 && r.Scatter < 1e-6 && f.Days >= idleDays
+	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pLastAlike] == 0 && r.Scatter < 1e-6 && f.Days >= idleDays
 	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > idleCycle || f.cycles[1].at(int(s.Last)+h) > idleCycle {
 		return false
 	}
@@ -91,8 +91,8 @@ func (f *fit) expect(k *knot, s *state, i int) float32 {
 	f.featuresOf(&d, s)
 	f.profilesAt(&p, s, i, r)
 	m := mixOf(k, s, &d)
-	z := m.at(&p, r)
-	return z + k.Trust*f.anomalyCorrection(s, r, z, i-int(s.Last))
+	z := m.at(&d, &p, r)
+	return z + k.Trust*f.anomalyCorrection(&s.condition, r, z, i-int(s.Last))
 }
 
 // forecast fills dst, which is zero, from the final samples. Then it raises dst to what they
@@ -148,6 +148,5 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}
 	a := newSeasonalTable(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
-	a.daysOff = f.DaysOff
 	return f.tabulate(a, from, to), nil
 }

@@ -3,27 +3,26 @@ package forecast
 import (
 	"slices"
 	"time"
+
+	"github.com/viterin/vek/vek32"
 )
 
 // A profile is a guess at z for each step, made only from earlier days. A day's kind is
 // working day or day off.
 const (
-	pOwn           = iota // flat in the auto model; in the others, the model's own curve
-	pYesterday            // the newest earlier value at that time
-	pLastAlike            // the same, from a day of the same kind
-	pLastWeek             // the same, from the same weekday
-	pDays                 // trimmed mean of 14 days
-	pAlike                // trimmed mean of 6 days of the same kind
-	pWeeks                // trimmed mean of 4 weeks
-	pOther                // trimmed mean of 4 days of the other kind, for a day that is not what the calendar says
-	pDaysSmooth           // pDays, smoothed
-	pAlikeSmooth          // pAlike, smoothed
-	pWeeksSmooth          // pWeeks, smoothed
-	pRecentSmooth         // the mean of 3 days, smoothed
-	pWeeksSharp           // pWeeksSmooth with the fine detail of pDays
-	pAlikeSharp           // pAlikeSmooth with the fine detail of pDays
-	pWeeksAdjusted        // pWeeks, plus how the last days have differed from their own weeks
-	tabled                // the profiles above are in the table; the next move with each sample
+	pOwn          = iota // flat in the auto model; in the others, the model's own curve
+	pYesterday           // the newest earlier value at that time
+	pLastAlike           // the same, from a day of the same kind
+	pLastWeek            // the same, from the same weekday
+	pAlike               // trimmed mean of days of the same kind
+	pOther               // trimmed mean of days of the other kind, for a day that is not what the calendar says
+	pAlikeSmooth         // pAlike, smoothed
+	pAlikeSharp          // pAlikeSmooth, with the fine detail that days of all kinds share
+	pRecentSmooth        // the mean of the last few days, smoothed
+	pWeeksSmooth         // trimmed mean of earlier weeks, smoothed
+	pWeeksSharp          // pWeeksSmooth, with the same fine detail
+	pWeeks               // the mean of earlier weeks as it is, plus how the last days have differed from their own weeks
+	tabled               // the profiles above are in the table; the next move with each sample
 
 	pCycle    = tabled     // a smooth profile with a short cycle on top; or the Holt-Winters forecast
 	pOddCycle = tabled + 1 // a profile with a cycle that is out of step with the day
@@ -99,8 +98,8 @@ func gather(buf []float32, days [][]float32, slot int) []float32 {
 
 // columns are the parts of rows, by cell, before they are smoothed.
 type columns struct {
-	profile       [tabled][]float32
-	scatter, high []float32
+	profile                         [tabled][]float32
+	days, adjustment, scatter, high []float32 // days is the trimmed mean of days of all kinds
 }
 
 // tabulate returns the rows of steps [from, to), but for pOwn and Naive.
@@ -110,16 +109,11 @@ func (a *seasonalTable) tabulate(from, to int) table {
 	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
 
 	p, radius := &c.profile, max(1, a.slotsIn(profileRadius))
-	p[pDaysSmooth] = smooth(p[pDays], radius)
-	p[pAlikeSmooth] = smooth(p[pAlike], radius)
-	p[pWeeksSmooth] = smooth(p[pWeeks], radius)
+	p[pAlikeSmooth], p[pWeeksSmooth] = smooth(p[pAlike], radius), smooth(p[pWeeks], radius)
 	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(recentRadius))
-	p[pWeeksAdjusted] = smooth(p[pWeeksAdjusted], a.slotsIn(profileRadius))
-	for n, days := range p[pDays] {
-		detail := days - p[pDaysSmooth][n]
-		p[pWeeksSharp][n], p[pAlikeSharp][n] = p[pWeeksSmooth][n]+detail, p[pAlikeSmooth][n]+detail
-		p[pWeeksAdjusted][n] += p[pWeeks][n]
-	}
+	detail := vek32.Sub(c.days, smooth(c.days, radius))
+	p[pAlikeSharp], p[pWeeksSharp] = vek32.Add(p[pAlikeSmooth], detail), vek32.Add(p[pWeeksSmooth], detail)
+	vek32.Add_Inplace(p[pWeeks], smooth(c.adjustment, a.slotsIn(profileRadius)))
 	c.scatter = smooth(c.scatter, a.slotsIn(scatterRadius))
 
 	t := table{from: from, rows: make([]row, to-from)}
@@ -148,9 +142,13 @@ func (a *seasonalTable) tabulate(from, to int) table {
 
 // summarize returns the unsmoothed profiles of cells [first, last).
 func (a *seasonalTable) summarize(first, last int) *columns {
-	c := &columns{scatter: make([]float32, last-first), high: make([]float32, last-first)}
-	for k := range c.profile {
-		c.profile[k] = make([]float32, last-first)
+	c := new(columns)
+	p := &c.profile
+	for _, column := range []*[]float32{
+		&p[pOwn], &p[pRecentSmooth], &p[pYesterday], &p[pLastAlike], &p[pLastWeek], &p[pAlike], &p[pOther], &p[pWeeks],
+		&c.days, &c.adjustment, &c.scatter, &c.high,
+	} {
+		*column = make([]float32, last-first)
 	}
 	// Where no earlier day has a value, as on the first, a blur of all days stands in.
 	fallback := smooth(a.meanDay(), max(1, a.slotsIn(fallbackRadius)))
@@ -163,14 +161,14 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 			same := gather(buf[:], from.weeks, slot)
 			if len(same) > 0 {
 				lastWeek = same[0]
-				weeks = trimmedMean(same)
+				weeks, _ = trimmedMean(same)
 			}
 			if n := d*a.slots + slot - first; n >= 0 {
 				c.summarizeDays(n, &from, slot, fallback[slot])
 				if len(same) > 0 {
-					c.profile[pLastWeek][n], c.profile[pWeeks][n] = lastWeek, weeks
+					p[pLastWeek][n], p[pWeeks][n] = lastWeek, weeks
 					if !a.holiday[d] {
-						c.profile[pWeeksAdjusted][n] = adjustment[slot]
+						c.adjustment[n] = adjustment[slot]
 					}
 				}
 			}
@@ -192,16 +190,16 @@ func (c *columns) summarizeDays(n int, from *sources, slot int, fallback float32
 	}
 	p[pYesterday][n] = days[0]
 	p[pRecentSmooth][n] = mean(days[:min(profileRecent, len(days))])
-	p[pDays][n] = trimmedMean(days)
-	c.high[n] = days[len(days)-1-len(days)/highOneIn]
+	c.days[n], c.high[n] = trimmedMean(days)
 
-	p[pLastAlike][n], p[pAlike][n], p[pOther][n] = p[pYesterday][n], p[pDays][n], p[pDays][n]
+	p[pLastAlike][n], p[pAlike][n], p[pOther][n] = p[pYesterday][n], c.days[n], c.days[n]
 	if alike := gather(buf[1][:profileLikeDays], from.alike, slot); len(alike) > 0 {
 		p[pLastAlike][n] = alike[0]
-		p[pAlike][n], days = trimmedMean(alike), alike
+		p[pAlike][n], _ = trimmedMean(alike)
+		days = alike
 	}
 	if other := gather(buf[2][:profileOtherDays], from.other, slot); len(other) > 0 {
-		p[pOther][n] = trimmedMean(other)
+		p[pOther][n], _ = trimmedMean(other)
 	}
 	var scatter float32
 	for _, v := range days {

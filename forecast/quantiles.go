@@ -22,39 +22,36 @@ const (
 	rChange
 	rOffset // how far the load is from the usual
 	rFall   // how far the forecast is below the last sample
-	rRise   // and, within hours, above it
 	rRamp   // how steep the profile is, within hours: a ramp may come early
-	rPeakHours
-	rPeakDay
+	rPeak   // how far a recent high stands above the forecast
 	risks
 )
 
-// risksOf sets x to the risks of the forecast z, h steps after state s.
-func (f *fit) risksOf(x *[risks]float32, s *state, r *row, z float32, h int) {
-	p, level := &r.Profile, s.Level[slowest][f.Reference]
+// risksOf sets x to the risks of the forecast z, h steps after the state with features s.
+func (f *fit) risksOf(x *[risks]float32, s *features, r *row, z float32, h int) {
+	p, level := &r.Profile, s.settled
 	share := z / (z + 1)
 	x[rAlways] = fixedRisk
 	x[rVolatilityDay] = s.Volatility[2]
 	x[rScatter] = r.Scatter
-	x[rHigh] = positive(r.High + s.Level[slowest][pDays] - z)
-	x[rDisagreement] = positive(max(p[pWeeks], p[pAlike], p[pYesterday], p[pLastWeek]) - p[f.Reference])
+	x[rHigh] = positive(r.High + level - z)
+	x[rDisagreement] = positive(greater(greater(p[pWeeks], p[pAlike]), greater(p[pYesterday], p[pLastWeek])) - p[f.Reference])
 	x[rLoad] = fixedRisk * share
 	x[rCount] = fixedRisk * (1 - share) * (1 - share)
 	x[rLow] = positive(p[f.Reference] + level - z)
 	x[rVolatilityNow] = s.Volatility[0]
 	x[rVolatilityHours] = s.Volatility[1]
 	x[rChange] = abs(s.Change)
-	x[rOffset] = abs(s.Level[1][f.Reference] - level)
+	x[rOffset] = abs(s.quickOffset)
 	x[rFall] = positive(s.Z - z)
-	x[rPeakHours] = positive(s.Peak[0] - z)
-	x[rPeakDay] = positive(s.Peak[1] - z)
-	x[rRise], x[rRamp] = 0, 0
+	x[rPeak] = positive(s.Peak - z)
+	x[rRamp] = 0
 	if h < f.rates.soon {
-		x[rRise], x[rRamp] = positive(z-s.Z), abs(r.Slope)
+		x[rRamp] = abs(r.Slope)
 	}
 	if s.Anomaly > 0 { // the longer a change has lasted, the less the way back is a risk
 		doubt := 1 - s.Anomaly*s.Age/(s.Age+float32(h))
-		for _, k := range [...]int{rHigh, rLow, rOffset, rPeakHours, rPeakDay} {
+		for _, k := range [...]int{rHigh, rLow, rOffset, rPeak} {
 			x[k] *= doubt
 		}
 	}

@@ -9,7 +9,7 @@ type unit float64
 
 // unitOf returns the unit for values. A glitch does not move it: the top percent is capped.
 func unitOf(values []float64) unit {
-	positive := sample(values, 1000, func(v float64) bool { return v > 0 })
+	positive := sample(values, 500, func(v float64) bool { return v > 0 })
 	if len(positive) == 0 {
 		return 0
 	}

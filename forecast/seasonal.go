@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/viterin/vek/vek32"
+
 	"github.com/floorcast/floorcast/forecast/calendar"
 )
 
@@ -184,10 +186,8 @@ func secondExtremes(days [][]float32, slot int) (lo, hi float32, n int) {
 
 // noise returns the median difference between a cell and the same time a day before.
 func (a *seasonalTable) noise() float32 {
-	diffs := make([]float32, len(a.z)-a.slots)
-	for i := range diffs {
-		diffs[i] = abs(a.z[i+a.slots] - a.z[i])
-	}
+	diffs := vek32.Sub(a.z[a.slots:], a.z[:len(a.z)-a.slots])
+	vek32.Abs_Inplace(diffs)
 	if diffs = sample(diffs, 300, measured); len(diffs) > 0 {
 		return diffs[len(diffs)/2]
 	}

@@ -105,7 +105,7 @@ func (f *fit) notePending(i int) {
 // startRecord scores the forecasts that were tried in training for knot k, whose errors are e.
 func (t *trainer) startRecord(k int, e []float32) {
 	f, rec := t.f, &t.f.Record
-	recent := sample(t.usual[max(0, len(t.usual)-f.grid.steps(3*day)):], 1500, measured)
+	recent := sample(t.usual[max(0, len(t.usual)-f.grid.steps(3*day)):], 500, measured)
 	rec.Knot = int32(k)
 	rec.Steady, rec.SteadyHigh = roundLoad(f.Unit.load(recent[len(recent)/2])), roundLoad(f.Unit.load(recent[len(recent)*98/100]))
 	oldest := len(t.usual) - f.grid.steps(4*skillHalfLife)

@@ -5,12 +5,18 @@ import (
 	"math"
 	"slices"
 
+	"github.com/viterin/vek/vek32"
 	"gonum.org/v1/gonum/blas/gonum"
 )
 
 var blas gonum.Implementation
 
-func dot(x, y []float32) float32 { return blas.Sdot(len(x), x, 1, y, 1) }
+func dot(x, y []float32) float32 {
+	if len(x) == 0 {
+		return 0
+	}
+	return vek32.Dot(x, y)
+}
 
 // axpy adds a×x to y.
 func axpy(a float32, x, y []float32) { blas.Saxpy(len(x), a, x, 1, y, 1) }
@@ -33,8 +39,9 @@ type problem struct {
 // A solver takes rounds of reweighted least squares. Each round is solved only over the columns
 // in use and the few that promise most, so the cost hardly grows with the number of columns.
 type solver struct {
-	buffers      [3][maxOrigins]float32
-	gram, factor [maxInUse][maxInUse]float64
+	buffers          [3][maxOrigins]float32
+	gram, factor     [maxInUse][maxInUse]float64
+	inverse, forward [maxInUse]float64 // of the factor's diagonal; the factor's inverse times a
 	problem
 	residual, reweighted, scaled []float32
 }
@@ -67,27 +74,23 @@ func (s *solver) combine(residual, w []float32) {
 // reweight sets the sample weights under which squared error stands in for the pinball loss.
 // It reports false if the residual is too small to improve on.
 func (s *solver) reweight() bool {
-	var loss, total float32
-	for i, r := range s.residual {
-		loss, total = loss+s.weight[i]*abs(r), total+s.weight[i]
-	}
+	size := vek32.Abs_Into(s.scaled, s.residual)
+	loss, total := dot(s.weight, size), vek32.Sum(s.weight)
 	if loss <= 1e-6*total {
 		return false
 	}
-	soft := s.soft * loss / total
-	side := [2]float32{s.quantile, 1 - s.quantile}
-	for i, r := range s.residual {
-		s.reweighted[i] = s.weight[i] * side[math.Float32bits(r)>>31] / (abs(r) + soft)
+	vek32.AddNumber_Inplace(size, s.soft*loss/total)
+	vek32.Div_Into(s.reweighted, s.weight, size)
+	if s.quantile != 0.5 {
+		side := [2]float32{s.quantile, 1 - s.quantile}
+		for i, r := range s.residual {
+			s.reweighted[i] *= side[math.Float32bits(r)>>31]
+		}
 	}
 	return true
 }
 
-func (s *solver) scale(column []float32) {
-	scaled, reweighted := s.scaled[:len(column)], s.reweighted[:len(column)]
-	for i, v := range column {
-		scaled[i] = v * reweighted[i]
-	}
-}
+func (s *solver) scale(column []float32) { vek32.Mul_Into(s.scaled, column, s.reweighted) }
 
 // choose returns the columns in use, and those toward which a step would lower the loss most.
 func (s *solver) choose(w []float32) []int {
@@ -169,39 +172,42 @@ func (s *solver) leastSquares(w []float32, chosen []int) {
 // unbounded solves Gx = a over the free columns by Cholesky's method, and scales x to aᵀx = 1.
 // The factor's rows before `from` are still those of the last call.
 func (s *solver) unbounded(free, chosen []int, from int) (x [maxInUse]float64, ok bool) {
-	l := &s.factor
-	for i, gi := range free {
-		for j := 0; j <= i && i >= from; j++ {
-			sum, other := s.gram[gi][free[j]], l[j][:j]
-			for k, v := range l[i][:j] {
+	for i := from; i < len(free); i++ {
+		row, gram := s.factor[i][:i], &s.gram[free[i]]
+		diagonal, forward := gram[free[i]], 0.0
+		if chosen[free[i]] < s.shared {
+			forward = 1
+		}
+		for j := range row {
+			sum, other := gram[free[j]], s.factor[j][:j]
+			for k, v := range row[:j] {
 				sum -= v * other[k]
 			}
-			if j < i {
-				l[i][j] = sum / l[j][j]
-			} else if l[i][i] = math.Sqrt(sum); !(sum > 0) {
-				return x, false
-			}
+			row[j] = sum * s.inverse[j]
+			diagonal, forward = diagonal-row[j]*row[j], forward-row[j]*s.forward[j]
 		}
-		if chosen[gi] < s.shared {
-			x[i] = 1
+		if !(diagonal > 0) {
+			return x, false
 		}
-		for k := range i {
-			x[i] -= l[i][k] * x[k]
-		}
-		x[i] /= l[i][i]
+		s.inverse[i] = 1 / math.Sqrt(diagonal)
+		s.forward[i] = forward * s.inverse[i]
 	}
-	var total float64
-	for i, gi := range slices.Backward(free) {
-		for k := i + 1; k < len(free); k++ {
-			x[i] -= l[k][i] * x[k]
-		}
-		x[i] /= l[i][i]
-		if chosen[gi] < s.shared {
-			total += x[i]
-		}
+	var total float64 // aᵀx, which is the square of the forward solution
+	for _, v := range s.forward[:len(free)] {
+		total += v * v
+	}
+	if total == 0 {
+		return x, false
 	}
 	for i := range free {
-		x[i] /= total
+		x[i] = s.forward[i] / total
 	}
-	return x, total > 0
+	for i := len(free) - 1; i >= 0; i-- {
+		v := x[i] * s.inverse[i]
+		x[i] = v
+		for k, l := range s.factor[i][:i] {
+			x[k] -= l * v
+		}
+	}
+	return x, true
 }

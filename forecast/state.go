@@ -15,23 +15,30 @@ const (
 // A state is what the samples so far say beyond the profiles. Copying it copies all of it.
 // Residuals are those of the fit's reference profile.
 type state struct {
-	Last      int64   // the newest measured step
-	Z         float32 // its sample
+	Last      int64 // the newest measured step
 	Level     [levels][profiles]float32
 	Loss      [len(expertWeights)][profiles]float32 // recent error of each profile
 	LevelLoss [levels]float32                       // recent error of each level of the reference
-	Lag       [2][2]float32                         // mean residual×slope and slope², over an hour and a day
+	Lag       [2]float32                            // mean residual×slope and slope²
 
-	Change     float32    // of the residual, at the last sample
+	Deviation float32    // mean size of the residual
+	Momentum  [2]float32 // mean change×the change before, and change²
+	condition
+
+	Trend trendState // of Holt-Winters
+}
+
+// A condition is the part of a state that a forecast reads as it is.
+type condition struct {
+	Z          float32    // the last sample
+	Scatter    float32    // of its row
+	Change     float32    // of the residual, at that sample
 	Volatility [3]float32 // mean size of such changes: over minutes, hours and a day
-	Deviation  float32    // mean size of the residual
-	Peak       [2]float32 // a high z of late, sinking in hours and in a day
+	Peak       float32    // a high z of late
 
 	Recent  float32 // the residual over the last minutes
 	Anomaly float32 // 0 to 1: how sure it is that the load has left its usual range
 	Age     float32 // of the anomaly, in steps
-
-	Trend trendState // of Holt-Winters
 }
 
 // rates are the constants of the state's recursions at one step size.
@@ -40,8 +47,10 @@ type rates struct {
 	quick      int // the levels before this one also follow events and holidays
 	soon       int // nearTerm, in steps
 	experts    [len(expertWeights)]float32
+	momentum   float32
 	levelLoss  float32
-	lag, peak  [2]float32
+	lag        float32
+	peak       float32
 	volatility [3]float32
 	recent     float32
 	rise, fall float32 // of Anomaly, each step
@@ -50,9 +59,10 @@ type rates struct {
 func ratesFor(step time.Duration) rates {
 	in := func(d time.Duration) float64 { return float64(d) / float64(step) }
 	r := rates{
+		momentum:  rate(momentumSteps),
 		levelLoss: rate(max(levelLossSteps, in(levelLossHalfLife))),
-		lag:       [2]float32{rate(in(quickLagHalfLife)), rate(in(slowLagHalfLife))},
-		peak:      [2]float32{rate(in(quickPeakHalfLife)), rate(in(slowPeakHalfLife))},
+		lag:       rate(in(lagHalfLife)),
+		peak:      rate(in(peakHalfLife)),
 		volatility: [3]float32{
 			rate(max(quickVolatilitySteps, in(quickVolatilityHalfLife))),
 			rate(max(hoursVolatilitySteps, in(hoursVolatilityHalfLife))),
@@ -72,7 +82,7 @@ func ratesFor(step time.Duration) rates {
 		}
 	}
 	for j, experts := range expertWeights {
-		r.experts[j] = rate(in(experts.halfLife))
+		r.experts[j] = rate(max(1, in(experts.halfLife)))
 	}
 	return r
 }
@@ -83,7 +93,7 @@ func (s *state) size() float32 { return s.Deviation + minSize }
 // moving returns the two profiles that are not in the table, at step i, whose row is r.
 func (f *fit) moving(s *state, i int, r *row) [2]float32 {
 	if f.holtWinters != nil {
-		return [2]float32{f.holtWinters.forecast(&s.Trend, i-int(s.Last), r.Phase), r.Profile[pDays]}
+		return [2]float32{f.holtWinters.forecast(&s.Trend, i-int(s.Last), r.Phase), r.Profile[pAlike]}
 	}
 	return [2]float32{r.Profile[f.cycles[0].Base] + f.cycles[0].at(i), r.Profile[f.cycles[1].Base] + f.cycles[1].at(i)}
 }
@@ -122,7 +132,10 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 		residuals[n] = z - p
 	}
 	residual := residuals[f.Reference]
+	before := s.Change
 	s.Change = residual - s.Level[0][f.Reference]
+	s.Momentum[0] += f.rates.momentum * (s.Change*before - s.Momentum[0])
+	s.Momentum[1] += f.rates.momentum * (s.Change*s.Change - s.Momentum[1])
 	f.trackAnomaly(s, residual)
 	if z > 0 || s.Anomaly == 0 { // an outage says nothing about the profiles
 		f.scoreExperts(s, &residuals)
@@ -130,11 +143,9 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	f.moveLevels(s, &residuals, usual)
 
 	k, size := &f.rates, s.size()
-	for j, a := range k.lag {
-		a *= 1 - s.Anomaly
-		s.Lag[j][0] += a * (clamp(residual-s.Level[3+j][f.Reference], -lagLimit*size, lagLimit*size)*r.Slope - s.Lag[j][0])
-		s.Lag[j][1] += a * (r.Slope*r.Slope - s.Lag[j][1])
-	}
+	a := k.lag * (1 - s.Anomaly)
+	s.Lag[0] += a * (clamp(residual-s.Level[slowest-1][f.Reference], -lagLimit*size, lagLimit*size)*r.Slope - s.Lag[0])
+	s.Lag[1] += a * (r.Slope*r.Slope - s.Lag[1])
 	change := clamp(abs(s.Change), 0, volatilityLimit*s.Volatility[2]+volatilityMargin)
 	for j, a := range k.volatility {
 		s.Volatility[j] += a * (change - s.Volatility[j])
@@ -142,14 +153,13 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	if usual {
 		s.Deviation += k.volatility[2] * (1 - anomalyDamping*s.Anomaly) * (clamp(abs(residual-s.Level[slowest-1][f.Reference]), 0, deviationLimit*size) - s.Deviation)
 		high := clamp(z, 0, f.Ceiling)
-		for j, a := range k.peak {
-			if high > s.Peak[j] {
-				a = clamp(peakRise*a, 0, 1)
-			}
-			s.Peak[j] += a * (high - s.Peak[j])
+		a := k.peak
+		if high > s.Peak {
+			a = clamp(peakRise*a, 0, 1)
 		}
+		s.Peak += a * (high - s.Peak)
 	}
-	s.Last, s.Z = int64(i), z
+	s.Last, s.Z, s.Scatter = int64(i), z, r.Scatter
 }
 
 // moveLevels moves each level toward its residual. One wild sample moves a level no further

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -231,4 +232,16 @@ func TestBadRequestsAreRefused(t *testing.T) {
 		assert.ErrorContains(t, tracker.Forecast(new(forecast.Forecast), r), want)
 	}
 	assert.ErrorContains(t, tracker.Observe(series.Series{Start: load.End(), Step: time.Minute, Values: []float64{1}}), "a step of 1m")
+}
+
+// The first release saved testdata/tracker-v3.bin, from a fit on this load.
+func TestATrackerSavedByAnEarlierReleaseIsRebuilt(t *testing.T) {
+	load := series.Series{Start: monday, Step: 6 * time.Hour, Values: slices.Repeat([]float64{20, 150, 400, 90}, 14)}
+	saved, err := os.ReadFile("testdata/tracker-v3.bin")
+	require.NoError(t, err)
+	tracker, err := forecast.NewTracker(forecast.Options{Step: load.Step}, historyOf(load))
+	require.NoError(t, err)
+	require.ErrorContains(t, tracker.UnmarshalBinary(saved), "has version 3")
+	require.NoError(t, tracker.Observe(series.Series{Start: load.End()}))
+	assert.Equal(t, load.Values[:4], ahead(t, tracker, day).Values[p50])
 }

@@ -3,7 +3,8 @@ package forecast
 import (
 	"math"
 	"slices"
-	"time"
+
+	"github.com/viterin/vek/vek32"
 )
 
 // A trainer fits the knots one after the other, on forecasts tried from origins in the past.
@@ -12,6 +13,7 @@ type trainer struct {
 	*workspace
 	f       *fit
 	origins []origin
+	tiers   [3]int // where each tier of the origins ends
 
 	// These describe the knot that is being fitted.
 	horizon  int
@@ -23,12 +25,12 @@ type trainer struct {
 
 // train sets the knots of f, and leaves its state at the end of p.
 func (f *fit) train(p *past) {
-	f.chooseReference(p)
-	if f.opts.Model == Auto {
-		f.findCycles(p.usual, p.table)
-	}
 	t := &trainer{past: p, f: f, workspace: workspaces.Get().(*workspace)}
 	defer workspaces.Put(t.workspace)
+	f.chooseReference(p)
+	if f.opts.Model == Auto {
+		f.findCycles(&t.ffts, p.usual, p.table)
+	}
 	hs := horizons(f.grid)
 	t.drawOrigins()
 	t.replay(hs)
@@ -57,7 +59,7 @@ func (f *fit) train(p *past) {
 
 // chooseReference picks the steady profile that fits best alone, and sizes its usual residual.
 func (f *fit) chooseReference(p *past) {
-	choices := [...]int32{pAlike, pDays, pWeeks, pAlikeSmooth, pDaysSmooth, pWeeksSmooth, pWeeksSharp, pAlikeSharp, pOwn}
+	choices := [...]int32{pAlike, pAlikeSmooth, pWeeksSmooth, pWeeksSharp, pAlikeSharp, pOwn}
 	slow := rate(float64(f.grid.steps(day)))
 	var level, loss [len(choices)]float32
 	for n, z := range p.usual {
@@ -91,18 +93,12 @@ func (f *fit) chooseReference(p *past) {
 	f.Threshold = thresholdMedians*deviations[len(deviations)/2] + thresholdMargin
 	f.State.Deviation = loss[best] / count
 	f.State.Volatility = [3]float32{change / count, change / count, change / count}
-	f.State.Peak = [2]float32{f.Flat, f.Flat}
+	f.State.Peak = f.Flat
 }
 
 // setHorizon points the origins at their targets for knot k, and fills the columns.
 func (t *trainer) setHorizon(k, h int, ordinary bool) {
-	f, count := t.f, len(t.origins)
-	switch {
-	case ordinary:
-		count = min(count, ordinaryOrigins)
-	case h > f.grid.steps(time.Hour):
-		count = min(count, farOrigins)
-	}
+	f, count := t.f, t.originsFor(h, ordinary)
 	t.horizon, t.ordinary, t.targets, t.weight = h, ordinary, 0, t.weights[:count]
 	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
 	served := t.table.at(min(t.table.end()-1, int(f.At)+h+f.grid.steps(RefitPeriod/2)))
@@ -115,7 +111,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 			for c := firstBare; c < candidates; c++ {
 				t.column[c][o] = 0
 			}
-			t.column[firstLag][o], t.column[firstLag+1][o] = 0, 0
+			t.column[lagTerm][o], t.column[scatterTerm][o] = 0, 0
 			continue
 		}
 		z, r := t.usual[n], &t.table.rows[n]
@@ -124,11 +120,9 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 			t.column[firstBare+c][o] = z - v
 		}
 		for j := range expertWeights {
-			t.column[firstExperts+j][o] = z - from.features.experts[j].at(&p, r)
+			t.column[firstExperts+j][o] = z - from.features.experts[j].at(&p)
 		}
-		for j, lag := range from.features.lag {
-			t.column[firstLag+j][o] = -lag * r.Slope
-		}
+		t.column[lagTerm][o], t.column[scatterTerm][o] = -from.features.lag*r.Slope, -from.features.rescaled(r)
 		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
@@ -139,8 +133,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 	}
 	for c := range firstBare {
 		if t.usable(c) {
-			copy(t.column[c][:count], t.column[firstBare+c%profiles][:count])
-			axpy(-1, t.level[c][:count], t.column[c][:count])
+			vek32.Sub_Into(t.column[c][:count], t.column[firstBare+c%profiles][:count], t.level[c][:count])
 		}
 	}
 }
@@ -151,8 +144,8 @@ func (t *trainer) usable(c int) bool {
 	case t.f.opts.Model != Auto:
 		return c >= firstBare && c < firstExperts
 	case t.ordinary:
-		return c >= slowest*profiles && c < firstExperts && c%profiles != pOther
-	case c >= candidates && c < firstLag:
+		return c >= firstBare-profiles && c < firstExperts && c%profiles != pOther
+	case c >= candidates && c < lagTerm:
 		return t.horizon <= t.f.grid.steps(driftHorizon)
 	}
 	return c >= firstExperts || c%profiles != pOther
@@ -223,11 +216,12 @@ func (t *trainer) fitWeights(learned *[terms]float32) (w [terms]float32) {
 // generalWeights returns weights that suit load in general: recent days of the same kind, with
 // the levels whose memory is about as long as the horizon.
 func (t *trainer) generalWeights() (w [terms]float32) {
-	j := slices.IndexFunc(t.f.rates.level[:], func(a float32) bool { return a*float32(t.horizon) <= 2 })
-	if j < 0 || t.ordinary {
-		j = slowest
+	last := len(candidateLevels) - 1
+	first := slices.IndexFunc(candidateLevels[:], func(j int) bool { return t.f.rates.level[j]*float32(t.horizon) <= 2 })
+	if first < 0 || t.ordinary {
+		first = last
 	}
-	for _, j := range []int{j, min(j+1, slowest)} {
+	for _, j := range []int{first, min(first+1, last)} {
 		w[j*profiles+pAlike] += generalSharp
 		w[j*profiles+pAlikeSmooth] += generalSmooth
 	}
@@ -242,13 +236,13 @@ func (t *trainer) fitTrust(e []float32) float32 {
 	var gain, square, anomalous float32
 	for o, miss := range e {
 		from, n := &t.origins[o], int(t.target[o])
-		if t.weight[o] == 0 || from.state.Anomaly == 0 {
+		if t.weight[o] == 0 || from.features.Anomaly == 0 {
 			continue
 		}
-		pull := t.f.anomalyCorrection(&from.state, &t.table.rows[n], t.usual[n]-miss, n-from.n)
+		pull := t.f.anomalyCorrection(&from.features.condition, &t.table.rows[n], t.usual[n]-miss, n-from.n)
 		w := t.weight[o] / (abs(miss) + abs(miss-pull) + 1e-6)
 		pulls[o], gain, square = pull, gain+w*pull*miss, square+w*pull*pull
-		anomalous += from.state.Anomaly * from.state.Anomaly
+		anomalous += from.features.Anomaly * from.features.Anomaly
 	}
 	trust := float32(1)
 	if square > 0 {
@@ -267,7 +261,7 @@ func (t *trainer) fillRisks(e []float32) {
 			n := t.target[o]
 			z := positive(t.usual[n] - miss)
 			e[o] = t.usual[n] - z
-			t.f.risksOf(&x, &t.origins[o].state, &t.table.rows[n], z, int(n)-t.origins[o].n)
+			t.f.risksOf(&x, &t.origins[o].features, &t.table.rows[n], z, int(n)-t.origins[o].n)
 		}
 		for k, v := range &x {
 			t.risk[k][o] = -v

@@ -26,7 +26,7 @@ func TestARememberedSurgeIsProvidedForAndExplained(t *testing.T) {
 	ds := newReplay(t, everyFifthDay(4000), 0.01).run(3 * time.Hour)
 	assert.Less(t, ds[10].Floor, 25)
 	for _, d := range ds[11:18] {
-		assert.InDelta(t, 62, d.Floor, 3, d.Explain())
+		assert.InDelta(t, 63, d.Floor, 4, d.Explain()) // once it runs, the live bad case adds a few
 	}
 	assert.Equal(t, schedule.ReasonSurge, ds[11].Cause().Kind)
 	assert.Contains(t, ds[11].Summary(), "should surge at Mon 2 Mar 13:00 UTC")
