@@ -24,17 +24,20 @@ type fileInput struct {
 }
 
 // readingFlags mean something only with a file.
-var readingFlags = []string{"file-timezone", "date-order", "decimal", "repeats", "encoding"}
+var readingFlags = []string{"file-timezone", "date-order", "decimal", "repeats", "encoding", "time-column", "value-column", "label-column"}
 
 func (in *fileInput) bind(cmd *cobra.Command, timezoneUsage string) {
 	f := cmd.Flags()
 	f.StringVar(&in.csv, "csv", "", "read history from this CSV `file` (- is standard input)")
-	f.StringVar(&in.json, "json", "", "read history from this `file`, a reply of Prometheus, InfluxQL or the AWS CLI (- is standard input)")
+	f.StringVar(&in.json, "json", "", "read history from this `file`, a reply of Prometheus, InfluxQL, Datadog, Azure Monitor or the AWS CLI (- is standard input)")
 	f.StringVar(&in.timezone, "timezone", "", timezoneUsage+" (default UTC)")
 	f.StringVar(&in.fileZone, "file-timezone", "", "the `zone` of times in the file that name none (default: --timezone)")
 	f.StringVar((*string)(&in.options.DateOrder), "date-order", "", "the `order` in a date such as 03/04/2026: dmy, mdy or ymd")
 	f.StringVar((*string)(&in.options.Decimal), "decimal", "", "the file's decimal `mark`: point or comma")
 	f.StringVar((*string)(&in.options.Repeats), "repeats", "", "merge different values for one time by this `rule`: mean, sum or last")
+	f.StringVar(&in.options.TimeColumn, "time-column", "", "the `column` of times, by its name or its number from 1")
+	f.StringArrayVar(&in.options.ValueColumns, "value-column", nil, "a `column` of load (may be repeated)")
+	f.StringArrayVar(&in.options.LabelColumns, "label-column", nil, "a `column` that tells series apart, or none (may be repeated)")
 	f.StringVar(&in.encoding, "encoding", "", "the file's character `set`, such as windows-1252 (default: UTF-8, or by its byte-order mark)")
 }
 

@@ -31,16 +31,6 @@ type track struct {
 	queryStart, queryStop int64 // the range of the Flux query; 0 elsewhere
 }
 
-// turned reports whether the newest point repeats a time or reverses the direction of time.
-func (t *track) turned() bool {
-	n := len(t.points)
-	if n < 2 {
-		return false
-	}
-	last := t.points[n-1].at - t.points[n-2].at
-	return last == 0 || (last > 0) != (t.points[1].at > t.points[0].at)
-}
-
 // A collection gathers the samples of a file, whatever its form, and makes series of them.
 type collection struct {
 	position    string // what the number of a point counts: "line" or "sample"

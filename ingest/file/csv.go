@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -9,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
 // A tableReader reads the rows of a table into a collection.
@@ -17,8 +17,8 @@ type tableReader struct {
 	shape
 	*collection
 	text       []byte
-	spareNames bool                 // the spare columns are needed to tell the series apart
-	groups     map[string]*rowGroup // by the cells that name them
+	options    Options
+	groups     map[string][]*track // by the cells that name them; a track for each column of values
 	key        []byte
 	lastCell   string // long tables give one time to many rows
 	lastStamp  stamp
@@ -26,31 +26,31 @@ type tableReader struct {
 	footerLine int
 }
 
-// A rowGroup is the rows that share their labels.
-type rowGroup struct {
-	tracks []*track // one for each column of values
-	spare  string   // the spare cells of its latest row
-}
-
 func readCSV(text []byte, o Options) (*collection, error) {
-	s, err := findShape(text)
+	s, err := findShape(text, o)
 	if err != nil {
 		return nil, err
 	}
-	if s.utc {
-		o.Location = time.UTC
+	o, note, err := s.followHeader(o)
+	if err != nil {
+		return nil, err
 	}
-	// At most three assumptions can fail: the date order, the decimal mark and the spare columns.
-	for spareNames := false; ; {
-		r := &tableReader{shape: s, collection: newCollection(o, "line"), text: text, spareNames: spareNames, groups: map[string]*rowGroup{}}
+	if err := s.settleLabels(text, o); err != nil {
+		return nil, err
+	}
+	// At most two assumptions can fail: the date order and the decimal mark.
+	for {
+		r := &tableReader{shape: s, collection: newCollection(o, "line"), text: text, options: o, groups: map[string][]*track{}}
 		r.times.serial = s.serial
+		if note != "" {
+			r.notef("%s", note)
+		}
 		switch err := r.readRows(); {
 		case err == nil:
 			return r.collection, r.finish()
 		case !errors.Is(err, errReread):
 			return nil, err
 		}
-		spareNames = r.spareNames
 		if r.times.order.settled {
 			o.DateOrder = r.times.order.value
 		}
@@ -86,10 +86,7 @@ func (r *tableReader) readRows() error {
 
 // readRow takes one row, which is the first of rest.
 func (r *tableReader) readRow(line int, row []string, rest []byte) error {
-	cell := cellAt(row, r.time)
-	if r.clock >= 0 && cell != "" {
-		cell += " " + cellAt(row, r.clock)
-	}
+	cell := r.timeIn(row)
 	if cell != r.lastCell || cell == "" {
 		at, err := r.times.read(line, cell)
 		if errors.Is(err, errNoTime) {
@@ -109,25 +106,12 @@ func (r *tableReader) readRow(line int, row []string, rest []byte) error {
 	if err != nil {
 		return err
 	}
-	for i, t := range g.tracks {
+	for i, t := range g {
 		if err := r.add(t, line, r.lastStamp, cellAt(row, r.values[i])); err != nil {
 			return err
 		}
 	}
-	if len(r.spare) > 0 && !r.spareNames {
-		spare := strings.Join(pick(row, r.spare), "\x00")
-		if spare != g.spare && g.tracks[0].turned() && !r.isPlain() {
-			r.spareNames = true
-			return errReread
-		}
-		g.spare = spare
-	}
 	return nil
-}
-
-// isPlain reports whether a column is called series, which alone names the series then.
-func (r *tableReader) isPlain() bool {
-	return slices.ContainsFunc(r.labels, func(i int) bool { return strings.EqualFold(cellAt(r.header, i), "series") })
 }
 
 // readOther takes a row with no time: padding, a comment, a further header, or a footer.
@@ -143,7 +127,7 @@ func (r *tableReader) readOther(line int, row []string, timeCell string, rest []
 	case cellAt(row, 1) == "error" && cellAt(row, 2) == "reference":
 		return fmt.Errorf("line %d: InfluxDB reports an error here, so the export is incomplete; run the query again", line)
 	case len(timeColumns(row)) > 0 && len(row) > 1 && !slices.ContainsFunc(row, isDate):
-		r.nextTable(rest)
+		return r.nextTable(line, rest)
 	case startsWithDigit(timeCell) && len(row) > 1:
 		return r.cellError(line, timeCell, errNoTime)
 	case r.footer == nil:
@@ -154,21 +138,30 @@ func (r *tableReader) readOther(line int, row []string, timeCell string, rest []
 }
 
 // nextTable takes up the columns of the table that starts at rest, as Flux writes one for each schema.
-func (r *tableReader) nextTable(rest []byte) {
+func (r *tableReader) nextTable(line int, rest []byte) error {
 	rows, _ := head(rest, r.separator)
-	r.columns = findColumns(rows[0], append(rows[1:], nil), timeColumns(rows[0])[0])
+	next, err := findColumns(rows[0], append(rows[1:], nil), timeColumns(rows[0])[0], r.options)
+	if err != nil {
+		return r.errorAt(line, err)
+	}
+	// What told the series apart above does so here too.
+	var labels []int
+	for _, k := range next.candidates {
+		if slices.Contains(pick(r.header, r.labels), next.header[k.column]) {
+			labels = append(labels, k.column)
+		}
+	}
+	next.take(labels)
+	next.labels = append(next.labels, labels...)
+	r.columns, r.footer = next, nil
 	clear(r.groups)
-	r.footer = nil
+	return nil
 }
 
 // group returns the series that row belongs to.
-func (r *tableReader) group(line int, row []string) (*rowGroup, error) {
-	naming := r.labels
-	if r.spareNames {
-		naming = slices.Concat(naming, r.spare)
-	}
+func (r *tableReader) group(line int, row []string) ([]*track, error) {
 	r.key = r.key[:0]
-	for _, i := range naming {
+	for _, i := range r.labels {
 		r.key = append(append(r.key, cellAt(row, i)...), 0)
 	}
 	if g, ok := r.groups[string(r.key)]; ok {
@@ -178,10 +171,10 @@ func (r *tableReader) group(line int, row []string) (*rowGroup, error) {
 		return nil, fmt.Errorf("line %d: this table has no column of numbers; remove it", line)
 	}
 	var labels []string
-	for _, i := range naming {
+	for _, i := range r.labels {
 		labels = append(labels, r.label(row, i))
 	}
-	g := &rowGroup{}
+	var g []*track
 	uses := map[string]int{}
 	for n, i := range r.values {
 		column := r.columnName(n, i)
@@ -197,7 +190,7 @@ func (r *tableReader) group(line int, row []string) (*rowGroup, error) {
 		if startErr == nil && stopErr == nil {
 			t.queryStart, t.queryStop = start.at, stop.at
 		}
-		g.tracks = append(g.tracks, t)
+		g = append(g, t)
 	}
 	r.groups[string(r.key)] = g
 	return g, nil
@@ -218,7 +211,7 @@ func (r *tableReader) label(row []string, i int) string {
 
 // columnName names the nth column of values, which is column i. A lone "value" adds nothing to a name.
 func (r *tableReader) columnName(n, i int) string {
-	name := Unescape(cellAt(r.header, i))
+	name := Unescape(cmp.Or(cellAt(r.titles, i), cellAt(r.header, i)))
 	switch {
 	case len(r.values) == 1 && valueName.MatchString(strings.ToLower(name)):
 		return ""
@@ -236,8 +229,8 @@ func (r *tableReader) finish() error {
 	if note != "" {
 		r.notef("%s", note)
 	}
-	if len(r.spare) > 0 && !r.spareNames && r.header != nil {
-		r.notef("left out the columns %s", some(pick(r.header, r.spare)))
+	if len(r.spare) > 0 && r.header != nil {
+		r.notef("left out the columns %s; to use one, give --value-column or --label-column", some(pick(r.header, r.spare)))
 	}
 	if r.footer != nil {
 		r.notef("left out the text below the table, from line %d", r.footerLine)

@@ -1,5 +1,6 @@
 // Package file reads load history from the files that people export: tables from Grafana,
-// InfluxDB, Chronograf, CloudWatch and spreadsheets, and the JSON replies of those systems.
+// InfluxDB, Chronograf, CloudWatch and spreadsheets, and the JSON replies of those systems, of
+// Prometheus, Datadog and Azure Monitor.
 //
 // Its errors name the line at fault and, where a file can be read in two ways, the flag of the
 // floorcast command that sets the [Options] field which settles it.
@@ -68,7 +69,16 @@ type Options struct {
 	DateOrder DateOrder
 	Decimal   Decimal
 	Repeats   Repeats
+
+	// The columns of a table, each by its name or by its number from 1. What is left empty is found
+	// from the header and the rows.
+	TimeColumn   string
+	ValueColumns []string
+	LabelColumns []string // they tell the series apart; see [NoColumn]
 }
+
+// NoColumn as the one label column says that no column tells series apart.
+const NoColumn = "none"
 
 // Named is one series of a file. It starts and ends with a measured sample.
 type Named struct {
@@ -103,6 +113,9 @@ func Read(r io.Reader, o Options) (Table, error) {
 	case len(body) == 0:
 		err = errors.New("the file is empty; export it again")
 	case o.JSON || jsonStart.Match(body[:min(len(body), 100)]):
+		if o.TimeColumn != "" || len(o.ValueColumns)+len(o.LabelColumns) > 0 {
+			return Table{}, errors.New("the file is JSON, which has no columns to name; pick its series by their names instead")
+		}
 		c, err = readJSON(body, o)
 	default:
 		c, err = readCSV(text, o)

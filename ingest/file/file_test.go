@@ -84,6 +84,23 @@ var forms = []struct{ name, text, want string }{
 	{"InfluxQL reply", `{"results":[{"series":[{"name":"http","columns":["time","a","b"],"values":[[1776081600,1,3],["2026-04-13T12:01:00Z",2,4],[1776081720,null,null]]}]}]}`, pair},
 	{"get-metric-data", `{"MetricDataResults":[{"Id":"a","Label":"n","Timestamps":[1776081660,1776081600],"Values":[2,1]},{"Id":"b","Label":"n","Timestamps":[1776081660,1776081600],"Values":[4,3]}]}`, pair},
 	{"get-metric-statistics", `{"Label":"Requests","Datapoints":[{"Timestamp":"2026-04-13T14:01:00+02:00","Sum":2.0},{"Timestamp":"2026-04-13T12:00:00Z","Sum":1}]}`, "Requests Sum 04-13T12:00:00 1m0s [1 2]"},
+	{"Datadog", `{"series":[{"metric":"m","scope":"env:x,app:a","pointlist":[[1776081600000.0,1],[1776081660000.0,2],[1776081720000.0,null]]},{"metric":"m","scope":"env:x,app:b","pointlist":[[1.7760816e12,3],[1776081660000,4]]}]}`, pair},
+	{"Datadog with no tags", `{"series":[{"metric":"value","scope":"*","aggr":null,"pointlist":[[1776081600000,1.5],[1776081660000,2]]}]}`, lone},
+	{"Datadog's version 2", `{"data":{"type":"timeseries_response","attributes":{"series":[{"group_tags":["app:a"]},{"group_tags":["app:b"]}],"times":[1776081600000,1776081660000],"values":[[1,2],[3,4]]}}}`, pair},
+	{
+		"Azure Monitor",
+		`{"value":[{"name":{"value":"m"},"errorCode":"Success","timeseries":[` +
+			`{"metadatavalues":[{"name":{"value":"app"},"value":"a"}],"data":[{"timeStamp":"2026-04-13T12:00:00Z","total":1,"count":null},{"timeStamp":"2026-04-13T12:01:00Z","total":2},{"timeStamp":"2026-04-13T12:02:00Z"}]},` +
+			`{"metadatavalues":[{"name":{"value":"app"},"value":"b"}],"data":[{"timeStamp":"2026-04-13T12:00:00+00:00","total":3},{"timeStamp":"2026-04-13T12:01:00+00:00","total":4}]}]}]}`,
+		pair,
+	},
+	{
+		"Azure Monitor with two aggregations",
+		`{"value":[{"name":{"value":"m"},"timeseries":[{"data":[{"timeStamp":"2026-04-13T12:00:00Z","total":1,"maximum":3},{"timeStamp":"2026-04-13T12:01:00Z","total":2,"maximum":4}]}]}]}`,
+		"total 04-13T12:00:00 1m0s [1 2]\nmaximum 04-13T12:00:00 1m0s [3 4]",
+	},
+	{"a header row for each label", "TimeSeries ID,m,m\nservice,a,b\nproject,p,p\n1776081600,1,3\n1776081660,2,4\n", pair},
+	{"two header rows that are needed", "service,a,a,b\ncode,200,500,200\nproject,p,p,p\n1776081600,1,2,3\n1776081660,4,5,6\n", "a 200 04-13T12:00:00 1m0s [1 4]\na 500 04-13T12:00:00 1m0s [2 5]\nb 200 04-13T12:00:00 1m0s [3 6]"},
 	{"own steps", "series,timestamp,value\na,1776081600,1\na,1776081615,2\nb,1776081607,3\nb,1776085207,4\n", "a 04-13T12:00:00 15s [1 2]\nb 04-13T12:00:07 1h0m0s [3 4]"},
 	{"gaps are not zero", "time,value\n0,\n60,1\n120,NaN\n180,+Inf\n240,#N/A\n360,0\n420,\n", "value 01-01T00:01:00 1m0s [1 NaN NaN NaN NaN 0]"},
 	{"prefixes", "time,a,b,c,d\n0,950 req/s,2 KiB,250 ms,3 msg/s\n60,1.2K req/s,567 B,1.5 s,4 msg/s\n", "a 01-01T00:00:00 1m0s [950 1200]\nb 01-01T00:00:00 1m0s [2048 567]\nc 01-01T00:00:00 1m0s [0.25 1.5]\nd 01-01T00:00:00 1m0s [3 4]"},
@@ -242,7 +259,20 @@ var refusals = []struct{ text, want string }{
 	{`{"data":{"resultType":"vector","result":[]}}`, "query_range"},
 	{`{"results":[{"series":[{"columns":["time","a"],"values":[[0,1],[60,2]],"partial":true}]}]}`, "incomplete"},
 	{"{\"results\":[\n{\"series\":[", "line 2: not valid JSON"},
-	{`{"other":1}`, "holds no samples"},
+	{`{"data":{"resultType":"matrix","result":[]}}`, "holds no samples"},
+	{`{"results":[{"statement_id":0}]}`, "holds no samples"},
+	{`{"res_type":"time_series","series":[]}`, "holds no samples"},
+	{`{"value":[{"timeseries":[]}]}`, "holds no samples"},
+	{`{"other":1}`, "form of this JSON is unknown"},
+	{`{"results":[{"count":1}]}`, "form of this JSON is unknown"},
+	{`{"series":[{"name":"a","points":[[0,1]]}]}`, "form of this JSON is unknown"},
+	{`[{"target":"a","datapoints":[[1,0]]}]`, "form of this JSON is unknown"},
+	{`{"errors":["Forbidden"]}`, `the reply is an error, "Forbidden"`},
+	{`{"error":{"code":"ExpiredToken","message":"expired"}}`, `the reply is an error, "expired"`},
+	{`{"value":[{"errorCode":"InvalidSamplingType","timeseries":[]}]}`, "InvalidSamplingType"},
+	{`{"data":{"type":"timeseries_response","attributes":{"series":[{}],"times":[0,60],"values":[[1]]}}}`, "do not match its times"},
+	{`{"warnings":["remote_read: refused"],"data":{"result":[{"values":[[0,"1"],[60,"1"]]}]}}`, "incomplete, as Prometheus warns"},
+	{`{"isPartial":true,"data":{"result":[{"values":[[0,"1"],[60,"1"]]}]}}`, "incomplete"},
 }
 
 func TestRefusalsNameTheCause(t *testing.T) {
@@ -308,6 +338,7 @@ func BenchmarkMillionRows(b *testing.B) {
 	}{
 		{"RFC3339", "timestamp,value\n", "", func(at time.Time, v float64) string { return fmt.Sprintf("%s,%.2f\n", at.Format(time.RFC3339), v) }},
 		{"Unix", "series,timestamp,value\n", "", func(at time.Time, v float64) string { return fmt.Sprintf("shop,%d,%.2f\n", at.Unix(), v) }},
+		{"Flagged", "timestamp,value,label\n", "", func(at time.Time, v float64) string { return fmt.Sprintf("%d,%.2f,%d\n", at.Unix(), v, int(v)/850) }},
 		{"Formatted", "Time,shop\n", "", func(at time.Time, v float64) string {
 			return fmt.Sprintf("%s,%.2fK req/s\n", at.In(loc).Format("1/2/2006 3:04:05 PM"), v)
 		}},

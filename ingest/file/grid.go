@@ -109,7 +109,7 @@ func (c *collection) merge(name string, same []point) (point, error) {
 			continue
 		}
 		if c.repeats == "" && n > 0 && p.value != merged.value {
-			remedy := "add a column that tells the series apart, or give --repeats mean, sum or last"
+			remedy := "name the column that tells the series apart with --label-column, or give --repeats mean, sum or last"
 			if c.assumedUTC {
 				remedy = "if the clocks went back then, give --timezone; if not, " + remedy
 			}

@@ -9,6 +9,9 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
+
+	"github.com/floorcast/floorcast/ingest/internal/promapi"
 )
 
 // A scalar is a JSON string or number as text. Null is empty.
@@ -28,25 +31,51 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// A problem is the text of an error, which a reply gives as a string, a list of them, or an object with a message.
+type problem string
+
+func (p *problem) UnmarshalJSON(data []byte) error {
+	var object struct{ Message string }
+	var list []string
+	if json.Unmarshal(data, (*string)(p)) != nil {
+		_, _ = json.Unmarshal(data, &object), json.Unmarshal(data, &list) // one fits at most
+		*p = problem(object.Message + strings.Join(list, "; "))
+	}
+	return nil
+}
+
 // A reply has the fields of every form that is understood. One form fills a few of them.
 type reply struct {
-	Error string // Prometheus and InfluxQL
+	Error, Errors problem
 
 	// Prometheus: /api/v1/query_range
-	Warnings []string
-	Data     struct {
+	Warnings  []string
+	IsPartial bool
+	Data      struct {
 		ResultType string
 		Result     []struct {
 			Metric map[string]string
 			Values [][2]scalar
 		}
+
+		// Datadog: /api/v2/query/timeseries
+		Type       string
+		Attributes datadogTable
 	}
+
+	// Datadog: /api/v1/query
+	ResType string `json:"res_type"`
+	Series  []datadogSeries
+
+	// Azure Monitor: /providers/Microsoft.Insights/metrics
+	Value []azureMetric
 
 	// InfluxQL: /query
 	Results []struct {
-		Error   string
-		Partial bool
-		Series  []influxSeries
+		StatementID *int `json:"statement_id"`
+		Error       string
+		Partial     bool
+		Series      []influxSeries
 	}
 
 	// aws cloudwatch get-metric-data
@@ -77,6 +106,7 @@ type influxSeries struct {
 type replyReader struct {
 	*collection
 	count   int  // samples so far
+	known   bool // a page had one of the forms
 	partial bool // the latest page says that more follow
 }
 
@@ -92,7 +122,7 @@ func readJSON(text []byte, o Options) (*collection, error) {
 			return nil, jsonError(text, start, err)
 		}
 		r.partial = page.NextToken != ""
-		if err := cmp.Or(failure(page.Error), r.prometheus(&page), r.influx(&page), r.metricData(&page), r.statistics(&page)); err != nil {
+		if err := r.page(&page); err != nil {
 			if errors.Is(err, errReread) {
 				o.DateOrder = r.times.order.value
 				return readJSON(text, o)
@@ -103,19 +133,28 @@ func readJSON(text []byte, o Options) (*collection, error) {
 	switch {
 	case r.partial:
 		return nil, errors.New("the reply says that it is incomplete; fetch all its pages, or ask for a shorter range")
+	case r.count == 0 && r.known:
+		return nil, errors.New("the reply holds no samples; check the query and its range")
 	case r.count == 0:
-		return nil, fmt.Errorf("the reply holds no samples; check the query and its range. %s", jsonForms)
+		return nil, errUnknownForm
 	}
 	return r.collection, r.times.finish()
 }
 
-const jsonForms = "JSON must be the reply of Prometheus's query_range, of InfluxQL, or of aws cloudwatch get-metric-data or get-metric-statistics"
+var errUnknownForm = errors.New("the form of this JSON is unknown; give the reply of Prometheus's query_range, InfluxQL, Datadog's query, Azure Monitor's metrics " +
+	"or aws cloudwatch get-metric-data or get-metric-statistics, or else a CSV with the header timestamp,value")
+
+func (r *replyReader) page(page *reply) error {
+	r.known = r.known || page.MetricDataResults != nil || page.Datapoints != nil && page.Label != ""
+	return cmp.Or(failure(string(page.Error+page.Errors)), r.prometheus(page), r.influx(page), r.metricData(page), r.statistics(page),
+		r.datadog(page), r.datadogV2(page), r.azure(page))
+}
 
 // jsonError explains why the document that starts at text[start] could not be decoded.
 func jsonError(text []byte, start int64, err error) error {
 	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: unexpected %s. %s", line(start+e.Offset), e.Value, jsonForms)
+		return fmt.Errorf("line %d: unexpected %s, so %w", line(start+e.Offset), e.Value, errUnknownForm)
 	}
 	// Unlike a decoder, Unmarshal counts the offset from the start of its input.
 	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text[start:], &struct{}{})); ok {
@@ -162,7 +201,14 @@ func (r *replyReader) prometheus(page *reply) error {
 	if kind := page.Data.ResultType; kind != "" && kind != "matrix" {
 		return fmt.Errorf("the reply is a %.20q, which holds one instant; ask /api/v1/query_range", kind)
 	}
+	if page.Data.ResultType == "" && page.Data.Result == nil {
+		return nil
+	}
+	r.known, r.partial = r.known || page.Data.ResultType != "", r.partial || page.IsPartial
 	for _, warning := range page.Warnings {
+		if promapi.MeansPartial(warning) {
+			return fmt.Errorf("the reply is incomplete, as Prometheus warns: %.200q; repair that, and save the reply again", warning)
+		}
 		r.notef("Prometheus warns: %.200q", warning)
 	}
 	for _, s := range page.Data.Result {
@@ -179,7 +225,7 @@ func (r *replyReader) influx(page *reply) error {
 		if err := failure(result.Error); err != nil {
 			return err
 		}
-		r.partial = r.partial || result.Partial
+		r.known, r.partial = r.known || result.StatementID != nil, r.partial || result.Partial
 		for _, s := range result.Series {
 			r.partial = r.partial || s.Partial
 			if err := r.influxSeries(s); err != nil {

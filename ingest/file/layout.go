@@ -2,12 +2,11 @@ package file
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -16,28 +15,6 @@ const (
 	headBytes  = 4 << 20
 	maxColumns = MaxSeries + 100
 )
-
-// What the names of columns say, in lower case.
-var (
-	timeName  = regexp.MustCompile(`^@?(_?time|time ?_?stamps?|date|date[ _/]?time|ds|ts|t|epoch|unix|unix_?time)([ _]?[(\[].*[)\]]|[ _](utc|gmt|local|s|ms|us|ns))?$`)
-	valueName = regexp.MustCompile(`^_?value$`)
-	labelName = regexp.MustCompile(`^(series|name|metric|labels?|tags|_measurement|_field|workload|service|app|job|host|hostname|instance|pod|namespace|region)$`)
-	codeName  = regexp.MustCompile(`^(code|status|status_code|id|shard|partition|port)$`) // labels that look like numbers
-	fluxName  = regexp.MustCompile(`^(table|_start|_stop)$`)
-)
-
-// columns says what each column of a table is for. A column that is absent is -1.
-type columns struct {
-	header      []string // nil if there is none
-	width       int
-	time, clock int   // clock holds the time of day, where time has only the date
-	values      []int // each gives a series for each set of labels
-	labels      []int // they name the series
-	spare       []int // they name the series too, but only if its rows collide without them
-	start, stop int   // the range of a Flux query
-	utc         bool  // the header says so
-	serial      bool  // the times are a spreadsheet's day numbers
-}
 
 func newCSVReader(text []byte, separator rune) *csv.Reader {
 	r := csv.NewReader(bytes.NewReader(text))
@@ -81,10 +58,12 @@ type shape struct {
 	separator rune
 	offset    int64  // of the first byte behind the titles and the header
 	result    string // the Flux result that the annotations name
+	firstTime string // as the first row of samples spells it
 }
 
 // findShape looks for the separator under which the text has a column of times beside numbers.
-func findShape(text []byte) (shape, error) {
+func findShape(text []byte, o Options) (shape, error) {
+	var misfit error
 	for _, separator := range "\t;,| " {
 		rows, ends := head(text, separator)
 		first, column, ok := firstDataRow(rows)
@@ -111,9 +90,18 @@ func findShape(text []byte) (shape, error) {
 				s.result = cellAt(row, 1)
 			}
 		}
-		if s.columns = findColumns(header, rows[first:], column); len(s.values) > 0 {
+		var err error
+		if s.columns, err = findColumns(header, rows[first:], column, o); err == nil && len(s.values) > 0 {
+			s.firstTime = s.timeIn(rows[first])
+			s.tellApart(rows[:first])
 			return s, nil
+		} else if err == nil && len(s.spare) > 0 && header != nil {
+			err = fmt.Errorf("no column holds load for certain, though one of %s may; name it with --value-column", some(pick(header, s.spare)))
 		}
+		misfit = cmp.Or(misfit, err)
+	}
+	if misfit != nil {
+		return shape{}, misfit
 	}
 	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
 		return shape{}, errors.New("the file is not text; unpack an archive, save a workbook as CSV, or name the character set with --encoding")
@@ -191,79 +179,4 @@ func headerRow(above [][]string, timeColumn, width int) int {
 		}
 	}
 	return -1
-}
-
-var clockCell = regexp.MustCompile(`^\d{1,2}:\d\d`)
-
-// findColumns gives each column its role, from its name and from the rows below it.
-func findColumns(header []string, rows [][]string, timeColumn int) columns {
-	c := columns{header: header, width: len(header), time: timeColumn, clock: -1}
-	if header == nil {
-		c.width = len(rows[0])
-	}
-	names := make([]string, c.width)
-	for i := range header {
-		names[i] = strings.ToLower(header[i])
-	}
-	c.start, c.stop = slices.Index(names, "_start"), slices.Index(names, "_stop")
-	c.utc = strings.Contains(cellAt(names, timeColumn), "utc") || strings.Contains(cellAt(names, timeColumn), "gmt")
-	if !strings.Contains(cellAt(rows[0], timeColumn), ":") {
-		c.clock = slices.IndexFunc(rows[0], clockCell.MatchString)
-	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row []string) bool {
-		return !startsWithDigit(cellAt(row, timeColumn)) && !isDate(cellAt(row, timeColumn))
-	})
-	c.serial = slices.ContainsFunc(rows, func(row []string) bool { return isSerialDay(row[timeColumn]) })
-
-	flux := slices.Contains(names, "result") && slices.Contains(names, "table")
-	value := slices.IndexFunc(names, valueName.MatchString)
-	if slices.ContainsFunc(names[value+1:], valueName.MatchString) {
-		value = -1 // Grafana gives several queries the same name
-	}
-	plain := value >= 0 && slices.Contains(names, "series")
-	for i, name := range names {
-		numbers, dates, words := countKinds(rows, i)
-		switch {
-		case i == c.time, i == c.clock, flux && fluxName.MatchString(name), i != value && dates > numbers+words:
-		case name == "" && (numbers+words == 0 || header != nil && i < c.time): // padding, or row numbers
-		case i == value:
-			c.values = append(c.values, i)
-		case name == "series", flux && (name == "result" || value >= 0):
-			c.labels = append(c.labels, i)
-		case plain:
-			c.spare = append(c.spare, i)
-		case labelName.MatchString(name) && (words > numbers || value >= 0 || name == "tags"), header == nil && i < c.time && (words > 0 || i == 0 && c.width == 3):
-			c.labels = append(c.labels, i)
-		case words > numbers, value >= 0, codeName.MatchString(name) && c.width > 2:
-			c.spare = append(c.spare, i)
-		default:
-			c.values = append(c.values, i)
-		}
-	}
-	return c
-}
-
-// isSerialDay reports whether cell is a spreadsheet's count of days, from 1995 to 2064, with a time of day.
-func isSerialDay(cell string) bool {
-	cell = strings.Replace(cell, ",", ".", 1)
-	days, err := strconv.ParseFloat(cell, 64)
-	return err == nil && days > 35_000 && days < 60_000 && days != float64(int(days))
-}
-
-func countKinds(rows [][]string, column int) (numbers, dates, words int) {
-	const enough = 20
-	for _, row := range rows {
-		switch cell := cellAt(row, column); {
-		case numbers+dates+words == enough:
-			return numbers, dates, words
-		case isMissing(cell):
-		case isNumber(cell), isInfinite(cell):
-			numbers++
-		case isDate(cell):
-			dates++
-		default:
-			words++
-		}
-	}
-	return numbers, dates, words
 }

@@ -99,10 +99,13 @@ func findOrigin(points []point, step time.Duration) time.Time {
 	})
 	middle := offsets[len(offsets)/2]
 	origin := first.Add(middle).Round(time.Second)
+	aligned := series.Align(origin.Add(step/2), step)
+	if first.Add(middle).Sub(aligned).Abs() < time.Second {
+		return aligned // 12:00:00.8 is noon, and not a second later
+	}
 	if share(offsets, func(d time.Duration) bool { return d == middle }) > 0.8 {
 		return origin
 	}
-	aligned := series.Align(origin.Add(step/2), step)
 	if scatter := offsets[len(offsets)-1] - offsets[0]; origin.Sub(aligned).Abs() <= min(scatter, step/4) || scatter > step*3/4 {
 		return aligned
 	}
