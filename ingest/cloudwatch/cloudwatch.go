@@ -66,8 +66,14 @@ func New(c Config) (*Source, error) {
 	return &Source{client: client, now: time.Now, listings: map[string]listing{}}, nil
 }
 
-// Settle allows for the minutes over which AWS services deliver a period's data.
-func (*Source) Settle(string, time.Duration) time.Duration { return 3 * time.Minute }
+// Settle allows for the minutes over which AWS services deliver a period's data. A step of 5
+// minutes or more may be of basic monitoring, whose sums fill up over as much as 10.
+func (*Source) Settle(_ string, step time.Duration) time.Duration {
+	if step >= 5*time.Minute {
+		return 10 * time.Minute
+	}
+	return 3 * time.Minute
+}
 
 // Read implements [ingest.Source].
 func (s *Source) Read(ctx context.Context, text string, from, to time.Time, step time.Duration) (ingest.Result, error) {

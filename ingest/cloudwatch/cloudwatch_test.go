@@ -127,3 +127,9 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestFiveMinutePeriodsSettleLater(t *testing.T) {
+	for step, want := range map[time.Duration]time.Duration{time.Minute: 3 * time.Minute, 5 * time.Minute: 10 * time.Minute, time.Hour: 10 * time.Minute} {
+		assert.Equal(t, want, new(Source).Settle("AWS/EC2 NetworkIn Sum", step), step)
+	}
+}
