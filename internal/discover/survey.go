@@ -16,6 +16,7 @@ import (
 
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
@@ -29,8 +30,9 @@ func Validate(settings config.Discovery) error {
 		return fmt.Errorf("selector %q is not a label selector, such as team=shop: %w", settings.Selector, err)
 	}
 	for _, namespace := range settings.Namespaces {
-		if err := (target.Ref{HPA: &target.Object{Namespace: namespace, Name: "any"}}).Validate(); err != nil {
-			return errors.Unwrap(err)
+		ref := target.Ref{HPA: &target.Object{Namespace: namespace, Name: "any"}}
+		if fault, ok := errors.AsType[*schedule.FieldError](ref.Validate()); ok {
+			return errors.New(fault.Problem)
 		}
 	}
 	for name := range settings.Labels {
