@@ -11,6 +11,7 @@ import (
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/backtest"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -37,7 +38,7 @@ func (b *backtestFlags) bind(cmd *cobra.Command) {
 	f.DurationVar(&b.queue.MaxWait, "max-wait", 0, "for a queue: the longest `time` that a message should wait")
 	f.Float64Var(&o.Utilization, "utilization", 0, fmt.Sprintf("the `share` of capacity at which the expected load runs (default %v)", schedule.DefaultUtilization))
 	f.Float64Var(&o.Quantile, "quantile", 0, fmt.Sprintf("the bad case that must still fit (default %v)", schedule.DefaultQuantile))
-	f.DurationVar(&b.warmup, "warmup", backtest.DefaultWarmup, "the `time` from asking for a replica to its being useful")
+	f.DurationVar(&b.warmup, "warmup", config.DefaultWarmup, "the `time` from asking for a replica to its being useful")
 	f.DurationVar(&o.Lead, "lead", 0, "the `time` that a floor looks ahead (default: 10m, or the warm-up and one step if longer)")
 
 	f.StringVar((*string)(&o.Kind), "autoscaler", "", fmt.Sprintf("the `kind` of today's autoscaler: one of %v (default hpa, or queue for a queue)", evaluate.Kinds()))

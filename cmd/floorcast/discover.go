@@ -62,7 +62,7 @@ func runDiscover(cmd *cobra.Command, url string, settings config.Discovery) erro
 	for i := range findings {
 		f := &findings[i]
 		if f.Reason == "" {
-			if err := file.Admit(new(f.Workload)); err != nil {
+			if _, err := file.Admit(f.Workload); err != nil {
 				f.Reason = err.Error()
 			}
 		}

@@ -20,7 +20,7 @@ func newExportCommand() *cobra.Command {
   floorcast export --config floorcast.yaml --workload checkout > checkout.csv`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := readConfig(cmd, configPath)
+			entries, err := readEntries(cmd, configPath, nil)
 			if err != nil {
 				return err
 			}
@@ -28,7 +28,7 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(history.Export(cmd.OutOrStdout(), c, stored, workloads, noteTo(cmd.ErrOrStderr())), stored.Close())
+			return errors.Join(history.Export(cmd.OutOrStdout(), entries, stored, workloads, noteTo(cmd.ErrOrStderr())), stored.Close())
 		},
 	}
 	f := cmd.Flags()

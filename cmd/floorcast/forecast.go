@@ -91,6 +91,12 @@ func runForecast(cmd *cobra.Command, flags *forecastFlags) error {
 	}
 	defer set.Close()
 
+	for _, w := range set.Workloads {
+		for _, warning := range w.Warnings {
+			printLine(cmd.ErrOrStderr(), "note: %s: %s", w.Name, warning)
+		}
+	}
+
 	out := bufio.NewWriter(cmd.OutOrStdout())
 	format, written := forecastFormats[flags.format], 0
 	var failures []error

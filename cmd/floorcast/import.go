@@ -50,7 +50,7 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 	if flags.config == "-" && flags.path() == "-" {
 		return usagef("the config and the history cannot both be standard input")
 	}
-	c, err := readConfig(cmd, flags.config)
+	entries, err := readEntries(cmd, flags.config, nil)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 	if err != nil {
 		return err
 	}
-	done, err := history.Import(c, stored, all, flags.replace, time.Now())
+	done, err := history.Import(entries, stored, all, flags.replace, time.Now())
 	for _, result := range done {
 		printImported(cmd.OutOrStdout(), result)
 	}

@@ -13,8 +13,11 @@ import (
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/ingest/prometheus"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/discover"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/redact"
+	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 // defaultDataDir is where every command looks for the store.
@@ -150,29 +153,47 @@ func (in *input) name() string {
 
 // openConfig takes the workloads of the config. Flags that are given replace their settings.
 func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find history.Options) (*history.Set, error) {
-	c, err := readConfig(cmd, in.config)
+	entries, err := readEntries(cmd, in.config, func(spec *config.Spec) {
+		spec.Timezone, spec.Holidays = cmp.Or(in.timezone, spec.Timezone), cmp.Or(in.holidays, spec.Holidays)
+		if cmd.Flags().Changed("model") {
+			spec.Model = model
+		}
+	})
 	if err != nil {
 		return nil, err
-	}
-	if given := cmd.Flags().Changed; given("model") || given("timezone") || given("holidays") {
-		for i := range c.Workloads {
-			w := &c.Workloads[i]
-			w.Timezone, w.Holidays = cmp.Or(in.timezone, w.Timezone), cmp.Or(in.holidays, w.Holidays)
-			if given("model") {
-				w.Model = model
-			}
-			if err := c.Admit(w); err != nil {
-				return nil, err
-			}
-		}
 	}
 	if in.path() != "" {
 		all, err := in.read(cmd)
 		if err != nil {
 			return nil, err
 		}
-		return history.FromConfigAndFile(c, in.recent(all), find)
+		return history.FromConfigAndFile(entries, in.recent(all), find)
 	}
 	find.DataDir = in.dataDir
-	return history.FromConfig(cmd.Context(), c, find)
+	return history.FromConfig(cmd.Context(), entries, find)
+}
+
+// readEntries loads the config at path, and finds the workloads that a service on it would discover.
+// edit, unless it is nil, changes the settings of each.
+func readEntries(cmd *cobra.Command, path string, edit func(*config.Spec)) (*fleet.Entries, error) {
+	c, err := readConfig(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	var found fleet.Discovery
+	if c.Discovery != nil {
+		found = discover.Once(cmd.Context(), kube.RESTConfig, *c.Discovery).Discovery()
+	}
+	if edit != nil {
+		found.Specs = slices.Clone(found.Specs)
+		for _, specs := range [][]config.Spec{c.Specs, found.Specs} {
+			for i := range specs {
+				edit(&specs[i])
+			}
+		}
+		if err := c.Prepare(); err != nil {
+			return nil, err
+		}
+	}
+	return fleet.List(c, found, nil), nil
 }

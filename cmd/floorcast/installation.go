@@ -72,7 +72,7 @@ func (in *installation) joinCluster(ctx context.Context, c *config.Config, log *
 // awaitDiscovery hands the service what a first look at the cluster finds.
 func (in *installation) awaitDiscovery(ctx context.Context) {
 	if in.watcher != nil {
-		in.handOver(in.watcher.Wait(ctx))
+		in.Discovered(in.watcher.Wait(ctx).Discovery())
 	}
 }
 
@@ -81,23 +81,12 @@ func (in *installation) followDiscovery(ctx context.Context) {
 	for in.watcher != nil {
 		select {
 		case <-in.watcher.Changed():
-			in.handOver(in.watcher.Snapshot())
+			in.Discovered(in.watcher.Snapshot().Discovery())
 			in.watcher.Announce(ctx, in.log)
 		case <-ctx.Done():
 			return
 		}
 	}
-}
-
-func (in *installation) handOver(set discover.Set) {
-	found := service.Discovery{Workloads: set.Workloads, Complete: set.Err == nil}
-	for _, skipped := range set.Skipped {
-		found.Refusals = append(found.Refusals, fmt.Sprintf("hpa %s: %s", skipped.HPA, skipped.Reason))
-	}
-	if set.Err != nil {
-		found.Refusals = append(found.Refusals, fmt.Sprintf("discovery: %v", set.Err))
-	}
-	in.Discovered(found)
 }
 
 func (in *installation) close() {

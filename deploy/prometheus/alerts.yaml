@@ -36,6 +36,13 @@ groups:
         annotations:
           summary: "Something else writes the minimum of {{ $labels.workload }}"
           runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastotherwriter
+      - alert: FloorcastUnclaimedFloor
+        expr: max without (instance, pod, kind) (floorcast_problem{kind="unclaimed"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.workload }} has left the config, and its target is still raised"
+          runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastunclaimedfloor
       - alert: FloorcastPoorForecast
         expr: max without (instance, pod, kind) (floorcast_problem{kind="poor_forecast"})
         for: 6h

@@ -22,7 +22,7 @@ func TestRaiseCommand(t *testing.T) {
 	} {
 		c, err := parse(threeWorkloads + `  - {name: web, signals: [{query: "1", capacity: 1}], max: 50, ` + keys + "}")
 		require.NoError(t, err)
-		st := &service.Status{Config: &c.Workloads[3], Decision: schedule.Decision{Wanted: 30}}
+		st := &service.Status{Config: c.Workloads[3], Decision: schedule.Decision{Wanted: 30}}
 		assert.Empty(t, RaiseCommand(st))
 		st.Decision.Reasons = []schedule.Reason{{Kind: schedule.ReasonTargetMax, Replicas: 20}}
 		assert.Equal(t, want, RaiseCommand(st))

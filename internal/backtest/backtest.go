@@ -11,13 +11,11 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/schedule"
 )
-
-// DefaultWarmup is assumed for load that comes with no config.
-const DefaultWarmup = 3 * time.Minute
 
 // Options say what to replay, and under which settings.
 type Options struct {
@@ -78,6 +76,9 @@ type Workload struct {
 // and the config before the target. A target or a replica count that cannot be read is no error.
 func Load(ctx context.Context, source history.Workload, o Options) (*Workload, error) {
 	w := &Workload{Workload: evaluate.Workload{Name: source.Name}}
+	for _, warning := range source.Warnings {
+		w.notes = append(w.notes, "Mind that "+warning+".")
+	}
 	for _, s := range source.Signals {
 		load, err := s.Load(ctx)
 		if err != nil {
@@ -86,7 +87,7 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle, FromFile: s.FromFile})
 	}
 	w.Contract = schedule.Contract{
-		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: DefaultWarmup, Cycle: w.Signals[0].Load.Step,
+		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: config.DefaultWarmup, Cycle: w.Signals[0].Load.Step,
 	}
 	spec := source.Config
 	if spec != nil {
@@ -96,7 +97,7 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	if w.target, unread = observe(ctx, o.Targets, spec); unread != nil {
 		w.notes = append(w.notes, fmt.Sprintf("Today's autoscaler could not be read, so it is taken from the config and the flags: %v.", unread))
 	}
-	warmupUnset := o.Warmup == nil && (spec == nil || spec.Warmup == 0)
+	warmupUnset := o.Warmup == nil && (spec == nil || spec.Warmup == nil)
 	if warmupUnset && w.target != nil && w.target.Warmup > 0 && w.target.Warmup < schedule.MaxLead {
 		o.Warmup, w.target.lentWarmup = &w.target.Warmup, true
 	} else if warmupUnset {

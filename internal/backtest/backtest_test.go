@@ -38,7 +38,7 @@ workloads:
 `))
 	require.NoError(t, err)
 	w := fleet(1, 3, 5*time.Minute, func() {})[0]
-	w.Config, w.Signals[0].Options = &c.Workloads[0], c.Workloads[0].TrackerOptions(0)
+	w.Config, w.Signals[0].Options = c.Workloads[0], c.Workloads[0].TrackerOptions(0)
 	w.Replicas = func(context.Context) (series.Series, error) {
 		return series.Series{Start: end.AddDate(0, 0, -3), Step: time.Hour, Values: slices.Repeat([]float64{500}, 72)}, nil
 	}

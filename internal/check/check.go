@@ -12,6 +12,7 @@ import (
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -48,12 +49,8 @@ type checker struct {
 // Run checks c. It fails only when ctx ends: all else is a finding.
 func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 	report := &Report{Offline: o.Offline}
-	if c.Discovery != nil {
-		c = withDiscovered(ctx, c, o, &report.Findings)
-	} else if len(c.Workloads) == 0 {
-		report.Findings.add(Warning, "workloads", "the file has none; add one, or run `floorcast discover`")
-	}
-	report.Workloads = make([]Workload, len(c.Workloads))
+	entries := fleet.List(c, discovered(ctx, c, o, &report.Findings), nil)
+	report.Workloads = make([]Workload, len(entries.All))
 	k := &checker{Options: o, config: c, sources: map[string]*feed.Source{}}
 	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
 		k.sources[name] = feed.Open(name, c.Sources[name])
@@ -62,14 +59,14 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 			report.Findings.add(problemIf(!o.Offline), "sources", "%v", err)
 		}
 	}
-	k.feeds = newFeeds(c, k.sources, o.Now)
+	k.feeds = newFeeds(entries.All, k.sources, o.Now)
 
-	members := make([][]*config.Workload, len(c.Workloads))
-	forEach(ctx, len(c.Workloads), func(i int) { report.Workloads[i], members[i] = k.entry(ctx, &c.Workloads[i]) })
+	members := make([][]string, len(entries.All))
+	forEach(ctx, len(entries.All), func(i int) { report.Workloads[i], members[i] = k.entry(ctx, entries.All[i]) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	findClashes(c, members, report)
+	reportRefusals(entries, members, report)
 	report.tally(report.Findings, report.Workloads)
 	return report, nil
 }
@@ -83,8 +80,8 @@ func forEach(ctx context.Context, n int, do func(i int)) {
 	_ = group.Wait() // no call fails
 }
 
-// entry checks one item of the file's workloads. For a fleet it also returns the members, in the order of the report.
-func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []*config.Workload) {
+// entry checks one workload or fleet. For a fleet it also returns the values of its label.
+func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []string) {
 	contract := w.Contract()
 	out := Workload{Name: w.Name, Mode: string(w.Mode), ForEach: w.ForEach, Contract: contract.Record()}
 	if w.Target != nil {
@@ -98,10 +95,9 @@ func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []*c
 	review(w, 0, k.Now, &out.Findings)
 
 	var members []*config.Workload
-	for _, value := range answers.members(k.Now) {
-		if m, err := w.Member(value); err != nil {
-			out.Findings.add(Warning, "for_each", "%v; leave it out of the query", err)
-		} else {
+	values := answers.members(k.Now)
+	for _, value := range values {
+		if m, err := w.Member(value); err == nil { // else it is among the refusals
 			members = append(members, m)
 		}
 	}
@@ -110,34 +106,30 @@ func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []*c
 		out.Members[i].Name = members[i].Name
 		k.workload(ctx, members[i], answers, i < permissionSample, &out.Members[i])
 	})
-	return out, members
+	return out, values
 }
 
 func review(w *config.Workload, baseline int, now time.Time, findings *Findings) {
 	contract := w.Contract()
+	for _, warning := range w.Warnings() {
+		findings.add(Warning, "contract", "%s", warning)
+	}
 	for _, f := range contract.Findings(baseline, now) {
 		findings.add(Warning, "contract", "%s", f)
 	}
 }
 
-// findClashes reports what the loader cannot see: a member of a fleet that takes another workload's name or target.
-func findClashes(c *config.Config, members [][]*config.Workload, report *Report) {
-	names, targets := map[string]bool{}, map[string]string{}
-	for i := range c.Workloads {
-		if w := &c.Workloads[i]; !w.IsFleet() {
-			names[w.Name], targets[w.TargetID()] = true, w.Name
-		}
-	}
-	for i := range members {
-		for j, m := range members[i] {
-			findings, id := &report.Workloads[i].Members[j].Findings, m.TargetID()
-			if other, shared := targets[id]; names[m.Name] {
-				findings.add(Warning, "name", "another workload has this name, and only one of the two runs; leave this one out of the fleet's query")
-			} else if shared && id != "" {
-				findings.add(Problem, "target", "%s is also the target of %q; leave this workload out of the fleet's query", m.Target, other)
-			} else {
-				names[m.Name], targets[id] = true, m.Name
-			}
+// reportRefusals reports what the service would leave out. members goes by the entries.
+func reportRefusals(entries *fleet.Entries, members [][]string, report *Report) {
+	resolved := fleet.Resolve(entries, fleet.Inputs{Members: func(entry *config.Workload) fleet.Members {
+		return fleet.Members{Values: members[slices.Index(entries.All, entry)], Known: true}
+	}})
+	for _, refusal := range resolved.Refusals {
+		if refusal.Entry == nil || !refusal.Entry.IsFleet() {
+			report.Findings.add(Problem, "discovery", "%s", refusal.Text)
+		} else {
+			findings := &report.Workloads[slices.Index(entries.All, refusal.Entry)].Findings
+			findings.add(problemIf(refusal.Kind == fleet.TargetTaken), "for_each", "%s", refusal.Text)
 		}
 	}
 }

@@ -213,5 +213,5 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	assert.Equal(t, once.reads["fleet"], twice.reads["fleet"])
 	assert.Contains(t, text, "a-cart and 2 others: target: needs patch")
 	assert.Equal(t, 1, report.Problems)
-	assert.Contains(t, text, `shop/cart is also the target of "web"`)
+	assert.Contains(t, text, `shop/cart is already the target of "web"`)
 }

@@ -44,9 +44,9 @@ type latest struct {
 	err    error
 }
 
-func newFeeds(c *config.Config, sources map[string]*feed.Source, now time.Time) *feeds {
+func newFeeds(entries []*config.Workload, sources map[string]*feed.Source, now time.Time) *feeds {
 	f := &feeds{sources: sources, now: now, histories: map[historyKey]*shared[history]{}, latests: map[string]*shared[latest]{}}
-	for _, w := range c.Workloads {
+	for _, w := range entries {
 		for i := range w.Signals {
 			entry(f.histories, historyKey{w.Feed(i).ID, w.History}).takers++
 		}

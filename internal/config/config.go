@@ -12,6 +12,7 @@ const (
 	DefaultInstance  = "floorcast"
 	DefaultCycle     = "* * * * *"
 	DefaultRetention = 400 * day
+	DefaultWarmup    = 3 * time.Minute
 	DefaultStep      = time.Minute
 	DefaultHistory   = 28 * day
 
@@ -30,10 +31,13 @@ type Config struct {
 	AuditRetention time.Duration `json:"audit_retention,omitempty"`
 
 	Sources        map[string]Source `json:"sources,omitempty"`
-	Workloads      []Workload        `json:"workloads,omitempty"`
+	Specs          []Spec            `json:"workloads,omitempty"`
 	Discovery      *Discovery        `json:"discovery,omitempty"`
 	API            API               `json:"api,omitzero"`
 	LeaderElection *LeaderElection   `json:"leader_election,omitempty"`
+
+	// Workloads are the Specs, made ready to use.
+	Workloads []*Workload `json:"-"`
 
 	schedule cron.Schedule
 	interval time.Duration

@@ -34,7 +34,7 @@ func workload(t *testing.T, more string) *config.Workload {
 	t.Helper()
 	c, err := parse(base + more)
 	require.NoError(t, err)
-	return &c.Workloads[0]
+	return c.Workloads[0]
 }
 
 func TestDefaults(t *testing.T) {
@@ -158,7 +158,7 @@ func TestTimesFollowTheWorkloadsClock(t *testing.T) {
 func TestFleetMembers(t *testing.T) {
 	c, err := parse(strings.Replace(base, "checkout", "web-$app", 1) + "    for_each: app\n    max: 9\n    target: {hpa: {namespace: shop, name: $app}}")
 	require.NoError(t, err)
-	fleet := &c.Workloads[0]
+	fleet := c.Workloads[0]
 	m, err := fleet.Member("cart")
 	require.NoError(t, err)
 	assert.Equal(t, "web-cart", m.Name)

@@ -48,7 +48,8 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	c.Owner, c.Goal, c.Location, c.Cycle = w.Owner, w.Goal, loc, file.interval
 	c.Utilization = *cmp.Or(w.Utilization, new(schedule.DefaultUtilization))
 	c.Quantile = *cmp.Or(w.Quantile, new(schedule.DefaultQuantile))
-	c.Warmup, c.Lead = w.Warmup, cmp.Or(w.Lead, max(schedule.DefaultLead, w.Warmup+file.interval))
+	c.Warmup = *cmp.Or(w.Warmup, new(min(DefaultWarmup, cmp.Or(max(0, w.Lead), schedule.MaxLead)))) // the default must fit in a lead that is given
+	c.Lead = cmp.Or(w.Lead, max(schedule.DefaultLead, c.Warmup+file.interval))
 	c.Min, c.Max, c.Baseline = *cmp.Or(w.Min, new(w.defaultMin())), w.Max, w.Baseline
 	if c.Baseline == nil && w.Target != nil && w.Target.Webhook != nil && c.Min > 0 {
 		c.Baseline = new(c.Min) // or a release would tell the receiver to run nothing

@@ -65,7 +65,7 @@ func fill(n *yaml.Node, v reflect.Value) *misfit {
 
 func fillList(n *yaml.Node, v reflect.Value) *misfit {
 	limit := maxEntries
-	if v.Type() == reflect.TypeFor[[]Workload]() {
+	if v.Type() == reflect.TypeFor[[]Spec]() {
 		limit = maxWorkloads
 	}
 	if len(n.Content) > limit {

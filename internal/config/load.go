@@ -66,11 +66,11 @@ func (c *Config) Prepare() error {
 	return at.err(func(path string) string { return path })
 }
 
-// Admit does for one more workload what [Config.Prepare] does for those in c. It does not add it to c.
-func (c *Config) Admit(w *Workload) error {
+// Admit returns the workload of a spec that is not in the file, as [Config.Prepare] does for those that are.
+func (c *Config) Admit(spec Spec) (*Workload, error) {
 	at := rootField()
-	w.prepare(at, c)
-	return at.err(func(path string) string { return fmt.Sprintf("workload %q: %s", w.Name, path) })
+	w := c.admit(at, spec)
+	return w, at.err(func(path string) string { return fmt.Sprintf("workload %q: %s", spec.Name, path) })
 }
 
 func (c *Config) prepare(at field) {
@@ -96,9 +96,11 @@ func (c *Config) prepare(at field) {
 	}
 
 	names, targets := map[string]int{}, map[string]string{}
-	for i := range c.Workloads {
-		w, at := &c.Workloads[i], at.key("workloads").index(i)
-		w.prepare(at, c)
+	c.Workloads = make([]*Workload, len(c.Specs))
+	for i, spec := range c.Specs {
+		at := at.key("workloads").index(i)
+		w := c.admit(at, spec)
+		c.Workloads[i] = w
 		first, taken := names[w.Name]
 		at.key("name").require(!taken, "%q is also the name of workloads[%d]; give each its own", w.Name, first)
 		names[w.Name] = i

@@ -42,7 +42,7 @@ func (c *Config) resolve(at field, dir string) {
 	if e := c.LeaderElection; e != nil {
 		e.Namespace = expander(at.key("leader_election.namespace"))(e.Namespace)
 	}
-	for i, w := range c.Workloads {
+	for i, w := range c.Specs {
 		if w.Target != nil && w.Target.Webhook != nil {
 			hook := w.Target.Webhook
 			expand := expander(at.key("workloads").index(i).key("target.webhook"))

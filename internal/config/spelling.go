@@ -49,15 +49,14 @@ func onAWS(ref *target.Ref) bool { return ref != nil && (ref.ASG != nil || ref.E
 func (c *Config) checkRegions(at field) {
 	regional := func(w *Workload) bool { return spellingOf(*w.Target, w.Name).regional }
 	seen := Spellings{}
-	for i := range c.Workloads {
-		w := &c.Workloads[i]
+	for i, w := range c.Workloads {
 		if !onAWS(w.Target) {
 			continue
 		}
 		other, mixed := seen.Other(*w.Target, w.Name)
 		if w.IsFleet() {
-			if j := slices.IndexFunc(c.Workloads, func(o Workload) bool {
-				return onAWS(o.Target) && o.Target.Kind() == w.Target.Kind() && regional(&o) != regional(w)
+			if j := slices.IndexFunc(c.Workloads, func(o *Workload) bool {
+				return onAWS(o.Target) && o.Target.Kind() == w.Target.Kind() && regional(o) != regional(w)
 			}); j >= 0 {
 				other, mixed = c.Workloads[j].Name, true
 			}

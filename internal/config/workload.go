@@ -28,8 +28,9 @@ const (
 // MaxNameLength bounds a workload's name, in bytes.
 const MaxNameLength = 320
 
-// A Workload is one scaling contract or, with ForEach, the template of a fleet of them.
-type Workload struct {
+// A Spec is one scaling contract as its owner wrote it or, with ForEach, the template of a fleet of
+// them. It is plain data, and [Config.Admit] does not change it.
+type Spec struct {
 	Name string `json:"name"`
 	// ForEach is a label. Each of its values makes a workload, and replaces $label in the name and the target.
 	ForEach string `json:"for_each,omitempty"`
@@ -46,20 +47,20 @@ type Workload struct {
 	DaysOff  []string       `json:"days_off,omitempty"`
 	Exclude  []Span         `json:"exclude,omitempty"`
 
-	Utilization *float64      `json:"utilization,omitempty"`
-	Quantile    *float64      `json:"quantile,omitempty"`
-	Warmup      time.Duration `json:"warmup,omitempty"`
-	Lead        time.Duration `json:"lead,omitempty"`
-	Min         *int          `json:"min,omitempty"`
-	Max         int           `json:"max,omitempty"`
-	Baseline    *int          `json:"baseline,omitempty"`
-	Spare       int           `json:"spare,omitempty"`
-	Zones       int           `json:"zones,omitempty"`
-	Ceilings    []Ceiling     `json:"ceilings,omitempty"`
-	Windows     []Window      `json:"windows,omitempty"`
-	Events      []Event       `json:"events,omitempty"`
-	Guards      []Guard       `json:"guards,omitempty"`
-	Fall        Fall          `json:"fall,omitzero"`
+	Utilization *float64       `json:"utilization,omitempty"`
+	Quantile    *float64       `json:"quantile,omitempty"`
+	Warmup      *time.Duration `json:"warmup,omitempty"`
+	Lead        time.Duration  `json:"lead,omitempty"`
+	Min         *int           `json:"min,omitempty"`
+	Max         int            `json:"max,omitempty"`
+	Baseline    *int           `json:"baseline,omitempty"`
+	Spare       int            `json:"spare,omitempty"`
+	Zones       int            `json:"zones,omitempty"`
+	Ceilings    []Ceiling      `json:"ceilings,omitempty"`
+	Windows     []Window       `json:"windows,omitempty"`
+	Events      []Event        `json:"events,omitempty"`
+	Guards      []Guard        `json:"guards,omitempty"`
+	Fall        Fall           `json:"fall,omitzero"`
 
 	Mode   Mode        `json:"mode,omitempty" jsonschema:"enum=shadow,enum=enforce"`
 	Target *target.Ref `json:"target,omitempty"`
@@ -71,6 +72,11 @@ type Workload struct {
 	// CPURequest is the cores that a pod requests. It says that the first signal is cores used, and
 	// with Replicas it lets the backtest advise on the request.
 	CPURequest float64 `json:"cpu_request,omitempty"`
+}
+
+// A Workload is a spec that is valid under a config, and ready to use. It never changes.
+type Workload struct {
+	Spec // a copy, with the defaults filled in that do not belong to the contract
 
 	member   string // the value of ForEach, in a member of a fleet
 	derived  *derived
@@ -79,11 +85,23 @@ type Workload struct {
 
 // derived is what follows from a workload's settings. The members of a fleet share it.
 type derived struct {
+	written  Spec
 	contract schedule.Contract
 	calendar *calendar.Calendar
 	exclude  []series.Range
 	events   []series.Range
 	feeds    []Feed
+}
+
+// Written returns the spec from which the workload, or its fleet, was made.
+func (w *Workload) Written() Spec { return w.derived.written }
+
+// Warnings returns what is allowed in the workload's settings, but risky.
+func (w *Workload) Warnings() []string {
+	if w.Mode == Enforce && w.Max == 0 && len(w.Ceilings) == 0 {
+		return []string{"it is enforced with no max, so nothing caps what a wrong forecast can cost; set max"}
+	}
+	return nil
 }
 
 // Contract returns the workload's contract. Its slices are shared, and must not be changed.
@@ -106,11 +124,11 @@ func (w *Workload) TargetID() string {
 	return w.Target.ID(w.Name)
 }
 
-func (w *Workload) prepare(at field, c *Config) {
-	before := len(*at.faults)
+func (c *Config) admit(at field, spec Spec) *Workload {
+	w, before := &Workload{Spec: spec}, len(*at.faults)
 	w.Mode, w.Step, w.History = cmp.Or(w.Mode, Shadow), cmp.Or(w.Step, DefaultStep), cmp.Or(w.History, DefaultHistory)
-	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // YAML aliases share them
-	w.derived = &derived{calendar: calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
+	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // they get defaults too
+	w.derived = &derived{written: spec, calendar: calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
 
 	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", MaxNameLength)
 	at.key("mode").require(w.Mode == Shadow || w.Mode == Enforce, "is %q; use shadow or enforce", w.Mode)
@@ -131,6 +149,7 @@ func (w *Workload) prepare(at field, c *Config) {
 	if len(*at.faults) == before && at.check(w.derived.contract.Validate()) {
 		at.check(w.TrackerOptions(0).Validate())
 	}
+	return w
 }
 
 func (w *Workload) prepareTarget(at field) {

@@ -19,8 +19,8 @@ import (
 func Config() (*config.Config, error) {
 	c := &config.Config{Instance: "demo", Sources: map[string]config.Source{"generated": {Custom: source{}}}}
 	for _, l := range Loads() {
-		w := config.Workload{
-			Name: l.Name, Goal: l.About, Warmup: l.Warmup, Max: l.Max, Price: 0.05,
+		w := config.Spec{
+			Name: l.Name, Goal: l.About, Warmup: &l.Warmup, Max: l.Max, Price: 0.05,
 			Signals: []config.Signal{{Question: config.Question{Query: l.Name}, Capacity: l.Capacity}},
 			Target:  &target.Ref{HPA: &target.Object{Namespace: "simulated", Name: l.Name}},
 		}
@@ -30,7 +30,7 @@ func Config() (*config.Config, error) {
 		if l.PerMessage > 0 || l.Name == Shop().Name {
 			w.Mode = config.Enforce
 		}
-		c.Workloads = append(c.Workloads, w)
+		c.Specs = append(c.Specs, w)
 	}
 	return c, c.Prepare()
 }

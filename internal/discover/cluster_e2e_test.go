@@ -79,7 +79,7 @@ func survey(t *testing.T, k *testbed.Kube) {
 	assert.Equal(t, "hpa shop/web", web.Target.String())
 	assert.Equal(t, findings[3].Workload.Signals[0].Query, web.Feed(0).Query.Text)
 	assert.Equal(t, []float64{0.5, 0.6}, []float64{web.Signals[0].Capacity, web.Autoscaler.Target})
-	assert.Equal(t, 90*time.Second, web.Warmup)
+	assert.Equal(t, 90*time.Second, web.Contract().Warmup)
 	assert.Equal(t, 30, web.Max)
 	assert.Equal(t, evaluate.Rules{Stabilization: new(time.Minute), Select: evaluate.SelectMax, Policies: []evaluate.Policy{{Replicas: 2, Period: 30 * time.Second}}},
 		web.Autoscaler.Behavior.ScaleDown)

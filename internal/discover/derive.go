@@ -25,14 +25,11 @@ import (
 // use more, and its aim is then taken to be this share of their capacity.
 const overRequest = 0.8
 
-// guessedWarmup errs on the short side, so that a backtest does not flatter floors.
-const guessedWarmup = time.Minute
-
 // A Finding is what discovery makes of one HPA.
 type Finding struct {
 	HPA      target.Object
-	Workload config.Workload // in shadow mode, and not yet admitted to a config; void if Reason is set
-	Reason   string          // why no workload can be derived
+	Workload config.Spec // in shadow mode; void if Reason is set
+	Reason   string      // why no workload can be derived
 	Notes    []string
 
 	tentative bool // its pods could not be read or did not show their warm-up, as they may later
@@ -42,9 +39,6 @@ type Finding struct {
 type deriver struct {
 	client   dynamic.Interface
 	settings config.Discovery
-	// steady keeps a query the same whichever pods happen to be there, unless they start slowly. The
-	// service derives anew at each start, and a changed query would start a new history.
-	steady bool
 }
 
 // A subject is an HPA and what it scales.
@@ -80,9 +74,9 @@ func (d deriver) derive(ctx context.Context, s subject) Finding {
 	if unread != nil {
 		f.Notes, f.tentative = append(f.Notes, "Its pods could not be read, so injected sidecars are not counted: "+unread.Error()), true
 	}
-	if f.Reason == "" && f.Workload.Warmup == 0 {
-		f.Workload.Warmup, f.tentative = guessedWarmup, true
-		f.Notes = append(f.Notes, "No pod shows how long it took to start, so warmup is a guess. Correct it.")
+	if f.Reason == "" && f.Workload.Warmup == nil {
+		f.tentative = true
+		f.Notes = append(f.Notes, "No pod shows how long it took to start, so warmup is left at its default. Set the real one.")
 	}
 	if len(s.hpa.Body.Spec.Metrics) > 1 {
 		f.Notes = append(f.Notes, "The HPA has more metrics than CPU. Only CPU is forecast and backtested.")
@@ -150,35 +144,38 @@ func (d deriver) pods(ctx context.Context, of *kube.Object[scaled]) ([]pod, erro
 	return pods, err
 }
 
-func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Workload, error) {
+func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Spec, error) {
 	spec := s.hpa.Body.Spec
 	requested, err := request(s.scaled.Body.Spec.Template.Spec, pods, m.Container)
 	aim := m.Target.AverageValue.AsApproximateFloat64() // cores a pod
 	if m.Target.AverageUtilization > 0 {
 		if err != nil {
-			return config.Workload{}, err
+			return config.Spec{}, err
 		}
 		aim = requested * float64(m.Target.AverageUtilization) / 100
 	}
 	pattern, err := podPattern(spec.ScaleTargetRef)
 	if err != nil {
-		return config.Workload{}, err
+		return config.Spec{}, err
 	}
 	capacity := cmp.Or(s.capacity, capacityOf(requested, aim))
 	reaction := spec.Behavior.Reaction()
-	w := config.Workload{
+	w := config.Spec{
 		Name: s.hpa.String(), Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
 		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
-		Warmup: cmp.Or(s.warmup, warmup(pods)), Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
+		Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
 		Autoscaler: evaluate.Autoscaler{
 			Kind: schedule.HPA, Target: min(1, rounded(aim/capacity)), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
 			Behavior: reaction.Behavior, Tolerance: reaction.Tolerance,
 		},
 	}
-	assumed := w.Warmup
-	if assumed == 0 || d.steady && s.warmup == 0 {
-		assumed = max(assumed, usualWarmup)
+	took := cmp.Or(s.warmup, warmup(pods))
+	if took > 0 {
+		w.Warmup = &took
 	}
+	// The query stays the same whichever pods happen to be there, unless they start slowly: it is
+	// derived anew at each start and by each command, and all must find one history.
+	assumed := cmp.Or(s.warmup, max(took, usualWarmup))
 	series := selector(d.settings.Labels, s.hpa.Namespace, pattern, m.Container)
 	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, assumed)}}}
 	w.Replicas = &config.Replicas{Source: d.settings.Source, Query: replicasQuery(series)}

@@ -93,7 +93,7 @@ func TestWarmupIgnoresRestartsAndLateProbes(t *testing.T) {
 func TestTheServiceKeepsAQueryAsPodsComeAndGo(t *testing.T) {
 	s := subjectOf(t, atHalf, app)
 	query := func(pods ...pod) string {
-		w, err := deriver{steady: true}.workload(s, s.hpa.Body.Spec.Metrics[0].Resource, pods)
+		w, err := deriver{}.workload(s, s.hpa.Body.Spec.Metrics[0].Resource, pods)
 		require.NoError(t, err)
 		return w.Signals[0].Query
 	}
@@ -159,7 +159,7 @@ func TestATypoKeepsTheLastGoodValue(t *testing.T) {
 }
 
 func TestAdvise(t *testing.T) {
-	w := &config.Workload{CPURequest: 1, Signals: []config.Signal{{Capacity: 1}}, Utilization: new(0.5)}
+	w := &config.Workload{Spec: config.Spec{CPURequest: 1, Signals: []config.Signal{{Capacity: 1}}, Utilization: new(0.5)}}
 	steady := func(hours int, v float64) series.Series {
 		return series.Series{Start: time.Unix(0, 0), Step: time.Hour, Values: slices.Repeat([]float64{v}, hours)}
 	}

@@ -40,7 +40,7 @@ func Print(w io.Writer, source, address string, findings []Finding) error {
 		if f.Reason != "" {
 			continue
 		}
-		text, err := yaml.MarshalWithOptions([]config.Workload{f.Workload}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
+		text, err := yaml.MarshalWithOptions([]config.Spec{f.Workload}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
 			yaml.CustomMarshaler(func(d time.Duration) ([]byte, error) { return []byte(model.Duration(d).String()), nil }))
 		if err != nil {
 			return fmt.Errorf("%s: %w", f.HPA, err)

@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
@@ -32,10 +33,37 @@ const (
 
 // A Set is the HPAs that have opted in. Its slices are shared, and must not be changed.
 type Set struct {
-	Workloads []config.Workload // in order of name, and not yet admitted to a config
+	Workloads []config.Spec // in order of name
 	Skipped   []Skipped
 	// Err says why the set may be incomplete. While it is set, an absent workload may still exist.
 	Err error
+}
+
+// Discovery returns the set as [fleet.List] takes it.
+func (s Set) Discovery() fleet.Discovery {
+	d := fleet.Discovery{Specs: s.Workloads, Complete: s.Err == nil}
+	for _, skipped := range s.Skipped {
+		d.Refusals = append(d.Refusals, fmt.Sprintf("hpa %s: %s", skipped.HPA, skipped.Reason))
+	}
+	if s.Err != nil {
+		d.Refusals = append(d.Refusals, fmt.Sprintf("discovery: %v", s.Err))
+	}
+	return d
+}
+
+// Once returns the set that a service with these settings would find now, within a minute.
+func Once(ctx context.Context, connect func() (*rest.Config, error), settings config.Discovery) Set {
+	cluster, err := connect()
+	if err != nil {
+		return Set{Err: err}
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	watcher, err := Watch(ctx, cluster, settings)
+	if err != nil {
+		return Set{Err: err}
+	}
+	return watcher.Wait(ctx)
 }
 
 // Skipped is an HPA that has opted in, but from which no workload can be derived, or of which
@@ -96,7 +124,6 @@ func Watch(ctx context.Context, cluster *rest.Config, settings config.Discovery)
 	if err != nil {
 		return nil, fmt.Errorf("discovery: %w", err)
 	}
-	d.steady = true
 	w := &Watcher{
 		deriver: d, changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), first: make(chan struct{}),
 		hpas: map[string]*kube.InformerCache[hpa]{}, scaled: map[kube.Scope]*kube.InformerCache[scaled]{},

@@ -90,7 +90,7 @@ func (r *rig) start(workload string) *rig {
 	r.configure(workload)
 	r.buffer = NewBuffer(r.store)
 	r.set = NewSet(r.buffer, func() time.Time { return r.now }, func(*Feed, *Snapshot, *Snapshot) {})
-	require.NoError(r.t, r.set.Follow(r.config, []*config.Workload{&r.config.Workloads[0]}))
+	require.NoError(r.t, r.set.Follow(r.config, []*config.Workload{r.config.Workloads[0]}))
 	r.cycle()
 	return r
 }

@@ -32,6 +32,20 @@ func (s *Source) Settle(q ingest.Query) time.Duration {
 	return s.Reader.Settle(q)
 }
 
+// Faults returns the ways in which the text of q shows that it does not measure total demand.
+func (s *Source) Faults(q ingest.Query) (faults []string) {
+	if s.Err != nil {
+		return nil
+	}
+	advice, _ := s.Reader.Lint(q) // a query that cannot be sent fails its fetch
+	for _, a := range advice {
+		if a.Wrong && !a.IfCounter {
+			faults = append(faults, a.Cause+"; "+a.Fix)
+		}
+	}
+	return faults
+}
+
 // sums reports whether a sample of q holds all that was counted since the one before.
 func (s *Source) sums(q ingest.Query) bool {
 	return s.config.CloudWatch != nil && cloudwatch.Sums(q.Text)

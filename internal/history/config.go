@@ -13,6 +13,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
@@ -44,10 +45,10 @@ type feedKey struct {
 	span time.Duration
 }
 
-// FromConfig returns the workloads of c. Their history comes from the store, and from their source
+// FromConfig returns the workloads of the entries. Their history comes from the store, and from their source
 // where the store has none. Fleets are read at once, since only that tells their members.
-func FromConfig(ctx context.Context, c *config.Config, o Options) (*Set, error) {
-	f := &finder{Options: o, config: c, set: &Set{}, sources: map[string]*feed.Source{}, feeds: map[feedKey]*query{}, noted: map[string]bool{}}
+func FromConfig(ctx context.Context, entries *fleet.Entries, o Options) (*Set, error) {
+	f := &finder{Options: o, config: entries.Config, set: &Set{}, sources: map[string]*feed.Source{}, feeds: map[feedKey]*query{}, noted: map[string]bool{}}
 	if o.DataDir != "" {
 		var err error
 		if f.stored, err = storeapi.Connect(o.DataDir); err != nil {
@@ -56,13 +57,10 @@ func FromConfig(ctx context.Context, c *config.Config, o Options) (*Set, error) 
 		f.set.closers = append(f.set.closers, f.stored.Close)
 	}
 	failures := map[*config.Workload]error{}
-	workloads, err := choose(c, o.Names, func(fleet *config.Workload) []*config.Workload {
-		members, err := f.members(ctx, fleet)
-		if err != nil {
-			failures[fleet] = err
-			return []*config.Workload{fleet}
-		}
-		return members
+	workloads, err := choose(entries, o.Names, f.note, func(entry *config.Workload) []string {
+		values, err := f.members(ctx, entry)
+		failures[entry] = err
+		return values
 	})
 	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return nil, errors.Join(err, f.set.Close())
@@ -73,41 +71,43 @@ func FromConfig(ctx context.Context, c *config.Config, o Options) (*Set, error) 
 	return f.set, nil
 }
 
-// choose returns the workloads of c that have one of the names, or all of them. A fleet's own name
-// stands for all its members. Where members gives the fleet itself, that stands for any of them.
-func choose(c *config.Config, names []string, members func(fleet *config.Workload) []*config.Workload) ([]*config.Workload, error) {
-	var chosen []*config.Workload
-	found := map[string]bool{}
-	for i := range c.Workloads {
-		spec := &c.Workloads[i]
-		whole := len(names) == 0 || slices.Contains(names, spec.Name)
-		found[spec.Name] = true
-		candidates := []*config.Workload{spec}
-		if spec.IsFleet() {
-			if !whole && !slices.ContainsFunc(names, spec.MayName) {
-				continue
-			}
-			candidates = members(spec)
+// choose returns the workloads that have one of the names, or all of them. A fleet's own name stands
+// for all its members. A fleet of which members gives no values is returned itself, in place of any.
+func choose(entries *fleet.Entries, names []string, note func(string), members func(fleet *config.Workload) []string) ([]*config.Workload, error) {
+	if len(entries.All) == 0 {
+		return nil, errors.New("the config has no workloads; floorcast discover writes one that lists those of a cluster")
+	}
+	wanted := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	var chosen, empty []*config.Workload
+	resolved := fleet.Resolve(entries, fleet.Inputs{Members: func(entry *config.Workload) fleet.Members {
+		if !wanted(entry.Name) && !slices.ContainsFunc(names, entry.MayName) {
+			return fleet.Members{}
 		}
-		for _, w := range candidates {
-			if whole || w.IsFleet() || slices.Contains(names, w.Name) {
-				chosen, found[w.Name] = append(chosen, w), true
-			}
+		values := slices.Compact(slices.Sorted(slices.Values(members(entry))))
+		if len(values) == 0 {
+			empty = append(empty, entry)
+		}
+		return fleet.Members{Values: values, Known: true}
+	}})
+	for _, refusal := range resolved.Refusals {
+		note(refusal.Text)
+	}
+	found := map[string]bool{}
+	for _, w := range resolved.Workloads {
+		if wanted(w.Name) || wanted(w.Entry.Name) {
+			chosen, found[w.Name], found[w.Entry.Name] = append(chosen, w.Config), true, true
 		}
 	}
 	for _, name := range names {
-		if !found[name] && !slices.ContainsFunc(chosen, func(w *config.Workload) bool { return w.IsFleet() && w.MayName(name) }) {
+		if !found[name] && !slices.ContainsFunc(empty, func(w *config.Workload) bool { return w.Name == name || w.MayName(name) }) {
 			return nil, fmt.Errorf("no workload is named %q; floorcast check lists those of the config", name)
 		}
 	}
-	if len(c.Workloads) == 0 {
-		return nil, errors.New("the config lists no workloads; floorcast discover writes one that lists those of a cluster")
-	}
-	return chosen, nil
+	return append(chosen, empty...), nil
 }
 
-// members returns a workload for each label value of which the fleet has history.
-func (f *finder) members(ctx context.Context, fleet *config.Workload) ([]*config.Workload, error) {
+// members returns the label values of which a fleet has history or, if there are none, why.
+func (f *finder) members(ctx context.Context, fleet *config.Workload) ([]string, error) {
 	var values []string
 	var failure error
 	for i := range fleet.Signals {
@@ -117,19 +117,7 @@ func (f *finder) members(ctx context.Context, fleet *config.Workload) ([]*config
 	if len(values) == 0 {
 		return nil, failure
 	}
-	return expand(fleet, values, f.note), nil
-}
-
-func expand(fleet *config.Workload, values []string, note func(string)) (members []*config.Workload) {
-	slices.Sort(values)
-	for _, value := range slices.Compact(values) {
-		if w, err := fleet.Member(value); err != nil {
-			note(fmt.Sprintf("fleet %q: %v", fleet.Name, err))
-		} else {
-			members = append(members, w)
-		}
-	}
-	return members
+	return values, nil
 }
 
 // workload describes w. With a failure, that is all that its signals give.
@@ -142,9 +130,10 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 			return from.load(ctx, w.MemberName())
 		}
 	}
-	h := Workload{Name: w.Name, Config: w}
+	h := Workload{Name: w.Name, Config: w, Warnings: w.Warnings()}
 	for i, signal := range w.Signals {
 		from := f.query(w.Feed(i), w)
+		h.Warnings = append(h.Warnings, from.source.Faults(from.Query)...)
 		h.Signals = append(h.Signals, Signal{Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.source.Settle(from.Query), Load: loader(from)})
 	}
 	if replicas, ok := w.ReplicasFeed(); ok {
@@ -182,13 +171,13 @@ func FromQuery(ctx context.Context, source config.Source, query string, model fo
 	const name = "query"
 	signal := config.Signal{Question: config.Question{Query: query}, Capacity: 1}
 	c := &config.Config{
-		Sources:   map[string]config.Source{"prometheus": source},
-		Workloads: []config.Workload{{Name: name, Step: model.Step, Signals: []config.Signal{signal}}},
+		Sources: map[string]config.Source{"prometheus": source},
+		Specs:   []config.Spec{{Name: name, Step: model.Step, Signals: []config.Signal{signal}}},
 	}
 	if err := c.Prepare(); err != nil {
 		return nil, err
 	}
-	set, err := FromConfig(ctx, c, o)
+	set, err := FromConfig(ctx, fleet.List(c, fleet.Discovery{}, nil), o)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
@@ -38,7 +39,7 @@ func slotOf(w *config.Workload, signal int) slot {
 
 // Export writes all that is stored of the named workloads, or of all, in the plain CSV form.
 // A gap is a row with no value.
-func Export(out io.Writer, c *config.Config, stored store.History, names []string, note func(string)) error {
+func Export(out io.Writer, entries *fleet.Entries, stored store.History, names []string, note func(string)) error {
 	var failure error
 	infos := map[string]store.FeedInfo{}
 	describe := func(id string) store.FeedInfo {
@@ -47,12 +48,12 @@ func Export(out io.Writer, c *config.Config, stored store.History, names []strin
 		}
 		return infos[id]
 	}
-	workloads, err := choose(c, names, func(fleet *config.Workload) []*config.Workload {
+	workloads, err := choose(entries, names, note, func(fleet *config.Workload) []string {
 		var values []string
 		for i := range fleet.Signals {
 			values = slices.AppendSeq(values, maps.Keys(describe(fleet.Feed(i).ID).Members))
 		}
-		return expand(fleet, values, note)
+		return values
 	})
 	if err := cmp.Or(failure, err); err != nil {
 		return err
@@ -79,7 +80,7 @@ func Export(out io.Writer, c *config.Config, stored store.History, names []strin
 		return err
 	}
 	for _, s := range slots {
-		if err := s.export(rows, stored, c.Sources[s.feed.Source], infos[s.key.Feed].Members[s.key.Member]); err != nil {
+		if err := s.export(rows, stored, entries.Config.Sources[s.feed.Source], infos[s.key.Feed].Members[s.key.Member]); err != nil {
 			return fmt.Errorf("%q: %w", s.name, err)
 		}
 	}

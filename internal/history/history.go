@@ -25,6 +25,8 @@ type Workload struct {
 	Name    string
 	Config  *config.Workload // nil for a file or a query
 	Signals []Signal
+	// Warnings say what is doubtful in its settings and queries.
+	Warnings []string
 	// Replicas returns the number of replicas that really ran. It is nil without a query for it.
 	Replicas func(context.Context) (series.Series, error)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
@@ -67,7 +68,7 @@ func configure(t testing.TB, s *source) *config.Config {
 	perMinute.Per, perMinute.Capacity, perMinute.Queue = time.Minute, 0, &config.Queue{PerMessage: time.Second, MaxWait: time.Minute}
 	c := &config.Config{
 		Sources: map[string]config.Source{"main": {Custom: s}},
-		Workloads: []config.Workload{
+		Specs: []config.Spec{
 			{Name: "shop", Signals: []config.Signal{signal("", "shop")}},
 			{Name: "silent", Signals: []config.Signal{signal("", "nothing")}},
 			{Name: "=1+1", Signals: []config.Signal{signal("web", "web"), perMinute}},
@@ -81,7 +82,7 @@ func configure(t testing.TB, s *source) *config.Config {
 func open(t *testing.T, c *config.Config, dir string, names ...string) (*history.Set, *[]string) {
 	notes := new([]string)
 	o := history.Options{Names: names, DataDir: dir, Span: time.Hour, Now: now, Note: func(text string) { *notes = append(*notes, text) }}
-	set, err := history.FromConfig(t.Context(), c, o)
+	set, err := history.FromConfig(t.Context(), entriesOf(c), o)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, set.Close()) })
 	return set, notes
@@ -152,7 +153,7 @@ func TestOneFailureLeavesTheOthers(t *testing.T) {
 	require.ErrorIs(t, err, ingest.ErrEmpty)
 	assert.Len(t, load(t, set.Workloads[1]).Values, 60)
 
-	_, err = history.FromConfig(t.Context(), c, history.Options{Names: []string{"shpo"}, Now: now})
+	_, err = history.FromConfig(t.Context(), entriesOf(c), history.Options{Names: []string{"shpo"}, Now: now})
 	assert.ErrorContains(t, err, `no workload is named "shpo"`)
 }
 
@@ -165,14 +166,14 @@ func connect(t *testing.T, dir string) store.History {
 
 func export(t *testing.T, c *config.Config, h store.History) string {
 	var out strings.Builder
-	require.NoError(t, history.Export(&out, c, h, nil, func(string) {}))
+	require.NoError(t, history.Export(&out, entriesOf(c), h, nil, func(string) {}))
 	return out.String()
 }
 
 func TestExportThenImportRoundTrips(t *testing.T) {
 	c, first, second := configure(t, &source{}), connect(t, t.TempDir()), connect(t, t.TempDir())
 	s := series.Series{Start: now.Add(-time.Hour), Step: time.Minute, Values: []float64{120, math.NaN(), level, 0, 1e-7, 3e12}}
-	_, err := history.Import(c, first, []file.Named{{Name: "=1+1/jobs", Series: s}, {Name: "fleet-new", Series: s}}, false, now)
+	_, err := history.Import(entriesOf(c), first, []file.Named{{Name: "=1+1/jobs", Series: s}, {Name: "fleet-new", Series: s}}, false, now)
 	require.NoError(t, err)
 	kept, err := first.Read(store.Key{Feed: c.Workloads[2].Feed(1).ID}, s.Start, now)
 	require.NoError(t, err)
@@ -183,7 +184,7 @@ func TestExportThenImportRoundTrips(t *testing.T) {
 	assert.Contains(t, text, "\nfleet-new,")
 	table, err := file.Read(strings.NewReader(text), file.Options{})
 	require.NoError(t, err)
-	_, err = history.Import(c, second, table.Series, false, now)
+	_, err = history.Import(entriesOf(c), second, table.Series, false, now)
 	require.NoError(t, err)
 	assert.Equal(t, text, export(t, c, second))
 }
@@ -192,16 +193,16 @@ func TestImportKeepsWhatIsStored(t *testing.T) {
 	c := configure(t, &source{})
 	h := connect(t, serve(t, c))
 	coarse := []file.Named{{Name: "shop", Series: flat(now.Add(-2*time.Hour), now.Add(10*time.Minute), 5*time.Minute, 9)}}
-	done, err := history.Import(c, h, coarse, false, now)
+	done, err := history.Import(entriesOf(c), h, coarse, false, now)
 	require.NoError(t, err)
 	assert.Equal(t, []int{80, 40, 10}, []int{done[0].Added, done[0].Kept, done[0].Unripe})
 	assert.Equal(t, 40, strings.Count(export(t, c, h), ",7\n"))
 
-	_, err = history.Import(c, h, append(coarse, file.Named{Name: "unknown"}), true, now)
+	_, err = history.Import(entriesOf(c), h, append(coarse, file.Named{Name: "unknown"}), true, now)
 	require.ErrorContains(t, err, `no workload is named "unknown"`)
 	assert.Equal(t, 40, strings.Count(export(t, c, h), ",7\n"))
 
-	_, err = history.Import(c, h, coarse, true, now)
+	_, err = history.Import(entriesOf(c), h, coarse, true, now)
 	require.NoError(t, err)
 	assert.Equal(t, 120, strings.Count(export(t, c, h), ",9\n"))
 }
@@ -209,7 +210,7 @@ func TestImportKeepsWhatIsStored(t *testing.T) {
 func TestImportAveragesAFinerStep(t *testing.T) {
 	c, h := configure(t, &source{}), connect(t, t.TempDir())
 	fine := series.Series{Start: now.Add(-time.Hour), Step: 30 * time.Second, Values: []float64{1, 3, math.NaN(), 8}}
-	_, err := history.Import(c, h, []file.Named{{Name: "shop", Series: fine}}, false, now)
+	_, err := history.Import(entriesOf(c), h, []file.Named{{Name: "shop", Series: fine}}, false, now)
 	require.NoError(t, err)
 	assert.Equal(t, "series,timestamp,value\nshop,2026-04-13T11:00:00Z,2\nshop,2026-04-13T11:01:00Z,8\n", export(t, c, h))
 }
@@ -222,7 +223,7 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	c := configure(b, src)
 	for b.Loop() {
-		set, err := history.FromConfig(b.Context(), c, history.Options{Names: []string{"fleet-$app"}, Now: now})
+		set, err := history.FromConfig(b.Context(), entriesOf(c), history.Options{Names: []string{"fleet-$app"}, Now: now})
 		require.NoError(b, err)
 		for _, w := range set.Workloads {
 			s, err := w.Signals[0].Load(b.Context())
@@ -232,3 +233,5 @@ func BenchmarkFleet(b *testing.B) {
 		require.NoError(b, set.Close())
 	}
 }
+
+func entriesOf(c *config.Config) *fleet.Entries { return fleet.List(c, fleet.Discovery{}, nil) }

@@ -9,6 +9,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
@@ -27,17 +28,17 @@ type Imported struct {
 // Import stores each series under the workload that has its name, which is workload/signal where
 // there are several signals. It stores nothing unless every name is known. Samples that are already
 // stored stay, unless replace is set.
-func Import(c *config.Config, stored store.History, all []file.Named, replace bool, now time.Time) ([]Imported, error) {
+func Import(entries *fleet.Entries, stored store.History, all []file.Named, replace bool, now time.Time) ([]Imported, error) {
 	slots := make([]slot, len(all))
 	for i, named := range all {
 		var ok bool
-		if slots[i], ok = findSlot(c, named.Name); !ok {
+		if slots[i], ok = findSlot(entries, named.Name); !ok {
 			return nil, fmt.Errorf("no workload is named %q; give its name with --workload, as WORKLOAD/SIGNAL if it has several signals", named.Name)
 		}
 	}
 	var done []Imported
 	for i, s := range slots {
-		result, err := s.fill(stored, all[i].Series, series.Range{From: now.Add(-c.Retention), To: now}, replace)
+		result, err := s.fill(stored, all[i].Series, series.Range{From: now.Add(-entries.Config.Retention), To: now}, replace)
 		if err != nil {
 			return done, fmt.Errorf("%q: %w", s.name, err)
 		}
@@ -47,10 +48,9 @@ func Import(c *config.Config, stored store.History, all []file.Named, replace bo
 }
 
 // findSlot prefers a workload that the config lists to a member that a fleet could have.
-func findSlot(c *config.Config, name string) (slot, bool) {
+func findSlot(entries *fleet.Entries, name string) (slot, bool) {
 	for _, inFleets := range []bool{false, true} {
-		for i := range c.Workloads {
-			spec := &c.Workloads[i]
+		for _, spec := range entries.All {
 			if spec.IsFleet() != inFleets {
 				continue
 			}

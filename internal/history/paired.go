@@ -8,13 +8,14 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/fleet"
 )
 
-// FromConfigAndFile returns the workloads of c with their history from a file, at the file's own step.
+// FromConfigAndFile returns the workloads of the entries with their history from a file, at the file's own step.
 // A series belongs to the workload that has its name, as for [Import], or to the member of a fleet whose
 // label has that value. A lone series also belongs to a lone workload. No source is asked.
-func FromConfigAndFile(c *config.Config, all []file.Named, o Options) (*Set, error) {
-	workloads, err := choose(c, o.Names, func(fleet *config.Workload) []*config.Workload { return membersIn(all, c, fleet, o.Note) })
+func FromConfigAndFile(entries *fleet.Entries, all []file.Named, o Options) (*Set, error) {
+	workloads, err := choose(entries, o.Names, o.Note, func(fleet *config.Workload) []string { return membersIn(all, entries, fleet) })
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +29,7 @@ func FromConfigAndFile(c *config.Config, all []file.Named, o Options) (*Set, err
 	set := &Set{}
 	var lacking []string
 	for _, w := range workloads {
-		h := Workload{Name: w.Name, Config: w}
+		h := Workload{Name: w.Name, Config: w, Warnings: w.Warnings()}
 		for i, signal := range w.Signals {
 			slot := slotOf(w, i)
 			load, ok := byName[slot.name]
@@ -57,20 +58,20 @@ func FromConfigAndFile(c *config.Config, all []file.Named, o Options) (*Set, err
 }
 
 // membersIn returns the members of a fleet that the file has a series for.
-func membersIn(all []file.Named, c *config.Config, fleet *config.Workload, note func(string)) []*config.Workload {
+func membersIn(all []file.Named, entries *fleet.Entries, fleet *config.Workload) []string {
 	var values []string
 	for _, named := range all {
-		if s, ok := findSlot(c, named.Name); ok && s.key.Member != "" {
+		if s, ok := findSlot(entries, named.Name); ok && s.key.Member != "" {
 			for i := range fleet.Signals {
 				if m := memberNamed(fleet, i, named.Name); m != nil && slotOf(m, i) == s {
 					values = append(values, s.key.Member)
 				}
 			}
-		} else if !ok && len(c.Workloads) == 1 && len(fleet.Signals) == 1 {
+		} else if !ok && len(entries.All) == 1 && len(fleet.Signals) == 1 {
 			values = append(values, named.Name)
 		}
 	}
-	return expand(fleet, values, note)
+	return values
 }
 
 func scaled(load series.Series, by float64) func(context.Context) (series.Series, error) {

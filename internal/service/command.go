@@ -23,7 +23,7 @@ const MaxOverrides = 1000
 
 // Overrides returns those in force for a workload, or all of them for "".
 func (s *Service) Overrides(workload string) []schedule.Override {
-	return s.orders.Load().overrides(workload, s.clock())
+	return s.controlState.Load().overrides(workload, s.clock())
 }
 
 // AddOverride gives o its ID and its time of creation, stores it, and acts on it before it returns.
@@ -71,7 +71,7 @@ func (s *Service) Release(ctx context.Context, workload string, atOnce bool, by 
 		return nil, err
 	}
 	release, now := control.Release{Now: atOnce, By: by, At: s.tick()}, s.now()
-	if old, ok := s.orders.Load().Released[workload]; !ok || old.Now != atOnce {
+	if old, ok := s.controlState.Load().Released[workload]; !ok || old.Now != atOnce {
 		if err := s.updateControl(ctx, control.Change{Release: map[string]control.Release{workload: release}}); err != nil {
 			return nil, err
 		}
@@ -86,12 +86,12 @@ func (s *Service) Resume(ctx context.Context, workload, by string) ([]*Status, e
 	if err != nil {
 		return nil, err
 	}
-	released := s.orders.Load().Released
+	released := s.controlState.Load().Released
 	change := control.Change{Resume: []string{workload, ""}, Release: map[string]control.Release{}}
 	if workload == "" {
 		change.Resume = slices.Collect(maps.Keys(released))
 	} else if all, ok := released[""]; ok {
-		for _, w := range s.roster.all() {
+		for _, w := range s.workloads() {
 			change.Release[w.name] = all // the others stay released
 		}
 		delete(change.Release, workload)
@@ -106,7 +106,7 @@ func (s *Service) Resume(ctx context.Context, workload, by string) ([]*Status, e
 
 func (s *Service) chosen(name string) ([]*workload, error) {
 	if name == "" {
-		return s.roster.all(), nil
+		return s.workloads(), nil
 	}
 	w, err := s.find(name)
 	if err != nil {
@@ -127,9 +127,9 @@ func (s *Service) stepNow(ctx context.Context, workloads []*workload, resume boo
 	statuses := make([]*Status, len(workloads))
 	var steps sync.WaitGroup
 	for i, w := range workloads {
-		_ = s.computing.run(ctx, func() {}) // paces the steps, as in a cycle
+		_ = holding(ctx, s.computing, func() {}) // paces the steps, as in a cycle
 		steps.Go(func() {
-			_ = slots(w.turn).run(ctx, func() { s.step(ctx, w, resume) }) // else the status shows that it has not settled
+			_ = holding(ctx, w.turn, func() { s.step(ctx, w, resume) }) // else the status shows that it has not settled
 			statuses[i] = w.status.Load()
 		})
 	}
@@ -144,9 +144,9 @@ const surveySpan = time.Hour
 // Survey finds the members of fleets without loading their history, for a process that only
 // releases or resumes, and lets it write until ctx ends. Members in the store are known already.
 func (s *Service) Survey(ctx context.Context) error {
-	p, now := s.plan.Load(), s.now()
+	now := s.now()
 	var failure error
-	for _, g := range p.groups {
+	for _, g := range s.registry.Load().groups {
 		if !g.spec.IsFleet() {
 			continue
 		}
@@ -158,11 +158,12 @@ func (s *Service) Survey(ctx context.Context) error {
 			}
 			return nil
 		}))
-		s.roster.changing.Lock()
-		s.admit(g, slices.Collect(maps.Keys(values)))
-		s.roster.changing.Unlock()
+		failure = cmp.Or(failure, s.resolve(func(r *resolver) error {
+			g.surveyed = slices.Collect(maps.Keys(values))
+			r.apply()
+			return nil
+		}))
 	}
-	s.adoptHeld(p, nil, false)
 	s.term.Store(&ctx) // a person's command needs no Lease: its mark makes every writer agree
 	return failure
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
-	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -23,7 +23,7 @@ func TestEverythingAtOnceKeepsFloorsAndBaselines(t *testing.T) {
 	found, err := r.parse(shopNamed("found"))
 	require.NoError(t, err)
 	const discovery = "discovery: {}"
-	r.start(shop + fleet + discovery)
+	r.start(shop + appFleet + discovery)
 	r.cycle()
 	r.run()
 
@@ -39,9 +39,9 @@ func TestEverythingAtOnceKeepsFloorsAndBaselines(t *testing.T) {
 	}
 	repeat(func(i int) {
 		r.now.Store(new(r.Now().Add(time.Minute)))
-		assert.NoError(t, r.reload(shop+[]string{fleet + shopNamed("cart"), ""}[i%2]+discovery))
+		assert.NoError(t, r.reload(shop+[]string{appFleet + shopNamed("cart"), ""}[i%2]+discovery))
 	})
-	repeat(func(i int) { r.Discovered(service.Discovery{Workloads: found.Workloads[:1-i%2], Complete: true}) })
+	repeat(func(i int) { r.Discovered(fleet.Discovery{Specs: found.Specs[:1-i%2], Complete: true}) })
 	repeat(func(int) {
 		o, err := r.AddOverride(ctx, schedule.Override{Kind: schedule.Freeze, Reason: "test", Expires: clock(23, 0)})
 		assert.NoError(t, err)
@@ -110,7 +110,7 @@ func TestSamplesOfASlowCatchUpAreLearned(t *testing.T) {
 func TestOverlongLabelDoesNotStopTheStore(t *testing.T) {
 	r := newRig(t, clock(12, 0))
 	r.source.set("all", fleetOf(members{"cart": daily, strings.Repeat("x", 5000): daily}))
-	r.start(fleet)
+	r.start(appFleet)
 	r.cycle()
 	assert.Equal(t, []string{"cart"}, r.names())
 }

@@ -22,8 +22,8 @@ func (s *Service) loadControl(ctx context.Context) error {
 		return err
 	}
 	next := &controlState{State: state, revision: revision}
-	for old := s.orders.Load(); old == nil || old.revision < revision; old = s.orders.Load() {
-		if s.orders.CompareAndSwap(old, next) {
+	for old := s.controlState.Load(); old == nil || old.revision < revision; old = s.controlState.Load() {
+		if s.controlState.CompareAndSwap(old, next) {
 			break
 		}
 	}
@@ -63,7 +63,7 @@ func (s *Service) tidyControl(ctx context.Context, now time.Time) {
 		return
 	}
 	defer s.tidying.Unlock()
-	o := s.orders.Load()
+	o := s.controlState.Load()
 	var change control.Change
 	var expired []schedule.Override
 	for _, override := range o.Overrides {

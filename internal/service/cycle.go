@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
@@ -21,12 +22,12 @@ const (
 // cycle reads every query once and steps every workload. What is still busy from an earlier cycle
 // is left to finish. With a patience of 0 it waits for everything.
 func (s *Service) cycle(ctx context.Context, patience time.Duration) {
-	began, now, p := time.Now(), s.tick(), s.plan.Load()
+	began, now, r := time.Now(), s.tick(), s.registry.Load()
 	if err := s.loadControl(ctx); err != nil && ctx.Err() == nil {
 		s.log.Warn("overrides could not be read; the last ones stay in force", "error", err)
 	}
 	share := func(round time.Duration) int64 {
-		return max(smallFleet, int64(s.roster.size())*int64(p.config.Interval()/time.Second)/int64(round/time.Second))
+		return max(smallFleet, int64(len(r.sorted))*int64(r.Config.Interval()/time.Second)/int64(round/time.Second))
 	}
 	s.outlooks.Store(share(outlookRound))
 	s.rebuilds.Store(share(rebuildRound))
@@ -35,10 +36,10 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	waiting, stop := within(ctx, patience)
 	defer stop()
 	var steps sync.WaitGroup
-	for _, g := range p.groups {
+	for _, g := range r.groups {
 		steps.Go(func() { s.runGroup(ctx, waiting, g, &steps) })
 	}
-	steps.Go(func() { s.dispatch(ctx, s.adoptOrphans(p), &steps) })
+	steps.Go(func() { s.dispatch(ctx, s.refresh(nil), &steps) })
 
 	// What finishes later than this goes into the next cycle's transaction.
 	finishing, finished := within(ctx, 3*patience)
@@ -50,12 +51,12 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	if ctx.Err() != nil {
 		return
 	}
-	s.record(p, now)
+	s.record(now)
 	_ = s.flush() // it logs its own failure, and keeps everything for the next try
 	s.tidyControl(ctx, now)
 	s.cycled.Store(true)
 	s.metrics.cycleDone(now, time.Since(began))
-	s.maintain(p, now)
+	s.maintain(r.Config, now)
 }
 
 func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
@@ -69,13 +70,13 @@ func within(ctx context.Context, limit time.Duration) (context.Context, context.
 // was still loading then, it steps them again as soon as it is there.
 func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.WaitGroup) {
 	answered := g.await(waiting)
-	loading := !answered && !g.primed()
-	s.dispatch(ctx, s.enlist(g), steps)
+	loading := !answered && !g.loaded()
+	s.dispatch(ctx, s.refresh(g), steps)
 	if loading && g.awaited.CompareAndSwap(false, true) {
 		s.tasks.Go(func() {
 			defer g.awaited.Store(false)
 			if g.await(ctx) {
-				s.dispatch(ctx, s.enlist(g), &s.tasks)
+				s.dispatch(ctx, s.refresh(g), &s.tasks)
 			}
 		})
 	}
@@ -85,27 +86,25 @@ func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.W
 func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sync.WaitGroup) {
 	for _, w := range workloads {
 		// Queueing behind the steps that wait to decide keeps thousands from being runnable at once.
-		if s.computing.run(ctx, func() {}) != nil {
+		if holding(ctx, s.computing, func() {}) != nil {
 			return
 		}
-		select {
-		case w.turn <- struct{}{}:
+		if w.turn.TryAcquire(1) {
 			steps.Go(func() {
-				defer func() { <-w.turn }()
+				defer w.turn.Release(1)
 				s.step(ctx, w, false)
 			})
-		default:
 		}
 	}
 }
 
 // maintain applies retention by the newest sample, so that a clock that jumps ahead deletes nothing.
-func (s *Service) maintain(p *plan, now time.Time) {
+func (s *Service) maintain(c *config.Config, now time.Time) {
 	newest := s.feeds.Newest()
 	if newest.IsZero() {
 		return
 	}
-	keep := store.Retention{History: p.config.Retention, Audit: p.config.AuditRetention}
+	keep := store.Retention{History: c.Retention, Audit: c.AuditRetention}
 	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.StoreError() == nil {
 		s.log.Warn("the store could not be tidied", "error", err)
 	}

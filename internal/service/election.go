@@ -18,9 +18,9 @@ func (s *Service) unpublished(o *controlState) (changed map[string]int, gone []s
 			changed[st.Name] = st.Floor
 		}
 	}
-	complete := s.plan.Load().complete()
+	r := s.registry.Load()
 	for name := range o.Floors {
-		if complete && s.roster.get(name) == nil {
+		if r.Complete && r.byName[name] == nil {
 			gone = append(gone, name)
 		}
 	}
@@ -44,11 +44,11 @@ func (s *Service) Leading() bool {
 
 // follow takes up what other replicas have stored: the leader's floors, and people's overrides and releases.
 func (s *Service) follow(ctx context.Context) {
-	old := s.orders.Load()
+	old := s.controlState.Load()
 	if s.loadControl(ctx) != nil {
 		return // the next cycle reports it
 	}
-	o := s.orders.Load()
+	o := s.controlState.Load()
 	if !reflect.DeepEqual(old.Overrides, o.Overrides) || !maps.Equal(old.Released, o.Released) {
 		s.enqueue()
 	}
@@ -56,20 +56,10 @@ func (s *Service) follow(ctx context.Context) {
 		s.tidyControl(ctx, s.now())
 		return
 	}
-	for _, w := range s.roster.all() {
-		old := w.status.Load()
-		if st := s.asLeader(*old, w.role.Load(), o); st.Floor != old.Floor || st.Pulled != old.Pulled || st.Decided != old.Decided {
-			w.status.CompareAndSwap(old, new(st))
-			s.watchers.signal(w.name)
+	for _, w := range s.workloads() {
+		st := w.status.Load()
+		if floor, ok := o.Floors[w.name]; ok && (floor != st.Floor || !st.Decided) || w.role.Load().pulled(o, st.Baseline) != st.Pulled {
+			s.publish(w, nil)
 		}
 	}
-}
-
-// asLeader puts the leader's floor in place of this replica's own.
-func (s *Service) asLeader(st Status, r *role, o *controlState) Status {
-	if floor, ok := o.Floors[st.Name]; ok {
-		st.Floor, st.Decided = floor, true
-	}
-	st.Pulled = r.pulled(o, st.Baseline)
-	return st
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/service"
 )
 
@@ -19,7 +20,7 @@ func shopOn(target string) string {
 func TestTargetThatMovesIntoALoadingFleetKeepsItsFloor(t *testing.T) {
 	r := started(t, clock(12, 0), shop)
 	r.source.set("all", failing(ingest.ErrBadQuery))
-	require.NoError(t, r.reload(fleet))
+	require.NoError(t, r.reload(appFleet))
 	r.pass(time.Hour)
 	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
 }
@@ -27,7 +28,7 @@ func TestTargetThatMovesIntoALoadingFleetKeepsItsFloor(t *testing.T) {
 func TestLoadingFleetHoldsUpOnlyTargetsThatMayBeItsOwn(t *testing.T) {
 	r := started(t, clock(12, 0), shop)
 	r.source.set("all", fleetOf(nil))
-	r.text = strings.Replace(fleet, "namespace: test", "namespace: elsewhere", 1)
+	r.text = strings.Replace(appFleet, "namespace: test", "namespace: elsewhere", 1)
 	r.restart()
 	r.pass(time.Hour)
 	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
@@ -53,11 +54,27 @@ func TestFleetInTheConfigWinsOverDiscovery(t *testing.T) {
 	r.source.set("all", fleetOf(members{"shop": daily}))
 	found, err := r.parse(strings.NewReplacer("enforce", "shadow", "- name: shop", "- name: found").Replace(shop))
 	require.NoError(t, err)
-	r.start(fleet + "discovery: {}")
+	r.start(appFleet + "discovery: {}")
 	for range 2 { // before the fleet has its members, and after
-		r.Discovered(service.Discovery{Workloads: found.Workloads, Complete: true})
+		r.Discovered(fleet.Discovery{Specs: found.Specs, Complete: true})
 		r.pass(time.Hour)
 		assert.Equal(t, []string{"shop"}, r.names())
 		assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
 	}
+}
+
+func TestTheWaitForAFleetThatMatchesNothingHasAnAlertAndAnEnd(t *testing.T) {
+	r := started(t, clock(12, 0), shop)
+	r.source.set("all", fleetOf(nil))
+	require.NoError(t, r.reload(appFleet))
+	r.pass(service.ClaimPatience / 2)
+	r.restart()
+	r.pass(service.ClaimPatience / 2)
+	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
+	assert.Equal(t, r.targets.hpa("shop").get().min, r.status("shop").Floor)
+	assert.Regexp(t, `unclaimed .*the fleet "\$app".*until 2026-03-02T18:05`, r.problems("shop"))
+
+	r.pass(time.Hour)
+	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
+	assert.Empty(t, r.names())
 }

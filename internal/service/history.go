@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/feed"
@@ -21,7 +22,7 @@ func (s *Service) History(workload string) (history.Workload, error) {
 	}
 	to, member := s.now(), r.spec.MemberName()
 	from := to.Add(-2 * r.spec.History)
-	h := history.Workload{Name: workload, Config: r.spec}
+	h := history.Workload{Name: workload, Config: r.spec, Warnings: slices.Concat(r.spec.Warnings(), r.group.wrong)}
 	for i, f := range r.group.signals {
 		h.Signals = append(h.Signals, history.Signal{
 			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.Snapshot().Member(member).Settle,

@@ -28,7 +28,7 @@ func newMetrics(s *Service) *metrics {
 	gauge("leader", "1 on the replica that writes to targets.", func() float64 { return truth(s.Leading()) })
 	gauge("store_writable", "0 while the store cannot be written.", func() float64 { return truth(s.StoreError() == nil) })
 	gauge("config_last_reload_successful", "0 if the latest reload was refused.", func() float64 { return truth(*s.refused.Load() == nil) })
-	gauge("workloads", "Workloads that the service knows.", func() float64 { return float64(s.roster.size()) })
+	gauge("workloads", "Workloads that the service knows.", func() float64 { return float64(len(s.workloads())) })
 	gauge("workloads_refused", "Entries and fleet members that have no workload.", func() float64 { return float64(len(s.leftOut())) })
 	gauge("cycle_interval_seconds", "The longest time between cycles, by the config.", func() float64 { return s.Config().Interval().Seconds() })
 

@@ -21,26 +21,58 @@ const (
 // outlookEvery is how often the next 24 hours are held against a workload's ceilings.
 const outlookEvery = time.Hour
 
-func (st *step) outlookDue() bool {
-	return st.role.group != nil && !st.result.Decision.Has(schedule.ReasonNoForecast) &&
-		(st.outlookOf != st.role || st.now.Sub(st.outlookAt).Abs() >= outlookEvery)
+// An outlookKey says when the ceilings were last looked at, and under which limits.
+type outlookKey struct {
+	at time.Time
+	outlookLimits
+}
+
+type outlookLimits struct {
+	role      *role
+	targetMax int
+	caps      string // the IDs of the cap overrides
+}
+
+func (st *step) limits() outlookLimits {
+	l := outlookLimits{role: st.role, targetMax: st.result.Status.Max}
+	for _, o := range st.inputs.Overrides {
+		if o.Kind == schedule.Cap {
+			l.caps += o.ID
+		}
+	}
+	return l
+}
+
+// outlookDue reports whether to look ahead now. A warning whose limits have changed does not wait
+// for its share of a large fleet's work.
+func (s *Service) outlookDue(st *step) bool {
+	if st.role.group == nil || st.result.Decision.Has(schedule.ReasonNoForecast) {
+		return false
+	}
+	changed := st.outlook.outlookLimits != st.limits()
+	if changed && len(st.kept.Ceilings) > 0 {
+		return true
+	}
+	return (changed || st.now.Sub(st.outlook.at).Abs() >= outlookEvery) && s.outlooks.Add(-1) >= 0
 }
 
 // lookAhead warns of the ceilings that the workload will meet.
 func (s *Service) lookAhead(st *step) {
-	st.outlookOf, st.outlookAt = st.role, st.now
-	old := st.status.Load()
-	next := *old
-	next.Ceilings = st.ceilings(old)
-	next.Problems = slices.DeleteFunc(slices.Clone(old.Problems), func(p Problem) bool { return p.Kind == ProblemCeiling })
-	for _, warning := range next.Ceilings {
-		next.add(ProblemCeiling, warning.String())
-		if !old.Has(ProblemCeiling) {
+	st.outlook = outlookKey{st.now, st.limits()}
+	outcome := *st.outcome
+	outcome.Ceilings = st.ceilings(&outcome)
+	if len(outcome.Ceilings)+len(st.kept.Ceilings) == 0 {
+		return
+	}
+	if len(st.kept.Ceilings) == 0 {
+		for _, warning := range outcome.Ceilings {
 			s.log.Warn("a ceiling lies ahead", "workload", st.name, "warning", warning.String())
 			s.writes.add(store.AuditEntry{At: st.now, Workload: st.name, Kind: AuditCeiling, Cause: warning.String()})
 		}
 	}
-	st.status.Store(&next)
+	st.kept.Ceilings = outcome.Ceilings
+	s.keep(st.workload)
+	s.publish(st.workload, &outcome)
 }
 
 func (st *step) ceilings(status *Status) []schedule.CeilingWarning {
@@ -95,7 +127,7 @@ func (w *workload) forecastSources() (*schedule.Contract, []forecastSource, erro
 			return nil, nil, err
 		}
 	}
-	return w.cast.contract(), sources, nil
+	return w.signalsFor.contract(), sources, nil
 }
 
 // Prospect returns a workload's floors for the next 24 hours, if the forecast holds.

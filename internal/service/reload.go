@@ -15,7 +15,7 @@ func (s *Service) Reload(load func() (*config.Config, error)) error {
 		err = reloadable(s.Config(), c)
 	}
 	if err == nil {
-		err = s.install(c)
+		err = s.resolve(func(r *resolver) error { return r.install(c) })
 	}
 	s.refused.Store(&err)
 	if err != nil {

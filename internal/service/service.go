@@ -1,5 +1,16 @@
 // Package service runs the cycle: it reads each query once, advances the trackers, decides every
 // workload's floor and pushes it. It owns the clock, the goroutines and the log.
+//
+// A goroutine takes these in this order, and may skip any:
+//
+//  1. workload.turn, for a whole step
+//  2. targetState.turn, from observing a target to storing what was written to it
+//  3. one of the Service's semaphores: computing, firstFitting or a destination's
+//  4. workload.mu, for the followers, or workload.publishing
+//  5. a lock that guards only its own fields, under which none of the above is taken: those of
+//     targetState, the watchers, the write buffer, the feeds and the stores
+//
+// The resolver's goroutine takes only the last two kinds, and nobody waits for it while holding any.
 package service
 
 import (
@@ -13,9 +24,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/internal/feed"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -55,27 +69,28 @@ type Service struct {
 	log     *slog.Logger
 	clock   func() time.Time
 
-	plan    atomic.Pointer[plan]
-	orders  atomic.Pointer[controlState]
-	term    atomic.Pointer[context.Context] // lasts while this replica may write
-	moment  atomic.Pointer[time.Time]       // of the latest cycle or command
-	updates atomic.Int64                    // counts finished writes of ownership
-	cycled  atomic.Bool
-	refused atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
+	registry     atomic.Pointer[registry]
+	controlState atomic.Pointer[controlState]
+	term         atomic.Pointer[context.Context] // lasts while this replica may write
+	moment       atomic.Pointer[time.Time]       // of the latest cycle or command
+	updates      atomic.Int64                    // counts finished writes of ownership
+	cycled       atomic.Bool
+	refused      atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
 
-	replan    sync.Mutex // held while the plan is replaced
-	tidying   sync.Mutex // held while the control state is tidied, so that each override expires once
-	discovery Discovery
-	roster    roster
-	feeds     *feed.Set
-	writes    writeBuffer
-	watchers  watchers
-	metrics   *metrics
+	restored     bool // the store had floors
+	resolverWork chan func(*resolver)
+	resolverDone chan struct{}
+
+	tidying  sync.Mutex // held while the control state is tidied, so that each override expires once
+	feeds    *feed.Set
+	writes   writeBuffer
+	watchers watchers
+	metrics  *metrics
 
 	// Each stage has its own bound, so that a queue in one holds up no other.
-	computing    slots    // decisions, refits and outlooks
-	firstFitting slots    // a cold start has thousands of these
-	pushing      sync.Map // of slots, by destination
+	computing    *semaphore.Weighted // decisions, refits and outlooks
+	firstFitting *semaphore.Weighted // a cold start has thousands of these
+	pushing      sync.Map            // of semaphores, by destination
 	rebuilds     atomic.Int64
 	outlooks     atomic.Int64
 
@@ -83,15 +98,17 @@ type Service struct {
 	tasks sync.WaitGroup
 }
 
-// New returns a service that already serves the floors in its store. It contacts no source and no target.
+// New returns a service that already serves the floors in its store. It contacts no source and no
+// target. Its workloads can change until ctx ends.
 func New(ctx context.Context, o Options) (*Service, error) {
-	cores := runtime.GOMAXPROCS(0)
+	cores := int64(runtime.GOMAXPROCS(0))
 	s := &Service{
 		store: o.Store, control: o.Shared, shared: o.Shared != nil, targets: o.Targets, clock: o.Now,
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
-		computing:    make(slots, max(1, cores-1)), // one core is left to answer calls
-		firstFitting: make(slots, cores),
-		wake:         make(chan struct{}, 1),
+		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
+		firstFitting: semaphore.NewWeighted(cores),
+		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
+		wake: make(chan struct{}, 1),
 	}
 	if s.clock == nil {
 		s.clock = time.Now
@@ -108,25 +125,28 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.roster.init(states)
+	s.restored = len(states) > 0
+	s.registry.Store(&registry{Resolution: &fleet.Resolution{}})
 	s.tick()
 	if err := s.loadControl(ctx); err != nil {
 		return nil, fmt.Errorf("read overrides and held targets: %w", err)
 	}
-	if err := s.install(o.Config); err != nil {
+	r := &resolver{Service: s, stored: states, targetStates: map[string]*targetState{}}
+	if err := r.install(o.Config); err != nil {
 		return nil, err
 	}
+	go r.serve(ctx)
 	return s, nil
 }
 
 // Config returns the config in force. It must not be changed.
-func (s *Service) Config() *config.Config { return s.plan.Load().config }
+func (s *Service) Config() *config.Config { return s.registry.Load().Config }
 
 // Now reads the service's clock.
 func (s *Service) Now() time.Time { return s.clock() }
 
 // Ready reports whether the service has floors to serve: stored ones, or those of a first cycle.
-func (s *Service) Ready() bool { return s.cycled.Load() || s.roster.restored }
+func (s *Service) Ready() bool { return s.cycled.Load() || s.restored }
 
 // tick moves the time at which decisions are made to the present second. Every decision of one
 // cycle has the same time however long it queues, or a hold of five minutes would slip a cycle.
@@ -138,17 +158,12 @@ func (s *Service) tick() time.Time {
 
 func (s *Service) now() time.Time { return *s.moment.Load() }
 
-// slots bound how many goroutines do one kind of work at a time.
-type slots chan struct{}
-
-// run calls work once a slot is free, unless ctx ends first.
-func (s slots) run(ctx context.Context, work func()) error {
-	select {
-	case s <- struct{}{}:
-		defer func() { <-s }()
-		work()
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+// holding calls work while it holds a unit of sem, unless ctx ends first.
+func holding(ctx context.Context, sem *semaphore.Weighted, work func()) error {
+	if err := sem.Acquire(ctx, 1); err != nil {
+		return err
 	}
+	defer sem.Release(1)
+	work()
+	return nil
 }

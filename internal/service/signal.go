@@ -32,13 +32,13 @@ func (sig *signal) samples() feed.Member { return sig.feed.Snapshot().Member(sig
 
 func (sig *signal) model() forecast.Forecaster { return sig.follower.Forecaster() }
 
-// recast makes the signals that a role needs, and keeps those that it has not changed.
-func (w *workload) recast(r *role) {
-	if w.cast == r {
+// matchSignals makes the signals that a role needs, and keeps those that it has not changed.
+func (w *workload) matchSignals(r *role) {
+	if w.signalsFor == r {
 		return
 	}
 	old := w.signals
-	w.cast, w.signals = r, nil
+	w.signalsFor, w.signals = r, nil
 	if r.group == nil {
 		return
 	}
@@ -55,7 +55,7 @@ func (w *workload) recast(r *role) {
 // fit does whatever slow work a workload's trackers need, in its own queue.
 func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 	w.mu.Lock()
-	w.recast(r)
+	w.matchSignals(r)
 	var slow []*signal
 	queue := s.computing
 	for _, sig := range w.signals {
@@ -75,7 +75,7 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 	if len(slow) == 0 {
 		return nil
 	}
-	return queue.run(ctx, func() {
+	return holding(ctx, queue, func() {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		for _, sig := range slow {

@@ -152,7 +152,7 @@ func TestE2ESoakOfThirtyDays(t *testing.T) {
 		names: []string{"shop", "a", "b", "c"}, falls: map[string]time.Time{},
 	}
 	s.healthySource()
-	s.start(strings.ReplaceAll(shop+fleet, "7d", "28d"))
+	s.start(strings.ReplaceAll(shop+appFleet, "7d", "28d"))
 	faults := s.faults()
 	var goroutines []int
 	var heaps []uint64

@@ -1,9 +1,6 @@
 package service
 
 import (
-	"errors"
-	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -39,8 +36,10 @@ type Status struct {
 	Notes        []string // from the source and the target; no cause for alarm
 	PushFailures int      // since the service started
 
-	state schedule.State // from which the next decision goes on
-	gone  bool           // neither its load nor its target is there
+	stepped bool           // by this process
+	leading bool           // this replica led at the time
+	state   schedule.State // from which the next decision goes on
+	gone    bool           // neither its load nor its target is there
 }
 
 // A SignalStatus is one signal of a [Status]. What is not known is NaN.
@@ -59,9 +58,10 @@ type ProblemKind string
 
 // The problems that are not part of a decision.
 const (
-	ProblemPush    ProblemKind = "push_failing"
-	ProblemSource  ProblemKind = "source_failing"
-	ProblemCeiling ProblemKind = "ceiling_ahead"
+	ProblemPush      ProblemKind = "push_failing"
+	ProblemSource    ProblemKind = "source_failing"
+	ProblemUnclaimed ProblemKind = "unclaimed"
+	ProblemCeiling   ProblemKind = "ceiling_ahead"
 )
 
 // ProblemKinds lists every kind, the most pressing first.
@@ -75,7 +75,7 @@ var problemKinds = func() []ProblemKind {
 			kinds = append(kinds, ProblemSource)
 		}
 	}
-	return append(kinds, ProblemCeiling)
+	return append(kinds, ProblemUnclaimed, ProblemCeiling)
 }()
 
 func (k ProblemKind) failing() bool {
@@ -94,7 +94,7 @@ type Health int
 // The degrees of health.
 const (
 	Healthy  Health = iota
-	Starting        // there has been no decision yet
+	Starting        // this process has made no decision yet, though it may serve a stored floor
 	Warning         // floors are set, but something should be looked at
 	Failing         // floors are not being forecast, or not reaching the target
 )
@@ -104,7 +104,7 @@ func (h Health) String() string { return [...]string{"ok", "starting", "warning"
 // Health sums up the workload's problems.
 func (st *Status) Health() Health {
 	switch {
-	case !st.Decided:
+	case !st.stepped:
 		return Starting
 	case len(st.Problems) == 0:
 		return Healthy
@@ -132,99 +132,12 @@ func (s *Service) Status(name string) (*Status, error) {
 
 // Statuses returns every workload, in the order of their names.
 func (s *Service) Statuses() []*Status {
-	workloads := s.roster.all()
+	workloads := s.workloads()
 	statuses := make([]*Status, len(workloads))
 	for i, w := range workloads {
 		statuses[i] = w.status.Load()
 	}
 	return statuses
-}
-
-func (sig *signal) status(name string, c *schedule.Contract, now time.Time) SignalStatus {
-	st := SignalStatus{Name: name, Measured: sig.input.Measured, Expected: math.NaN(), High: math.NaN()}
-	recent := sig.samples().Recent
-	if at, load, ok := recent.Last(); ok {
-		st.Load, st.Measured = load, at.Add(recent.Step)
-	} else {
-		st.Load = math.NaN()
-	}
-	if sig.input.Knowledge == schedule.Forecasted {
-		st.Expected, st.High, st.Skill = sig.input.Peak.Expected, sig.input.Peak.High, sig.model().Skill()
-		st.ahead = sig.forecastAhead(c, now)
-	}
-	return st
-}
-
-func (s *Service) statusOf(st *step) *Status {
-	r, result, old := st.role, &st.result, st.status.Load()
-	next := Status{
-		Name: st.name, Config: r.spec, Mode: r.mode, Target: r.label,
-		Decided: true, Floor: result.Decision.Floor, Baseline: result.Decision.Baseline,
-		Decision: result.Decision, TargetStatus: result.Status, Minimum: result.Status.Floor,
-		Signals: st.signals, Overrides: st.overrides, PushFailures: old.PushFailures, state: result.State,
-	}
-	if r.group != nil {
-		next.Ceilings = old.Ceilings // until the next outlook, which a new role brings on
-	}
-	if result.Write == nil || st.writing && st.pushErr == nil {
-		next.Minimum, next.Settled = result.Minimum, result.Done
-	}
-	if o := st.situation.Observation; o != nil {
-		next.Notes = o.Notes
-	}
-	next.Pulled = r.pulled(st.orders, next.Baseline)
-	next.addProblems(st, old)
-	if !s.Leading() {
-		next = s.asLeader(next, r, s.orders.Load())
-	}
-	return &next
-}
-
-func (st *Status) addProblems(from *step, old *Status) {
-	for _, alert := range st.Decision.Alerts() {
-		// Of a signal that has never been read, the source's failure says it all.
-		if ofData := alert.Kind == schedule.AlertNoForecast || alert.Kind == schedule.AlertStaleData; !ofData || !from.role.group.failedFromStart(alert.Name) {
-			st.add(ProblemKind(alert.Kind), alert.String())
-		}
-	}
-	// One conflict is an ordinary race with the target's other users, and is retried in the next cycle.
-	if err := from.pushErr; err != nil {
-		st.PushFailures++
-		if !errors.Is(err, schedule.ErrConflict) || old.Minimum != old.Floor {
-			st.add(ProblemPush, err.Error())
-		}
-	}
-	if err := from.situation.Err; err != nil && !st.Decision.Alerting(schedule.AlertTarget) {
-		st.add(ProblemKind(schedule.AlertTarget), err.Error())
-	}
-	if g := from.role.group; g != nil {
-		st.addSourceProblems(g)
-	}
-	for _, warning := range st.Ceilings {
-		st.add(ProblemCeiling, warning.String())
-	}
-	st.gone = errors.Is(from.situation.Err, schedule.ErrTargetMissing) && st.Decision.Alerting(schedule.AlertStaleData) && !st.Has(ProblemSource)
-}
-
-func (st *Status) addSourceProblems(g *group) {
-	for _, text := range g.wrong {
-		st.add(ProblemKind(schedule.AlertWrongQuery), text)
-	}
-	for i, f := range g.signals {
-		v := f.Snapshot()
-		st.Notes = slices.Concat(st.Notes, v.Warnings, v.Notes(st.Config.MemberName()))
-		if v.Err != nil {
-			st.add(ProblemSource, v.Err.Error())
-		}
-		if backlog := g.backlogs[i]; backlog != nil && backlog.Err() != nil {
-			st.add(ProblemSource, fmt.Sprintf("the backlog is not known: %v", backlog.Err()))
-		}
-	}
-	for i, guard := range g.guards {
-		if err := guard.Err(); err != nil {
-			st.add(ProblemKind(schedule.AlertGuard), fmt.Sprintf("guard %q: %v", g.contract.Guards[i].Name, err))
-		}
-	}
 }
 
 // add puts a problem in its place by rank.

@@ -6,8 +6,9 @@ import (
 	"runtime/debug"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/floorcast/floorcast/internal/redact"
-	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -18,16 +19,19 @@ const (
 	pushesAtOnce   = 32              // to one destination
 )
 
-// A step is one workload's part of one cycle.
+// A step is one workload's part of one cycle. It has three phases: it finds what the signals need,
+// applies the limits to that, and pushes the floor. Each workload goes through them by itself, so a
+// slow source or target delays no other.
 type step struct {
 	*workload
 	role      *role
-	orders    *controlState
+	control   *controlState
 	now       time.Time
+	leading   bool
 	writing   bool // this replica acts on the outcome
 	situation schedule.Situation
+	inputs    schedule.Inputs
 	result    schedule.Result
-	overrides []schedule.Override
 	signals   []SignalStatus
 	pushErr   error
 }
@@ -58,16 +62,23 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	if removed := w.removed.Load(); removed || w.role.Load() != st.role {
 		return !removed
 	}
+	if !resume && s.awaitsClaim(st) {
+		return false
+	}
 	s.observe(ctx, st, resume)
-	if s.computing.run(ctx, func() { s.decide(st) }) != nil || ctx.Err() != nil {
+	decide := func() {
+		s.findNeeds(st)
+		s.applyLimits(st)
+	}
+	if holding(ctx, s.computing, decide) != nil || ctx.Err() != nil {
 		return false
 	}
 	if st.writing && st.role.targetState != nil {
 		s.push(ctx, st, resume)
 	}
 	s.conclude(st)
-	if st.outlookDue() && s.outlooks.Add(-1) >= 0 {
-		_ = s.computing.run(ctx, func() { s.lookAhead(st) }) // it fails only when the service stops
+	if s.outlookDue(st) {
+		_ = holding(ctx, s.computing, func() { s.lookAhead(st) }) // it fails only when the service stops
 	}
 	return false
 }
@@ -78,40 +89,47 @@ func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 		ctx, cancel := context.WithTimeout(ctx, observeTimeout)
 		defer cancel()
 		observation, err := st.role.target.Observe(ctx)
-		sit.Observation, sit.Err, sit.Ownership = &observation, err, h.recall(s.orders.Load())
+		sit.Observation, sit.Err, sit.Ownership = &observation, err, h.recall(s.controlState.Load())
 	}
-	st.orders, sit.Instance = s.orders.Load(), s.Config().Instance
+	st.control, sit.Instance = s.controlState.Load(), s.Config().Instance
 	marked := sit.Ownership.Held || sit.Observation != nil && sit.Observation.Marks != nil && sit.Observation.Marks.Instance == sit.Instance
-	sit.Intent = st.orders.intent(st.name, st.role.mode, marked)
+	sit.Intent = st.control.intent(st.name, st.role.mode, marked)
 	if resume && marked {
 		sit.Intent = schedule.Resume
 	}
 	// A resume changes only marks, and under a version check, so any replica may make it.
-	st.writing = s.Leading() || sit.Intent == schedule.Resume
+	st.leading = s.Leading()
+	st.writing = st.leading || sit.Intent == schedule.Resume
 }
 
-func (s *Service) decide(st *step) {
+// findNeeds reads the signals, the guards and the overrides into the decision's inputs.
+func (s *Service) findNeeds(st *step) {
 	st.now = s.now()
-	st.overrides = st.orders.overrides(st.name, st.now)
-	in := schedule.Inputs{Overrides: st.overrides}
-	if g := st.role.group; g != nil {
-		target := schedule.Assess(&g.contract, st.situation, st.now)
-		st.mu.Lock()
-		defer st.mu.Unlock()
-		for i, sig := range st.workload.signals {
-			sig.update(&g.contract, g.backlogs[i], &target, st.now)
-			in.Signals = append(in.Signals, sig.input)
-			st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, &g.contract, st.now))
-		}
-		for _, guard := range g.guards {
-			in.Guards = append(in.Guards, guard.Truth(st.role.spec.MemberName(), st.now))
-		}
+	in, g := &st.inputs, st.role.group
+	in.Overrides = st.control.overrides(st.name, st.now)
+	if g == nil {
+		return
 	}
-	state := st.state
-	if floor, ok := st.orders.Floors[st.name]; ok && s.shared && (!st.writing || !state.Started) {
+	in.Target = schedule.Assess(&g.contract, st.situation, st.now)
+	st.mu.Lock()
+	defer st.mu.Unlock()
+	for i, sig := range st.workload.signals {
+		sig.update(&g.contract, g.backlogs[i], &in.Target, st.now)
+		in.Signals = append(in.Signals, sig.input)
+		st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, &g.contract, st.now))
+	}
+	for _, guard := range g.guards {
+		in.Guards = append(in.Guards, guard.Truth(st.role.spec.MemberName(), st.now))
+	}
+}
+
+// applyLimits turns the needs into a floor, under the caps and the limits on how it moves, and that into a write.
+func (s *Service) applyLimits(st *step) {
+	state := st.kept.State
+	if floor, ok := st.control.Floors[st.name]; ok && s.shared && (!st.writing || !state.Started) {
 		state.Floor, state.Started = floor, state.Started || !st.situation.Ownership.Held
 	}
-	st.result = schedule.Step(st.role.contract(), state, in, st.situation, st.now)
+	st.result = schedule.Step(st.role.contract(), state, st.inputs, st.situation, st.now)
 }
 
 // push makes the outcome's write, between the two records of ownership that let a kill do no harm.
@@ -132,8 +150,8 @@ func (s *Service) push(ctx context.Context, st *step, resume bool) {
 	if hook := st.role.ref.Webhook; hook != nil {
 		destination = redact.URL(hook.URL)
 	}
-	queue, _ := s.pushing.LoadOrStore(destination, make(slots, pushesAtOnce))
-	err := queue.(slots).run(ctx, func() {
+	queue, _ := s.pushing.LoadOrStore(destination, semaphore.NewWeighted(pushesAtOnce))
+	err := holding(ctx, queue.(*semaphore.Weighted), func() {
 		if st.pushErr = term.Err(); st.pushErr == nil {
 			st.pushErr = st.role.target.Apply(ctx, *out.Write)
 		}
@@ -149,14 +167,14 @@ func (s *Service) push(ctx context.Context, st *step, resume bool) {
 
 // conclude shows, logs and stores what a step did.
 func (s *Service) conclude(st *step) {
-	old, next := st.status.Load(), s.statusOf(st)
-	st.status.Store(next)
-	if next.Floor != old.Floor || next.Pulled != old.Pulled || !old.Decided {
-		s.watchers.signal(st.name)
+	old := st.status.Load()
+	audited := s.audit(st, old, s.publish(st.workload, outcomeOf(st)))
+	claimed := st.role.left == nil && !st.kept.Unclaimed.IsZero()
+	if claimed {
+		st.kept.Unclaimed = time.Time{}
 	}
-	audited := s.audit(st, old, next)
-	if state := st.result.State; (state != st.state || audited) && !st.removed.Load() {
-		st.state = state
-		s.writes.setState(st.name, &store.WorkloadState{State: state, Decision: st.result.Decision})
+	if audited || claimed || st.result.State != st.kept.State {
+		st.kept.State, st.kept.Decision = st.result.State, st.result.Decision
+		s.keep(st.workload)
 	}
 }

@@ -15,9 +15,9 @@ type targetState struct {
 	id   string
 	turn sync.Mutex // held from observing the target to storing what was written
 
-	// Under roster.changing.
-	user   *workload
-	opened opened
+	// Only the resolver uses these two, which are of the last workload to name the target.
+	workload string
+	opened   opened
 
 	mu        sync.Mutex
 	ownership schedule.Ownership
@@ -51,17 +51,6 @@ func (u unreachable) Observe(context.Context) (schedule.Observation, error) {
 
 func (u unreachable) Apply(context.Context, schedule.Write) error { return u.cause }
 
-// targetStateOf returns the state of a target. The caller has roster.changing.
-func (s *Service) targetStateOf(id string) *targetState {
-	h := s.roster.targetStates[id]
-	if h == nil {
-		h = &targetState{id: id}
-		h.recall(s.orders.Load())
-		s.roster.targetStates[id] = h
-	}
-	return h
-}
-
 // recall returns the ownership: that of the control store, which other replicas write too, unless ours is newer.
 func (h *targetState) recall(o *controlState) schedule.Ownership {
 	h.mu.Lock()
@@ -73,16 +62,21 @@ func (h *targetState) recall(o *controlState) schedule.Ownership {
 	return h.ownership
 }
 
-func (h *targetState) held() bool {
+// idle reports whether nothing would be lost with h.
+func (h *targetState) idle() bool {
+	if !h.turn.TryLock() {
+		return false
+	}
+	defer h.turn.Unlock()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.ownership.Held
+	return !h.ownership.Held
 }
 
 // hold makes ownership durable. If it cannot, it is kept in memory and tried again at the next step.
 func (s *Service) hold(ctx context.Context, w *workload, r *role, ownership schedule.Ownership) {
 	h := r.targetState
-	stored, known := s.orders.Load().Held[h.id]
+	stored, known := s.controlState.Load().Held[h.id]
 	renamed := known && r.spec != nil && stored.Workload != w.name
 	h.mu.Lock()
 	due := h.unsaved || renamed || ownership != h.ownership
@@ -95,8 +89,8 @@ func (s *Service) hold(ctx context.Context, w *workload, r *role, ownership sche
 	change := control.Change{Drop: []string{h.id}}
 	if ownership.Held {
 		held := control.Held{Workload: w.name, Ref: *r.ref, Ownership: ownership}
-		if r.spec == nil && known {
-			held.Workload = stored.Workload
+		if r.left != nil {
+			held.Workload = r.left.Workload
 		}
 		change = control.Change{Hold: map[string]control.Held{h.id: held}}
 	}

@@ -50,9 +50,9 @@ func (sig *signal) forecastAhead(c *schedule.Contract, now time.Time) ahead {
 func scoreKey(workload, signal string) string { return workload + "\n" + signal }
 
 // record queues each workload's floor and replicas until the next cycle, and its forecasts.
-func (s *Service) record(p *plan, now time.Time) {
+func (s *Service) record(now time.Time) {
 	start, scored := series.Align(now, recordStep), series.Align(now, ScoreStep).Add(ScoreStep)
-	steps := int((p.config.Interval() + recordStep - 1) / recordStep)
+	steps := int((s.Config().Interval() + recordStep - 1) / recordStep)
 	batch := func(feed string, from time.Time, step time.Duration, n int) store.Samples {
 		return store.Samples{Feed: feed, Step: step, Range: series.Range{From: from, To: from.Add(time.Duration(n) * step)}, Members: map[string]series.Series{}}
 	}

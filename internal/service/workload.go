@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"sync"
 	"sync/atomic"
-	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -15,38 +17,55 @@ import (
 type workload struct {
 	name    string
 	role    atomic.Pointer[role]
-	status  atomic.Pointer[Status]
 	removed atomic.Bool
-	turn    chan struct{} // full during a step, which alone uses the fields below
 
-	state     schedule.State
-	audited   auditKey
-	outlookAt time.Time
-	outlookOf *role
+	turn    *semaphore.Weighted // held during a step, which alone uses the next three fields
+	kept    store.WorkloadState
+	audited auditKey
+	outlook outlookKey
 
-	mu      sync.Mutex // guards the trackers, which calls read too
-	signals []*signal
-	cast    *role // the role for which signals were made
+	mu         sync.Mutex // guards the followers, which calls read too
+	signals    []*signal
+	signalsFor *role
+
+	publishing sync.Mutex
+	outcome    *Status // what the latest step found. A step reads it freely, since only a step changes it.
+	status     atomic.Pointer[Status]
 }
 
-// A role is what the config in force wants of a workload. It never changes.
+func newWorkload(name string, stored store.WorkloadState) *workload {
+	d := stored.Decision
+	w := &workload{name: name, turn: semaphore.NewWeighted(1), kept: stored}
+	w.outcome = &Status{Name: name, Decided: !d.At.IsZero(), Decision: d, Floor: d.Floor, Baseline: d.Baseline, Ceilings: stored.Ceilings}
+	if w.outcome.Decided {
+		w.audited = auditKeyOf(&d, d.Floor)
+	}
+	return w
+}
+
+// keep queues what a restart needs of the workload. The caller has its turn.
+func (s *Service) keep(w *workload) {
+	if !w.removed.Load() {
+		s.writes.setState(w.name, new(w.kept))
+	}
+}
+
+// A role is what the latest resolution wants of a workload. It never changes.
 type role struct {
 	group       *group           // nil once the workload has left the config
 	spec        *config.Workload // likewise
+	left        *fleet.Left      // set only then
 	mode        config.Mode
 	targetState *targetState // nil without a target
 	opened
 }
 
-func newWorkload(name string, stored store.WorkloadState) *workload {
-	w := &workload{name: name, turn: make(chan struct{}, 1), state: stored.State}
-	d := stored.Decision
-	st := &Status{Name: name, Decided: !d.At.IsZero(), Decision: d, Floor: d.Floor, Baseline: d.Baseline}
-	if st.Decided {
-		w.audited = auditKeyOf(&d, d.Floor)
+// is reports whether r was made for want.
+func (r *role) is(want fleet.Workload) bool {
+	if r.left == nil || want.Left == nil {
+		return r.spec == want.Config
 	}
-	w.status.Store(st)
-	return w
+	return r.left.ID == want.Left.ID && r.left.Awaits == want.Left.Awaits && r.left.Heir == want.Left.Heir
 }
 
 func (r *role) contract() *schedule.Contract {
@@ -54,13 +73,6 @@ func (r *role) contract() *schedule.Contract {
 		return nil
 	}
 	return &r.group.contract
-}
-
-// vacate gives up the role's target.
-func (r *role) vacate(w *workload) {
-	if r.targetState != nil && r.targetState.user == w {
-		r.targetState.user = nil
-	}
 }
 
 // pulled returns the metric for an autoscaler that fetches its floor. Only a floor that is
@@ -78,18 +90,4 @@ func (r *role) pulled(o *controlState, baseline int) int {
 		tolerance = *cmp.Or(r.ref.Pull.Tolerance, &tolerance)
 	}
 	return schedule.PullValue(ownership.Marks.Floor, tolerance)
-}
-
-// present shows a new role in the workload's status, before its first step.
-func (s *Service) present(w *workload, r *role) {
-	st, o := *w.status.Load(), s.orders.Load()
-	st.Config, st.Mode, st.Target = r.spec, r.mode, r.label
-	if r.spec != nil && !st.Decided {
-		st.Baseline = *cmp.Or(r.spec.Baseline, new(0))
-	}
-	st.Pulled = r.pulled(o, st.Baseline)
-	if s.shared && !s.Leading() {
-		st = s.asLeader(st, r, o)
-	}
-	w.status.Store(&st)
 }

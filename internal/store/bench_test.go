@@ -75,7 +75,7 @@ func (f *fleet) records(at time.Time) Commit {
 		name, d := f.names[f.random.IntN(len(f.names))], goldenDecision
 		d.At, d.Floor = at, f.random.IntN(50)
 		d.Reasons = []schedule.Reason{d.Reasons[0], {Kind: "forecast", Name: "load", Replicas: d.Floor, Expected: 900 * f.random.Float64(), High: 999 * f.random.Float64(), Capacity: 80}}
-		c.States[name] = WorkloadState{schedule.State{Started: true, Floor: d.Floor, LastRise: at}, d}
+		c.States[name] = WorkloadState{State: schedule.State{Started: true, Floor: d.Floor, LastRise: at}, Decision: d}
 		c.Audit = append(c.Audit, AuditEntry{At: at, Workload: name, Kind: "floor", From: 5, To: d.Floor, Decision: &d})
 	}
 	return c

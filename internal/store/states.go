@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -16,6 +17,10 @@ import (
 type WorkloadState struct {
 	State    schedule.State    `json:"state"`
 	Decision schedule.Decision `json:"decision"` // the latest that was stored, to serve until the next
+
+	Ceilings []schedule.CeilingWarning `json:"ceilings,omitempty"`
+	// Unclaimed is since when no workload has named its target, while one still may.
+	Unclaimed time.Time `json:"unclaimed,omitzero"`
 }
 
 // States returns the state of every workload.

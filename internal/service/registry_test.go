@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/ingest"
-	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-var fleet = strings.ReplaceAll(strings.Replace(shop, "query: shop", "query: all", 1), "shop", "$app") + "    for_each: app\n"
+var appFleet = strings.ReplaceAll(strings.Replace(shop, "query: shop", "query: all", 1), "shop", "$app") + "    for_each: app\n"
 
 type members = map[string]func(time.Time) float64
 
@@ -24,7 +24,7 @@ func TestFleetFollowsItsLabel(t *testing.T) {
 		"steady": daily, "new": during(clock(12, 30), clock(999, 0)), "Bad/Name": daily,
 		"vanished": during(time.Time{}, clock(13, 0)), "deleted": during(time.Time{}, clock(13, 0)),
 	}))
-	r.start(fleet)
+	r.start(appFleet)
 	r.cycle()
 	assert.Equal(t, []string{"deleted", "steady", "vanished"}, r.names())
 	require.Len(t, r.Refusals(), 1)
@@ -48,9 +48,9 @@ func TestFleetWhoseNewQueryFailsKeepsItsFloors(t *testing.T) {
 	r := newRig(t, clock(12, 0))
 	r.source.set("all", fleetOf(members{"cart": daily}))
 	r.source.set("typo", failing(ingest.ErrBadQuery))
-	r.start(fleet)
+	r.start(appFleet)
 	r.cycle()
-	require.NoError(t, r.reload(strings.Replace(fleet, "all", "typo", 1)))
+	require.NoError(t, r.reload(strings.Replace(appFleet, "all", "typo", 1)))
 	r.pass(time.Hour)
 	assert.Equal(t, []string{"cart"}, r.names())
 	r.restart()
@@ -117,16 +117,16 @@ func TestDiscoveredWorkloadsAreAwaitedBeforeAnyIsGivenBack(t *testing.T) {
 	found, err := r.parse(shop)
 	require.NoError(t, err)
 	r.start(" []\ndiscovery: {}")
-	r.Discovered(service.Discovery{Workloads: found.Workloads, Complete: true})
+	r.Discovered(fleet.Discovery{Specs: found.Specs, Complete: true})
 	r.cycle()
-	r.Discovered(service.Discovery{Refusals: []string{"the cluster cannot be read"}})
+	r.Discovered(fleet.Discovery{Refusals: []string{"the cluster cannot be read"}})
 	assert.Equal(t, []string{"shop"}, r.names())
 	assert.Len(t, r.Refusals(), 1)
 	r.restart()
 	r.pass(time.Hour)
 	assert.GreaterOrEqual(t, r.targets.hpa("shop").get().min, dayFloor)
 
-	r.Discovered(service.Discovery{Complete: true})
+	r.Discovered(fleet.Discovery{Complete: true})
 	r.pass(time.Hour)
 	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
 }

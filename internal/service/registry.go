@@ -1,0 +1,61 @@
+package service
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/floorcast/floorcast/internal/fleet"
+)
+
+// A registry is the workloads as the latest resolution left them. It never changes.
+type registry struct {
+	*fleet.Resolution
+	groups   []*group
+	sorted   []*workload // by name
+	byName   map[string]*workload
+	byGroup  map[*group][]*workload // under nil are those that have left the config
+	unopened []string               // why the targets of some workloads could not be opened
+}
+
+func (s *Service) find(name string) (*workload, error) {
+	if w := s.registry.Load().byName[name]; w != nil {
+		return w, nil
+	}
+	return nil, fmt.Errorf("workload %.100q: %w; `floorcast status` lists them", name, ErrNotFound)
+}
+
+// workloads returns them all, in the order of their names. The slice is shared.
+func (s *Service) workloads() []*workload { return s.registry.Load().sorted }
+
+// Refusals says what the service does not run, and why: a new config, or some workloads.
+func (s *Service) Refusals() []string {
+	if err := *s.refused.Load(); err != nil {
+		return append(s.leftOut(), "a change to the config was refused, and the one before it is in force: "+err.Error())
+	}
+	return s.leftOut()
+}
+
+// leftOut says why members of fleets, or discovered HPAs, have no workload.
+func (s *Service) leftOut() []string {
+	r := s.registry.Load()
+	texts := r.refusals()
+	for _, g := range r.groups {
+		if g.spec.IsFleet() && len(r.byGroup[g]) == 0 {
+			if snapshot := g.signals[0].Snapshot(); snapshot.Len() == 0 && snapshot.Fault("") != nil {
+				texts = append(texts, fmt.Sprintf("the fleet %q has no workloads: %v", g.spec.Name, snapshot.Fault("")))
+			}
+		}
+	}
+	slices.Sort(texts)
+	return texts
+}
+
+// refusals returns those of the resolution and of the targets, in order.
+func (r *registry) refusals() []string {
+	texts := slices.Clone(r.unopened)
+	for _, refusal := range r.Refusals {
+		texts = append(texts, refusal.Text)
+	}
+	slices.Sort(texts)
+	return texts
+}
