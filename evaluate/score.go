@@ -48,20 +48,20 @@ const (
 // longEvery is the time between forecasts of a whole day. It moves them round the clock.
 const longEvery = 5*time.Hour + 10*time.Minute
 
-type errorSums struct{ n, load, signed, absolute, squared, pinball, within90, within99 float64 }
+type errorSums struct {
+	Errors
+	squared, pinball, within90, within99 float64
+}
 
 func (e *errorSums) add(load float64, f *forecast.Forecast, i int) {
 	miss, high := f.Values[p50][i]-load, f.Values[p90][i]
-	e.n++
-	e.load += load
-	e.signed += miss
-	e.absolute += math.Abs(miss)
+	e.Add(load, f.Values[p50][i])
 	e.squared += miss * miss
 	e.pinball += max(0.9*(load-high), 0.1*(high-load))
-	if load <= high*(1+slack) {
+	if Within(load, high) {
 		e.within90++
 	}
-	if load <= f.Values[p99][i]*(1+slack) {
+	if Within(load, f.Values[p99][i]) {
 		e.within99++
 	}
 }
@@ -120,14 +120,15 @@ func (s *scorer) scores() []Score {
 	scale := naiveError(s.Load.Slice(s.Load.Start, s.load.Start).Trim())
 	var scores []Score
 	for h, e := range s.sums {
-		if e.n == 0 {
+		n := float64(e.Points)
+		if n == 0 {
 			continue
 		}
 		scores = append(scores, Score{
-			Model: s.Options.Model, HorizonMinutes: int(horizons[h].Minutes()), Points: int(e.n),
-			MAE: Number(e.absolute / e.n), RMSE: Number(math.Sqrt(e.squared / e.n)), MASE: ratio(e.absolute/e.n, scale),
-			WAPE: ratio(e.absolute, e.load), Bias: ratio(e.signed, e.load),
-			Pinball: Number(e.pinball / e.n), Cover90: Number(e.within90 / e.n), Cover99: Number(e.within99 / e.n),
+			Model: s.Options.Model, HorizonMinutes: int(horizons[h].Minutes()), Points: e.Points,
+			MAE: Number(e.absolute / n), RMSE: Number(math.Sqrt(e.squared / n)), MASE: ratio(e.absolute/n, scale),
+			WAPE: e.WAPE(), Bias: e.Bias(),
+			Pinball: Number(e.pinball / n), Cover90: Number(e.within90 / n), Cover99: Number(e.within99 / n),
 		})
 	}
 	return scores

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"math"
 	"slices"
 	"time"
 
@@ -69,4 +70,15 @@ func (c *chart) addLimit(label string, replicas int) {
 func (c *chart) JSON() (string, error) {
 	text, err := json.Marshal(c)
 	return string(text), err
+}
+
+// highest returns the highest measured sample that overlaps [from, to), or NaN if there is none.
+func highest(s series.Series, from, to time.Time) float64 {
+	peak := s.At(from)
+	for _, v := range s.Slice(from, to).Values {
+		if v > peak || math.IsNaN(peak) {
+			peak = v
+		}
+	}
+	return peak
 }

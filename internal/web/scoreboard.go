@@ -10,34 +10,29 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// slack absorbs rounding, so that load which just fits does not count as above its bound.
-const slack = 1 + 1e-9
-
 // An accuracy holds the forecasts that were recorded at the time against the load that came.
-// WAPE and Bias are those of [evaluate.Score]. A forecast of a gap is left out.
+// A forecast of a gap is left out.
 type accuracy struct {
-	Points     int
-	WAPE, Bias evaluate.Number
-	Within     float64       // the share of the load at or below the bad case
-	happened   series.Series // the sample that each forecast was of
+	evaluate.Errors
+	Within   float64       // the share of the load at or below the bad case
+	happened series.Series // the sample that each forecast was of
 }
 
 func scoreForecasts(t service.SignalTimeline) accuracy {
 	a := accuracy{happened: series.Series{Start: t.Expected.Start, Step: t.Expected.Step}}
-	var load, signed, absolute, within float64
+	var within float64
 	for i, expected := range t.Expected.Values {
 		at := t.Expected.Time(i)
 		came := t.Load.At(at)
 		a.happened.Values = append(a.happened.Values, came)
-		if miss := expected - came; !math.IsNaN(miss) {
-			a.Points++
-			load, signed, absolute = load+came, signed+miss, absolute+math.Abs(miss)
-			if came <= t.High.At(at)*slack {
+		if !math.IsNaN(expected + came) {
+			a.Add(came, expected)
+			if evaluate.Within(came, t.High.At(at)) {
 				within++
 			}
 		}
 	}
-	a.WAPE, a.Bias, a.Within = evaluate.Number(absolute/load), evaluate.Number(signed/load), within/float64(a.Points)
+	a.Within = within / float64(a.Points)
 	return a
 }
 
@@ -54,79 +49,47 @@ type episode struct {
 	At             time.Time
 	Short, Covered time.Duration
 	Needed, Ready  float64
-	Floor          float64 // the replicas that the floors would have had ready; NaN if unknown
+	Floor          float64 // the replicas that the floors would have had ready
 }
 
-// findShortages goes through the samples of load. One is short if it needed more replicas, at full
-// capacity, than were ready at any time in it. It is covered if the floor met that need from a
-// warm-up and a minute before it until its end; the minute is for the autoscaler to act. Both rules
-// lean against the floors. Queues are left out, since a backlog is no shortage until it is old.
+// findShortages judges each moment as the backtest and the report do. A shortage is covered if the
+// replicas that the floors would have had ready make it none.
 func findShortages(c *schedule.Contract, t service.Timeline) shortages {
 	var s shortages
-	need, ongoing := neededReplicas(c, t.Signals), false
+	counted := t.Replicas.Trim()
+	if len(counted.Values) == 0 || len(t.Signals) == 0 {
+		return s
+	}
+	w := &evaluate.Workload{Contract: *c}
+	for _, signal := range t.Signals {
+		w.Signals = append(w.Signals, evaluate.Signal{Load: signal.Load})
+	}
+	sim := evaluate.NewSimulation(w, series.Range{From: counted.Start, To: counted.End()})
+	need, ready, floor, warm := sim.Demand(), sim.Sample(counted), sim.Sample(t.Floor), sim.Warm(t.Floor)
+	short, stillShort := sim.Short(ready).Values, sim.Short(sim.Lift(ready, t.Floor)).Values
 	for i, needed := range need.Values {
-		from, to := need.Time(i), need.Time(i+1)
-		ready := highest(t.Replicas, from, to)
-		if math.IsNaN(needed) || math.IsNaN(ready) {
-			ongoing = false
+		if math.IsNaN(short[i]) {
 			continue
 		}
 		s.Watched += need.Step
-		if extra := highest(t.Floor, from, to) - ready; extra > 0 {
+		if extra := floor.Values[i] - ready.Values[i]; extra > 0 {
 			s.ExtraHours += extra * need.Step.Hours()
 		}
-		if needed <= ready*slack {
-			ongoing = false
+		if short[i] == 0 {
 			continue
 		}
-		if !ongoing {
-			s.Episodes, ongoing = append(s.Episodes, episode{At: from}), true
+		now := episode{At: need.Time(i), Needed: needed, Ready: ready.Values[i], Floor: warm.Values[i]}
+		if i == 0 || short[i-1] != 1 {
+			s.Episodes = append(s.Episodes, now)
 		}
-		e, warm := &s.Episodes[len(s.Episodes)-1], sustained(t.Floor, from.Add(-c.Warmup-time.Minute), to)
+		e := &s.Episodes[len(s.Episodes)-1]
 		s.Short, e.Short = s.Short+need.Step, e.Short+need.Step
-		if needed <= warm*slack {
+		if stillShort[i] == 0 {
 			s.Covered, e.Covered = s.Covered+need.Step, e.Covered+need.Step
 		}
-		if needed-ready > e.Needed-e.Ready {
-			e.Needed, e.Ready, e.Floor = needed, ready, warm
+		if now.Needed-now.Ready > e.Needed-e.Ready {
+			e.Needed, e.Ready, e.Floor = now.Needed, now.Ready, now.Floor
 		}
 	}
 	return s
-}
-
-// neededReplicas returns the most replicas that any signal but a queue filled, and NaN where one has a gap.
-func neededReplicas(c *schedule.Contract, signals []service.SignalTimeline) series.Series {
-	var need series.Series
-	for k, signal := range signals {
-		if c.Signals[k].Queue != nil {
-			continue
-		}
-		if need.Values == nil {
-			need = series.Series{Start: signal.Load.Start, Step: signal.Load.Step, Values: make([]float64, len(signal.Load.Values))}
-		}
-		for i := range need.Values {
-			need.Values[i] = max(need.Values[i], signal.Load.At(need.Time(i))/c.Signals[k].Capacity)
-		}
-	}
-	return need
-}
-
-// highest returns the highest measured sample that overlaps [from, to), or NaN if there is none.
-func highest(s series.Series, from, to time.Time) float64 {
-	peak := s.At(from)
-	for _, v := range s.Slice(from, to).Values {
-		if v > peak || math.IsNaN(peak) {
-			peak = v
-		}
-	}
-	return peak
-}
-
-// sustained returns the lowest sample that overlaps [from, to), or NaN if any of that span is not known.
-func sustained(s series.Series, from, to time.Time) float64 {
-	least := min(s.At(from), s.At(to.Add(-1)))
-	for _, v := range s.Slice(from, to).Values {
-		least = min(least, v)
-	}
-	return least
 }

@@ -32,12 +32,12 @@ func TestForecastsAreScoredAgainstTheSampleThatTheyWereOf(t *testing.T) {
 		High:     every(10*time.Minute, 130, 190, 600, gap, 100, 800),
 	})
 	assert.Equal(t, 3, a.Points, "a gap on either side, and a forecast of the future, are left out")
-	assert.InDelta(t, (10+40+0)/400.0, float64(a.WAPE), 1e-12)
-	assert.InDelta(t, (10-40+0)/400.0, float64(a.Bias), 1e-12)
+	assert.InDelta(t, (10+40+0)/400.0, float64(a.WAPE()), 1e-12)
+	assert.InDelta(t, (10-40+0)/400.0, float64(a.Bias()), 1e-12)
 	assert.InDelta(t, 2/3.0, a.Within, 1e-12)
 
 	assert.Zero(t, scoreForecasts(service.SignalTimeline{Load: minutes(1, 2)}).Points)
-	assert.False(t, scoreForecasts(service.SignalTimeline{Load: minutes(0), Expected: minutes(1), High: minutes(2)}).WAPE.Known())
+	assert.False(t, scoreForecasts(service.SignalTimeline{Load: minutes(0), Expected: minutes(1), High: minutes(2)}).WAPE().Known())
 }
 
 func TestShortages(t *testing.T) {
@@ -56,8 +56,8 @@ func TestShortages(t *testing.T) {
 		"an unknown floor covers nothing":   {load, ready, minutes(5, 5, 5, gap, 5, 5, 5, 5), 8, 3, 0, 18},
 		"no count of ready replicas":        {load, series.Series{}, minutes(5, 5, 5, 5, 5, 5, 5, 5), 0, 0, 0, 0},
 		"a gap in load is no shortage":      {minutes(200, gap, gap, 200), minutes(2, 0, 0, 2), minutes(2, 2, 2, 2), 2, 0, 0, 0},
-		"a long sample meets the most ready in it": {
-			every(4*time.Minute, 200, 500), ready, minutes(2, 2, 2, 2, 2, 2, 2, 2), 8, 0, 0, 0,
+		"a long sample is judged in each of its minutes": {
+			every(4*time.Minute, 200, 500), ready, minutes(2, 2, 2, 2, 2, 2, 2, 2), 8, 3, 0, 0,
 		},
 		"short samples count for their length": {
 			every(30*time.Second, 100, 300, 300, 100), minutes(2, 2), minutes(2, 2), 2, 1, 0, 0,
@@ -72,16 +72,22 @@ func TestShortages(t *testing.T) {
 	}
 }
 
-func TestEpisodesFollowTheNeediestSignalButNoQueue(t *testing.T) {
-	contract := &schedule.Contract{Signals: []schedule.Signal{{Queue: &schedule.Queue{PerMessage: time.Second}}, {Capacity: 100}, {Capacity: 1}}}
+func TestEpisodesFollowTheNeediestSignal(t *testing.T) {
+	contract := &schedule.Contract{Signals: []schedule.Signal{{Capacity: 100}, {Capacity: 1}}}
 	s := findShortages(contract, service.Timeline{
 		Floor: minutes(4, 4, 4, 4, 4), Replicas: minutes(2, 2, 2, 2, 2),
-		Signals: []service.SignalTimeline{{Load: minutes(99, 99, 99, 99, 99)}, {Load: minutes(100, 300, 100, 100, 250)}, {Load: minutes(1, 1, 6, 1, 1)}},
+		Signals: []service.SignalTimeline{{Load: minutes(100, 300, 100, 100, 250)}, {Load: minutes(1, 1, 6, 1, 1)}},
 	})
 	assert.Equal(t, []episode{
 		{At: noon.Add(time.Minute), Short: 2 * time.Minute, Covered: time.Minute, Needed: 6, Ready: 2, Floor: 4},
 		{At: noon.Add(4 * time.Minute), Short: time.Minute, Covered: time.Minute, Needed: 2.5, Ready: 2, Floor: 4},
 	}, s.Episodes)
+}
+
+func TestAQueueIsShortOnlyOnceItsMessagesAreLate(t *testing.T) {
+	contract := &schedule.Contract{Signals: []schedule.Signal{{Queue: &schedule.Queue{PerMessage: time.Second, MaxWait: 45 * time.Second}}}}
+	s := findShortages(contract, service.Timeline{Replicas: minutes(2, 2, 2, 2, 2), Signals: []service.SignalTimeline{{Load: minutes(1, 4, 4, 0, 0)}}})
+	assert.Equal(t, []episode{{At: noon.Add(2 * time.Minute), Short: 2 * time.Minute, Needed: 4, Ready: 2}}, s.Episodes)
 }
 
 func TestAChartKeepsSpikesAndGaps(t *testing.T) {
