@@ -51,6 +51,8 @@ type Autoscaler struct {
 	Alarms    Delays       `json:"alarms,omitzero"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
 	Cooldowns Delays       `json:"cooldowns,omitzero"` // simple: the pause after a change; default 1m up, 5m down
 	Steps     []Adjustment `json:"steps,omitempty"`    // step and simple; default around the target
+
+	Before Before `json:"before,omitzero"` // only a report of savings reads it
 }
 
 // Delays are a duration for each direction. Zero takes the default.
@@ -82,6 +84,10 @@ func (a Autoscaler) Validate() error {
 		return errors.New("min and max cannot be negative")
 	case a.Min != nil && a.Max > 0 && *a.Min > a.Max:
 		return faultAt("min", "is %d, which is above max, %d", *a.Min, a.Max)
+	case !(a.Before.Target >= 0 && a.Before.Target <= 1):
+		return faultAt("before.target", "is %v, which is not a share of capacity; write 0.7 for 70%%", a.Before.Target)
+	case valueOr(a.Before.Min, 0) < 0:
+		return faultAt("before.min", "cannot be negative")
 	case a.Tolerance != nil && !(*a.Tolerance >= 0 && *a.Tolerance < 1):
 		return faultAt("tolerance", "is %v, which is not a share below 1; write 0.1 for 10%%", *a.Tolerance)
 	case len(a.Steps) > 0 && a.Kind != StepScaling && a.Kind != SimpleScaling:

@@ -122,6 +122,15 @@ func timeTicks(from, to time.Time) (ticks plot.ConstantTicks) {
 	return ticks
 }
 
+// dayTicks names up to six days, each at its middle.
+func dayTicks(first, last time.Time) (ticks plot.ConstantTicks) {
+	every := 1 + int(last.Sub(first).Hours())/24/6
+	for at := first; !at.After(last); at = at.AddDate(0, 0, every) {
+		ticks = append(ticks, plot.Tick{Value: unix(at.Add(12 * time.Hour)), Label: at.Format("2 Jan")})
+	}
+	return ticks
+}
+
 func (c *canvas) name(label, shape string, colour color.NRGBA) {
 	c.legend = append(c.legend, key{label, fmt.Sprintf("#%02x%02x%02x", colour.R, colour.G, colour.B), shape})
 }

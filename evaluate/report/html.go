@@ -2,7 +2,7 @@ package report
 
 import (
 	"bufio"
-	_ "embed" // the page and its style
+	"embed"
 	"html/template"
 	"io"
 	"math"
@@ -12,16 +12,15 @@ import (
 )
 
 var (
-	//go:embed report.html
-	pageText string
+	//go:embed *.html
+	pages embed.FS
 	//go:embed report.css
 	pageStyle string
 )
 
 // HTML writes r as one page with its style and charts inline. A result without charts has its verdict and tables.
 func HTML(w io.Writer, r Report) error {
-	page, err := template.New("report").Funcs(template.FuncMap{
-		"style":    func() template.CSS { return template.CSS(pageStyle) },
+	return writePage(w, "report.html", template.FuncMap{
 		"overview": overview, "findings": findings, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
 		"strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
 		"closeUpDay": func(r *evaluate.Result) string {
@@ -31,12 +30,17 @@ func HTML(w io.Writer, r Report) error {
 		"forecastChart": forecastChart, "horizonChart": horizonChart, "tomorrowChart": tomorrowChart,
 		"loadChart":  func(r *evaluate.Result) (*drawing, error) { return weekChart(r.Charts.Load, blue) },
 		"shortChart": func(r *evaluate.Result) (*drawing, error) { return weekChart(r.Charts.Short, red) },
-	}).Parse(pageText)
+	}, r)
+}
+
+func writePage[Content any](w io.Writer, name string, funcs template.FuncMap, content Content) error {
+	funcs["style"] = func() template.CSS { return template.CSS(pageStyle) }
+	page, err := template.New(name).Funcs(funcs).ParseFS(pages, name, "parts.html")
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriter(w)
-	if err := page.Execute(buffered, r); err != nil {
+	if err := page.Execute(buffered, content); err != nil {
 		return err
 	}
 	return buffered.Flush()

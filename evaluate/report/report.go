@@ -1,4 +1,4 @@
-// Package report renders backtests: as text for a terminal, as JSON, and as one HTML file that
+// Package report renders backtests and savings: as text for a terminal, as JSON, and as one HTML file that
 // needs no network and no script.
 package report
 
@@ -29,11 +29,15 @@ func JSON(w io.Writer, r Report) error {
 	if r.Results == nil {
 		r.Results = []*evaluate.Result{}
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(struct {
+	return writeJSON(w, struct {
 		Version int            `json:"version"`
 		Fleet   evaluate.Fleet `json:"fleet"`
 		Report
 	}{Version, evaluate.SumUp(r.Results), r})
+}
+
+func writeJSON[Document any](w io.Writer, document Document) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
 }

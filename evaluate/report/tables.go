@@ -91,7 +91,11 @@ func settings(t evaluate.Trial) string {
 	case evaluate.Foresight:
 		return ""
 	}
-	return fmt.Sprintf("%s, min %d", percent(t.Settings.Target), t.Settings.Min)
+	return targetAndMin(t.Settings)
+}
+
+func targetAndMin(s evaluate.Settings) string {
+	return fmt.Sprintf("%s, min %d", percent(s.Target), s.Min)
 }
 
 func unserved(s *evaluate.Scaling) string {

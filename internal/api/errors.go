@@ -10,6 +10,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/internal/reporting"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule/demand"
 )
@@ -20,6 +21,7 @@ var codes = []struct {
 }{
 	{service.ErrNotFound, connect.CodeNotFound},
 	{service.ErrInvalid, connect.CodeInvalidArgument},
+	{reporting.ErrSpan, connect.CodeInvalidArgument},
 	{forecast.ErrShortHistory, connect.CodeFailedPrecondition},
 	{demand.ErrCounter, connect.CodeFailedPrecondition},
 	{evaluate.ErrPeriod, connect.CodeFailedPrecondition},

@@ -16,6 +16,7 @@ type calls struct {
 	service   *service.Service
 	streams   *streams
 	backtests *Backtests
+	reports   *reports
 }
 
 var errNoWorkload = invalidf(`"workload" is missing; ListWorkloads gives the names`)

@@ -40,7 +40,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 
 	// Orders have a bound of their own, so that readers cannot keep the person on call waiting.
 	reads, orders := semaphore.NewWeighted(maxCalls), semaphore.NewWeighted(maxCalls)
-	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, backtests}, options)
+	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, backtests, s.reports}, options)
 	methods := v1.File_floorcast_v1_floorcast_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		method := methods.Get(i)
@@ -59,6 +59,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 	reflector := grpcreflect.NewStaticReflector(services...)
 	read(grpcreflect.NewHandlerV1(reflector, options))
 	read(grpcreflect.NewHandlerV1Alpha(reflector, options))
+	s.service.Metrics().MustRegister(s.reports)
 	read("GET /metrics", promhttp.HandlerFor(s.service.Metrics(), promhttp.HandlerOpts{
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError,
 	}))

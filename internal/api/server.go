@@ -44,6 +44,7 @@ type Server struct {
 	limits  limits
 	keys    *keyring
 	streams *streams
+	reports *reports
 	handler http.Handler
 
 	listeners []net.Listener
@@ -54,7 +55,7 @@ type Server struct {
 func New(svc *service.Service, o Options) *Server {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	keys := &keyring{config: svc.Config, log: log}
-	s := &Server{service: svc, log: log, limits: defaultLimits, keys: keys}
+	s := &Server{service: svc, log: log, limits: defaultLimits, keys: keys, reports: newReports(svc)}
 	s.streams = newStreams(keys, &s.limits)
 	s.handler = s.routes(o.Pages, cmp.Or(o.Backtests, NewBacktests(svc)))
 	return s
@@ -130,6 +131,10 @@ func (s *Server) Serve(ctx context.Context) error {
 			return nil
 		})
 	}
+	group.Go(func() error {
+		s.reports.keepFresh(ctx, func(err error) { s.log.Warn("the report for the metrics could not be made", "error", err) })
+		return nil
+	})
 	s.keys.follow(ctx)
 
 	close(s.streams.stopping)

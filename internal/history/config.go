@@ -55,6 +55,7 @@ func FromConfig(ctx context.Context, entries *fleet.Entries, o Options) (*Set, e
 			return nil, err
 		}
 		f.set.closers = append(f.set.closers, f.stored.Close)
+		f.set.Stored = f.stored
 	}
 	failures := map[*config.Workload]error{}
 	workloads, err := choose(entries, o.Names, f.note, func(entry *config.Workload) []string {

@@ -11,11 +11,13 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/store"
 )
 
 // A Set is the workloads that a command was asked about.
 type Set struct {
 	Workloads []Workload
+	Stored    store.History // nil unless the history comes from a data folder
 
 	closers []func() error
 }

@@ -1,9 +1,11 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/feed"
@@ -12,6 +14,11 @@ import (
 
 // History returns a workload as a backtest takes it, with twice the history that a fit uses.
 func (s *Service) History(workload string) (history.Workload, error) {
+	return s.HistorySince(workload, time.Time{})
+}
+
+// HistorySince is [Service.History] from the given time on, unless that is zero.
+func (s *Service) HistorySince(workload string, since time.Time) (history.Workload, error) {
 	w, err := s.find(workload)
 	if err != nil {
 		return history.Workload{}, err
@@ -21,7 +28,7 @@ func (s *Service) History(workload string) (history.Workload, error) {
 		return history.Workload{}, fmt.Errorf("workload %q: %w: it has left the config", workload, ErrNotReady)
 	}
 	to, member := s.now(), r.spec.MemberName()
-	from := to.Add(-2 * r.spec.History)
+	from := cmp.Or(since, to.Add(-2*r.spec.History))
 	h := history.Workload{Name: workload, Config: r.spec, Warnings: slices.Concat(r.spec.Warnings(), r.group.wrong)}
 	for i, f := range r.group.signals {
 		h.Signals = append(h.Signals, history.Signal{
@@ -32,7 +39,7 @@ func (s *Service) History(workload string) (history.Workload, error) {
 	if f, ok := r.spec.ReplicasFeed(); ok && s.feeds.Source(f.Source) != nil {
 		source := s.feeds.Source(f.Source)
 		h.Replicas = func(ctx context.Context) (series.Series, error) {
-			reading, err := feed.Read(ctx, source, f, feed.Options{Span: r.spec.History, Now: to, Only: member})
+			reading, err := feed.Read(ctx, source, f, feed.Options{Span: to.Sub(cmp.Or(since, to.Add(-r.spec.History))), Now: to, Only: member})
 			if err != nil {
 				return series.Series{}, err
 			}

@@ -45,7 +45,7 @@ func newMetrics(s *Service) *metrics {
 }
 
 // Metrics returns what /metrics serves.
-func (s *Service) Metrics() prometheus.Gatherer { return s.metrics.registry }
+func (s *Service) Metrics() *prometheus.Registry { return s.metrics.registry }
 
 func (m *metrics) cycleDone(began time.Time, took time.Duration) {
 	m.lastCycle.Set(float64(began.Unix()))

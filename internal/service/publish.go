@@ -71,6 +71,9 @@ func outcomeOf(st *step) *Status {
 	if o := st.situation.Observation; o != nil {
 		next.Notes = o.Notes
 	}
+	if a, ok := st.autoscaler(); ok {
+		next.Autoscaler = a.Settings(st.role.contract())
+	}
 	next.addProblems(st, old)
 	return next
 }

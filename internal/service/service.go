@@ -81,11 +81,12 @@ type Service struct {
 	resolverWork chan func(*resolver)
 	resolverDone chan struct{}
 
-	tidying  sync.Mutex // held while the control state is tidied, so that each override expires once
-	feeds    *feed.Set
-	writes   writeBuffer
-	watchers watchers
-	metrics  *metrics
+	tidying          sync.Mutex // held while the control state is tidied, so that each override expires once
+	feeds            *feed.Set
+	writes           writeBuffer
+	settingsRecorded settingsRecorded
+	watchers         watchers
+	metrics          *metrics
 
 	// Each stage has its own bound, so that a queue in one holds up no other.
 	computing    *semaphore.Weighted // decisions, refits and outlooks

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
@@ -27,6 +28,7 @@ type Status struct {
 
 	Decision     schedule.Decision
 	TargetStatus schedule.TargetStatus // as it was observed before the step's write
+	Autoscaler   evaluate.Settings     // the target and minimum of its own autoscaler; zero while the target cannot be read
 	Minimum      int                   // the target's minimum after the step
 	Settled      bool                  // a release, resume or return has nothing left to do
 	Signals      []SignalStatus

@@ -3,23 +3,20 @@ package service
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/record"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// The service's own feeds in the store. Their names and steps are part of the stored format.
+// The feeds of recorded forecasts. Their names and step are part of the stored format.
 const (
-	floorFeed    = "floor"
-	replicasFeed = "replicas"
 	expectedFeed = "expected"
 	highFeed     = "high"
 
-	recordStep = time.Minute
 	// ScoreStep is the time between recorded forecasts. Each is made about that long before its stamp.
 	ScoreStep = 10 * time.Minute
 
@@ -49,39 +46,6 @@ func (sig *signal) forecastAhead(c *schedule.Contract, now time.Time) ahead {
 
 func scoreKey(workload, signal string) string { return workload + "\n" + signal }
 
-// record queues each workload's floor and replicas until the next cycle, and its forecasts.
-func (s *Service) record(now time.Time) {
-	start, scored := series.Align(now, recordStep), series.Align(now, ScoreStep).Add(ScoreStep)
-	steps := int((s.Config().Interval() + recordStep - 1) / recordStep)
-	batch := func(feed string, from time.Time, step time.Duration, n int) store.Samples {
-		return store.Samples{Feed: feed, Step: step, Range: series.Range{From: from, To: from.Add(time.Duration(n) * step)}, Members: map[string]series.Series{}}
-	}
-	put := func(b store.Samples, name string, v float64) {
-		b.Members[name] = series.Series{Start: b.From, Step: b.Step, Values: slices.Repeat([]float64{v}, int(b.To.Sub(b.From)/b.Step))}
-	}
-	floors, replicas := batch(floorFeed, start, recordStep, steps), batch(replicasFeed, start, recordStep, steps)
-	expected, high := batch(expectedFeed, scored, ScoreStep, 1), batch(highFeed, scored, ScoreStep, 1)
-	for _, st := range s.Statuses() {
-		if st.Decided {
-			put(floors, st.Name, float64(st.Floor))
-		}
-		if st.TargetStatus.Counted {
-			put(replicas, st.Name, float64(st.TargetStatus.Ready))
-		}
-		for _, sig := range st.Signals {
-			if sig.ahead.at.Equal(scored) {
-				put(expected, scoreKey(st.Name, sig.Name), sig.ahead.expected)
-				put(high, scoreKey(st.Name, sig.Name), sig.ahead.high)
-			}
-		}
-	}
-	for _, b := range []store.Samples{floors, replicas, expected, high} {
-		if len(b.Members) > 0 {
-			s.writes.samples.Add(b)
-		}
-	}
-}
-
 // A Timeline is what happened to a workload. Each series covers only what is known, with NaN in gaps.
 type Timeline struct {
 	Floor    series.Series // by the minute, whether or not it was enforced
@@ -105,7 +69,7 @@ func (s *Service) Timeline(workload string, from, to time.Time) (Timeline, error
 		return Timeline{}, err
 	}
 	r := w.role.Load()
-	step := recordStep
+	step := record.Step
 	if r.spec != nil {
 		step = min(step, r.spec.Step)
 	}
@@ -117,7 +81,7 @@ func (s *Service) Timeline(workload string, from, to time.Time) (Timeline, error
 		err = cmp.Or(err, readErr)
 		return load
 	}
-	t := Timeline{Floor: read(floorFeed, workload), Replicas: read(replicasFeed, workload)}
+	t := Timeline{Floor: read(record.Floor, workload), Replicas: read(record.Replicas, workload)}
 	if r.group == nil {
 		return t, err
 	}

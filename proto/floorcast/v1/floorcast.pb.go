@@ -2155,6 +2155,342 @@ func (x *BacktestResponse) GetResult() *structpb.Struct {
 	return nil
 }
 
+type GetReportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By default the last 30 days.
+	From *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To   *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	// Leaves out the workloads, and gives only owners and totals.
+	TotalsOnly    bool `protobuf:"varint,3,opt,name=totals_only,json=totalsOnly,proto3" json:"totals_only,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportRequest) Reset() {
+	*x = GetReportRequest{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportRequest) ProtoMessage() {}
+
+func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
+func (*GetReportRequest) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *GetReportRequest) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *GetReportRequest) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *GetReportRequest) GetTotalsOnly() bool {
+	if x != nil {
+		return x.TotalsOnly
+	}
+	return false
+}
+
+type GetReportResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To    *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	// One for each mode that occurs. The modes are never added together.
+	Totals    []*Savings `protobuf:"bytes,3,rep,name=totals,proto3" json:"totals,omitempty"`
+	Owners    []*Savings `protobuf:"bytes,4,rep,name=owners,proto3" json:"owners,omitempty"`
+	Workloads []*Savings `protobuf:"bytes,5,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	// The workloads that have no figures.
+	Omitted       []*GetReportResponse_Omitted `protobuf:"bytes,6,rep,name=omitted,proto3" json:"omitted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportResponse) Reset() {
+	*x = GetReportResponse{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportResponse) ProtoMessage() {}
+
+func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
+func (*GetReportResponse) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *GetReportResponse) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetTotals() []*Savings {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetOwners() []*Savings {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetWorkloads() []*Savings {
+	if x != nil {
+		return x.Workloads
+	}
+	return nil
+}
+
+func (x *GetReportResponse) GetOmitted() []*GetReportResponse_Omitted {
+	if x != nil {
+		return x.Omitted
+	}
+	return nil
+}
+
+// Savings are the figures of one workload, of one owner or of all, in one mode. Each comes with floors,
+// for the autoscaler alone, and as the gain, which is negative where floors did worse.
+type Savings struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Owner string                 `protobuf:"bytes,2,opt,name=owner,proto3" json:"owner,omitempty"`
+	// Either enforce, or shadow for what the floors would have done.
+	Mode      string `protobuf:"bytes,3,opt,name=mode,proto3" json:"mode,omitempty"`
+	Workloads int32  `protobuf:"varint,4,opt,name=workloads,proto3" json:"workloads,omitempty"`
+	// The time that was counted, over all its workloads.
+	Minutes           float64 `protobuf:"fixed64,5,opt,name=minutes,proto3" json:"minutes,omitempty"`
+	ReplicaHours      float64 `protobuf:"fixed64,6,opt,name=replica_hours,json=replicaHours,proto3" json:"replica_hours,omitempty"`
+	ReplicaHoursAlone float64 `protobuf:"fixed64,7,opt,name=replica_hours_alone,json=replicaHoursAlone,proto3" json:"replica_hours_alone,omitempty"`
+	ReplicaHoursSaved float64 `protobuf:"fixed64,8,opt,name=replica_hours_saved,json=replicaHoursSaved,proto3" json:"replica_hours_saved,omitempty"`
+	// The workloads that have a price, which are all that the costs cover.
+	Priced            int32   `protobuf:"varint,9,opt,name=priced,proto3" json:"priced,omitempty"`
+	Cost              float64 `protobuf:"fixed64,10,opt,name=cost,proto3" json:"cost,omitempty"`
+	CostAlone         float64 `protobuf:"fixed64,11,opt,name=cost_alone,json=costAlone,proto3" json:"cost_alone,omitempty"`
+	CostSaved         float64 `protobuf:"fixed64,12,opt,name=cost_saved,json=costSaved,proto3" json:"cost_saved,omitempty"`
+	MinutesShort      float64 `protobuf:"fixed64,13,opt,name=minutes_short,json=minutesShort,proto3" json:"minutes_short,omitempty"`
+	MinutesShortAlone float64 `protobuf:"fixed64,14,opt,name=minutes_short_alone,json=minutesShortAlone,proto3" json:"minutes_short_alone,omitempty"`
+	MinutesPrevented  float64 `protobuf:"fixed64,15,opt,name=minutes_prevented,json=minutesPrevented,proto3" json:"minutes_prevented,omitempty"`
+	// Absent where no replicas were counted.
+	Simulation *Savings_Simulation `protobuf:"bytes,16,opt,name=simulation,proto3" json:"simulation,omitempty"`
+	// The autoscaler that one workload in enforce mode is set against.
+	Before *Savings_Settings `protobuf:"bytes,17,opt,name=before,proto3" json:"before,omitempty"`
+	// Only in the totals.
+	Days          []*Savings_Day `protobuf:"bytes,18,rep,name=days,proto3" json:"days,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Savings) Reset() {
+	*x = Savings{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savings) ProtoMessage() {}
+
+func (x *Savings) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savings.ProtoReflect.Descriptor instead.
+func (*Savings) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Savings) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Savings) GetOwner() string {
+	if x != nil {
+		return x.Owner
+	}
+	return ""
+}
+
+func (x *Savings) GetMode() string {
+	if x != nil {
+		return x.Mode
+	}
+	return ""
+}
+
+func (x *Savings) GetWorkloads() int32 {
+	if x != nil {
+		return x.Workloads
+	}
+	return 0
+}
+
+func (x *Savings) GetMinutes() float64 {
+	if x != nil {
+		return x.Minutes
+	}
+	return 0
+}
+
+func (x *Savings) GetReplicaHours() float64 {
+	if x != nil {
+		return x.ReplicaHours
+	}
+	return 0
+}
+
+func (x *Savings) GetReplicaHoursAlone() float64 {
+	if x != nil {
+		return x.ReplicaHoursAlone
+	}
+	return 0
+}
+
+func (x *Savings) GetReplicaHoursSaved() float64 {
+	if x != nil {
+		return x.ReplicaHoursSaved
+	}
+	return 0
+}
+
+func (x *Savings) GetPriced() int32 {
+	if x != nil {
+		return x.Priced
+	}
+	return 0
+}
+
+func (x *Savings) GetCost() float64 {
+	if x != nil {
+		return x.Cost
+	}
+	return 0
+}
+
+func (x *Savings) GetCostAlone() float64 {
+	if x != nil {
+		return x.CostAlone
+	}
+	return 0
+}
+
+func (x *Savings) GetCostSaved() float64 {
+	if x != nil {
+		return x.CostSaved
+	}
+	return 0
+}
+
+func (x *Savings) GetMinutesShort() float64 {
+	if x != nil {
+		return x.MinutesShort
+	}
+	return 0
+}
+
+func (x *Savings) GetMinutesShortAlone() float64 {
+	if x != nil {
+		return x.MinutesShortAlone
+	}
+	return 0
+}
+
+func (x *Savings) GetMinutesPrevented() float64 {
+	if x != nil {
+		return x.MinutesPrevented
+	}
+	return 0
+}
+
+func (x *Savings) GetSimulation() *Savings_Simulation {
+	if x != nil {
+		return x.Simulation
+	}
+	return nil
+}
+
+func (x *Savings) GetBefore() *Savings_Settings {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
+func (x *Savings) GetDays() []*Savings_Day {
+	if x != nil {
+		return x.Days
+	}
+	return nil
+}
+
 type Override struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2172,7 +2508,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2184,7 +2520,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2197,7 +2533,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Override) GetId() string {
@@ -2266,7 +2602,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2278,7 +2614,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2291,7 +2627,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListOverridesRequest) GetWorkload() string {
@@ -2310,7 +2646,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2322,7 +2658,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2335,7 +2671,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Override {
@@ -2369,7 +2705,7 @@ type CreateOverrideRequest struct {
 
 func (x *CreateOverrideRequest) Reset() {
 	*x = CreateOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2381,7 +2717,7 @@ func (x *CreateOverrideRequest) String() string {
 func (*CreateOverrideRequest) ProtoMessage() {}
 
 func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2394,7 +2730,7 @@ func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideRequest.ProtoReflect.Descriptor instead.
 func (*CreateOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *CreateOverrideRequest) GetWorkload() string {
@@ -2491,7 +2827,7 @@ type CreateOverrideResponse struct {
 
 func (x *CreateOverrideResponse) Reset() {
 	*x = CreateOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2503,7 +2839,7 @@ func (x *CreateOverrideResponse) String() string {
 func (*CreateOverrideResponse) ProtoMessage() {}
 
 func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2516,7 +2852,7 @@ func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideResponse.ProtoReflect.Descriptor instead.
 func (*CreateOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CreateOverrideResponse) GetOverride() *Override {
@@ -2543,7 +2879,7 @@ type DeleteOverrideRequest struct {
 
 func (x *DeleteOverrideRequest) Reset() {
 	*x = DeleteOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2555,7 +2891,7 @@ func (x *DeleteOverrideRequest) String() string {
 func (*DeleteOverrideRequest) ProtoMessage() {}
 
 func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2568,7 +2904,7 @@ func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *DeleteOverrideRequest) GetId() string {
@@ -2595,7 +2931,7 @@ type DeleteOverrideResponse struct {
 
 func (x *DeleteOverrideResponse) Reset() {
 	*x = DeleteOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2607,7 +2943,7 @@ func (x *DeleteOverrideResponse) String() string {
 func (*DeleteOverrideResponse) ProtoMessage() {}
 
 func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2620,7 +2956,7 @@ func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DeleteOverrideResponse) GetOverride() *Override {
@@ -2650,7 +2986,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2662,7 +2998,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2675,7 +3011,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ReleaseRequest) GetWorkload() string {
@@ -2715,7 +3051,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2727,7 +3063,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2740,7 +3076,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReleaseResponse) GetWorkloads() []*Workload {
@@ -2761,7 +3097,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2773,7 +3109,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2786,7 +3122,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ResumeRequest) GetWorkload() string {
@@ -2819,7 +3155,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2831,7 +3167,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2844,7 +3180,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ResumeResponse) GetWorkloads() []*Workload {
@@ -2852,6 +3188,247 @@ func (x *ResumeResponse) GetWorkloads() []*Workload {
 		return x.Workloads
 	}
 	return nil
+}
+
+type GetReportResponse_Omitted struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Reason        string                 `protobuf:"bytes,2,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetReportResponse_Omitted) Reset() {
+	*x = GetReportResponse_Omitted{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetReportResponse_Omitted) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetReportResponse_Omitted) ProtoMessage() {}
+
+func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetReportResponse_Omitted.ProtoReflect.Descriptor instead.
+func (*GetReportResponse_Omitted) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29, 0}
+}
+
+func (x *GetReportResponse_Omitted) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *GetReportResponse_Omitted) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+// A simulation of the autoscaler as it really ran, against the ready replicas that were recorded.
+type Savings_Simulation struct {
+	state                     protoimpl.MessageState `protogen:"open.v1"`
+	RecordedReplicaHours      float64                `protobuf:"fixed64,1,opt,name=recorded_replica_hours,json=recordedReplicaHours,proto3" json:"recorded_replica_hours,omitempty"`
+	SimulatedReplicaHours     float64                `protobuf:"fixed64,2,opt,name=simulated_replica_hours,json=simulatedReplicaHours,proto3" json:"simulated_replica_hours,omitempty"`
+	AbsoluteErrorReplicaHours float64                `protobuf:"fixed64,3,opt,name=absolute_error_replica_hours,json=absoluteErrorReplicaHours,proto3" json:"absolute_error_replica_hours,omitempty"`
+	RecordedMinutesShort      float64                `protobuf:"fixed64,4,opt,name=recorded_minutes_short,json=recordedMinutesShort,proto3" json:"recorded_minutes_short,omitempty"`
+	SimulatedMinutesShort     float64                `protobuf:"fixed64,5,opt,name=simulated_minutes_short,json=simulatedMinutesShort,proto3" json:"simulated_minutes_short,omitempty"`
+	unknownFields             protoimpl.UnknownFields
+	sizeCache                 protoimpl.SizeCache
+}
+
+func (x *Savings_Simulation) Reset() {
+	*x = Savings_Simulation{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savings_Simulation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savings_Simulation) ProtoMessage() {}
+
+func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savings_Simulation.ProtoReflect.Descriptor instead.
+func (*Savings_Simulation) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 0}
+}
+
+func (x *Savings_Simulation) GetRecordedReplicaHours() float64 {
+	if x != nil {
+		return x.RecordedReplicaHours
+	}
+	return 0
+}
+
+func (x *Savings_Simulation) GetSimulatedReplicaHours() float64 {
+	if x != nil {
+		return x.SimulatedReplicaHours
+	}
+	return 0
+}
+
+func (x *Savings_Simulation) GetAbsoluteErrorReplicaHours() float64 {
+	if x != nil {
+		return x.AbsoluteErrorReplicaHours
+	}
+	return 0
+}
+
+func (x *Savings_Simulation) GetRecordedMinutesShort() float64 {
+	if x != nil {
+		return x.RecordedMinutesShort
+	}
+	return 0
+}
+
+func (x *Savings_Simulation) GetSimulatedMinutesShort() float64 {
+	if x != nil {
+		return x.SimulatedMinutesShort
+	}
+	return 0
+}
+
+type Savings_Settings struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Target        float64                `protobuf:"fixed64,1,opt,name=target,proto3" json:"target,omitempty"`
+	Min           int32                  `protobuf:"varint,2,opt,name=min,proto3" json:"min,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Savings_Settings) Reset() {
+	*x = Savings_Settings{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savings_Settings) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savings_Settings) ProtoMessage() {}
+
+func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savings_Settings.ProtoReflect.Descriptor instead.
+func (*Savings_Settings) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 1}
+}
+
+func (x *Savings_Settings) GetTarget() float64 {
+	if x != nil {
+		return x.Target
+	}
+	return 0
+}
+
+func (x *Savings_Settings) GetMin() int32 {
+	if x != nil {
+		return x.Min
+	}
+	return 0
+}
+
+type Savings_Day struct {
+	state             protoimpl.MessageState `protogen:"open.v1"`
+	Start             *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
+	ReplicaHoursSaved float64                `protobuf:"fixed64,2,opt,name=replica_hours_saved,json=replicaHoursSaved,proto3" json:"replica_hours_saved,omitempty"`
+	MinutesPrevented  float64                `protobuf:"fixed64,3,opt,name=minutes_prevented,json=minutesPrevented,proto3" json:"minutes_prevented,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Savings_Day) Reset() {
+	*x = Savings_Day{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Savings_Day) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Savings_Day) ProtoMessage() {}
+
+func (x *Savings_Day) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Savings_Day.ProtoReflect.Descriptor instead.
+func (*Savings_Day) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 2}
+}
+
+func (x *Savings_Day) GetStart() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Start
+	}
+	return nil
+}
+
+func (x *Savings_Day) GetReplicaHoursSaved() float64 {
+	if x != nil {
+		return x.ReplicaHoursSaved
+	}
+	return 0
+}
+
+func (x *Savings_Day) GetMinutesPrevented() float64 {
+	if x != nil {
+		return x.MinutesPrevented
+	}
+	return 0
 }
 
 var File_floorcast_v1_floorcast_proto protoreflect.FileDescriptor
@@ -3021,7 +3598,60 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\afinding\x18\x04 \x01(\tR\afinding\x12\x1a\n" +
 	"\bheadline\x18\x05 \x01(\tR\bheadline\x12\x18\n" +
 	"\areasons\x18\x06 \x03(\tR\areasons\x12/\n" +
-	"\x06result\x18\a \x01(\v2\x17.google.protobuf.StructR\x06result\"\xa0\x02\n" +
+	"\x06result\x18\a \x01(\v2\x17.google.protobuf.StructR\x06result\"\x8f\x01\n" +
+	"\x10GetReportRequest\x12.\n" +
+	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x1f\n" +
+	"\vtotals_only\x18\x03 \x01(\bR\n" +
+	"totalsOnly\"\xfc\x02\n" +
+	"\x11GetReportResponse\x12.\n" +
+	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12-\n" +
+	"\x06totals\x18\x03 \x03(\v2\x15.floorcast.v1.SavingsR\x06totals\x12-\n" +
+	"\x06owners\x18\x04 \x03(\v2\x15.floorcast.v1.SavingsR\x06owners\x123\n" +
+	"\tworkloads\x18\x05 \x03(\v2\x15.floorcast.v1.SavingsR\tworkloads\x12A\n" +
+	"\aomitted\x18\x06 \x03(\v2'.floorcast.v1.GetReportResponse.OmittedR\aomitted\x1a5\n" +
+	"\aOmitted\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\x92\t\n" +
+	"\aSavings\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
+	"\x05owner\x18\x02 \x01(\tR\x05owner\x12\x12\n" +
+	"\x04mode\x18\x03 \x01(\tR\x04mode\x12\x1c\n" +
+	"\tworkloads\x18\x04 \x01(\x05R\tworkloads\x12\x18\n" +
+	"\aminutes\x18\x05 \x01(\x01R\aminutes\x12#\n" +
+	"\rreplica_hours\x18\x06 \x01(\x01R\freplicaHours\x12.\n" +
+	"\x13replica_hours_alone\x18\a \x01(\x01R\x11replicaHoursAlone\x12.\n" +
+	"\x13replica_hours_saved\x18\b \x01(\x01R\x11replicaHoursSaved\x12\x16\n" +
+	"\x06priced\x18\t \x01(\x05R\x06priced\x12\x12\n" +
+	"\x04cost\x18\n" +
+	" \x01(\x01R\x04cost\x12\x1d\n" +
+	"\n" +
+	"cost_alone\x18\v \x01(\x01R\tcostAlone\x12\x1d\n" +
+	"\n" +
+	"cost_saved\x18\f \x01(\x01R\tcostSaved\x12#\n" +
+	"\rminutes_short\x18\r \x01(\x01R\fminutesShort\x12.\n" +
+	"\x13minutes_short_alone\x18\x0e \x01(\x01R\x11minutesShortAlone\x12+\n" +
+	"\x11minutes_prevented\x18\x0f \x01(\x01R\x10minutesPrevented\x12@\n" +
+	"\n" +
+	"simulation\x18\x10 \x01(\v2 .floorcast.v1.Savings.SimulationR\n" +
+	"simulation\x126\n" +
+	"\x06before\x18\x11 \x01(\v2\x1e.floorcast.v1.Savings.SettingsR\x06before\x12-\n" +
+	"\x04days\x18\x12 \x03(\v2\x19.floorcast.v1.Savings.DayR\x04days\x1a\xa9\x02\n" +
+	"\n" +
+	"Simulation\x124\n" +
+	"\x16recorded_replica_hours\x18\x01 \x01(\x01R\x14recordedReplicaHours\x126\n" +
+	"\x17simulated_replica_hours\x18\x02 \x01(\x01R\x15simulatedReplicaHours\x12?\n" +
+	"\x1cabsolute_error_replica_hours\x18\x03 \x01(\x01R\x19absoluteErrorReplicaHours\x124\n" +
+	"\x16recorded_minutes_short\x18\x04 \x01(\x01R\x14recordedMinutesShort\x126\n" +
+	"\x17simulated_minutes_short\x18\x05 \x01(\x01R\x15simulatedMinutesShort\x1a4\n" +
+	"\bSettings\x12\x16\n" +
+	"\x06target\x18\x01 \x01(\x01R\x06target\x12\x10\n" +
+	"\x03min\x18\x02 \x01(\x05R\x03min\x1a\x94\x01\n" +
+	"\x03Day\x120\n" +
+	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12.\n" +
+	"\x13replica_hours_saved\x18\x02 \x01(\x01R\x11replicaHoursSaved\x12+\n" +
+	"\x11minutes_prevented\x18\x03 \x01(\x01R\x10minutesPrevented\"\xa0\x02\n" +
 	"\bOverride\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bworkload\x18\x02 \x01(\tR\bworkload\x12.\n" +
@@ -3085,7 +3715,8 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x11OVERRIDE_KIND_PIN\x10\x01\x12\x15\n" +
 	"\x11OVERRIDE_KIND_CAP\x10\x02\x12\x18\n" +
 	"\x14OVERRIDE_KIND_FREEZE\x10\x03\x12\x17\n" +
-	"\x13OVERRIDE_KIND_PAUSE\x10\x042\xcf\t\n" +
+	"\x13OVERRIDE_KIND_PAUSE\x10\x042\xa2\n" +
+	"\n" +
 	"\x10FloorcastService\x12]\n" +
 	"\rListWorkloads\x12\".floorcast.v1.ListWorkloadsRequest\x1a#.floorcast.v1.ListWorkloadsResponse\"\x03\x90\x02\x01\x12W\n" +
 	"\vGetWorkload\x12 .floorcast.v1.GetWorkloadRequest\x1a!.floorcast.v1.GetWorkloadResponse\"\x03\x90\x02\x01\x12N\n" +
@@ -3096,7 +3727,8 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"GetOutlook\x12\x1f.floorcast.v1.GetOutlookRequest\x1a .floorcast.v1.GetOutlookResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\aExplain\x12\x1c.floorcast.v1.ExplainRequest\x1a\x1d.floorcast.v1.ExplainResponse\"\x03\x90\x02\x01\x12f\n" +
 	"\x10ListAuditEntries\x12%.floorcast.v1.ListAuditEntriesRequest\x1a&.floorcast.v1.ListAuditEntriesResponse\"\x03\x90\x02\x01\x12N\n" +
-	"\bBacktest\x12\x1d.floorcast.v1.BacktestRequest\x1a\x1e.floorcast.v1.BacktestResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\bBacktest\x12\x1d.floorcast.v1.BacktestRequest\x1a\x1e.floorcast.v1.BacktestResponse\"\x03\x90\x02\x01\x12Q\n" +
+	"\tGetReport\x12\x1e.floorcast.v1.GetReportRequest\x1a\x1f.floorcast.v1.GetReportResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\rListOverrides\x12\".floorcast.v1.ListOverridesRequest\x1a#.floorcast.v1.ListOverridesResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\x0eCreateOverride\x12#.floorcast.v1.CreateOverrideRequest\x1a$.floorcast.v1.CreateOverrideResponse\x12[\n" +
 	"\x0eDeleteOverride\x12#.floorcast.v1.DeleteOverrideRequest\x1a$.floorcast.v1.DeleteOverrideResponse\x12F\n" +
@@ -3116,136 +3748,157 @@ func file_floorcast_v1_floorcast_proto_rawDescGZIP() []byte {
 }
 
 var file_floorcast_v1_floorcast_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 39)
+var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
 var file_floorcast_v1_floorcast_proto_goTypes = []any{
-	(Mode)(0),                        // 0: floorcast.v1.Mode
-	(Health)(0),                      // 1: floorcast.v1.Health
-	(OverrideKind)(0),                // 2: floorcast.v1.OverrideKind
-	(*Workload)(nil),                 // 3: floorcast.v1.Workload
-	(*Target)(nil),                   // 4: floorcast.v1.Target
-	(*Signal)(nil),                   // 5: floorcast.v1.Signal
-	(*Problem)(nil),                  // 6: floorcast.v1.Problem
-	(*ListWorkloadsRequest)(nil),     // 7: floorcast.v1.ListWorkloadsRequest
-	(*ListWorkloadsResponse)(nil),    // 8: floorcast.v1.ListWorkloadsResponse
-	(*GetWorkloadRequest)(nil),       // 9: floorcast.v1.GetWorkloadRequest
-	(*GetWorkloadResponse)(nil),      // 10: floorcast.v1.GetWorkloadResponse
-	(*GetFloorRequest)(nil),          // 11: floorcast.v1.GetFloorRequest
-	(*GetFloorResponse)(nil),         // 12: floorcast.v1.GetFloorResponse
-	(*WatchFloorsRequest)(nil),       // 13: floorcast.v1.WatchFloorsRequest
-	(*WatchFloorsResponse)(nil),      // 14: floorcast.v1.WatchFloorsResponse
-	(*Floor)(nil),                    // 15: floorcast.v1.Floor
-	(*GetForecastRequest)(nil),       // 16: floorcast.v1.GetForecastRequest
-	(*GetForecastResponse)(nil),      // 17: floorcast.v1.GetForecastResponse
-	(*SignalForecast)(nil),           // 18: floorcast.v1.SignalForecast
-	(*Quantile)(nil),                 // 19: floorcast.v1.Quantile
-	(*GetOutlookRequest)(nil),        // 20: floorcast.v1.GetOutlookRequest
-	(*GetOutlookResponse)(nil),       // 21: floorcast.v1.GetOutlookResponse
-	(*CeilingWarning)(nil),           // 22: floorcast.v1.CeilingWarning
-	(*ExplainRequest)(nil),           // 23: floorcast.v1.ExplainRequest
-	(*ExplainResponse)(nil),          // 24: floorcast.v1.ExplainResponse
-	(*Reason)(nil),                   // 25: floorcast.v1.Reason
-	(*ListAuditEntriesRequest)(nil),  // 26: floorcast.v1.ListAuditEntriesRequest
-	(*ListAuditEntriesResponse)(nil), // 27: floorcast.v1.ListAuditEntriesResponse
-	(*AuditEntry)(nil),               // 28: floorcast.v1.AuditEntry
-	(*BacktestRequest)(nil),          // 29: floorcast.v1.BacktestRequest
-	(*BacktestResponse)(nil),         // 30: floorcast.v1.BacktestResponse
-	(*Override)(nil),                 // 31: floorcast.v1.Override
-	(*ListOverridesRequest)(nil),     // 32: floorcast.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),    // 33: floorcast.v1.ListOverridesResponse
-	(*CreateOverrideRequest)(nil),    // 34: floorcast.v1.CreateOverrideRequest
-	(*CreateOverrideResponse)(nil),   // 35: floorcast.v1.CreateOverrideResponse
-	(*DeleteOverrideRequest)(nil),    // 36: floorcast.v1.DeleteOverrideRequest
-	(*DeleteOverrideResponse)(nil),   // 37: floorcast.v1.DeleteOverrideResponse
-	(*ReleaseRequest)(nil),           // 38: floorcast.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),          // 39: floorcast.v1.ReleaseResponse
-	(*ResumeRequest)(nil),            // 40: floorcast.v1.ResumeRequest
-	(*ResumeResponse)(nil),           // 41: floorcast.v1.ResumeResponse
-	(*timestamppb.Timestamp)(nil),    // 42: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),      // 43: google.protobuf.Duration
-	(*structpb.Struct)(nil),          // 44: google.protobuf.Struct
+	(Mode)(0),                         // 0: floorcast.v1.Mode
+	(Health)(0),                       // 1: floorcast.v1.Health
+	(OverrideKind)(0),                 // 2: floorcast.v1.OverrideKind
+	(*Workload)(nil),                  // 3: floorcast.v1.Workload
+	(*Target)(nil),                    // 4: floorcast.v1.Target
+	(*Signal)(nil),                    // 5: floorcast.v1.Signal
+	(*Problem)(nil),                   // 6: floorcast.v1.Problem
+	(*ListWorkloadsRequest)(nil),      // 7: floorcast.v1.ListWorkloadsRequest
+	(*ListWorkloadsResponse)(nil),     // 8: floorcast.v1.ListWorkloadsResponse
+	(*GetWorkloadRequest)(nil),        // 9: floorcast.v1.GetWorkloadRequest
+	(*GetWorkloadResponse)(nil),       // 10: floorcast.v1.GetWorkloadResponse
+	(*GetFloorRequest)(nil),           // 11: floorcast.v1.GetFloorRequest
+	(*GetFloorResponse)(nil),          // 12: floorcast.v1.GetFloorResponse
+	(*WatchFloorsRequest)(nil),        // 13: floorcast.v1.WatchFloorsRequest
+	(*WatchFloorsResponse)(nil),       // 14: floorcast.v1.WatchFloorsResponse
+	(*Floor)(nil),                     // 15: floorcast.v1.Floor
+	(*GetForecastRequest)(nil),        // 16: floorcast.v1.GetForecastRequest
+	(*GetForecastResponse)(nil),       // 17: floorcast.v1.GetForecastResponse
+	(*SignalForecast)(nil),            // 18: floorcast.v1.SignalForecast
+	(*Quantile)(nil),                  // 19: floorcast.v1.Quantile
+	(*GetOutlookRequest)(nil),         // 20: floorcast.v1.GetOutlookRequest
+	(*GetOutlookResponse)(nil),        // 21: floorcast.v1.GetOutlookResponse
+	(*CeilingWarning)(nil),            // 22: floorcast.v1.CeilingWarning
+	(*ExplainRequest)(nil),            // 23: floorcast.v1.ExplainRequest
+	(*ExplainResponse)(nil),           // 24: floorcast.v1.ExplainResponse
+	(*Reason)(nil),                    // 25: floorcast.v1.Reason
+	(*ListAuditEntriesRequest)(nil),   // 26: floorcast.v1.ListAuditEntriesRequest
+	(*ListAuditEntriesResponse)(nil),  // 27: floorcast.v1.ListAuditEntriesResponse
+	(*AuditEntry)(nil),                // 28: floorcast.v1.AuditEntry
+	(*BacktestRequest)(nil),           // 29: floorcast.v1.BacktestRequest
+	(*BacktestResponse)(nil),          // 30: floorcast.v1.BacktestResponse
+	(*GetReportRequest)(nil),          // 31: floorcast.v1.GetReportRequest
+	(*GetReportResponse)(nil),         // 32: floorcast.v1.GetReportResponse
+	(*Savings)(nil),                   // 33: floorcast.v1.Savings
+	(*Override)(nil),                  // 34: floorcast.v1.Override
+	(*ListOverridesRequest)(nil),      // 35: floorcast.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),     // 36: floorcast.v1.ListOverridesResponse
+	(*CreateOverrideRequest)(nil),     // 37: floorcast.v1.CreateOverrideRequest
+	(*CreateOverrideResponse)(nil),    // 38: floorcast.v1.CreateOverrideResponse
+	(*DeleteOverrideRequest)(nil),     // 39: floorcast.v1.DeleteOverrideRequest
+	(*DeleteOverrideResponse)(nil),    // 40: floorcast.v1.DeleteOverrideResponse
+	(*ReleaseRequest)(nil),            // 41: floorcast.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),           // 42: floorcast.v1.ReleaseResponse
+	(*ResumeRequest)(nil),             // 43: floorcast.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 44: floorcast.v1.ResumeResponse
+	(*GetReportResponse_Omitted)(nil), // 45: floorcast.v1.GetReportResponse.Omitted
+	(*Savings_Simulation)(nil),        // 46: floorcast.v1.Savings.Simulation
+	(*Savings_Settings)(nil),          // 47: floorcast.v1.Savings.Settings
+	(*Savings_Day)(nil),               // 48: floorcast.v1.Savings.Day
+	(*timestamppb.Timestamp)(nil),     // 49: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 50: google.protobuf.Duration
+	(*structpb.Struct)(nil),           // 51: google.protobuf.Struct
 }
 var file_floorcast_v1_floorcast_proto_depIdxs = []int32{
 	0,  // 0: floorcast.v1.Workload.mode:type_name -> floorcast.v1.Mode
 	1,  // 1: floorcast.v1.Workload.health:type_name -> floorcast.v1.Health
-	42, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
+	49, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
 	4,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
 	5,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
 	6,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
-	31, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
-	42, // 7: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
+	34, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
+	49, // 7: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
 	3,  // 8: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
 	3,  // 9: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
 	0,  // 10: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
-	42, // 11: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
+	49, // 11: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
 	15, // 12: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
-	43, // 13: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
+	50, // 13: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
 	18, // 14: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
-	42, // 15: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
-	43, // 16: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
+	49, // 15: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
+	50, // 16: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
 	19, // 17: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
-	42, // 18: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
-	43, // 19: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
+	49, // 18: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
+	50, // 19: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
 	22, // 20: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
-	42, // 21: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
-	42, // 22: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
-	42, // 23: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
+	49, // 21: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
+	49, // 22: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
+	49, // 23: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
 	25, // 24: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
 	0,  // 25: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
-	42, // 26: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	42, // 27: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
+	49, // 26: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	49, // 27: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
 	28, // 28: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
-	42, // 29: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	42, // 30: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
-	42, // 31: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
-	42, // 32: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
-	42, // 33: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
-	44, // 34: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
-	2,  // 35: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
-	42, // 36: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
-	42, // 37: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
-	31, // 38: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
-	2,  // 39: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
-	43, // 40: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
-	42, // 41: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
-	31, // 42: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 43: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	31, // 44: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 45: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 46: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 47: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
-	7,  // 48: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
-	9,  // 49: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
-	11, // 50: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
-	13, // 51: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
-	16, // 52: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
-	20, // 53: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
-	23, // 54: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
-	26, // 55: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
-	29, // 56: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
-	32, // 57: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
-	34, // 58: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
-	36, // 59: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
-	38, // 60: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
-	40, // 61: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
-	8,  // 62: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
-	10, // 63: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
-	12, // 64: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
-	14, // 65: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
-	17, // 66: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
-	21, // 67: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
-	24, // 68: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
-	27, // 69: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
-	30, // 70: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
-	33, // 71: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
-	35, // 72: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
-	37, // 73: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
-	39, // 74: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
-	41, // 75: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
-	62, // [62:76] is the sub-list for method output_type
-	48, // [48:62] is the sub-list for method input_type
-	48, // [48:48] is the sub-list for extension type_name
-	48, // [48:48] is the sub-list for extension extendee
-	0,  // [0:48] is the sub-list for field type_name
+	49, // 29: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
+	49, // 30: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
+	49, // 31: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
+	49, // 32: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
+	49, // 33: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
+	51, // 34: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
+	49, // 35: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
+	49, // 36: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
+	49, // 37: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	49, // 38: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	33, // 39: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
+	33, // 40: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
+	33, // 41: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
+	45, // 42: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
+	46, // 43: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
+	47, // 44: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
+	48, // 45: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
+	2,  // 46: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
+	49, // 47: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
+	49, // 48: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
+	34, // 49: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
+	2,  // 50: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
+	50, // 51: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
+	49, // 52: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
+	34, // 53: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 54: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	34, // 55: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 56: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 57: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 58: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
+	49, // 59: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
+	7,  // 60: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
+	9,  // 61: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
+	11, // 62: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
+	13, // 63: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
+	16, // 64: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
+	20, // 65: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
+	23, // 66: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
+	26, // 67: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
+	29, // 68: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
+	31, // 69: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
+	35, // 70: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
+	37, // 71: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
+	39, // 72: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
+	41, // 73: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
+	43, // 74: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
+	8,  // 75: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
+	10, // 76: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
+	12, // 77: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
+	14, // 78: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
+	17, // 79: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
+	21, // 80: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
+	24, // 81: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
+	27, // 82: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
+	30, // 83: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
+	32, // 84: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
+	36, // 85: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
+	38, // 86: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
+	40, // 87: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
+	42, // 88: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
+	44, // 89: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
+	75, // [75:90] is the sub-list for method output_type
+	60, // [60:75] is the sub-list for method input_type
+	60, // [60:60] is the sub-list for extension type_name
+	60, // [60:60] is the sub-list for extension extendee
+	0,  // [0:60] is the sub-list for field type_name
 }
 
 func init() { file_floorcast_v1_floorcast_proto_init() }
@@ -3257,7 +3910,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 	file_floorcast_v1_floorcast_proto_msgTypes[1].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[2].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[25].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[31].OneofWrappers = []any{
+	file_floorcast_v1_floorcast_proto_msgTypes[34].OneofWrappers = []any{
 		(*CreateOverrideRequest_Duration)(nil),
 		(*CreateOverrideRequest_ExpiresAt)(nil),
 	}
@@ -3267,7 +3920,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_floorcast_v1_floorcast_proto_rawDesc), len(file_floorcast_v1_floorcast_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   39,
+			NumMessages:   46,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -60,6 +60,9 @@ const (
 	// FloorcastServiceBacktestProcedure is the fully-qualified name of the FloorcastService's Backtest
 	// RPC.
 	FloorcastServiceBacktestProcedure = "/floorcast.v1.FloorcastService/Backtest"
+	// FloorcastServiceGetReportProcedure is the fully-qualified name of the FloorcastService's
+	// GetReport RPC.
+	FloorcastServiceGetReportProcedure = "/floorcast.v1.FloorcastService/GetReport"
 	// FloorcastServiceListOverridesProcedure is the fully-qualified name of the FloorcastService's
 	// ListOverrides RPC.
 	FloorcastServiceListOverridesProcedure = "/floorcast.v1.FloorcastService/ListOverrides"
@@ -96,6 +99,8 @@ type FloorcastServiceClient interface {
 	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 	// Replays a workload's stored history under its contract.
 	Backtest(context.Context, *v1.BacktestRequest) (*v1.BacktestResponse, error)
+	// Sets what was recorded against each autoscaler alone: what floors saved and prevented.
+	GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error)
 	// Lists the overrides in force.
 	ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error)
 	// Stores an override, and acts on it before it answers.
@@ -182,6 +187,13 @@ func NewFloorcastServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		getReport: connect.NewClient[v1.GetReportRequest, v1.GetReportResponse](
+			httpClient,
+			baseURL+FloorcastServiceGetReportProcedure,
+			connect.WithSchema(floorcastServiceMethods.ByName("GetReport")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		listOverrides: connect.NewClient[v1.ListOverridesRequest, v1.ListOverridesResponse](
 			httpClient,
 			baseURL+FloorcastServiceListOverridesProcedure,
@@ -227,6 +239,7 @@ type floorcastServiceClient struct {
 	explain          *connect.Client[v1.ExplainRequest, v1.ExplainResponse]
 	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 	backtest         *connect.Client[v1.BacktestRequest, v1.BacktestResponse]
+	getReport        *connect.Client[v1.GetReportRequest, v1.GetReportResponse]
 	listOverrides    *connect.Client[v1.ListOverridesRequest, v1.ListOverridesResponse]
 	createOverride   *connect.Client[v1.CreateOverrideRequest, v1.CreateOverrideResponse]
 	deleteOverride   *connect.Client[v1.DeleteOverrideRequest, v1.DeleteOverrideResponse]
@@ -311,6 +324,15 @@ func (c *floorcastServiceClient) Backtest(ctx context.Context, req *v1.BacktestR
 	return nil, err
 }
 
+// GetReport calls floorcast.v1.FloorcastService.GetReport.
+func (c *floorcastServiceClient) GetReport(ctx context.Context, req *v1.GetReportRequest) (*v1.GetReportResponse, error) {
+	response, err := c.getReport.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListOverrides calls floorcast.v1.FloorcastService.ListOverrides.
 func (c *floorcastServiceClient) ListOverrides(ctx context.Context, req *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error) {
 	response, err := c.listOverrides.CallUnary(ctx, connect.NewRequest(req))
@@ -376,6 +398,8 @@ type FloorcastServiceHandler interface {
 	ListAuditEntries(context.Context, *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error)
 	// Replays a workload's stored history under its contract.
 	Backtest(context.Context, *v1.BacktestRequest) (*v1.BacktestResponse, error)
+	// Sets what was recorded against each autoscaler alone: what floors saved and prevented.
+	GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error)
 	// Lists the overrides in force.
 	ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error)
 	// Stores an override, and acts on it before it answers.
@@ -458,6 +482,13 @@ func NewFloorcastServiceHandler(svc FloorcastServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	floorcastServiceGetReportHandler := connect.NewUnaryHandlerSimple(
+		FloorcastServiceGetReportProcedure,
+		svc.GetReport,
+		connect.WithSchema(floorcastServiceMethods.ByName("GetReport")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	floorcastServiceListOverridesHandler := connect.NewUnaryHandlerSimple(
 		FloorcastServiceListOverridesProcedure,
 		svc.ListOverrides,
@@ -509,6 +540,8 @@ func NewFloorcastServiceHandler(svc FloorcastServiceHandler, opts ...connect.Han
 			floorcastServiceListAuditEntriesHandler.ServeHTTP(w, r)
 		case FloorcastServiceBacktestProcedure:
 			floorcastServiceBacktestHandler.ServeHTTP(w, r)
+		case FloorcastServiceGetReportProcedure:
+			floorcastServiceGetReportHandler.ServeHTTP(w, r)
 		case FloorcastServiceListOverridesProcedure:
 			floorcastServiceListOverridesHandler.ServeHTTP(w, r)
 		case FloorcastServiceCreateOverrideProcedure:
@@ -562,6 +595,10 @@ func (UnimplementedFloorcastServiceHandler) ListAuditEntries(context.Context, *v
 
 func (UnimplementedFloorcastServiceHandler) Backtest(context.Context, *v1.BacktestRequest) (*v1.BacktestResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("floorcast.v1.FloorcastService.Backtest is not implemented"))
+}
+
+func (UnimplementedFloorcastServiceHandler) GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("floorcast.v1.FloorcastService.GetReport is not implemented"))
 }
 
 func (UnimplementedFloorcastServiceHandler) ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error) {
