@@ -13,6 +13,7 @@ import (
 	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/store"
+	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/driver"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
@@ -34,7 +35,9 @@ func openInstallation(ctx context.Context, c *config.Config, dir string, log *sl
 	if err != nil {
 		return nil, err
 	}
-	in := &installation{log: log, store: st, drivers: driver.New(driver.Options{Log: log})}
+	in := &installation{log: log, store: st}
+	// No watch starts before the service, which is the first to observe a target.
+	in.drivers = driver.New(driver.Options{Log: log, Undone: func(ref target.Ref) { in.Undone(ref) }})
 	options := service.Options{Config: c, Store: st, Targets: in.drivers, Log: log}
 	if options.Shared, err = in.joinCluster(ctx, c, log); err == nil {
 		in.Service, err = service.New(ctx, options)

@@ -135,7 +135,7 @@ func watch(t *testing.T, k *testbed.Kube) {
 	for range 2 {
 		w.Announce(t.Context(), slog.New(slog.NewTextHandler(t.Output(), nil)))
 	}
-	assert.Equal(t, "Warning", k.Field("team", "events", ".items[*].type"))
+	assert.Equal(t, "Warning", k.Field("team", "events", `.items[?(@.reason=="InvalidSettings")].type`))
 	assert.Contains(t, k.Kubectl("describe", "-n", "team", "hpa/web"), "must be a duration")
 	assert.Equal(t, Set{}, after("delete", "hpa/web"))
 

@@ -32,6 +32,8 @@ func (s *Service) Run(ctx context.Context) {
 				spec, entry = c.Cycle, timer.Schedule(c.Schedule(), cron.FuncJob(s.enqueue))
 			}
 			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
+		case ref := <-s.undone:
+			s.tasks.Go(func() { s.restore(ctx, ref) })
 		case <-follow:
 			following.Start(&s.tasks, func() { s.follow(ctx) }) // a slow write must not put off a cycle
 		case <-ctx.Done():

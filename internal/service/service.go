@@ -95,8 +95,9 @@ type Service struct {
 	rebuilds     atomic.Int64
 	outlooks     atomic.Int64
 
-	wake  chan struct{}
-	tasks sync.WaitGroup
+	wake   chan struct{}
+	undone chan target.Ref
+	tasks  sync.WaitGroup
 }
 
 // New returns a service that already serves the floors in its store. It contacts no source and no
@@ -109,7 +110,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
 		firstFitting: semaphore.NewWeighted(cores),
 		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
-		wake: make(chan struct{}, 1),
+		wake: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
 	}
 	if s.clock == nil {
 		s.clock = time.Now

@@ -25,6 +25,10 @@ type Options struct {
 	Log        *slog.Logger                 // nil discards
 	Kubernetes func() (*rest.Config, error) // nil is [kube.RESTConfig]
 	AWSMaxAge  time.Duration                // how long a batched describe is reused; 0 is [aws.DefaultMaxAge]
+
+	// Undone is called as soon as a watch shows that another writer has undone a Kubernetes target's
+	// floor, so that it can be restored before the autoscaler acts. It may be nil, and must not block.
+	Undone func(target.Ref)
 }
 
 // Drivers share connections among targets. They connect to a system when a target first needs
@@ -144,7 +148,7 @@ func (d *Drivers) connect() (*kube.Cluster, error) {
 	}
 	config, err := d.options.Kubernetes()
 	if err == nil {
-		d.cluster, err = kube.Connect(config, d.options.Log)
+		d.cluster, err = kube.Connect(config, d.options.Log, d.options.Undone)
 	}
 	return d.cluster, err
 }

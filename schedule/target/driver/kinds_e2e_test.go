@@ -298,6 +298,38 @@ func serverSideApply(t *testing.T, c cluster) {
 	}
 }
 
+func undoneFloors(t *testing.T, c cluster) {
+	c = c.in(t, "undone", "floorcast-hpa", "floorcast-keda", "floorcast-knative")
+	undone := make(chan target.Ref, 100)
+	c.options.Undone = func(ref target.Ref) { undone <- ref }
+	hpa, keda := c.hpa(t, "api", 3), c.keda(t, "jobs", 3)
+	for _, test := range []struct {
+		fixture
+		deploy func()
+	}{
+		{hpa, func() { hpa.edit(3) }},
+		{keda, func() { keda.edit(3) }},
+		{c.knative(t, "web", 3), func() {
+			c.patch(t, services, "web", "status: {traffic: [{percent: 100, revisionName: "+c.revision(t, "web", 2, 3)+"}]}")
+		}},
+	} {
+		p := c.start(t, test.ref)
+		p.cycle(schedule.Enforce, 12)
+		for range 3 {
+			p.cycle(schedule.Enforce, 9)
+		}
+		test.require(t, 9, true)
+		require.Empty(t, undone, "our own writes undo nothing")
+		test.deploy()
+		select {
+		case ref := <-undone:
+			assert.Equal(t, test.ref, ref)
+		case <-time.After(testbed.Patience):
+			require.FailNow(t, "no report", test.ref.String())
+		}
+	}
+}
+
 func oldKnative(t *testing.T, c cluster) {
 	c = c.in(t, "old", "floorcast-knative")
 	f := c.knative(t, "web", 2)

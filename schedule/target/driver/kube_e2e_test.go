@@ -203,7 +203,7 @@ func TestE2EKubernetes(t *testing.T) {
 		"permissions": permissions, "hpa status": hpaStatus, "keda status": kedaStatus, "own writes": ownWrites, "many namespaces": manyNamespaces,
 		"new revision": newRevision, "split traffic": splitTraffic, "old knative": oldKnative, "gaps of a search": searchGaps,
 		"pods of a revision": revisionPods, "former knative marks": formerKnativeMarks, "knative elsewhere": knativeElsewhere,
-		"server-side apply": serverSideApply,
+		"server-side apply": serverSideApply, "undone floors": undoneFloors,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, c) })
 	}

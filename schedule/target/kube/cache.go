@@ -27,8 +27,9 @@ const requestTimeout = 20 * time.Second
 // floorcast's own writes at once, and says so when it can no longer follow the cluster.
 type InformerCache[T any] struct {
 	scope   Scope
-	changed func()
-	tried   chan struct{} // closed when the first attempt to list and watch has ended
+	changed func()                         // after any change; nil for none
+	updated func(before, after *Object[T]) // after a change to one object; nil for none
+	tried   chan struct{}                  // closed when the first attempt to list and watch has ended
 	once    sync.Once
 
 	mu      sync.RWMutex
@@ -41,10 +42,14 @@ type InformerCache[T any] struct {
 // Watch caches the objects in scope until ctx ends. It calls changed, if not nil, after each
 // change to them or to the result of [InformerCache.Wait].
 func Watch[T any](ctx context.Context, client dynamic.Interface, s Scope, changed func()) *InformerCache[T] {
-	c := &InformerCache[T]{scope: s, changed: changed, tried: make(chan struct{})}
-	if changed == nil {
-		c.changed = func() {}
-	}
+	c := &InformerCache[T]{scope: s, changed: changed}
+	c.start(ctx, client)
+	return c
+}
+
+func (c *InformerCache[T]) start(ctx context.Context, client dynamic.Interface) {
+	s := c.scope
+	c.tried = make(chan struct{})
 	source := pagedSource{&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			objects, version, err := List[T](ctx, client, s)
@@ -66,7 +71,6 @@ func Watch[T any](ctx context.Context, client dynamic.Interface, s Scope, change
 		reflector.RunWithContext(klog.NewContext(ctx, klog.Logger{})) // Wait reports what it would log
 		c.report(errors.New("the watch has ended"))
 	}()
-	return c
 }
 
 // Wait blocks until the first attempt to fill the cache has ended. It returns nil while the
@@ -134,7 +138,23 @@ func (c *InformerCache[T]) update(change func()) {
 	c.mu.Lock()
 	change()
 	c.mu.Unlock()
-	c.changed()
+	if c.changed != nil {
+		c.changed()
+	}
+}
+
+// take puts o in place of the object that is cached, if accept agrees. That is called with the lock held.
+func (c *InformerCache[T]) take(o *Object[T], accept func(cached *Object[T]) bool) {
+	var before *Object[T]
+	c.update(func() {
+		if cached := c.objects[o.Object]; accept(cached) {
+			before = cached
+			c.put(o.Object, o)
+		}
+	})
+	if before != nil && c.updated != nil {
+		c.updated(before, o)
+	}
 }
 
 func newer(a, b string) bool {
@@ -145,11 +165,12 @@ func newer(a, b string) bool {
 // advance takes in an object from a direct request, which the watch may not have reached.
 func (c *InformerCache[T]) advance(u *unstructured.Unstructured) {
 	o := slim[T](u)
-	c.update(func() {
-		if old := c.objects[o.Object]; old != nil && newer(o.version, old.version) {
-			c.put(o.Object, o)
-			c.ahead[o.Object] = true
+	c.take(o, func(cached *Object[T]) bool {
+		if cached == nil || !newer(o.version, cached.version) {
+			return false
 		}
+		c.ahead[o.Object] = true
+		return true
 	})
 }
 
@@ -180,11 +201,12 @@ func (c cacheStore[T]) Add(item any) error { return c.Update(item) }
 
 func (c cacheStore[T]) Update(item any) error {
 	o := slim[T](item.(*unstructured.Unstructured))
-	c.update(func() {
-		if !c.ahead[o.Object] || !newer(c.objects[o.Object].version, o.version) {
-			c.put(o.Object, o)
-			delete(c.ahead, o.Object)
+	c.take(o, func(cached *Object[T]) bool {
+		if c.ahead[o.Object] && newer(cached.version, o.version) {
+			return false
 		}
+		delete(c.ahead, o.Object)
+		return true
 	})
 	return nil
 }

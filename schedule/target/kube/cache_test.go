@@ -27,7 +27,7 @@ func TestACacheNeverGoesBackBehindOurWrite(t *testing.T) {
 	at := func(version string) *unstructured.Unstructured {
 		return &unstructured.Unstructured{Object: map[string]any{"metadata": map[string]any{"namespace": "shop", "name": "web", "resourceVersion": version}}}
 	}
-	m := &InformerCache[hpa]{changed: func() {}}
+	m := &InformerCache[hpa]{}
 	watched := cacheStore[hpa]{m}
 	list := func(version string) { m.replace([]*Object[hpa]{slim[hpa](at(version))}, version) }
 
@@ -50,7 +50,7 @@ func TestACacheNeverGoesBackBehindOurWrite(t *testing.T) {
 func connect(t testing.TB, handler http.HandlerFunc) *Cluster {
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
-	c, err := Connect(&rest.Config{Host: server.URL}, slog.New(slog.DiscardHandler))
+	c, err := Connect(&rest.Config{Host: server.URL}, slog.New(slog.DiscardHandler), nil)
 	require.NoError(t, err)
 	t.Cleanup(c.Close)
 	return c

@@ -68,8 +68,9 @@ type Cluster struct {
 	knativeSettings target.Object // the ConfigMap with its version and default bounds
 }
 
-// Connect returns the cluster of config. It makes no request.
-func Connect(config *rest.Config, log *slog.Logger) (*Cluster, error) {
+// Connect returns the cluster of config. It makes no request. As soon as a watch shows that another
+// writer has undone a floor, it calls undone, which may be nil and must not block.
+func Connect(config *rest.Config, log *slog.Logger, undone func(target.Ref)) (*Cluster, error) {
 	client, err := NewClient(config)
 	if err != nil {
 		return nil, err
@@ -85,6 +86,9 @@ func Connect(config *rest.Config, log *slog.Logger) (*Cluster, error) {
 	for _, r := range []Resource{Deployments, StatefulSets, Rollouts} {
 		c.workloads[r.Kind] = newCacheSet[workload](c, Scope{Resource: r})
 	}
+	if undone != nil {
+		c.reportUndone(undone)
+	}
 	return c, nil
 }
 
@@ -98,7 +102,8 @@ const separateNamespaces = 8
 // A cacheSet is the informer caches of one resource. Each starts when it is first needed.
 type cacheSet[T any] struct {
 	cluster *Cluster
-	scope   Scope // but for its namespace
+	scope   Scope                          // but for its namespace
+	updated func(before, after *Object[T]) // nil for none
 
 	mu          sync.Mutex
 	byNamespace map[string]*InformerCache[T] // "" is the whole cluster
@@ -129,7 +134,9 @@ func (set *cacheSet[T]) start(namespace string) *InformerCache[T] {
 	if set.byNamespace[namespace] == nil {
 		s := set.scope
 		s.Namespace = namespace
-		set.byNamespace[namespace] = Watch[T](set.cluster.ctx, set.cluster.client, s, nil)
+		cache := &InformerCache[T]{scope: s, updated: set.updated}
+		cache.start(set.cluster.ctx, set.cluster.client)
+		set.byNamespace[namespace] = cache
 	}
 	return set.byNamespace[namespace]
 }

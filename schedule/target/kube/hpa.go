@@ -27,6 +27,8 @@ type hpa struct {
 	} `json:"status"`
 }
 
+func (h hpa) minimum() int { return ptr.Deref(h.Spec.MinReplicas, 1) }
+
 // Behavior is an HPA's `behavior`.
 type Behavior struct {
 	ScaleUp   Rules `json:"scaleUp"`
@@ -68,7 +70,7 @@ func (c *Cluster) HPA(name target.Object) *Target {
 		}
 		spec, status := o.Body.Spec, o.Body.Status
 		v := snapshot{Observation: schedule.Observation{
-			Min: ptr.Deref(spec.MinReplicas, 1), Max: spec.MaxReplicas, Least: 1,
+			Min: o.Body.minimum(), Max: spec.MaxReplicas, Least: 1,
 			Replicas: ptr.Deref(status.CurrentReplicas, schedule.Unknown),
 		}}
 		if status.CurrentReplicas == nil && status.Conditions.find("AbleToScale").Status == "True" {
