@@ -100,7 +100,7 @@ func (c *columns) guess(names []string, rows [][]string) {
 // guessNumbers places column i, which holds numbers. Whole holds its first ones, if they are all integers.
 func (c *columns) guessNumbers(i int, name string, whole []int64, valueIsNamed bool) {
 	// Words such as android end like itemid, so the numbers must bear that name out.
-	id := strings.HasSuffix(name, "id") && len(whole) > 1 && whole[0] != 0 && slices.IsSorted(whole)
+	id := strings.HasSuffix(name, "id") && len(whole) > 1 && (valueIsNamed || whole[0] != 0 && slices.IsSorted(whole))
 	code := c.width > 2 && (id || codeName.MatchString(name)) || valueIsNamed && labelName.MatchString(name)
 	if code || valueIsNamed || c.width > 2 && countsRows(whole) {
 		c.spare = append(c.spare, i)

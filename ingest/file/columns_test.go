@@ -67,6 +67,7 @@ func TestTheRowsShowWhichColumnsAreLabels(t *testing.T) {
 		"the hour of the day":      {"time,hour,shop,value", 2, func(c cells) []any { return []any{c.at.Unix(), c.at.Hour(), c.name(), c.load} }, "a=100 b=200", "hour"},
 		"numeric labels":           {"time,value,label", 2, func(c cells) []any { return []any{c.at.Unix(), c.load, c.series} }, "0=100 1=200", ""},
 		"an item's id":             {"itemid,clock,avg", 2, func(c cells) []any { return []any{71 + c.series, c.at.Unix(), c.load} }, "71=100 72=200", ""},
+		"items sampled apart":      {"itemid,clock,value,ns", 2, func(c cells) []any { return []any{71 + c.series, late(c), c.load, c.row * 7919} }, "71=100 72=200", "ns"},
 		"the id of a lone item":    {"itemid,clock,avg", 1, func(c cells) []any { return []any{71, c.at.Unix(), c.load} }, "avg=100", "itemid"},
 		"an id under any name":     {"time,rps,store", 2, func(c cells) []any { return []any{c.at.Unix(), c.load, 71 + c.series} }, "71=100 72=200", ""},
 		"a word that ends like id": {"time,ios,android", 1, func(c cells) []any { return []any{c.at.Unix(), c.load, 2 * c.load} }, "ios=100 android=200", ""},
@@ -104,6 +105,9 @@ func TestFlagsNameTheColumns(t *testing.T) {
 	require.ErrorContains(t, err, `give --label-column "shop" for the second, or --label-column none`)
 	assert.Equal(t, `"a" "b"`, file.Names(read(t, inTurn, file.Options{LabelColumns: []string{"Shop"}}).Series))
 	assert.Equal(t, 2*hours, read(t, inTurn, file.Options{LabelColumns: []string{file.NoColumn}}).Series[0].Measured())
+
+	_, err = file.Read(strings.NewReader(generate("time,store,value", 2, true, func(c cells) []any { return []any{c.at.Unix() + int64(7*c.series), c.series, c.load} })), file.Options{})
+	require.ErrorContains(t, err, `--label-column "store"`)
 
 	orders := generate("order_id,created,errors,rps", 1, true, func(c cells) []any { return []any{900_000_000 + c.row, c.at.Unix(), c.flag, c.load} })
 	assert.Equal(t, "rps=100", summary(t, read(t, orders, file.Options{TimeColumn: "created", ValueColumns: []string{"4"}})))

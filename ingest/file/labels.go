@@ -70,7 +70,7 @@ func (s *shape) settleLabels(text []byte, o Options) error {
 	kept, doubtful := v.choose()
 	if doubtful != nil {
 		name := cmp.Or(cellAt(s.header, doubtful.column), fmt.Sprint(doubtful.column+1))
-		return fmt.Errorf("the rows are one series, or one for each value of %.80q, with their times in turn; give --label-column %.80[1]q for the second, or --label-column none for the first", name)
+		return fmt.Errorf("the rows may be one series, or one for each value of %.80q; give --label-column %.80[1]q for the second, or --label-column none for the first", name)
 	}
 	var labels []int
 	for _, k := range kept {
@@ -133,12 +133,13 @@ func (v survey) choose() (kept []*candidate, doubtful *candidate) {
 	for _, k := range slices.Clone(kept) {
 		others := slices.DeleteFunc(slices.Clone(kept), func(o *candidate) bool { return o == k })
 		without := v.split(others)
+		evener := with.even() && with.onStep > without.onStep+0.2
 		switch {
-		case 2*(without.repeats-with.repeats) >= k.minority() && (k.kind > numeric || with.repeats == 0 && with.even):
+		case 2*(without.repeats-with.repeats) >= k.minority() && (k.kind > numeric || with.repeats == 0 && with.even()):
 			// Its rows share their times with others.
-		case k.kind > numeric && !without.even && (with.even || with.ordered && !without.ordered):
+		case k.kind > numeric && (evener || !without.even() && with.ordered && !without.ordered):
 			// Their times differ a little, as when each series is sampled on its own.
-		case k.kind > numeric && with.even && without.even && with.step > without.step*3/2:
+		case evener, k.kind > numeric && with.even() && with.step > without.step*3/2:
 			return nil, k
 		default:
 			kept, with = others, without
@@ -156,11 +157,13 @@ func (v survey) choose() (kept []*candidate, doubtful *candidate) {
 // A split describes the series that the rows make under some labels.
 type split struct {
 	series  int
-	repeats int   // rows with the time of another in their series
-	step    int64 // the median time between neighbours
-	even    bool  // four in five neighbours are within a tenth of step apart
-	ordered bool  // the file lists each series in the order of time, one way or the other
+	repeats int     // rows with the time of another in their series
+	step    int64   // the median time between neighbours
+	onStep  float64 // the share of neighbours that are step apart, within a tenth
+	ordered bool    // the file lists each series in the order of time, one way or the other
 }
+
+func (s split) even() bool { return s.onStep >= 0.8 }
 
 func (v survey) split(labels []*candidate) split {
 	groups := slices.Clone(v.labelled)
@@ -200,7 +203,7 @@ func (v survey) split(labels []*candidate) split {
 		s.step = gaps[len(gaps)/2]
 		from, _ := slices.BinarySearch(gaps, s.step-s.step/10)
 		to, _ := slices.BinarySearch(gaps, s.step+s.step/10+1)
-		s.even = 5*(to-from) >= 4*len(gaps)
+		s.onStep = float64(to-from) / float64(len(gaps))
 	}
 	return s
 }
