@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"encoding"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -144,9 +143,6 @@ func fillScalar(text string, v reflect.Value) (err error) {
 		return err
 	case encoding.TextUnmarshaler:
 		return field.UnmarshalText([]byte(text))
-	case json.Unmarshaler:
-		quoted, _ := json.Marshal(text)
-		return field.UnmarshalJSON(quoted)
 	}
 	switch digits := strings.ReplaceAll(text, "_", ""); {
 	case v.Kind() == reflect.String:

@@ -80,7 +80,7 @@ func syntaxError(name string, text []byte, err error) error {
 			return again != nil && again.Error() == err.Error()
 		})
 	}
-	return fmt.Errorf("%s:%d: %s; check the indentation, and quote values that hold punctuation",
+	return fmt.Errorf("%s:%d: %s; check that the line is indented right, with plain spaces, and quote values that hold punctuation",
 		name, max(1, line), anchorName.ReplaceAllString(message, "anchor"))
 }
 
