@@ -54,6 +54,14 @@ func TestFaultsAroundMerges(t *testing.T) {
 	}
 }
 
+func TestAValueThatSticksToItsKeyIsNotShown(t *testing.T) {
+	for _, source := range []string{"{token:hunter2}", "{headers: {X-Key:hunter2}}"} {
+		_, err := parse("sources:\n  main:\n    prometheus: " + source)
+		require.ErrorContains(t, err, "a colon needs a space")
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
 func TestSyntaxErrorsNameTheirOwnLine(t *testing.T) {
 	for _, fault := range []string{"     max: 9", "\tmax: 9", "    owner: a: b", "    owner: 'open", "    target: {hpa: {name: a}"} {
 		_, err := parse(base + fault + "\n    min: 1\n    spare: 1\n")

@@ -112,6 +112,8 @@ func entries(mapping *yaml.Node) ([]entry, *misfit) {
 			switch first, known := seen[unalias(key).Value]; {
 			case unalias(key).Kind != yaml.ScalarNode:
 				return nil, misfitf(key, "a key must be text; quote a value that starts with a brace")
+			case isNull(value) && strings.Contains(key.Value, ":"): // what follows the colon may be a secret
+				return nil, misfitf(key, "a colon needs a space after it, as in {max: 9}")
 			case key.ShortTag() == "!!merge" && unalias(value).Kind == yaml.SequenceNode:
 				for _, merged := range slices.Backward(unalias(value).Content) {
 					todo = append(todo, merged)
