@@ -15,7 +15,7 @@ import (
 // The patterns see text in lower case, with single spaces, and with no spaces around "," and "-".
 var (
 	separator = regexp.MustCompile(` ?([,-]) ?`)
-	wording   = strings.NewReplacer(" and ", ",", ",and ", ",", " the ", " ", "–", "-", "business day", "working day", "workday", "working day")
+	wording   = strings.NewReplacer(", and ", ",", " and ", ",", "–", "-", "business day", "working day", "workday", "working day")
 
 	daysPattern = regexp.MustCompile(`^(?:(\d{1,2} days?|day) (before|after) )?(.+?)(?: (?:of|in) (.+?))?` +
 		`(?:,? ?or working day (before|after))?(,? ?except holidays)?$`)
@@ -26,8 +26,8 @@ var (
 )
 
 func tidy(text string) string {
-	text = wording.Replace(" " + strings.Join(strings.Fields(strings.ToLower(text)), " "))
-	return separator.ReplaceAllString(strings.TrimSpace(text), "$1")
+	words := slices.DeleteFunc(strings.Fields(strings.ToLower(text)), func(word string) bool { return word == "the" })
+	return separator.ReplaceAllString(wording.Replace(strings.Join(words, " ")), "$1")
 }
 
 // ParseDays reads a set of days, in any case. The empty text is every day.
@@ -38,7 +38,7 @@ func tidy(text string) string {
 //	mon-sat except holidays   last day of mar,jun       every 2 weeks from 2026-01-09
 func ParseDays(text string) (Days, error) {
 	var r Days
-	m := daysPattern.FindStringSubmatch(cmp.Or(tidy(text), "day"))
+	m := daysPattern.FindStringSubmatch(tidy(cmp.Or(text, "every day")))
 	if m == nil || !r.readChoice(strings.TrimPrefix(m[3], "every ")) || !r.readMonths(m[4]) {
 		return Days{}, fmt.Errorf(`%q is not a rule for days; write it as mon-fri, "1st and 15th", "last working day", `+
 			`"4th thu of nov", "dec 24" or "every 2 weeks from 2026-01-09"`, text)
