@@ -132,7 +132,7 @@ const (
 	multipleShare     = 0.85 // of the best correlation, with which a shorter period wins
 	cycleOutlier      = 6    // residuals are cut to so many of the mean ones
 	cycleMemory       = 0.2  // the half-life of a shape in days, but at least two turns
-	idleCycle         = 0.1  // a cycle above this rules out a forecast of no load
+	idleCycle         = 0.25 // a cycle above this share of the ceiling rules out a forecast of no load; bursts leave less in it by chance
 	idleDays          = 3    // of history, before such a forecast is made
 )
 

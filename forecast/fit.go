@@ -76,6 +76,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 	}
 	f.train(&past{table: t, z: z[skip:], usual: usualZ[skip:end], firstDayEnd: from + g.steps(day)})
 	f.table = table{from: at, rows: slices.Clone(t.rows[at-t.from:])}
+	f.markBursts(a, f.table)
 	return f
 }
 

@@ -55,6 +55,9 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		if !r.Ordinary {
 			top = max(top, s.Z+headroom)
 		}
+		if row.Bursty {
+			top = min(top, burstLimit(s, row, r.Ordinary))
+		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
 		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread
 		fallen := s.Anomaly > fallenAnomaly && z < usual-f.Threshold && !r.Ordinary
@@ -77,8 +80,14 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
 	p := &r.Profile
 	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pLastAlike] == 0 && r.Scatter < 1e-6 && f.Days >= idleDays
-	if !never || f.opts.Model != Auto || f.cycles[0].at(int(s.Last)+h) > idleCycle || f.cycles[1].at(int(s.Last)+h) > idleCycle {
+	if !never || f.opts.Model != Auto {
 		return false
+	}
+	for n := range f.cycles {
+		// A cycle that has brought no load for two turns is not running at this time of day.
+		if c := &f.cycles[n]; c.at(int(s.Last)+h) > idleCycle*f.Ceiling && int(s.Last-s.LastLoad) < 2*len(c.Shape) {
+			return false
+		}
 	}
 	return ordinary || s.Anomaly == 0 && (s.Z == 0 || h >= f.rates.soon)
 }
@@ -148,5 +157,7 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}
 	a := newSeasonalTable(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
-	return f.tabulate(a, from, to), nil
+	far := f.tabulate(a, from, to)
+	f.markBursts(a, far)
+	return far, nil
 }

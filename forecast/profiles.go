@@ -36,9 +36,11 @@ type row struct {
 	Scatter float32 // mean distance of earlier days from their centre
 	High    float32 // what the higher of the earlier days reached around this time
 	Naive   float32 // seasonal naive, for comparison
+	Burst   float32 // the height of the bursts of like days, if Bursty
 	Phase   int32   // in the week
 	Off     bool
 	Holiday bool
+	Bursty  bool
 }
 
 // A table holds the rows of consecutive steps.

@@ -9,12 +9,13 @@ import (
 // Skill compares recent forecasts with two simple ones. Errors are mean absolute errors about
 // 10 minutes ahead, over the last day or two, in the units of the load.
 type Skill struct {
-	Error      float64 `json:"error"`
-	NaiveError float64 `json:"naive_error"` // of seasonal naive: the load a week earlier, else a day
-	FlatError  float64 `json:"flat_error"`  // of always forecasting Steady
-	Steady     float64 `json:"steady"`      // the median load of the three days before the last fit
-	SteadyHigh float64 `json:"steady_high"` // their 98th percentile
-	Known      bool    `json:"known"`       // false until enough forecasts have been scored
+	Error        float64 `json:"error"`
+	NaiveError   float64 `json:"naive_error"`   // of seasonal naive: the load a week earlier, else a day
+	FlatError    float64 `json:"flat_error"`    // of always forecasting Steady
+	Steady       float64 `json:"steady"`        // the median load of the three days before the last fit
+	SteadyHigh   float64 `json:"steady_high"`   // their 98th percentile
+	SeasonalHigh float64 `json:"seasonal_high"` // the mean of what the higher days reach at each time of day
+	Known        bool    `json:"known"`         // false until enough forecasts have been scored
 }
 
 // String compares the error with seasonal naive's.
@@ -37,6 +38,7 @@ func (t *Tracker) Skill() Skill {
 	s := Skill{Steady: r.Steady, SteadyHigh: r.SteadyHigh, Known: r.Scored >= enoughScored}
 	if r.Weight > 0 {
 		s.Error, s.NaiveError, s.FlatError = r.Error/r.Weight, r.NaiveError/r.Weight, r.FlatError/r.Weight
+		s.SeasonalHigh = r.High / r.Weight
 	}
 	return s
 }
@@ -52,8 +54,9 @@ const (
 type record struct {
 	Knot                         int32
 	Scored                       int32
-	Weight                       float64 // the sum of the weights in the next three sums
+	Weight                       float64 // the sum of the weights in the next four sums
 	Error, NaiveError, FlatError float64
+	High                         float64
 	Steady, SteadyHigh           float64
 	Pending                      [maxPending]struct {
 		Step int64
@@ -78,6 +81,7 @@ func (f *fit) addScore(weight, y float64, z float32, r *row) {
 	rec.Error += weight * min(limit, math.Abs(y-f.Unit.load(z)))
 	rec.NaiveError += weight * min(limit, math.Abs(y-f.Unit.load(r.Naive)))
 	rec.FlatError += weight * min(limit, math.Abs(y-rec.Steady))
+	rec.High += weight * f.Unit.load(r.High)
 }
 
 // skillWeight returns the weight of a score at step i. Later scores weigh more, where an

@@ -16,13 +16,15 @@ const (
 // Residuals are those of the fit's reference profile.
 type state struct {
 	Last      int64 // the newest measured step
+	LastLoad  int64 // the newest step with any load
 	Level     [levels][profiles]float32
 	Loss      [len(expertWeights)][profiles]float32 // recent error of each profile
 	LevelLoss [levels]float32                       // recent error of each level of the reference
 	Lag       [2]float32                            // mean residual×slope and slope²
 
-	Deviation float32    // mean size of the residual
-	Momentum  [2]float32 // mean change×the change before, and change²
+	Deviation   float32    // mean size of the residual
+	Momentum    [2]float32 // mean change×the change before, and change²
+	BurstExcess float32    // how far bursts have lately passed their usual height
 	condition
 
 	Trend trendState // of Holt-Winters
@@ -137,6 +139,7 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	s.Momentum[0] += f.rates.momentum * (s.Change*before - s.Momentum[0])
 	s.Momentum[1] += f.rates.momentum * (s.Change*s.Change - s.Momentum[1])
 	f.trackAnomaly(s, residual)
+	f.trackBursts(s, z, r)
 	if z > 0 || s.Anomaly == 0 { // an outage says nothing about the profiles
 		f.scoreExperts(s, &residuals)
 	}
@@ -159,7 +162,9 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 		}
 		s.Peak += a * (high - s.Peak)
 	}
-	s.Last, s.Z, s.Scatter = int64(i), z, r.Scatter
+	if s.Last, s.Z, s.Scatter = int64(i), z, r.Scatter; z > 0 {
+		s.LastLoad = s.Last
+	}
 }
 
 // moveLevels moves each level toward its residual. One wild sample moves a level no further

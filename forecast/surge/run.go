@@ -16,11 +16,16 @@ type Run struct {
 	Rule  *Rule
 	Start time.Time    // the usual earliest start
 	Onset series.Range // in which a floor provides for it
-	// Usual is the time that a usual run takes. It is empty for a reading that is not the rule's first.
+	// Usual is the time in which a median should show the run. It is empty for one that is not likely.
 	Usual series.Range
 
 	Mean, Expected, High float64 // load: over Usual, at a usual peak, and at a bad one
+
+	base float64
 }
+
+// Shows reports whether a load is high enough to be that of the run.
+func (r Run) Shows(load float64) bool { return load >= r.base+runShare*r.Rule.Height }
 
 // Runs yields the runs that may be under way in [now, until), apart from those of dropped rules.
 // recent holds the newest samples. They set the base of a run that is near, and end a run that has
@@ -49,7 +54,7 @@ func (r *Rule) run(n int, at time.Time, recent series.Series, now time.Time) (Ru
 	reading := &r.Readings[n]
 	latest, length := at.Add(reading.Spread+reading.Slack), min(r.Longest, onset)
 	run := Run{Rule: r, Start: at, Onset: series.Range{From: at.Add(-reading.Slack), To: latest.Add(length)}}
-	if n == 0 {
+	if n == 0 && r.likely() {
 		run.Usual.From = at.Add(reading.Spread / 2)
 		run.Usual.To = run.Usual.From.Add(r.Length)
 	}
@@ -63,6 +68,7 @@ func (r *Rule) run(n int, at time.Time, recent series.Series, now time.Time) (Ru
 			base = min(live, glitchRatio*(r.Base+r.Height))
 		}
 	}
+	run.base = base
 	// Load that meets a ceiling rises less from a higher base.
 	run.High = min(base+r.Tallest, r.Peak+max(0, base-r.Highest))
 	run.Mean, run.Expected = min(base+r.Mean, run.High), min(base+r.Height, run.High)
@@ -73,9 +79,18 @@ func (r *Rule) run(n int, at time.Time, recent series.Series, now time.Time) (Ru
 	}
 	if len(since.Values) > 0 && since.End().Sub(latest) >= grace {
 		lately := since.Slice(since.End().Add(-max(grace, since.Step)), since.End())
-		if highest(lately.Values) < base+runShare*r.Height {
+		if !slices.ContainsFunc(lately.Values, run.Shows) {
 			return Run{}, false
 		}
 	}
 	return run, true
+}
+
+// likely reports whether the next run by the first reading is a better median than a seasonal model's:
+// the rule has seldom missed, and does not run on most days, where seasons have its shape in more detail.
+func (r *Rule) likely() bool {
+	when := r.Readings[0].When
+	days := when.Days
+	offbeat := when.Every != 0 && day%when.Every != 0
+	return 5*r.Seen >= 4*r.Due && (offbeat || days.Every != 0 || days.First|days.Last != 0 || days.Weekdays.Len() == 1)
 }

@@ -2,6 +2,7 @@ package demand
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -9,7 +10,7 @@ import (
 )
 
 // badCaseFrom is the lowest quantile that shows a surge at its bad case, and wherever it may fall.
-const badCaseFrom = 0.9
+const badCaseFrom = 0.95
 
 // foresee raises the load to plan for to the onset of each remembered surge. The tallest within the
 // lead becomes a need of its own, so that no setting or fallback can trade it away.
@@ -24,7 +25,8 @@ func (p *plan) foresee() {
 	}
 }
 
-// addSurges raises the median of dst and the quantiles above it to the remembered surges.
+// addSurges raises the median of dst and the quantiles above it to the coming runs that the model does
+// not foresee. Where its seasons hold a surge, they have its shape better than a rule does.
 func (f *Follower) addSurges(dst *forecast.Forecast) error {
 	memory, through := f.forecaster.Surges(), f.forecaster.Through()
 	if len(memory.Rules) == 0 || len(dst.Values) == 0 {
@@ -34,7 +36,19 @@ func (f *Follower) addSurges(dst *forecast.Forecast) error {
 	if err != nil {
 		return fmt.Errorf("reading history: %w", err)
 	}
+	var median forecast.Forecast
 	for run := range memory.Runs(recent, through, dst.Series(0).End()) {
+		if run.Onset.From.Before(through) {
+			continue
+		}
+		if median.Values == nil {
+			if err := f.forecaster.Forecast(&median, forecast.Request{From: dst.Start, Steps: len(dst.Values[0]), Quantiles: []float64{0.5}}); err != nil {
+				return err
+			}
+		}
+		if slices.ContainsFunc(during(median.Series(0), run.Onset), run.Shows) {
+			continue
+		}
 		for q, quantile := range dst.Quantiles {
 			if quantile >= 0.5 {
 				raise(dst.Series(q), run.Usual, run.Mean)
@@ -47,12 +61,17 @@ func (f *Follower) addSurges(dst *forecast.Forecast) error {
 	return nil
 }
 
+// during returns the steps of s that overlap r.
+func during(s series.Series, r series.Range) []float64 {
+	if !r.To.After(r.From) {
+		return nil
+	}
+	return s.Slice(r.From.Add(1-s.Step), r.To).Values
+}
+
 // raise lifts each step of s that overlaps r to at least load.
 func raise(s series.Series, r series.Range, load float64) {
-	if !r.To.After(r.From) {
-		return
-	}
-	values := s.Slice(r.From.Add(1-s.Step), r.To).Values
+	values := during(s, r)
 	for n := range values {
 		values[n] = max(values[n], load)
 	}

@@ -1,0 +1,106 @@
+package forecast
+
+import (
+	"slices"
+	"time"
+)
+
+// Load that switches on and off from one sample to the next has errors as large as the load itself,
+// so its high quantiles would lie far above any burst. Where like days show such load, and agree on
+// the height of its bursts, no quantile passes that height.
+const (
+	burstRadius       = 30 * time.Minute // in which a day must show bursts; at least burstSlots
+	burstSlots        = 6
+	burstHeightRadius = 10 * time.Minute // over which their height is taken
+	burstStride       = 5 * time.Minute  // rows this close share one answer
+	burstScatter      = 0.02             // below this row.Scatter, there are none
+	burstDays         = 4                // like days that must show bursts, of profileLikeDays
+	burstsADay        = 2                // rises from off to on, within the radius
+	burstOn, burstOff = 0.5, 1           // distances in z below a day's highest sample
+	burstAgreement    = 0.15             // the most by which those days' highest samples differ, in z
+)
+
+// markBursts sets Bursty and Burst in the rows of t.
+func (f *fit) markBursts(a *seasonalTable, t table) {
+	if f.opts.Model != Auto {
+		return
+	}
+	stride, today := max(1, a.slotsIn(burstStride)), -1
+	var alike [][]float32
+	for n := range t.rows {
+		r, cell := &t.rows[n], a.cellOf(t.from+n)
+		if r.Scatter < burstScatter {
+			continue
+		}
+		if d := cell / a.slots; d != today {
+			alike, today = a.sourcesOf(d).alike, d
+		}
+		slot := cell % a.slots
+		if n > 0 && slot%stride != 0 && t.rows[n-1].Scatter >= burstScatter {
+			r.Burst, r.Bursty = t.rows[n-1].Burst, t.rows[n-1].Bursty
+		} else {
+			r.Burst, r.Bursty = a.burstHeight(alike, slot-slot%stride+stride/2)
+		}
+	}
+}
+
+// burstHeight returns the highest z of the newest like days around a slot, if they agree on bursts.
+func (a *seasonalTable) burstHeight(alike [][]float32, slot int) (height float32, ok bool) {
+	around := func(values []float32, radius int) []float32 {
+		return values[max(0, slot-radius):min(a.slots, slot+radius+1)]
+	}
+	tops := make([]float32, 0, profileLikeDays)
+	var highest float32
+	days := 0
+	for _, values := range alike {
+		wide := around(values, max(burstSlots, a.slotsIn(burstRadius)))
+		if !slices.ContainsFunc(wide, measured) {
+			continue
+		}
+		top := highestOf(wide)
+		highest, height = max(highest, top), max(height, highestOf(around(values, max(2, a.slotsIn(burstHeightRadius)))))
+		if burstsIn(wide, top) >= burstsADay {
+			tops = append(tops, top)
+		}
+		if days++; days == profileLikeDays || days-len(tops) > profileLikeDays-burstDays {
+			break
+		}
+	}
+	return height, len(tops) >= burstDays && highest-slices.Min(tops) <= burstAgreement
+}
+
+func highestOf(values []float32) (top float32) {
+	for _, z := range values {
+		if z > top {
+			top = z
+		}
+	}
+	return top
+}
+
+func burstsIn(values []float32, top float32) (n int) {
+	off := false
+	for _, z := range values {
+		if z < top-burstOff {
+			off = true
+		} else if off && z > top-burstOn {
+			n, off = n+1, false
+		}
+	}
+	return n
+}
+
+// trackBursts keeps how far bursts have lately passed their usual height.
+func (f *fit) trackBursts(s *state, z float32, r *row) {
+	if s.BurstExcess -= f.rates.peak * s.BurstExcess; r.Bursty {
+		s.BurstExcess = max(s.BurstExcess, z-r.Burst)
+	}
+}
+
+// burstLimit returns the z that no quantile of a bursty row passes.
+func burstLimit(s *state, r *row, ordinary bool) float32 {
+	if ordinary {
+		return r.Burst
+	}
+	return r.Burst + s.BurstExcess
+}
