@@ -88,12 +88,11 @@ func (a Autoscaler) Validate() error {
 		return faultAt("before.target", "is %v, which is not a share of capacity; write 0.7 for 70%%", a.Before.Target)
 	case valueOr(a.Before.Min, 0) < 0:
 		return faultAt("before.min", "cannot be negative")
-	case a.Tolerance != nil && !(*a.Tolerance >= 0 && *a.Tolerance < 1):
-		return faultAt("tolerance", "is %v, which is not a share below 1; write 0.1 for 10%%", *a.Tolerance)
 	case len(a.Steps) > 0 && a.Kind != StepScaling && a.Kind != SimpleScaling:
 		return faultAt("steps", "need kind %s or %s", StepScaling, SimpleScaling)
 	}
 	return cmp.Or(
+		checkTolerance("tolerance", a.Tolerance),
 		checkDelay("metric_delay", valueOr(a.MetricDelay, 0)), checkDelay("idle_after", a.IdleAfter),
 		checkDelay("alarms.up", a.Alarms.Up), checkDelay("alarms.down", a.Alarms.Down),
 		checkDelay("cooldowns.up", a.Cooldowns.Up), checkDelay("cooldowns.down", a.Cooldowns.Down),
@@ -115,7 +114,14 @@ func validateRules(key string, r Rules) error {
 			return faultAt(fmt.Sprintf("%s.policies[%d]", key, i), "needs a period of up to %v, and either replicas or percent above 0", longestDelay)
 		}
 	}
-	return checkDelay(key+".stabilization", valueOr(r.Stabilization, 0))
+	return cmp.Or(checkDelay(key+".stabilization", valueOr(r.Stabilization, 0)), checkTolerance(key+".tolerance", r.Tolerance))
+}
+
+func checkTolerance(key string, t *float64) error {
+	if t != nil && !(*t >= 0 && *t < 1) {
+		return faultAt(key, "is %v, which is not a share below 1; write 0.1 for 10%%", *t)
+	}
+	return nil
 }
 
 func validateSteps(steps []Adjustment) error {

@@ -1,7 +1,6 @@
 package evaluate
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -13,20 +12,23 @@ const hpaSync = 15 * time.Second
 // metric is within the tolerance, then applies the stabilization windows, then the rate limits.
 // A raised minimum applies at once, past both.
 type hpa struct {
-	target, tolerance float64
-	max               int
-	sync, tick        time.Duration
-	up, down          Rules
-	lowest, highest   highWater // of recent recommendations; lowest holds them negated
-	changes           []mark    // within the longest period of a policy
-	memory            time.Duration
+	target          float64
+	above, below    float64 // the tolerances
+	max             int
+	sync, tick      time.Duration
+	up, down        Rules
+	lowest, highest highWater // of recent recommendations; lowest holds them negated
+	changes         []mark    // within the longest period of a policy
+	memory          time.Duration
 }
 
 func newHPA(a Autoscaler, tick time.Duration) *hpa {
 	h := &hpa{
-		target: a.Target, tolerance: valueOr(a.Tolerance, 0.1), max: a.Max,
+		target: a.Target, max: a.Max,
 		sync: min(hpaSync, tick), tick: tick, up: a.Behavior.ScaleUp, down: a.Behavior.ScaleDown,
 	}
+	tolerance := valueOr(a.Tolerance, 0.1)
+	h.above, h.below = valueOr(h.up.Tolerance, tolerance), valueOr(h.down.Tolerance, tolerance)
 	if len(h.up.Policies) == 0 {
 		h.up.Policies = []Policy{{Replicas: 4, Period: hpaSync}, {Percent: 100, Period: hpaSync}}
 	}
@@ -65,7 +67,7 @@ func (h *hpa) scale(r reading) int {
 }
 
 func (h *hpa) recommend(pressure float64, replicas int) int {
-	if aim := h.target * float64(replicas); math.Abs(pressure-aim) <= h.tolerance*aim+slack {
+	if aim := h.target * float64(replicas); pressure-aim <= h.above*aim+slack && aim-pressure <= h.below*aim+slack {
 		return replicas
 	}
 	return wholeReplicas(pressure / h.target)

@@ -29,7 +29,7 @@ func (a Autoscaler) Following(live Live, c *schedule.Contract) Autoscaler {
 	if a.Min == nil {
 		a.Min = new(min(valueOr(c.Baseline, live.Min), cmp.Or(a.Max, mostReplicas)))
 	}
-	a.Tolerance, a.IdleAfter = cmp.Or(a.Tolerance, live.Tolerance), cmp.Or(a.IdleAfter, min(live.IdleAfter, longestDelay))
+	a.IdleAfter = cmp.Or(a.IdleAfter, min(live.IdleAfter, longestDelay))
 	a.Behavior.ScaleUp = rulesOr(a.Behavior.ScaleUp, live.Behavior.ScaleUp)
 	a.Behavior.ScaleDown = rulesOr(a.Behavior.ScaleDown, live.Behavior.ScaleDown)
 	return a
@@ -40,6 +40,7 @@ func rulesOr(stated, live schedule.Rules) schedule.Rules {
 		stated.Policies = live.Policies
 	}
 	stated.Stabilization, stated.Select = cmp.Or(stated.Stabilization, live.Stabilization), cmp.Or(stated.Select, live.Select)
+	stated.Tolerance = cmp.Or(stated.Tolerance, live.Tolerance)
 	return stated
 }
 

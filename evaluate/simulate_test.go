@@ -75,6 +75,9 @@ func TestAutoscalers(t *testing.T) {
 			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleDown: Rules{Stabilization: now, Select: SelectMin,
 				Policies: []Policy{{Replicas: 4, Period: time.Minute}, {Percent: 10, Period: time.Minute}}}}},
 			load: phases[float64](40, 1, 5, 3), want: []int{80, 76, 72, 68}},
+		"each direction has its own tolerance": {
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleUp: Rules{Tolerance: new(0.02)}, ScaleDown: Rules{Stabilization: now, Tolerance: new(0.3)}}},
+			load:       []float64{20, 21, 17, 10}, want: []int{40, 42, 42, 20}},
 		"a window on scaling up ignores a blip": {
 			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleUp: Rules{Stabilization: new(2 * time.Minute)}}},
 			load:       []float64{1, 3, 1, 3, 3}, want: []int{2, 2, 2, 2, 6}},

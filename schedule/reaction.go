@@ -7,7 +7,6 @@ type Reaction struct {
 	Kind      AutoscalerKind // empty where the target does not show one
 	Aims      []Aim          // one for each metric, trigger or policy, in the target's order
 	Behavior  Behavior
-	Tolerance *float64
 	IdleAfter time.Duration // time without load before the last replica goes; 0 if not shown
 	Warmup    time.Duration // from asking for a replica to counting on it; 0 if not shown
 }
@@ -58,6 +57,7 @@ type Rules struct {
 	Stabilization *time.Duration `json:"stabilization,omitempty"` // default 0 up, 5m down
 	Select        Select         `json:"select,omitempty"`
 	Policies      []Policy       `json:"policies,omitempty"`
+	Tolerance     *float64       `json:"tolerance,omitempty"` // default the cluster's
 }
 
 // Select says which of several policies applies.

@@ -166,7 +166,7 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Spec
 		Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
 		Autoscaler: evaluate.Autoscaler{
 			Kind: schedule.HPA, Target: min(1, rounded(aim/capacity)), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
-			Behavior: reaction.Behavior, Tolerance: reaction.Tolerance,
+			Behavior: reaction.Behavior,
 		},
 	}
 	took := cmp.Or(s.warmup, warmup(pods))

@@ -22,9 +22,6 @@ func (b *Behavior) Reaction() schedule.Reaction {
 	if b.ScaleUp.SelectPolicy != "Min" && slices.Equal(b.ScaleUp.Policies, defaultScaleUp) {
 		r.Behavior.ScaleUp.Policies = nil
 	}
-	if t := b.ScaleUp.Tolerance; t != nil && *t < 1 {
-		r.Tolerance = new(float64(*t))
-	}
 	return r
 }
 
@@ -32,6 +29,9 @@ func (r Rules) rules() schedule.Rules {
 	out := schedule.Rules{Select: schedule.Select(strings.ToLower(r.SelectPolicy))}
 	if seconds := r.StabilizationWindowSeconds; seconds != nil {
 		out.Stabilization = new(time.Duration(*seconds) * time.Second)
+	}
+	if t := r.Tolerance; t != nil && *t < 1 {
+		out.Tolerance = new(float64(*t))
 	}
 	for _, p := range r.Policies {
 		out.Policies = append(out.Policies, schedule.Policy(p.limit()))

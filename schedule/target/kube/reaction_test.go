@@ -1,0 +1,19 @@
+package kube
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+)
+
+func TestAnHPAHasAToleranceForEachDirection(t *testing.T) {
+	var u unstructured.Unstructured
+	require.NoError(t, yaml.Unmarshal([]byte(`spec: {behavior: {scaleUp: {tolerance: "0"}, scaleDown: {tolerance: 250m}}}`), &u.Object))
+	o := slim[hpa](&u)
+	require.NoError(t, o.Err)
+	behavior := o.Body.Spec.Behavior.Reaction().Behavior
+	assert.Equal(t, []*float64{new(0.0), new(0.25)}, []*float64{behavior.ScaleUp.Tolerance, behavior.ScaleDown.Tolerance})
+}
