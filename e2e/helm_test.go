@@ -54,6 +54,7 @@ func TestE2ETheOwnersHelmUpgradesKeepWorking(t *testing.T) {
 		s.awaitMinimum(10)
 		assert.Contains(t, s.marks(), fmt.Sprintf("baseline=3 previous=3 floor=10 resets=%d", tag))
 	}
+	eventually(t, "an entry for each write", func() bool { return strings.Count(s.run("audit", "web"), "rises from 3 to 10") == 4 })
 	assert.Empty(t, running.workloads()[0].GetProblems())
 
 	s.run("release", "--config", s.config, "--now")

@@ -91,12 +91,13 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 
 	d := &st.result.Decision
 	key, was := auditKeyOf(d, d.Floor), st.audited
-	if key == was {
+	restored := st.result.Status.Undone > 0 && st.result.Write != nil && st.writing && st.pushErr == nil
+	if key == was && !restored {
 		return false
 	}
 	st.audited = key
 	e := store.AuditEntry{Kind: AuditFloor, From: d.Previous, To: d.Floor, Cause: d.Summary(), Decision: d}
-	if was.known && key.floor == was.floor {
+	if was.known && key.floor == was.floor && !restored {
 		e.Kind, e.Cause = AuditCondition, e.Cause+conditionsChanged(&old.Decision, d)
 	}
 	if e.Kind == AuditFloor {
