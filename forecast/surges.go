@@ -37,12 +37,17 @@ func (t *Tracker) surgeOptions() surge.Options {
 	return surge.Options{Step: t.opts.Step, Calendar: t.opts.Calendar, Dropped: t.opts.DropSurges}
 }
 
-// ordinary returns the usable samples of [from, to) outside events, or nothing if none is known.
+// ordinary returns the usable samples of [from, to) outside events, from the first that is known.
 func (t *Tracker) ordinary(s series.Series, from, to time.Time) (series.Series, error) {
 	past, err := t.readHistory(s, from, to)
-	if err != nil || len(past.Values)+len(s.Slice(from, to).Values) == 0 {
+	oldest := past
+	if len(oldest.Values) == 0 {
+		oldest = s.Slice(from, to)
+	}
+	if err != nil || len(oldest.Values) == 0 {
 		return series.Series{}, err
 	}
+	from = oldest.Start
 	first := t.grid.index(from)
 	values := t.merge(past, s, first, t.grid.index(to))
 	for n := range values {

@@ -43,6 +43,8 @@ func (t *trial) candidates(every time.Duration, seen []calendar.Day) []recur.Day
 	)
 	if every == day {
 		all = append(all, intervals(today, seen)...)
+	}
+	if every == day && seen[len(seen)-1]-seen[0] >= 28 {
 		all = append(all, t.monthly(today, seen)...)
 	}
 	var distinct []recur.Days

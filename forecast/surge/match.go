@@ -99,10 +99,19 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 		if 4*tolerance > every {
 			break
 		}
+		// Chance alone would fill most windows this wide.
+		chance := float64(len(t.peers)) / float64(t.measured) * float64(2*tolerance)
+		if chance > 1 {
+			break
+		}
+		if every != day && !t.repeats(every, tolerance) {
+			continue
+		}
 		w := t.windowOf(every, tolerance)
 		if w.restless > 0.5 {
-			break // chance alone would fill most windows this wide
+			break
 		}
+		chance = max(w.restless, float64(len(t.peers)-w.inside)/float64(t.measured)*w.width(t.load.Step))
 		if w.inside == before || w.inside < leastRuns {
 			continue
 		}
@@ -116,7 +125,7 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 			if every == day {
 				most = count(w.seen, t.days.of(days))
 			}
-			if !t.convinces(m.When, most, w.restless, 0) {
+			if !t.convinces(m.When, most, chance, 0) {
 				continue // not even if it had all of these and no miss
 			}
 			if m.runs = t.record(w, days); t.weigh(m, w) {
@@ -125,6 +134,26 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 		}
 	}
 	return matches
+}
+
+// repeats reports whether there are peers at most of the next periods on one side of the seed. It
+// is a quick test that spares the scoring of most periods.
+func (t *trial) repeats(every, tolerance time.Duration) bool {
+	const periods = 5
+	for _, step := range []time.Duration{-every, every} {
+		seen, missed := 0, 0
+		for at := t.at + step; seen+missed < periods && missed < 2 && at >= t.clock.first && at <= t.clock.last; at += step {
+			if t.peerNear(at, tolerance) >= 0 {
+				seen++
+			} else {
+				missed++
+			}
+		}
+		if seen > missed && missed < 2 {
+			return true
+		}
+	}
+	return false
 }
 
 // A window is the readings within a tolerance of the seed's, in each period.

@@ -52,6 +52,9 @@ const (
 	usualWait = 15 * time.Minute
 	// dearest is the most idle time that a rule may cost for each replica that would have been short.
 	dearest = time.Hour
+	// A surge that the seasons hold costs every day, and has their bad case already. It keeps a rule
+	// only if it adds seasonalJump of the load at once, and that is at least half of its tallest runs.
+	seasonalJump = 0.75
 )
 
 // learn turns the readings of one set of surges into a rule, unless all are retired.
@@ -97,9 +100,20 @@ func (r *Rule) pays(runs []sighting) bool {
 	for n, at := range runs {
 		jumps[n] = at.jump
 	}
-	first := &r.Readings[0]
+	jump, first := median(jumps), &r.Readings[0]
+	if r.seasonal() && (jump < seasonalJump*r.Base || jump < r.Tallest/2) {
+		return false
+	}
 	wait := usualWait + first.Spread/2 + first.Slack
-	return r.Tallest*wait.Minutes() <= median(jumps)*dearest.Minutes()
+	return r.Tallest*wait.Minutes() <= jump*dearest.Minutes()
+}
+
+// seasonal reports whether r runs at the same times on several days of each week, so that the
+// seasons of a forecast hold it too.
+func (r *Rule) seasonal() bool {
+	when := r.Readings[0].When
+	days := when.Days
+	return day%cmp.Or(when.Every, day) == 0 && days.Every == 0 && days.First|days.Last == 0 && days.Weekdays.Len() != 1
 }
 
 func (r *Rule) size(runs []sighting) {
@@ -137,10 +151,13 @@ func (s *search) reading(m *match, missed int) Reading {
 	for _, hit := range hits[max(0, len(hits)-recentStarts):] {
 		starts = append(starts, m.clock.readings[hit.sighting]-hit.at)
 	}
-	starts = withoutStrays(starts)
+	if starts = withoutStrays(starts); m.When.Every != 0 && m.When.Every < 4*time.Hour {
+		// Waiting for the last straggler of each hour would hold the floor up most of the time.
+		starts = starts[len(starts)/10 : len(starts)-len(starts)/10]
+	}
 	r := Reading{When: m.When, Spread: starts[len(starts)-1] - starts[0], Missed: missed}
 	// n starts cut their range into n+1 like parts. Two more at each end catch all but 3% or less.
-	r.Slack = min(2*r.Spread/time.Duration(max(1, len(starts)-1)), r.Spread/2).Round(time.Second)
+	r.Slack = min(2*r.Spread/time.Duration(max(1, len(starts)-1)), r.Spread/2).Truncate(s.load.Step)
 
 	r.When.Days = stillRunning(m)
 	if r.When.Days.Every != 0 {

@@ -54,7 +54,8 @@ func (r *Rule) run(n int, at time.Time, recent series.Series, now time.Time) (Ru
 	reading := &r.Readings[n]
 	latest, length := at.Add(reading.Spread+reading.Slack), min(r.Longest, onset)
 	run := Run{Rule: r, Start: at, Onset: series.Range{From: at.Add(-reading.Slack), To: latest.Add(length)}}
-	if n == 0 && r.likely() {
+	// Seasons have the shape of a surge in more detail, and one that often misses is no median.
+	if n == 0 && !r.seasonal() && 5*r.Seen >= 4*r.Due {
 		run.Usual.From = at.Add(reading.Spread / 2)
 		run.Usual.To = run.Usual.From.Add(r.Length)
 	}
@@ -84,13 +85,4 @@ func (r *Rule) run(n int, at time.Time, recent series.Series, now time.Time) (Ru
 		}
 	}
 	return run, true
-}
-
-// likely reports whether the next run by the first reading is a better median than a seasonal model's:
-// the rule has seldom missed, and does not run on most days, where seasons have its shape in more detail.
-func (r *Rule) likely() bool {
-	when := r.Readings[0].When
-	days := when.Days
-	offbeat := when.Every != 0 && day%when.Every != 0
-	return 5*r.Seen >= 4*r.Due && (offbeat || days.Every != 0 || days.First|days.Last != 0 || days.Weekdays.Len() == 1)
 }

@@ -16,7 +16,7 @@ const (
 	MaxRules = 48
 	// failedSeeds is how many surges of each look-back may lead to no rule before the rest are left.
 	// It bounds the search on load that is all spikes.
-	failedSeeds = 16
+	failedSeeds = 8
 
 	// Surges from peerShare of the seed's height up can be runs of its rule.
 	peerShare = 1.0 / 3
