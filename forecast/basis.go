@@ -38,6 +38,14 @@ type Part struct {
 
 // Lines describes b: its history and seasons, the heaviest profiles near and far, and each surge.
 func (b Basis) Lines() []string {
+	lines := b.modelLines()
+	for _, s := range b.Surges {
+		lines = append(lines, "surge: "+s.String())
+	}
+	return lines
+}
+
+func (b Basis) modelLines() []string {
 	if b.Model == "" {
 		return []string{"no fit yet"}
 	}
@@ -48,14 +56,11 @@ func (b Basis) Lines() []string {
 	if len(b.Near) > 0 {
 		lines = append(lines, "minutes ahead: "+heaviest(b.Near), "a day ahead: "+heaviest(b.Far))
 	}
-	for _, s := range b.Surges {
-		lines = append(lines, "surge: "+s.String())
-	}
 	return lines
 }
 
-// String is Lines on one line.
-func (b Basis) String() string { return strings.Join(b.Lines(), "; ") }
+// String is Lines on one line, without the surges.
+func (b Basis) String() string { return strings.Join(b.modelLines(), "; ") }
 
 func heaviest(parts []Part) string {
 	var names []string

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"io"
 
@@ -33,6 +34,12 @@ func printExplanation(w io.Writer, reply *v1.ExplainResponse) {
 			line = "  - " + line
 		}
 		printLine(w, "%s", line)
+	}
+	for i, s := range reply.Surges {
+		if i == 0 || s.Signal != reply.Surges[i-1].Signal {
+			printLine(w, "Surges that recur in %s:", cmp.Or(s.Signal, "load"))
+		}
+		printLine(w, "  - %s", s.Text)
 	}
 	if reply.Mode == v1.Mode_MODE_SHADOW {
 		printLine(w, "The workload is in shadow mode, so this floor is only shown.")

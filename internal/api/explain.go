@@ -43,6 +43,11 @@ func (c *calls) Explain(_ context.Context, r *v1.ExplainRequest) (*v1.ExplainRes
 	}
 	if st, err := c.service.Status(r.Workload); err == nil && st.Decision.At.Equal(d.At) {
 		response.Mode, response.RaiseCommand = modes[st.Mode], RaiseCommand(st)
+		// A workload with no forecast has no surges, and its reasons already say why.
+		forecasts, _ := c.service.Forecast(r.Workload, time.Second, defaultQuantiles)
+		for _, f := range forecasts {
+			response.Surges = append(response.Surges, surgeMessages(f)...)
+		}
 	}
 	return response, nil
 }

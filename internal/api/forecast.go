@@ -7,6 +7,7 @@ import (
 
 	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/internal/service"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 	"github.com/floorcast/floorcast/schedule"
@@ -36,10 +37,21 @@ func (c *calls) GetForecast(_ context.Context, r *v1.GetForecastRequest) (*v1.Ge
 
 func forecastMessage(f service.SignalForecast) *v1.SignalForecast {
 	message := &v1.SignalForecast{Name: f.Name, Start: stamp(f.Start), Step: durationpb.New(f.Step), Basis: f.Basis.String(), Skill: f.Skill.String()}
+	message.Surges = surgeMessages(f)
 	for i, q := range f.Quantiles {
 		message.Quantiles = append(message.Quantiles, &v1.Quantile{Quantile: q, Values: f.Values[i]})
 	}
 	return message
+}
+
+func surgeMessages(f service.SignalForecast) []*v1.Surge {
+	return each(f.Basis.Surges, func(s surge.Summary) *v1.Surge {
+		return &v1.Surge{
+			Signal: f.Name, Rule: s.Name, OtherReadings: s.Or, NextRun: stamp(s.Next), Height: s.Height,
+			Length: durationpb.New(time.Duration(s.Seconds * float64(time.Second))),
+			Seen:   int32(s.Seen), Due: int32(s.Due), Dropped: s.Dropped, Text: s.String(),
+		}
+	})
 }
 
 func (c *calls) GetOutlook(_ context.Context, r *v1.GetOutlookRequest) (*v1.GetOutlookResponse, error) {

@@ -22,8 +22,10 @@ import (
 type Options struct {
 	Stored Stored        // nil for no store; it is never written
 	Span   time.Duration // how far back to read
-	Now    time.Time
-	Only   string // if set, the one member of a fleet whose samples are wanted
+	// Earlier is how much more, from before Span, is taken from the store alone.
+	Earlier time.Duration
+	Now     time.Time
+	Only    string // if set, the one member of a fleet whose samples are wanted
 	// MostSamples, if set, shortens Span for a large fleet to about that many samples, which then
 	// stay in memory. Otherwise a large fleet waits in a temporary folder.
 	MostSamples int
@@ -38,7 +40,8 @@ type Reading struct {
 	Range series.Range // what was asked for, up to the end of the final samples
 	Cut   bool         // Range is shorter than was wanted, since the fleet is large
 
-	stored store.FeedInfo
+	stored  store.FeedInfo
+	earlier time.Duration
 }
 
 // leastSpan is read however large the fleet, so that a forecast can be made.
@@ -66,6 +69,7 @@ func Read(ctx context.Context, source *Source, spec config.Feed, o Options) (*Re
 		f.terms.Store(&terms{source: source, window: span})
 		to := series.Align(o.Now.Add(-source.Settle(spec.Query)), step)
 		r := &Reading{Range: series.Range{From: series.Align(to.Add(-span), step), To: to}, Cut: span < o.Span}
+		r.earlier = min(o.Earlier/step, file.MaxSteps-span/step) * step
 		if r.stored, err = f.buffer.describe(spec.ID); err != nil {
 			return nil, err
 		}
@@ -133,6 +137,9 @@ func (r *Reading) Load(name string) (series.Series, error) {
 	if r.ended(m) {
 		to = m.last.Add(f.Query.Step)
 		from = to.Add(r.Range.From.Sub(r.Range.To))
+	}
+	if stored, ok := r.stored.Members[name]; ok && stored.First.Before(from) {
+		from = later(stored.First, from.Add(-r.earlier))
 	}
 	load, err := f.History(name, from, to)
 	if load = load.Trim(); err == nil && len(load.Values) == 0 {

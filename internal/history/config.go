@@ -11,6 +11,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
@@ -22,7 +23,7 @@ import (
 type Options struct {
 	Names   []string      // of workloads or fleets; none is all
 	DataDir string        // the store's folder, which need not exist; "" uses no store
-	Span    time.Duration // how far back to read; 0 is twice what a workload's model uses
+	Span    time.Duration // how far back to read; 0 is twice what a workload's model uses, and what the store has for surges
 	Now     time.Time
 	Note    func(string) // gets each remark once, and never from two goroutines at a time
 }
@@ -153,6 +154,9 @@ func (f *finder) query(spec config.Feed, w *config.Workload) *query {
 		f.sources[spec.Source] = feed.Open(spec.Source, f.config.Sources[spec.Source])
 	}
 	q := &query{Feed: spec, source: f.sources[spec.Source], options: feed.Options{Stored: f.stored, Span: key.span, Now: f.Now}, note: f.note}
+	if f.Span == 0 {
+		q.options.Earlier = surge.Span
+	}
 	f.feeds[key] = q
 	f.set.closers = append(f.set.closers, q.close)
 	return q

@@ -8,11 +8,14 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/history"
 )
 
-// History returns a workload as a backtest takes it, with twice the history that a fit uses.
+// History returns a workload as a backtest takes it, with twice the history that a fit uses, and
+// before that what a search for surges does.
 func (s *Service) History(workload string) (history.Workload, error) {
 	return s.HistorySince(workload, time.Time{})
 }
@@ -28,7 +31,7 @@ func (s *Service) HistorySince(workload string, since time.Time) (history.Worklo
 		return history.Workload{}, fmt.Errorf("workload %q: %w: it has left the config", workload, ErrNotReady)
 	}
 	to, member := s.now(), r.spec.MemberName()
-	from := cmp.Or(since, to.Add(-2*r.spec.History))
+	from := cmp.Or(since, to.Add(-2*r.spec.History-min(surge.Span/r.spec.Step, file.MaxSteps)*r.spec.Step))
 	h := history.Workload{Name: workload, Config: r.spec, Warnings: slices.Concat(r.spec.Warnings(), r.group.wrong)}
 	for i, f := range r.group.signals {
 		h.Signals = append(h.Signals, history.Signal{

@@ -1208,8 +1208,10 @@ type SignalForecast struct {
 	// In rising order.
 	Quantiles []*Quantile `protobuf:"bytes,4,rep,name=quantiles,proto3" json:"quantiles,omitempty"`
 	// What the forecast rests on, and how good it has lately been, in words.
-	Basis         string `protobuf:"bytes,5,opt,name=basis,proto3" json:"basis,omitempty"`
-	Skill         string `protobuf:"bytes,6,opt,name=skill,proto3" json:"skill,omitempty"`
+	Basis string `protobuf:"bytes,5,opt,name=basis,proto3" json:"basis,omitempty"`
+	Skill string `protobuf:"bytes,6,opt,name=skill,proto3" json:"skill,omitempty"`
+	// In the order of their next runs.
+	Surges        []*Surge `protobuf:"bytes,7,rep,name=surges,proto3" json:"surges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1286,6 +1288,137 @@ func (x *SignalForecast) GetSkill() string {
 	return ""
 }
 
+func (x *SignalForecast) GetSurges() []*Surge {
+	if x != nil {
+		return x.Surges
+	}
+	return nil
+}
+
+// A sharp rise of load that has recurred by the calendar.
+type Surge struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Signal string                 `protobuf:"bytes,1,opt,name=signal,proto3" json:"signal,omitempty"`
+	// Such as "last working day, 18:00". Listing it in a workload's drop_surges drops it.
+	Rule string `protobuf:"bytes,2,opt,name=rule,proto3" json:"rule,omitempty"`
+	// Rules that fit the history as well, and are provided for too.
+	OtherReadings []string `protobuf:"bytes,3,rep,name=other_readings,json=otherReadings,proto3" json:"other_readings,omitempty"`
+	// The earliest start of the next run, by any reading.
+	NextRun *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=next_run,json=nextRun,proto3" json:"next_run,omitempty"`
+	// Of a usual run, above the load before it.
+	Height float64              `protobuf:"fixed64,5,opt,name=height,proto3" json:"height,omitempty"`
+	Length *durationpb.Duration `protobuf:"bytes,6,opt,name=length,proto3" json:"length,omitempty"`
+	// It came in seen of the due runs.
+	Seen int32 `protobuf:"varint,7,opt,name=seen,proto3" json:"seen,omitempty"`
+	Due  int32 `protobuf:"varint,8,opt,name=due,proto3" json:"due,omitempty"`
+	// The config drops it, so no floor provides for it.
+	Dropped bool `protobuf:"varint,9,opt,name=dropped,proto3" json:"dropped,omitempty"`
+	// All of that in words.
+	Text          string `protobuf:"bytes,10,opt,name=text,proto3" json:"text,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Surge) Reset() {
+	*x = Surge{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Surge) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Surge) ProtoMessage() {}
+
+func (x *Surge) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Surge.ProtoReflect.Descriptor instead.
+func (*Surge) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Surge) GetSignal() string {
+	if x != nil {
+		return x.Signal
+	}
+	return ""
+}
+
+func (x *Surge) GetRule() string {
+	if x != nil {
+		return x.Rule
+	}
+	return ""
+}
+
+func (x *Surge) GetOtherReadings() []string {
+	if x != nil {
+		return x.OtherReadings
+	}
+	return nil
+}
+
+func (x *Surge) GetNextRun() *timestamppb.Timestamp {
+	if x != nil {
+		return x.NextRun
+	}
+	return nil
+}
+
+func (x *Surge) GetHeight() float64 {
+	if x != nil {
+		return x.Height
+	}
+	return 0
+}
+
+func (x *Surge) GetLength() *durationpb.Duration {
+	if x != nil {
+		return x.Length
+	}
+	return nil
+}
+
+func (x *Surge) GetSeen() int32 {
+	if x != nil {
+		return x.Seen
+	}
+	return 0
+}
+
+func (x *Surge) GetDue() int32 {
+	if x != nil {
+		return x.Due
+	}
+	return 0
+}
+
+func (x *Surge) GetDropped() bool {
+	if x != nil {
+		return x.Dropped
+	}
+	return false
+}
+
+func (x *Surge) GetText() string {
+	if x != nil {
+		return x.Text
+	}
+	return ""
+}
+
 type Quantile struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Quantile      float64                `protobuf:"fixed64,1,opt,name=quantile,proto3" json:"quantile,omitempty"`
@@ -1296,7 +1429,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1308,7 +1441,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1321,7 +1454,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{16}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Quantile) GetQuantile() float64 {
@@ -1347,7 +1480,7 @@ type GetOutlookRequest struct {
 
 func (x *GetOutlookRequest) Reset() {
 	*x = GetOutlookRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1359,7 +1492,7 @@ func (x *GetOutlookRequest) String() string {
 func (*GetOutlookRequest) ProtoMessage() {}
 
 func (x *GetOutlookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1372,7 +1505,7 @@ func (x *GetOutlookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutlookRequest.ProtoReflect.Descriptor instead.
 func (*GetOutlookRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{17}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetOutlookRequest) GetWorkload() string {
@@ -1394,7 +1527,7 @@ type GetOutlookResponse struct {
 
 func (x *GetOutlookResponse) Reset() {
 	*x = GetOutlookResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1406,7 +1539,7 @@ func (x *GetOutlookResponse) String() string {
 func (*GetOutlookResponse) ProtoMessage() {}
 
 func (x *GetOutlookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1419,7 +1552,7 @@ func (x *GetOutlookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutlookResponse.ProtoReflect.Descriptor instead.
 func (*GetOutlookResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{18}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetOutlookResponse) GetStart() *timestamppb.Timestamp {
@@ -1463,7 +1596,7 @@ type CeilingWarning struct {
 
 func (x *CeilingWarning) Reset() {
 	*x = CeilingWarning{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1608,7 @@ func (x *CeilingWarning) String() string {
 func (*CeilingWarning) ProtoMessage() {}
 
 func (x *CeilingWarning) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1621,7 @@ func (x *CeilingWarning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CeilingWarning.ProtoReflect.Descriptor instead.
 func (*CeilingWarning) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{19}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CeilingWarning) GetAt() *timestamppb.Timestamp {
@@ -1531,7 +1664,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1543,7 +1676,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1556,7 +1689,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{20}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ExplainRequest) GetWorkload() string {
@@ -1587,15 +1720,16 @@ type ExplainResponse struct {
 	// The same terms for programs, in the order in which they were applied.
 	Reasons []*Reason `protobuf:"bytes,8,rep,name=reasons,proto3" json:"reasons,omitempty"`
 	// The rest describes the present, so it is set only for the latest decision.
-	Mode          Mode   `protobuf:"varint,9,opt,name=mode,proto3,enum=floorcast.v1.Mode" json:"mode,omitempty"`
-	RaiseCommand  string `protobuf:"bytes,10,opt,name=raise_command,json=raiseCommand,proto3" json:"raise_command,omitempty"`
+	Mode          Mode     `protobuf:"varint,9,opt,name=mode,proto3,enum=floorcast.v1.Mode" json:"mode,omitempty"`
+	RaiseCommand  string   `protobuf:"bytes,10,opt,name=raise_command,json=raiseCommand,proto3" json:"raise_command,omitempty"`
+	Surges        []*Surge `protobuf:"bytes,11,rep,name=surges,proto3" json:"surges,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1607,7 +1741,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1620,7 +1754,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{21}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ExplainResponse) GetWorkload() string {
@@ -1693,6 +1827,13 @@ func (x *ExplainResponse) GetRaiseCommand() string {
 	return ""
 }
 
+func (x *ExplainResponse) GetSurges() []*Surge {
+	if x != nil {
+		return x.Surges
+	}
+	return nil
+}
+
 type Reason struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Such as forecast, window, pin, target_max or hold.
@@ -1709,7 +1850,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1721,7 +1862,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1734,7 +1875,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{22}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Reason) GetKind() string {
@@ -1788,7 +1929,7 @@ type ListAuditEntriesRequest struct {
 
 func (x *ListAuditEntriesRequest) Reset() {
 	*x = ListAuditEntriesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +1941,7 @@ func (x *ListAuditEntriesRequest) String() string {
 func (*ListAuditEntriesRequest) ProtoMessage() {}
 
 func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +1954,7 @@ func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{23}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *ListAuditEntriesRequest) GetWorkload() string {
@@ -1862,7 +2003,7 @@ type ListAuditEntriesResponse struct {
 
 func (x *ListAuditEntriesResponse) Reset() {
 	*x = ListAuditEntriesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1874,7 +2015,7 @@ func (x *ListAuditEntriesResponse) String() string {
 func (*ListAuditEntriesResponse) ProtoMessage() {}
 
 func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1887,7 +2028,7 @@ func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{24}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListAuditEntriesResponse) GetEntries() []*AuditEntry {
@@ -1923,7 +2064,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1935,7 +2076,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1948,7 +2089,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{25}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *AuditEntry) GetAt() *timestamppb.Timestamp {
@@ -2012,7 +2153,7 @@ type BacktestRequest struct {
 
 func (x *BacktestRequest) Reset() {
 	*x = BacktestRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2165,7 @@ func (x *BacktestRequest) String() string {
 func (*BacktestRequest) ProtoMessage() {}
 
 func (x *BacktestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2178,7 @@ func (x *BacktestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BacktestRequest.ProtoReflect.Descriptor instead.
 func (*BacktestRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{26}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *BacktestRequest) GetWorkload() string {
@@ -2078,7 +2219,7 @@ type BacktestResponse struct {
 
 func (x *BacktestResponse) Reset() {
 	*x = BacktestResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2090,7 +2231,7 @@ func (x *BacktestResponse) String() string {
 func (*BacktestResponse) ProtoMessage() {}
 
 func (x *BacktestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2103,7 +2244,7 @@ func (x *BacktestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BacktestResponse.ProtoReflect.Descriptor instead.
 func (*BacktestResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{27}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *BacktestResponse) GetWorkload() string {
@@ -2168,7 +2309,7 @@ type GetReportRequest struct {
 
 func (x *GetReportRequest) Reset() {
 	*x = GetReportRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2180,7 +2321,7 @@ func (x *GetReportRequest) String() string {
 func (*GetReportRequest) ProtoMessage() {}
 
 func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2193,7 +2334,7 @@ func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
 func (*GetReportRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *GetReportRequest) GetFrom() *timestamppb.Timestamp {
@@ -2233,7 +2374,7 @@ type GetReportResponse struct {
 
 func (x *GetReportResponse) Reset() {
 	*x = GetReportResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2245,7 +2386,7 @@ func (x *GetReportResponse) String() string {
 func (*GetReportResponse) ProtoMessage() {}
 
 func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2258,7 +2399,7 @@ func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
 func (*GetReportResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetReportResponse) GetFrom() *timestamppb.Timestamp {
@@ -2337,7 +2478,7 @@ type Savings struct {
 
 func (x *Savings) Reset() {
 	*x = Savings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2349,7 +2490,7 @@ func (x *Savings) String() string {
 func (*Savings) ProtoMessage() {}
 
 func (x *Savings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2362,7 +2503,7 @@ func (x *Savings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings.ProtoReflect.Descriptor instead.
 func (*Savings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Savings) GetName() string {
@@ -2508,7 +2649,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2520,7 +2661,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2533,7 +2674,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Override) GetId() string {
@@ -2602,7 +2743,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2614,7 +2755,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2627,7 +2768,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListOverridesRequest) GetWorkload() string {
@@ -2646,7 +2787,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2658,7 +2799,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2671,7 +2812,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Override {
@@ -2705,7 +2846,7 @@ type CreateOverrideRequest struct {
 
 func (x *CreateOverrideRequest) Reset() {
 	*x = CreateOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2717,7 +2858,7 @@ func (x *CreateOverrideRequest) String() string {
 func (*CreateOverrideRequest) ProtoMessage() {}
 
 func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2730,7 +2871,7 @@ func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideRequest.ProtoReflect.Descriptor instead.
 func (*CreateOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *CreateOverrideRequest) GetWorkload() string {
@@ -2827,7 +2968,7 @@ type CreateOverrideResponse struct {
 
 func (x *CreateOverrideResponse) Reset() {
 	*x = CreateOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2839,7 +2980,7 @@ func (x *CreateOverrideResponse) String() string {
 func (*CreateOverrideResponse) ProtoMessage() {}
 
 func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2852,7 +2993,7 @@ func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideResponse.ProtoReflect.Descriptor instead.
 func (*CreateOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CreateOverrideResponse) GetOverride() *Override {
@@ -2879,7 +3020,7 @@ type DeleteOverrideRequest struct {
 
 func (x *DeleteOverrideRequest) Reset() {
 	*x = DeleteOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2891,7 +3032,7 @@ func (x *DeleteOverrideRequest) String() string {
 func (*DeleteOverrideRequest) ProtoMessage() {}
 
 func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2904,7 +3045,7 @@ func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *DeleteOverrideRequest) GetId() string {
@@ -2931,7 +3072,7 @@ type DeleteOverrideResponse struct {
 
 func (x *DeleteOverrideResponse) Reset() {
 	*x = DeleteOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2943,7 +3084,7 @@ func (x *DeleteOverrideResponse) String() string {
 func (*DeleteOverrideResponse) ProtoMessage() {}
 
 func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2956,7 +3097,7 @@ func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeleteOverrideResponse) GetOverride() *Override {
@@ -2986,7 +3127,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2998,7 +3139,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3011,7 +3152,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *ReleaseRequest) GetWorkload() string {
@@ -3051,7 +3192,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3063,7 +3204,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3076,7 +3217,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReleaseResponse) GetWorkloads() []*Workload {
@@ -3097,7 +3238,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3109,7 +3250,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3122,7 +3263,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ResumeRequest) GetWorkload() string {
@@ -3155,7 +3296,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3167,7 +3308,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3180,7 +3321,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ResumeResponse) GetWorkloads() []*Workload {
@@ -3200,7 +3341,7 @@ type GetReportResponse_Omitted struct {
 
 func (x *GetReportResponse_Omitted) Reset() {
 	*x = GetReportResponse_Omitted{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3212,7 +3353,7 @@ func (x *GetReportResponse_Omitted) String() string {
 func (*GetReportResponse_Omitted) ProtoMessage() {}
 
 func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3225,7 +3366,7 @@ func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse_Omitted.ProtoReflect.Descriptor instead.
 func (*GetReportResponse_Omitted) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 0}
 }
 
 func (x *GetReportResponse_Omitted) GetName() string {
@@ -3256,7 +3397,7 @@ type Savings_Simulation struct {
 
 func (x *Savings_Simulation) Reset() {
 	*x = Savings_Simulation{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3268,7 +3409,7 @@ func (x *Savings_Simulation) String() string {
 func (*Savings_Simulation) ProtoMessage() {}
 
 func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3281,7 +3422,7 @@ func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Simulation.ProtoReflect.Descriptor instead.
 func (*Savings_Simulation) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 0}
 }
 
 func (x *Savings_Simulation) GetRecordedReplicaHours() float64 {
@@ -3329,7 +3470,7 @@ type Savings_Settings struct {
 
 func (x *Savings_Settings) Reset() {
 	*x = Savings_Settings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3341,7 +3482,7 @@ func (x *Savings_Settings) String() string {
 func (*Savings_Settings) ProtoMessage() {}
 
 func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3354,7 +3495,7 @@ func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Settings.ProtoReflect.Descriptor instead.
 func (*Savings_Settings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 1}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 1}
 }
 
 func (x *Savings_Settings) GetTarget() float64 {
@@ -3382,7 +3523,7 @@ type Savings_Day struct {
 
 func (x *Savings_Day) Reset() {
 	*x = Savings_Day{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3394,7 +3535,7 @@ func (x *Savings_Day) String() string {
 func (*Savings_Day) ProtoMessage() {}
 
 func (x *Savings_Day) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3407,7 +3548,7 @@ func (x *Savings_Day) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Day.ProtoReflect.Descriptor instead.
 func (*Savings_Day) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 2}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 2}
 }
 
 func (x *Savings_Day) GetStart() *timestamppb.Timestamp {
@@ -3521,14 +3662,27 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\tquantiles\x18\x03 \x03(\x01R\tquantiles\"i\n" +
 	"\x13GetForecastResponse\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x126\n" +
-	"\asignals\x18\x02 \x03(\v2\x1c.floorcast.v1.SignalForecastR\asignals\"\xe7\x01\n" +
+	"\asignals\x18\x02 \x03(\v2\x1c.floorcast.v1.SignalForecastR\asignals\"\x94\x02\n" +
 	"\x0eSignalForecast\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x120\n" +
 	"\x05start\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12-\n" +
 	"\x04step\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\x04step\x124\n" +
 	"\tquantiles\x18\x04 \x03(\v2\x16.floorcast.v1.QuantileR\tquantiles\x12\x14\n" +
 	"\x05basis\x18\x05 \x01(\tR\x05basis\x12\x14\n" +
-	"\x05skill\x18\x06 \x01(\tR\x05skill\">\n" +
+	"\x05skill\x18\x06 \x01(\tR\x05skill\x12+\n" +
+	"\x06surges\x18\a \x03(\v2\x13.floorcast.v1.SurgeR\x06surges\"\xb0\x02\n" +
+	"\x05Surge\x12\x16\n" +
+	"\x06signal\x18\x01 \x01(\tR\x06signal\x12\x12\n" +
+	"\x04rule\x18\x02 \x01(\tR\x04rule\x12%\n" +
+	"\x0eother_readings\x18\x03 \x03(\tR\rotherReadings\x125\n" +
+	"\bnext_run\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\anextRun\x12\x16\n" +
+	"\x06height\x18\x05 \x01(\x01R\x06height\x121\n" +
+	"\x06length\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\x06length\x12\x12\n" +
+	"\x04seen\x18\a \x01(\x05R\x04seen\x12\x10\n" +
+	"\x03due\x18\b \x01(\x05R\x03due\x12\x18\n" +
+	"\adropped\x18\t \x01(\bR\adropped\x12\x12\n" +
+	"\x04text\x18\n" +
+	" \x01(\tR\x04text\">\n" +
 	"\bQuantile\x12\x1a\n" +
 	"\bquantile\x18\x01 \x01(\x01R\bquantile\x12\x16\n" +
 	"\x06values\x18\x02 \x03(\x01R\x06values\"/\n" +
@@ -3546,7 +3700,7 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x04text\x18\x04 \x01(\tR\x04text\"X\n" +
 	"\x0eExplainRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12*\n" +
-	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\xe1\x02\n" +
+	"\x02at\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\"\x8e\x03\n" +
 	"\x0fExplainResponse\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x129\n" +
 	"\n" +
@@ -3559,7 +3713,8 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\areasons\x18\b \x03(\v2\x14.floorcast.v1.ReasonR\areasons\x12&\n" +
 	"\x04mode\x18\t \x01(\x0e2\x12.floorcast.v1.ModeR\x04mode\x12#\n" +
 	"\rraise_command\x18\n" +
-	" \x01(\tR\fraiseCommand\"|\n" +
+	" \x01(\tR\fraiseCommand\x12+\n" +
+	"\x06surges\x18\v \x03(\v2\x13.floorcast.v1.SurgeR\x06surges\"|\n" +
 	"\x06Reason\x12\x12\n" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
@@ -3748,7 +3903,7 @@ func file_floorcast_v1_floorcast_proto_rawDescGZIP() []byte {
 }
 
 var file_floorcast_v1_floorcast_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 46)
+var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
 var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(Mode)(0),                         // 0: floorcast.v1.Mode
 	(Health)(0),                       // 1: floorcast.v1.Health
@@ -3769,136 +3924,141 @@ var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(*GetForecastRequest)(nil),        // 16: floorcast.v1.GetForecastRequest
 	(*GetForecastResponse)(nil),       // 17: floorcast.v1.GetForecastResponse
 	(*SignalForecast)(nil),            // 18: floorcast.v1.SignalForecast
-	(*Quantile)(nil),                  // 19: floorcast.v1.Quantile
-	(*GetOutlookRequest)(nil),         // 20: floorcast.v1.GetOutlookRequest
-	(*GetOutlookResponse)(nil),        // 21: floorcast.v1.GetOutlookResponse
-	(*CeilingWarning)(nil),            // 22: floorcast.v1.CeilingWarning
-	(*ExplainRequest)(nil),            // 23: floorcast.v1.ExplainRequest
-	(*ExplainResponse)(nil),           // 24: floorcast.v1.ExplainResponse
-	(*Reason)(nil),                    // 25: floorcast.v1.Reason
-	(*ListAuditEntriesRequest)(nil),   // 26: floorcast.v1.ListAuditEntriesRequest
-	(*ListAuditEntriesResponse)(nil),  // 27: floorcast.v1.ListAuditEntriesResponse
-	(*AuditEntry)(nil),                // 28: floorcast.v1.AuditEntry
-	(*BacktestRequest)(nil),           // 29: floorcast.v1.BacktestRequest
-	(*BacktestResponse)(nil),          // 30: floorcast.v1.BacktestResponse
-	(*GetReportRequest)(nil),          // 31: floorcast.v1.GetReportRequest
-	(*GetReportResponse)(nil),         // 32: floorcast.v1.GetReportResponse
-	(*Savings)(nil),                   // 33: floorcast.v1.Savings
-	(*Override)(nil),                  // 34: floorcast.v1.Override
-	(*ListOverridesRequest)(nil),      // 35: floorcast.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),     // 36: floorcast.v1.ListOverridesResponse
-	(*CreateOverrideRequest)(nil),     // 37: floorcast.v1.CreateOverrideRequest
-	(*CreateOverrideResponse)(nil),    // 38: floorcast.v1.CreateOverrideResponse
-	(*DeleteOverrideRequest)(nil),     // 39: floorcast.v1.DeleteOverrideRequest
-	(*DeleteOverrideResponse)(nil),    // 40: floorcast.v1.DeleteOverrideResponse
-	(*ReleaseRequest)(nil),            // 41: floorcast.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),           // 42: floorcast.v1.ReleaseResponse
-	(*ResumeRequest)(nil),             // 43: floorcast.v1.ResumeRequest
-	(*ResumeResponse)(nil),            // 44: floorcast.v1.ResumeResponse
-	(*GetReportResponse_Omitted)(nil), // 45: floorcast.v1.GetReportResponse.Omitted
-	(*Savings_Simulation)(nil),        // 46: floorcast.v1.Savings.Simulation
-	(*Savings_Settings)(nil),          // 47: floorcast.v1.Savings.Settings
-	(*Savings_Day)(nil),               // 48: floorcast.v1.Savings.Day
-	(*timestamppb.Timestamp)(nil),     // 49: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 50: google.protobuf.Duration
-	(*structpb.Struct)(nil),           // 51: google.protobuf.Struct
+	(*Surge)(nil),                     // 19: floorcast.v1.Surge
+	(*Quantile)(nil),                  // 20: floorcast.v1.Quantile
+	(*GetOutlookRequest)(nil),         // 21: floorcast.v1.GetOutlookRequest
+	(*GetOutlookResponse)(nil),        // 22: floorcast.v1.GetOutlookResponse
+	(*CeilingWarning)(nil),            // 23: floorcast.v1.CeilingWarning
+	(*ExplainRequest)(nil),            // 24: floorcast.v1.ExplainRequest
+	(*ExplainResponse)(nil),           // 25: floorcast.v1.ExplainResponse
+	(*Reason)(nil),                    // 26: floorcast.v1.Reason
+	(*ListAuditEntriesRequest)(nil),   // 27: floorcast.v1.ListAuditEntriesRequest
+	(*ListAuditEntriesResponse)(nil),  // 28: floorcast.v1.ListAuditEntriesResponse
+	(*AuditEntry)(nil),                // 29: floorcast.v1.AuditEntry
+	(*BacktestRequest)(nil),           // 30: floorcast.v1.BacktestRequest
+	(*BacktestResponse)(nil),          // 31: floorcast.v1.BacktestResponse
+	(*GetReportRequest)(nil),          // 32: floorcast.v1.GetReportRequest
+	(*GetReportResponse)(nil),         // 33: floorcast.v1.GetReportResponse
+	(*Savings)(nil),                   // 34: floorcast.v1.Savings
+	(*Override)(nil),                  // 35: floorcast.v1.Override
+	(*ListOverridesRequest)(nil),      // 36: floorcast.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),     // 37: floorcast.v1.ListOverridesResponse
+	(*CreateOverrideRequest)(nil),     // 38: floorcast.v1.CreateOverrideRequest
+	(*CreateOverrideResponse)(nil),    // 39: floorcast.v1.CreateOverrideResponse
+	(*DeleteOverrideRequest)(nil),     // 40: floorcast.v1.DeleteOverrideRequest
+	(*DeleteOverrideResponse)(nil),    // 41: floorcast.v1.DeleteOverrideResponse
+	(*ReleaseRequest)(nil),            // 42: floorcast.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),           // 43: floorcast.v1.ReleaseResponse
+	(*ResumeRequest)(nil),             // 44: floorcast.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 45: floorcast.v1.ResumeResponse
+	(*GetReportResponse_Omitted)(nil), // 46: floorcast.v1.GetReportResponse.Omitted
+	(*Savings_Simulation)(nil),        // 47: floorcast.v1.Savings.Simulation
+	(*Savings_Settings)(nil),          // 48: floorcast.v1.Savings.Settings
+	(*Savings_Day)(nil),               // 49: floorcast.v1.Savings.Day
+	(*timestamppb.Timestamp)(nil),     // 50: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
+	(*structpb.Struct)(nil),           // 52: google.protobuf.Struct
 }
 var file_floorcast_v1_floorcast_proto_depIdxs = []int32{
 	0,  // 0: floorcast.v1.Workload.mode:type_name -> floorcast.v1.Mode
 	1,  // 1: floorcast.v1.Workload.health:type_name -> floorcast.v1.Health
-	49, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
+	50, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
 	4,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
 	5,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
 	6,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
-	34, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
-	49, // 7: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
+	35, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
+	50, // 7: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
 	3,  // 8: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
 	3,  // 9: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
 	0,  // 10: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
-	49, // 11: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
+	50, // 11: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
 	15, // 12: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
-	50, // 13: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
+	51, // 13: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
 	18, // 14: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
-	49, // 15: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
-	50, // 16: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
-	19, // 17: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
-	49, // 18: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
-	50, // 19: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
-	22, // 20: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
-	49, // 21: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
-	49, // 22: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
-	49, // 23: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
-	25, // 24: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
-	0,  // 25: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
-	49, // 26: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	49, // 27: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
-	28, // 28: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
-	49, // 29: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	49, // 30: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
-	49, // 31: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
-	49, // 32: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
-	49, // 33: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
-	51, // 34: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
-	49, // 35: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
-	49, // 36: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
-	49, // 37: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
-	49, // 38: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
-	33, // 39: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
-	33, // 40: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
-	33, // 41: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
-	45, // 42: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
-	46, // 43: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
-	47, // 44: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
-	48, // 45: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
-	2,  // 46: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
-	49, // 47: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
-	49, // 48: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
-	34, // 49: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
-	2,  // 50: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
-	50, // 51: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
-	49, // 52: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
-	34, // 53: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 54: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	34, // 55: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 56: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 57: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 58: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
-	49, // 59: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
-	7,  // 60: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
-	9,  // 61: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
-	11, // 62: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
-	13, // 63: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
-	16, // 64: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
-	20, // 65: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
-	23, // 66: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
-	26, // 67: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
-	29, // 68: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
-	31, // 69: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
-	35, // 70: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
-	37, // 71: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
-	39, // 72: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
-	41, // 73: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
-	43, // 74: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
-	8,  // 75: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
-	10, // 76: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
-	12, // 77: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
-	14, // 78: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
-	17, // 79: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
-	21, // 80: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
-	24, // 81: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
-	27, // 82: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
-	30, // 83: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
-	32, // 84: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
-	36, // 85: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
-	38, // 86: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
-	40, // 87: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
-	42, // 88: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
-	44, // 89: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
-	75, // [75:90] is the sub-list for method output_type
-	60, // [60:75] is the sub-list for method input_type
-	60, // [60:60] is the sub-list for extension type_name
-	60, // [60:60] is the sub-list for extension extendee
-	0,  // [0:60] is the sub-list for field type_name
+	50, // 15: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
+	51, // 16: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
+	20, // 17: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
+	19, // 18: floorcast.v1.SignalForecast.surges:type_name -> floorcast.v1.Surge
+	50, // 19: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
+	51, // 20: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
+	50, // 21: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
+	51, // 22: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
+	23, // 23: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
+	50, // 24: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
+	50, // 25: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
+	50, // 26: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
+	26, // 27: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
+	0,  // 28: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
+	19, // 29: floorcast.v1.ExplainResponse.surges:type_name -> floorcast.v1.Surge
+	50, // 30: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	50, // 31: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
+	29, // 32: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
+	50, // 33: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
+	50, // 34: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
+	50, // 35: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
+	50, // 36: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
+	50, // 37: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
+	52, // 38: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
+	50, // 39: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
+	50, // 40: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
+	50, // 41: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	50, // 42: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	34, // 43: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
+	34, // 44: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
+	34, // 45: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
+	46, // 46: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
+	47, // 47: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
+	48, // 48: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
+	49, // 49: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
+	2,  // 50: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
+	50, // 51: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
+	50, // 52: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
+	35, // 53: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
+	2,  // 54: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
+	51, // 55: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
+	50, // 56: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
+	35, // 57: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 58: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	35, // 59: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 60: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 61: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 62: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
+	50, // 63: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
+	7,  // 64: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
+	9,  // 65: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
+	11, // 66: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
+	13, // 67: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
+	16, // 68: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
+	21, // 69: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
+	24, // 70: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
+	27, // 71: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
+	30, // 72: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
+	32, // 73: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
+	36, // 74: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
+	38, // 75: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
+	40, // 76: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
+	42, // 77: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
+	44, // 78: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
+	8,  // 79: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
+	10, // 80: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
+	12, // 81: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
+	14, // 82: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
+	17, // 83: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
+	22, // 84: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
+	25, // 85: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
+	28, // 86: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
+	31, // 87: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
+	33, // 88: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
+	37, // 89: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
+	39, // 90: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
+	41, // 91: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
+	43, // 92: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
+	45, // 93: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
+	79, // [79:94] is the sub-list for method output_type
+	64, // [64:79] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_floorcast_v1_floorcast_proto_init() }
@@ -3909,8 +4069,8 @@ func file_floorcast_v1_floorcast_proto_init() {
 	file_floorcast_v1_floorcast_proto_msgTypes[0].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[1].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[2].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[25].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[34].OneofWrappers = []any{
+	file_floorcast_v1_floorcast_proto_msgTypes[26].OneofWrappers = []any{}
+	file_floorcast_v1_floorcast_proto_msgTypes[35].OneofWrappers = []any{
 		(*CreateOverrideRequest_Duration)(nil),
 		(*CreateOverrideRequest_ExpiresAt)(nil),
 	}
@@ -3920,7 +4080,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_floorcast_v1_floorcast_proto_rawDesc), len(file_floorcast_v1_floorcast_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   46,
+			NumMessages:   47,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
