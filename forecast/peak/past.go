@@ -1,0 +1,215 @@
+package peak
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
+
+const day = 24 * time.Hour
+
+const (
+	// Memory is how much history [Recall] uses.
+	Memory = pastDays*day + time.Hour
+	// Validity is how long after the end of that history a [Past] serves.
+	Validity = 3 * time.Hour
+
+	pastDays  = 14
+	pastHours = 24
+	// levelSpan is the time over which load is averaged into the level from which it rises.
+	levelSpan = 10 * time.Minute
+	// leastRise is the share of the mean load that is added to the usual sharp rise. Load that is
+	// idle for all but a few hours a week would otherwise have none.
+	leastRise = 0.05
+	// nearby is how far from its usual time a surge still counts as the same one.
+	nearby = 30 * time.Minute
+)
+
+// A Past is what the load did at the times of day that come next.
+type Past struct {
+	// Mean is the mean load of the last week. Rise is how far the peak over the lead got above the
+	// level before it, in the sharpest 2% of that week.
+	Mean, Rise float64
+
+	grid
+	rows []precedent // one for each cell of the Validity
+}
+
+// A grid is the cells in which the model sees load: steps or, for finer ones, about a minute each.
+type grid struct {
+	origin      time.Time
+	cell        time.Duration
+	lead, level int // in cells
+}
+
+func (g grid) cells(d time.Duration) int { return int((d + g.cell/2) / g.cell) }
+
+// pool returns the highest sample of s in each of the n cells before end, in the memory of dst.
+func (g grid) pool(dst []float64, s series.Series, end time.Time, n int) []float64 {
+	dst = slices.Grow(dst[:0], n)[:n]
+	for i := range dst {
+		dst[i] = math.NaN()
+	}
+	start := end.Add(-time.Duration(n) * g.cell)
+	if s = s.Slice(start, end); len(s.Values) == 0 {
+		return dst
+	}
+	at := s.Start.Sub(start)
+	i, within := int(at/g.cell), at%g.cell
+	for _, v := range s.Values {
+		if v >= 0 && v <= math.MaxFloat32 && !(v <= dst[i]) {
+			dst[i] = v
+		}
+		if within += s.Step; within >= g.cell {
+			i, within = i+1, within-g.cell
+		}
+	}
+	return dst
+}
+
+// peakAt returns the highest load over the lead from cell i, and riseAt how far that is above the level before.
+func (g grid) peakAt(load []float64, i int) float64 { return highest(part(load, i, i+g.lead)) }
+
+func (g grid) riseAt(load []float64, i int) float64 {
+	return g.peakAt(load, i) - mean(part(load, i-g.level, i))
+}
+
+// A precedent sums up one time of day. Each value is NaN if no sample tells.
+type precedent struct {
+	peaks  [8]float32 // yesterday, a week ago, a summary of all days, and one of the peaks nearby
+	rises  [5]float32 // yesterday, a week ago, and a summary of all days
+	hourly [3]float32 // a summary of the rises at that minute of the hour
+}
+
+// Recall sums up the history before end, for peaks over the lead. It leaves out the unusual spans.
+func Recall(history series.Series, end time.Time, lead time.Duration, unusual []series.Range) *Past {
+	g := grid{origin: end, cell: history.Step * max(1, time.Minute/history.Step)}
+	g.lead, g.level = int((lead+g.cell-1)/g.cell), max(2, g.cells(levelSpan))
+	n := g.cells(Memory)
+	load := series.Series{Start: end.Add(-time.Duration(n) * g.cell), Step: g.cell, Values: g.pool(nil, history, end, n)}
+	for _, r := range unusual {
+		masked := load.Slice(r.From.Add(1-g.cell), r.To).Values
+		for i := range masked {
+			masked[i] = math.NaN()
+		}
+	}
+
+	p := &Past{grid: g, rows: make([]precedent, g.cells(Validity))}
+	week := load.Tail(7 * day).Values
+	var rises []float64
+	for i := len(week) - g.lead; i > 0; i -= (g.lead + 1) / 2 {
+		rises = append(rises, g.riseAt(week, i))
+	}
+	p.Mean = mean(week)
+	if rise := quantile(sorted(rises), 0.98); rise > 0 {
+		p.Rise = rise
+	}
+	if p.Mean > 0 {
+		p.Rise += leastRise * p.Mean
+	}
+	p.recallDays(load.Values)
+	p.recallHours(load.Values)
+	return p
+}
+
+func (p *Past) recallDays(load []float64) {
+	// Each day's peaks are worked out once, for the rows and for the time around them.
+	around := p.cells(nearby)
+	var days [pastDays][]float64
+	for d := range days {
+		days[d] = make([]float64, len(p.rows)+2*around)
+		first := len(load) - p.cells(time.Duration(d+1)*day) - around
+		for i := range days[d] {
+			days[d][i] = p.peakAt(load, first+i)
+		}
+	}
+	for i := range p.rows {
+		var peaks, rises, near [pastDays]float64
+		for d := range days {
+			then := len(load) - p.cells(time.Duration(d+1)*day) + i
+			peaks[d] = days[d][around+i]
+			rises[d], near[d] = peaks[d]-mean(part(load, then-p.level, then)), peaks[d]
+			for k := i; k <= i+2*around; k += p.lead {
+				if days[d][k] > near[d] {
+					near[d] = days[d][k]
+				}
+			}
+		}
+		row := &p.rows[i]
+		row.peaks[0], row.peaks[1] = float32(peaks[0]), float32(peaks[6])
+		row.rises[0], row.rises[1] = float32(rises[0]), float32(rises[6])
+		summarize(row.peaks[2:5], peaks[:])
+		summarize(row.peaks[5:], near[:])
+		summarize(row.rises[2:], rises[:])
+	}
+}
+
+// recallHours looks at a day of hours, from the newest whose peak is known for every row.
+func (p *Past) recallHours(load []float64) {
+	hour := p.cells(time.Hour)
+	for i := range p.rows {
+		if i >= hour {
+			p.rows[i].hourly = p.rows[i-hour].hourly
+			continue
+		}
+		var rises [pastHours]float64
+		for h := range rises {
+			rises[h] = p.riseAt(load, len(load)+i-p.cells(time.Duration(h+2)*time.Hour))
+		}
+		summarize(p.rows[i].hourly[:], rises[:])
+	}
+}
+
+// summarize writes the median, the 85th percentile and the highest of values, which it reorders.
+func summarize(dst []float32, values []float64) {
+	values = sorted(values)
+	for i, q := range [...]float64{0.5, 0.85, 1} {
+		dst[i] = float32(quantile(values, q))
+	}
+}
+
+// sorted sorts values in place, and returns those that are not NaN.
+func sorted(values []float64) []float64 {
+	values = slices.DeleteFunc(values, math.IsNaN)
+	slices.Sort(values)
+	return values
+}
+
+func quantile(sorted []float64, q float64) float64 {
+	if len(sorted) == 0 {
+		return math.NaN()
+	}
+	return sorted[int(q*float64(len(sorted)-1)+0.5)]
+}
+
+// part returns as much of load[from:to] as there is.
+func part(load []float64, from, to int) []float64 {
+	to = max(0, min(to, len(load)))
+	return load[min(max(0, from), to):to]
+}
+
+// highest skips gaps, as mean does. Both are NaN for nothing.
+func highest(load []float64) float64 {
+	top := -1.0
+	for _, v := range load {
+		if v > top {
+			top = v
+		}
+	}
+	if top < 0 {
+		return math.NaN()
+	}
+	return top
+}
+
+func mean(load []float64) float64 {
+	var sum, n float64
+	for _, v := range load {
+		if !math.IsNaN(v) {
+			sum, n = sum+v, n+1
+		}
+	}
+	return sum / n
+}
