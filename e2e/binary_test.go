@@ -169,6 +169,7 @@ sources:
 workloads:
   - name: web
     signals: [{query: load, capacity: %g}]
+    utilization: 0.7
     fall: {hold: 1s, interval: 1s}
     max: 40
     mode: enforce

@@ -46,11 +46,13 @@ sources: {main: {prometheus: {url: %q}}}
 workloads:
   - name: web
     signals: &requests [{source: main, query: 'sum(rate(http_requests_total{app="web"}[2m]))', capacity: 100}]
+    utilization: 0.7
     max: 40
     mode: enforce
     target: {hpa: {namespace: shop, name: web}}
   - name: watched
     signals: *requests
+    utilization: 0.7
     max: 40
     target: {hpa: {namespace: shop, name: watched}}
 `, prometheus.URL)

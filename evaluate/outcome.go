@@ -23,16 +23,16 @@ type Outcome struct {
 	LongestWait float64 `json:"longest_wait_seconds"`
 }
 
-// margin is the extra load that settings must bear on the earlier part to be chosen. The cheapest
+// reserve is the extra load that settings must bear on the earlier part to be chosen. The cheapest
 // of hundreds that pass without one is apt to have passed by luck.
-const margin = 0.03
+const reserve = 0.03
 
 // A tally is an outcome being added up, in ticks and replica-ticks.
 type tally struct {
 	ticks, paid, actions, atMax, coldStarts int
 	needed, worst                           float64
 	short                                   risk
-	nearly                                  risk // had the load been higher by the margin
+	nearly                                  risk // had the load been higher by the reserve
 	waited, worked, longestWait             float64
 }
 

@@ -19,8 +19,16 @@ func paste(w *Workload, today Autoscaler, t Trial) Paste {
 	var p Paste
 	s := t.Settings
 	changed := s.Target != today.Target || s.Min != *today.Min
-	if s.Quantile > 0 {
-		p.Floorcast = fmt.Sprintf("utilization: %g\nquantile: %g\n", s.Utilization, s.Quantile)
+	if t.Strategy == Floors || t.Strategy == Tuned {
+		if s.Objective != 0 {
+			p.Floorcast = fmt.Sprintf("objective: %s\n", s.Objective)
+		}
+		if s.Utilization != 0 {
+			p.Floorcast += fmt.Sprintf("utilization: %g\n", s.Utilization)
+		}
+		if s.Quantile != 0 {
+			p.Floorcast += fmt.Sprintf("quantile: %g\n", s.Quantile)
+		}
 		if w.Contract.Baseline != nil && s.Min != *w.Contract.Baseline {
 			p.Floorcast += fmt.Sprintf("baseline: %d\n", s.Min)
 		}

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -32,6 +33,16 @@ func newPlayback(s Signal) (*playback, error) {
 	return p, err
 }
 
+func newPlaybacks(w *Workload) (all []*playback, err error) {
+	all = make([]*playback, len(w.Signals))
+	for i, s := range w.Signals {
+		if all[i], err = newPlayback(s); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
 // complete returns the end of the last step that is over at t.
 func (p *playback) complete(t time.Time) time.Time { return p.Load.Time(p.Load.Index(t)) }
 
@@ -47,49 +58,6 @@ func (p *playback) reading(now time.Time) follow.Reading {
 	return follow.Reading{Recent: p.Load.Slice(p.final.Add(-follow.RecentSpan), p.complete(now)), Settle: p.Settle}
 }
 
-// A variant is the contract, or one with other settings, and the floors that it has set.
-type variant struct {
-	contract schedule.Contract
-	inputs   schedule.Inputs
-	updates  bool // it fills in inputs.Signals, which later variants of its quantile share
-	state    schedule.State
-	floors   []int // for each tick
-}
-
-func (v *variant) settings() Settings {
-	return Settings{Min: v.inputs.Target.Baseline, Utilization: v.contract.Utilization, Quantile: v.contract.Quantile}
-}
-
-// variants returns the contract as it is, and then with each of the settings that a search tries.
-func variants(w *Workload, today Autoscaler) []*variant {
-	own := Settings{Min: valueOr(w.Contract.Baseline, *today.Min), Utilization: w.Contract.Utilization, Quantile: w.Contract.Quantile}
-	all := []Settings{own}
-	utilizations := []float64{own.Utilization, 0.6, 0.7, 0.8, 0.9, 1}
-	for _, quantile := range []float64{own.Quantile, 0.9, 0.5} {
-		for _, utilization := range utilizations {
-			for _, minimum := range []int{own.Min, lowestMin(today)} {
-				if s := (Settings{Min: minimum, Utilization: utilization, Quantile: quantile}); !slices.Contains(all, s) {
-					all = append(all, s)
-				}
-			}
-		}
-		utilizations = []float64{0.8, 0.9, 1} // a lower quantile only shows where the median leaves little headroom
-	}
-	variants := make([]*variant, len(all))
-	guards := slices.Repeat([]schedule.Truth{schedule.False}, len(w.Contract.Guards))
-	var signals []schedule.SignalInput
-	for i, s := range all {
-		v := &variant{contract: w.Contract, updates: i == 0 || s.Quantile != all[i-1].Quantile}
-		v.contract.Utilization, v.contract.Quantile, v.contract.Cycle = s.Utilization, s.Quantile, w.cycle()
-		if v.updates {
-			signals = make([]schedule.SignalInput, len(w.Signals))
-		}
-		v.inputs = schedule.Inputs{Signals: signals, Guards: guards, Target: today.status(s.Min)}
-		variants[i] = v
-	}
-	return variants
-}
-
 // status is the autoscaler as a target in shadow mode, with the given baseline.
 func (a Autoscaler) status(baseline int) schedule.TargetStatus {
 	up := a.Behavior.ScaleUp
@@ -103,16 +71,22 @@ func (a Autoscaler) status(baseline int) schedule.TargetStatus {
 	return s
 }
 
-// A replay is one pass over the period. It forecasts once, and decides for every variant.
+// A replay is one pass over the period. It sets the contract's floors, and records a tape from which
+// those of any objective follow.
 type replay struct {
 	*Workload
 	period    series.Range
 	tick      time.Duration
 	playbacks []*playback
 	scorers   [][]*scorer // for each signal: its own model, and then those that it is compared with
-	variants  []*variant  // none without a capacity
-	floors    series.Series
-	running   *simulation // today's autoscaler under the floors so far, where they depend on its replicas
+
+	// The rest is empty without a capacity.
+	tape    *tape
+	ladders []*ladder
+	own     *decider
+	tuning  func(now time.Time) schedule.Tuning // nil without an objective
+	floors  series.Series
+	running *simulation // today's autoscaler under the floors so far, where they depend on its replicas
 }
 
 func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*replay, error) {
@@ -137,8 +111,12 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 	}
 	if w.scales() {
 		today := w.Autoscaler.withDefaults(&w.Contract)
-		r.variants = variants(w, today)
-		if len(r.variants[0].inputs.Target.ScaleUp) > 0 {
+		r.tape, r.own = newTape(w, r.firstBlock().Add(-runIn)), newDecider(w.Contract, today)
+		r.own.contract.Cycle = w.cycle()
+		if w.Contract.Objective != 0 {
+			r.tuning = r.ladder(today).tunings(w.Contract.Objective)
+		}
+		if len(r.own.inputs.Target.ScaleUp) > 0 {
 			s := newSimulator(newDemand(w, period, r.tick), w.Contract.Warmup, 0)
 			r.running = s.begin(s.scalerOf(today), today)
 		}
@@ -149,7 +127,7 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 
 func (r *replay) run(ctx context.Context, progress func(float64)) error {
 	for now := r.period.From; now.Before(r.period.To); now = now.Add(r.cycle()) {
-		if err := r.advance(now); err != nil {
+		if err := r.advance(ctx, now); err != nil {
 			return err
 		}
 		for _, scorers := range r.scorers {
@@ -165,10 +143,18 @@ func (r *replay) run(ctx context.Context, progress func(float64)) error {
 		}
 		progress(float64(now.Sub(r.period.From)) / float64(r.period.To.Sub(r.period.From)))
 	}
+	if r.scales() {
+		return r.tape.record(ctx, r.playbacks, r.period.To.Add(-1))
+	}
 	return nil
 }
 
-func (r *replay) advance(now time.Time) error {
+func (r *replay) advance(ctx context.Context, now time.Time) error {
+	if r.scales() {
+		if err := r.tape.record(ctx, r.playbacks, now); err != nil {
+			return err
+		}
+	}
 	for _, scorers := range r.scorers {
 		for _, s := range scorers {
 			if err := s.advance(now); err != nil {
@@ -179,32 +165,45 @@ func (r *replay) advance(now time.Time) error {
 	return nil
 }
 
-// decide sets the floors that stand until the next cycle. Where cycles are finer than ticks,
-// only the contract itself decides in each.
+// decide sets the contract's floor, which stands until the next cycle.
 func (r *replay) decide(now time.Time) {
+	own := r.own
+	if n := r.tape.decisionAt(now); !own.contract.SizedByHand() && r.tape.time(n).Equal(now) {
+		r.tape.play(own.inputs.Signals, n)
+	} else {
+		for k, p := range r.playbacks {
+			own.inputs.Signals[k].Later = nil // it may be the tape's
+			p.follower.Input(&own.inputs.Signals[k], &own.contract, p.reading(now), &own.inputs.Target, now)
+		}
+	}
+	if r.tuning != nil {
+		own.inputs.Tuning = r.tuning(now)
+	}
 	until := min(now.Add(r.cycle()).Sub(r.period.From), r.period.To.Sub(r.period.From))
-	ticks := int((until + r.tick - 1) / r.tick)
-	for i, v := range r.variants {
-		if i > 0 && len(v.floors) == ticks {
-			break
-		}
-		if r.running != nil {
-			v.inputs.Target.Replicas = r.running.last.replicas
-		}
-		if v.updates {
-			for k, p := range r.playbacks {
-				p.follower.Input(&v.inputs.Signals[k], &v.contract, p.reading(now), &v.inputs.Target, now)
-			}
-		}
-		_, v.state = schedule.Decide(&v.contract, v.state, v.inputs, now)
-		for len(v.floors) < ticks {
-			v.floors = append(v.floors, v.state.Floor)
-		}
-	}
-	if r.running != nil {
-		r.running.advance(ticks, r.variants[0].floors)
-	}
+	own.decide(now, int((until+r.tick-1)/r.tick), r.running)
 	for r.floors.End().Sub(r.period.From) < until {
-		r.floors.Values = append(r.floors.Values, float64(r.variants[0].state.Floor))
+		r.floors.Values = append(r.floors.Values, float64(own.state.Floor))
 	}
+}
+
+// firstBlock returns the start of the oldest block that the period's first margin rests on.
+func (r *replay) firstBlock() time.Time { return firstBlock(r.Name, r.final(r.period.From)) }
+
+// ladder returns the ladder of an autoscaler, which has its defaults. Each is made once.
+func (r *replay) ladder(a Autoscaler) *ladder {
+	i := slices.IndexFunc(r.ladders, func(l *ladder) bool { return reflect.DeepEqual(l.autoscaler, a) })
+	if i < 0 {
+		i, r.ladders = len(r.ladders), append(r.ladders, &ladder{workload: r.Workload, tape: r.tape, autoscaler: a, start: r.firstBlock()})
+	}
+	return r.ladders[i]
+}
+
+// floorsFor returns the floors of each tick that the service would have set for an objective, under
+// an autoscaler that has its defaults, and the last tuning. The replay must have run. The first call
+// for an autoscaler costs as much as [margin.Rungs] later ones.
+func (r *replay) floorsFor(objective schedule.Objective, a Autoscaler) ([]int, schedule.Tuning) {
+	tuning := r.ladder(a).tunings(objective)
+	s := newSimulator(newDemand(r.Workload, r.period, r.tick), r.Contract.Warmup, 0)
+	floors := r.tape.steer(s, a, objective, tuning)
+	return floors, tuning(r.tape.time(r.tape.decisions() - 1))
 }

@@ -86,7 +86,7 @@ func (r *replay) compare(result *Result) {
 	if r.Live != nil {
 		s.hottest = r.Live.hottest(s.today.Target, &r.Contract)
 	}
-	j, own := judge{search: s, workload: r.Workload}, r.variants[0]
+	j, own := judge{search: s, workload: r.Workload}, r.own
 	timeline := Timeline{
 		Demand: d.seriesOf(func(i int) float64 { return d.total[i] }),
 		Floor:  d.seriesOf(func(i int) float64 { return float64(own.floors[i]) }),
@@ -102,11 +102,14 @@ func (r *replay) compare(result *Result) {
 		timeline.Real = series.Series{Start: d.start, Step: d.tick, Values: resample(r.Replicas, r.period, d.tick)}
 		scaling.Reality = compareWithReal(timeline.Real, s.replicas)
 	}
-	today.Utilization, today.Quantile = own.contract.Utilization, own.contract.Quantile
+	today.Objective, today.Utilization, today.Quantile = own.contract.Objective, own.contract.Utilization, own.contract.Quantile
 	j.floors, timeline.Floors = s.try(Floors, today, own.floors), s.course()
 
-	for _, v := range r.variants {
-		s.tryFloors(Tuned, v.settings(), v.floors)
+	s.tryFloors(Tuned, today, own.floors)
+	for _, objective := range []schedule.Objective{0.95, 0.99, 0.995, 0.999} {
+		hot := Settings{Target: s.hottest, Min: lowestMin(s.today), Objective: objective}
+		floors, _ := r.floorsFor(objective, s.today.retuned(hot.Target, hot.Min))
+		s.try(Tuned, hot, floors)
 	}
 	j.tuned = s.choose(Tuned, j.now)
 	j.stopped = s.try(Stopped, Settings{Target: j.tuned.Settings.Target, Min: j.tuned.Settings.Min}, nil)

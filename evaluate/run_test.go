@@ -63,7 +63,7 @@ func TestFifteenDaysGiveAVerdict(t *testing.T) {
 			r := run(t, workload(l, 15), evaluate.Options{})
 			assert.True(t, r.Verdict.Finding.Helps(), r.Verdict)
 			assert.Contains(t, r.Verdict.Reasons[0], "With the autoscaler unchanged")
-			assert.Contains(t, r.Verdict.Paste.Floorcast, "utilization: ")
+			assert.Contains(t, r.Verdict.Paste.Floorcast, "objective: ")
 			s := r.Scaling
 			assert.Less(t, s.Trial(evaluate.Floors).Later.MinutesShort, s.Trial(evaluate.Reactive).Later.MinutesShort/2)
 			assert.Zero(t, s.Trial(evaluate.Foresight).Later.MinutesShort)
@@ -86,7 +86,7 @@ func TestAdvisedSettingsGiveTheReportedOutcome(t *testing.T) {
 	tuned := r.Scaling.Trial(evaluate.Tuned)
 	assert.Contains(t, r.Verdict.Paste.Autoscaler, fmt.Sprintf("averageValue: %.3g\n", 80*tuned.Settings.Target))
 
-	w.Contract.Utilization, w.Contract.Quantile = tuned.Settings.Utilization, tuned.Settings.Quantile
+	w.Contract.Objective, w.Contract.Utilization, w.Contract.Quantile = tuned.Settings.Objective, tuned.Settings.Utilization, tuned.Settings.Quantile
 	w.Autoscaler = evaluate.Autoscaler{Target: tuned.Settings.Target, Min: &tuned.Settings.Min}
 	again := run(t, w, evaluate.Options{}).Scaling
 	assert.Equal(t, tuned.Later, again.Trial(evaluate.Floors).Later)

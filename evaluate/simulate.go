@@ -29,7 +29,7 @@ func (a Autoscaler) withDefaults(c *schedule.Contract) Autoscaler {
 	if a.Kind == QueueWorkers {
 		a.Target = cmp.Or(a.Target, 1)
 	}
-	a.Target = cmp.Or(a.Target, c.Utilization)
+	a.Target = cmp.Or(a.Target, c.Utilization, schedule.DefaultUtilization)
 	a.Max = cmp.Or(a.Max, c.Max, mostReplicas)
 	a.Min = new(min(valueOr(a.Min, valueOr(c.Baseline, 1)), a.Max))
 	if len(a.Steps) == 0 && (a.Kind == StepScaling || a.Kind == SimpleScaling) {
@@ -188,12 +188,12 @@ func (s *simulator) pressureAt(i int, backlogs []backlog) float64 {
 // serve meets the load of tick i with the replicas that are ready.
 func (s *simulator) serve(i int, t *tally, backlogs []backlog) {
 	ready, direct := float64(s.ready[i]), s.direct[i]
-	unserved, nearly := direct-ready, direct*(1+margin)-ready
+	unserved, nearly := direct-ready, direct*(1+reserve)-ready
 	for q := range backlogs {
 		b := &backlogs[q]
 		done, wait := b.serve(i, ready)
 		t.waited, t.worked, t.longestWait = t.waited+done*wait, t.worked+done, max(t.longestWait, wait)
-		if wait*(1+margin) > b.maxWait {
+		if wait*(1+reserve) > b.maxWait {
 			nearly = max(nearly, done, 2*slack)
 		}
 		if wait > b.maxWait {

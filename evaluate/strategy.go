@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A Strategy is a way to size a workload.
@@ -25,10 +27,11 @@ const (
 
 // Settings are the knobs of one strategy. Those that it lacks are zero.
 type Settings struct {
-	Target      float64 `json:"target,omitempty"` // the autoscaler's
-	Min         int     `json:"min"`              // the autoscaler's, or the size of a fixed fleet
-	Utilization float64 `json:"utilization,omitempty"`
-	Quantile    float64 `json:"quantile,omitempty"`
+	Target      float64            `json:"target,omitempty"` // the autoscaler's
+	Min         int                `json:"min"`              // the autoscaler's, or the size of a fixed fleet
+	Objective   schedule.Objective `json:"objective,omitempty"`
+	Utilization float64            `json:"utilization,omitempty"`
+	Quantile    float64            `json:"quantile,omitempty"`
 }
 
 // A Trial is a strategy at one setting. Settings are chosen by Earlier, and judged by Later.
@@ -103,7 +106,7 @@ func (s *search) tryWithoutForecast(goodEnough func(trial) bool) {
 		return goodEnough(s.try(strategy, settings, nil))
 	}
 	least := lowestMin(s.today)
-	most := max(least, min(wholeReplicas(peakOf(s.total)*(1+margin)), s.today.Max))
+	most := max(least, min(wholeReplicas(peakOf(s.total)*(1+reserve)), s.today.Max))
 	// Counts are tried to a 256th of the peak, which is to the replica for most fleets.
 	cheapest := func(strategy Strategy, target float64) {
 		stride := 1 + (most-least)/256

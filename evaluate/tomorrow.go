@@ -10,7 +10,7 @@ import (
 
 // tomorrow returns the outlook at the end of the period, and its floors.
 func (r *replay) tomorrow() (Tomorrow, series.Series) {
-	own, now := r.variants[0], r.period.To
+	own, now := r.own, r.period.To
 	ahead := make([]schedule.DayAhead, len(r.playbacks))
 	for i, p := range r.playbacks {
 		if p.advance(now) == nil {

@@ -207,7 +207,7 @@ func (j judge) tuning() string {
 	s, today := j.tuned.Settings, j.now.Settings
 	change := fmt.Sprintf("Under floors the autoscaler can run at %s (today %s and %d).", describe(s), Percent(today.Target), today.Min)
 	if j.tuned.keepsAutoscalerOf(j.now) {
-		change = fmt.Sprintf("The floors can be set for a utilization of %s and a quantile of %g.", Percent(s.Utilization), s.Quantile)
+		change = "The autoscaler can stay as it is."
 	}
 	return fmt.Sprintf("%s That takes %s replica-hours than today, with %s.", change, j.costAgainst(j.tuned, j.now), j.riskAgainstToday(j.tuned))
 }

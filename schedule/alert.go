@@ -18,6 +18,7 @@ const (
 	AlertWrongQuery   AlertKind = "wrong_query"
 	AlertNotInEffect  AlertKind = "not_in_effect"
 	AlertCapped       AlertKind = "capped"
+	AlertObjective    AlertKind = "objective_missed"
 	AlertCollapse     AlertKind = "load_collapse"
 	AlertGuard        AlertKind = "guard_unreadable"
 	AlertPoorForecast AlertKind = "poor_forecast"
@@ -27,7 +28,7 @@ const (
 func AlertKinds() []AlertKind {
 	return []AlertKind{
 		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertWrongQuery, AlertNotInEffect,
-		AlertCapped, AlertCollapse, AlertGuard, AlertPoorForecast,
+		AlertCapped, AlertObjective, AlertCollapse, AlertGuard, AlertPoorForecast,
 	}
 }
 
@@ -52,6 +53,8 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonCapOverride:   AlertCapped,
 	ReasonCeiling:       AlertCapped,
 	ReasonTargetMax:     AlertCapped,
+	ReasonOverBudget:    AlertObjective,
+	ReasonUnreachable:   AlertObjective,
 	ReasonCollapse:      AlertCollapse,
 	ReasonGuardUnread:   AlertGuard,
 	ReasonGuardLapsed:   AlertGuard,

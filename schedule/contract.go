@@ -11,7 +11,8 @@ import (
 
 // Defaults of a [Contract].
 const (
-	DefaultUtilization = 0.7
+	DefaultMargin      = 0.7 // of a contract with no objective, utilization or quantile
+	DefaultUtilization = 0.7 // at which an autoscaler is taken to aim, if nothing says
 	DefaultQuantile    = 0.98
 	DefaultLead        = 10 * time.Minute
 
@@ -26,8 +27,9 @@ type Contract struct {
 	Review      time.Time // zero for none
 
 	Signals     []Signal
-	Utilization float64       // the share of capacity at which the expected load runs
-	Quantile    float64       // the bad case that must still fit
+	Objective   Objective     // 0 for none; it rules out the next two
+	Utilization float64       // the share of capacity at which the expected load runs; 0 if not set by hand
+	Quantile    float64       // the bad case that must still fit; 0 if not set by hand
 	Warmup      time.Duration // from asking for a replica to its being useful
 	Lead        time.Duration // how far ahead the floor looks
 	Cycle       time.Duration // the time between decisions; 0 for a minute
@@ -113,6 +115,16 @@ func (f Fall) WithDefaults() Fall {
 		Fraction: cmp.Or(f.Fraction, DefaultFallFraction),
 		Interval: cmp.Or(f.Interval, DefaultFallInterval),
 	}
+}
+
+// fall returns the limits on falling. Under an objective a floor falls to the need in one step,
+// unless the owner has set a fraction: the steps cost replicas, and prevent little shortage.
+func (c *Contract) fall() Fall {
+	f := c.Fall
+	if c.Objective != 0 {
+		f.Fraction = cmp.Or(f.Fraction, 1)
+	}
+	return f.WithDefaults()
 }
 
 func (c *Contract) cycle() time.Duration { return cmp.Or(c.Cycle, time.Minute) }

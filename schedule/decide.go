@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -8,9 +9,13 @@ import (
 // Decide returns the floor at now, and the state for the next call. With the peak taken over
 // [now, now + lead), each signal needs
 //
+//	ceil((expected peak + margin × headroom) / capacity)
+//
+// replicas or, if the contract is sized by hand,
+//
 //	ceil(max(peak p50 / (capacity × utilization), peak quantile / capacity))
 //
-// replicas, plus those for a lost zone and the spare ones. The floor is the largest of these,
+// plus those for a lost zone and the spare ones. The floor is the largest of these,
 // the scheduled minimums, any pin, Min and the baseline. It rises at once and falls in steps.
 // Caps outrank the limits on falling, and the baseline outranks the caps.
 //
@@ -23,9 +28,13 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	x.resume()
 	x.d = Decision{
 		At: x.now, Previous: x.s.Floor, Baseline: in.Target.Baseline,
-		Utilization: c.Utilization, Quantile: c.Quantile, Lead: c.Lead,
+		Quantile: c.BadCase(), Lead: c.Lead,
 		Reasons: make([]Reason, 0, c.usualReasons()),
 	}
+	if c.SizedByHand() {
+		x.d.Utilization = cmp.Or(c.Utilization, 1)
+	}
+	x.takeMargin()
 	x.ask(Reason{Kind: ReasonBaseline, Replicas: x.d.Baseline})
 	x.readOverrides()
 	if x.pause == nil {
@@ -142,6 +151,9 @@ func (x *deciding) capAt(limit Reason) {
 		x.settle(limit.Replicas, limit)
 	}
 }
+
+// Limit returns the most replicas that a floor may ask for, or math.MaxInt if nothing caps it.
+func (c *Contract) Limit(t *TargetStatus) int { return c.limit(t, nil).Replicas }
 
 // limit returns the lowest cap, whose Replicas is math.MaxInt if there is none.
 func (c *Contract) limit(t *TargetStatus, override *Override) Reason {

@@ -36,6 +36,7 @@ func (d *Decision) Explain() []string {
 		}
 		lines = append(lines, sentence(text))
 	}
+	lines = append(lines, d.explainObjective()...)
 	if d.Wanted != d.Floor {
 		lines = append(lines, fmt.Sprintf("With no cap and no limit on how it moves, the floor would be %d.", d.Wanted))
 	}
@@ -53,6 +54,9 @@ func (d *Decision) movement() string {
 }
 
 func (d *Decision) arithmetic(r Reason) string {
+	if d.Utilization == 0 {
+		return d.marginArithmetic(r)
+	}
 	return fmt.Sprintf("in the next %s, %s should peak at %s: %s ÷ (%s a replica × %s) = %s. A bad case (p%s) is %s: %s ÷ %s = %s. The larger, rounded up, is %s",
 		span(d.Lead), r.signal(), number(r.Expected),
 		number(r.Expected), number(r.Capacity), percent(d.Utilization), share(r.Expected/(r.Capacity*d.Utilization)),
@@ -62,7 +66,7 @@ func (d *Decision) arithmetic(r Reason) string {
 
 // String gives the reason in plain words, on one line. Times are in UTC.
 func (r Reason) String() string {
-	for _, words := range []func() string{r.needWords, r.forecastWords, r.limitWords, r.targetWords} {
+	for _, words := range []func() string{r.needWords, r.forecastWords, r.objectiveWords, r.limitWords, r.targetWords} {
 		if text := words(); text != "" {
 			return oneLine(text)
 		}
@@ -79,6 +83,8 @@ func (r Reason) needWords() string {
 		return fmt.Sprintf("the contract's min is %d", r.Replicas)
 	case ReasonForecast:
 		return fmt.Sprintf("%s should peak at %s (%s in a bad case), which needs %s", r.signal(), number(r.Expected), number(r.High), n)
+	case ReasonRise:
+		return fmt.Sprintf("%s is about to rise sharply, so %s is covered whatever the margin, which needs %s", r.signal(), number(r.High), n)
 	case ReasonSurge:
 		return fmt.Sprintf("%s should surge at %s to %s (%s in a bad case), which needs %s; the rule is: %s",
 			r.signal(), stamp(r.Time), number(r.Expected), number(r.High), n, r.Detail)

@@ -11,6 +11,7 @@ type Inputs struct {
 	Guards    []Truth       // one for each of the contract's; a missing one is Unreadable
 	Overrides []Override    // those for this workload and for all; expired ones are ignored
 	Target    TargetStatus
+	Tuning    Tuning // for a contract with an objective
 }
 
 // A Truth is the answer of a guard's query.
@@ -149,6 +150,9 @@ type State struct {
 
 	Keeping bool `json:"keeping,omitempty"` // a signal has no forecast
 	Kept    int  `json:"kept,omitempty"`    // the floor when it lost its forecast
+
+	Tuned  bool    `json:"tuned,omitempty"`
+	Margin float64 `json:"margin,omitempty"` // the last that was tuned for the objective
 
 	Awaited      int       `json:"awaited,omitempty"` // a floor that the ready replicas have yet to reach
 	AwaitedSince time.Time `json:"awaited_since,omitzero"`

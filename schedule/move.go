@@ -119,7 +119,10 @@ func (x *deciding) rise(from int) {
 }
 
 func (x *deciding) fall(from, unread int) {
-	t, limits := &x.in.Target, x.c.Fall.WithDefaults()
+	t, limits := &x.in.Target, x.c.fall()
+	if t.Standing.givingBack() {
+		limits = x.c.Fall.WithDefaults()
+	}
 	held, rested := x.s.LowSince.Add(limits.Hold), x.s.LastFall.Add(limits.Interval)
 	guard := x.guarding(Falls)
 	switch {

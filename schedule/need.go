@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -20,6 +21,7 @@ func (x *deciding) askNeeds() {
 		x.askSignal(&c.Signals[i], in)
 		lost = lost || in.Knowledge == NoForecast
 	}
+	x.noteObjective()
 	x.keep(lost)
 	x.askScheduled()
 	if x.pin != nil {
@@ -65,11 +67,7 @@ func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
 	}
 	var load float64
 	if in.Knowledge == Forecasted {
-		load = x.c.load(sig, in.Peak)
-		x.ask(Reason{
-			Kind: ReasonForecast, Name: sig.Name, Replicas: replicas(load),
-			Expected: in.Peak.Expected, High: in.Peak.High, Capacity: sig.capacity(),
-		})
+		load = x.askForecast(sig, in)
 	}
 	if s := &in.Surge; s.Rule != "" {
 		surge := x.c.load(sig, s.Peak)
@@ -95,7 +93,7 @@ func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
 
 	var ramp Reason
 	for _, later := range in.Later {
-		if r := x.ramp(sig.Name, x.c.need(sig, later.Peak), later.After, x.c.Lead); r.Replicas > ramp.Replicas {
+		if r := x.ramp(sig.Name, x.c.need(sig, x.withMargin(later.Peak, in.Estimate.Rise)), later.After, x.c.Lead); r.Replicas > ramp.Replicas {
 			ramp = r
 		}
 	}
@@ -135,7 +133,7 @@ func (x *deciding) askFrom(r Reason, wait, early time.Duration) {
 
 // load returns the replicas that a peak fills, unrounded.
 func (c *Contract) load(sig *Signal, p Peak) float64 {
-	return max(p.Expected/c.Utilization, p.High) / sig.capacity()
+	return max(p.Expected/cmp.Or(c.Utilization, 1), p.High) / sig.capacity()
 }
 
 // need returns the replicas for a peak, with those for a lost zone and the spare ones.
@@ -143,8 +141,11 @@ func (c *Contract) need(sig *Signal, p Peak) int {
 	return c.withZones(replicas(c.load(sig, p))) + c.Spare
 }
 
-// Need returns the replicas that a steady load on signal i asks for, before any minimum or cap.
-func (c *Contract) Need(i int, load float64) int { return c.need(&c.Signals[i], Peak{Expected: load}) }
+// Need returns the replicas that run a steady load on signal i at the contract's utilization, or at
+// [DefaultUtilization], before any minimum or cap.
+func (c *Contract) Need(i int, load float64) int {
+	return c.need(&c.Signals[i], Peak{High: load / cmp.Or(c.Utilization, DefaultUtilization)})
+}
 
 // Fills returns how many replicas a load would keep full.
 func (s *Signal) Fills(load float64) float64 { return load / s.capacity() }

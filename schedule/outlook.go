@@ -14,6 +14,7 @@ import (
 type DayAhead struct {
 	Knowledge Knowledge
 	Load      forecast.Forecast // the median and then the bad case, if Knowledge is Forecasted
+	Rise      float64           // as in [Estimate]
 }
 
 // peak returns the peak of the load over [from, to).
@@ -79,6 +80,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 		ordinary := !slices.ContainsFunc(c.Events, func(e Event) bool { return e.To.After(start) && e.From.Before(start.Add(c.Lead)) })
 		for i := range ahead {
 			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
+			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Rise: ahead[i].Rise}
 			if ordinary {
 				peaks[i] = peaks[i].AtLeast(in.Signals[i].Peak)
 			}

@@ -11,9 +11,12 @@ type Decision struct {
 	Wanted   int       `json:"wanted"`   // the largest need, before any cap or limit on movement
 	Baseline int       `json:"baseline"`
 
-	Utilization float64       `json:"utilization,omitempty"`
+	Utilization float64       `json:"utilization,omitempty"` // 0 unless the contract is sized by hand
 	Quantile    float64       `json:"quantile,omitempty"`
 	Lead        time.Duration `json:"lead,omitempty"`
+	Margin      float64       `json:"margin,omitempty"`
+	Objective   Objective     `json:"objective,omitempty"`
+	Tuning      Tuning        `json:"tuning,omitzero"`
 
 	Reasons []Reason `json:"reasons"` // in the order in which they were applied
 	Decider int      `json:"decider"` // the index of the reason that settled the floor
@@ -39,7 +42,8 @@ type ReasonKind string
 const (
 	ReasonBaseline ReasonKind = "baseline"
 	ReasonMin      ReasonKind = "min"
-	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity
+	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity; Value is its usual sharp rise
+	ReasonRise     ReasonKind = "rise"     // signal Name is seen to rise sharply, to High
 	ReasonSurge    ReasonKind = "surge"    // signal Name surges to Expected and High from Time, by the rule Detail
 	ReasonBacklog  ReasonKind = "backlog"  // with Value messages waiting, of which a worker clears Capacity in time
 	ReasonZones    ReasonKind = "zones"    // with one of Value zones lost
@@ -63,6 +67,14 @@ const (
 	ReasonMultiplied ReasonKind = "multiplied"  // event Detail multiplies the ordinary forecast by Value
 	ReasonCoarse     ReasonKind = "coarse"      // samples come every Value seconds, which is more than a step
 	ReasonPerReplica ReasonKind = "per_replica" // the load stays near one replica's, though Replicas run
+)
+
+// Reasons that tell of the objective, which is Name.
+const (
+	ReasonTuning      ReasonKind = "tuning"      // history is yet to be replayed, and the margin is Value
+	ReasonUntuned     ReasonKind = "untuned"     // history is too short
+	ReasonOverBudget  ReasonKind = "over_budget" // Value minutes were short, and it allows Capacity
+	ReasonUnreachable ReasonKind = "unreachable" // only Value can be kept, because of the [Obstacle] Detail
 )
 
 // Reasons that cap the floor at Replicas.

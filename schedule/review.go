@@ -67,7 +67,7 @@ func (c *Contract) Record() []Entry {
 			add("signal", "%s%s fills a replica", title(s.Name), number(s.Capacity))
 		}
 	}
-	add("sizing", "%s utilization, room for p%s, %s ahead, %s warm-up", percent(c.Utilization), number(100*c.Quantile), span(c.Lead), span(c.Warmup))
+	add("sizing", "%s, %s ahead, %s warm-up", c.sizing(), span(c.Lead), span(c.Warmup))
 	add("bounds", "%s", c.bounds())
 	for _, ceiling := range c.Ceilings {
 		add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
@@ -83,7 +83,7 @@ func (c *Contract) Record() []Entry {
 	for _, g := range c.Guards {
 		add("guard", "%sstops %s", title(g.Name), g.blocks())
 	}
-	fall := c.Fall.WithDefaults()
+	fall := c.fall()
 	add("falls", "after %s, by up to %s every %s", span(fall.Hold), percent(fall.Fraction), span(fall.Interval))
 	return record
 }

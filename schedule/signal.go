@@ -17,6 +17,7 @@ type SignalInput struct {
 
 	Knowledge Knowledge
 	Peak      Peak        // over the lead
+	Estimate  Estimate    // the same for a contract that is not sized by hand; Peak stands in for the zero value
 	Surge     Surge       // the tallest that is foreseen within the lead, if any
 	Later     []LaterPeak // each new high after the lead, if the target limits its scale-up rate
 	Notes     []Reason    // what is wrong with the signal, and why Peak is not simply the live forecast

@@ -48,14 +48,13 @@ func (k checker) count(field string, n int) {
 
 func positive(v float64) bool { return v > 0 && !math.IsInf(v, 0) }
 
-// Validate returns every fault of c as a [*FieldError], joined by [errors.Join]. Utilization,
-// Quantile and Lead must already have their defaults.
+// Validate returns every fault of c as a [*FieldError], joined by [errors.Join]. Lead must
+// already have its default.
 func (c *Contract) Validate() error {
 	var errs []error
 	k := checker{errs: &errs}
 	c.checkSignals(k)
-	k.require(c.Utilization > 0 && c.Utilization <= 1, "utilization", "is %v; it must be above 0 and at most 1, such as 0.7 for 70%%", c.Utilization)
-	k.require(c.Quantile >= 0.5 && c.Quantile < 1, "quantile", "is %v; it must be at least 0.5 and below 1, such as 0.98", c.Quantile)
+	c.checkSizing(k)
 	k.require(c.Warmup >= 0, "warmup", "is %s; it must not be negative", span(c.Warmup))
 	k.require(c.Lead > 0 && c.Lead <= MaxLead, "lead", "is %s; it must be above 0 and at most %s", span(c.Lead), span(MaxLead))
 	k.require(c.Lead <= 0 || c.Lead >= c.Warmup, "lead", "is %s, less than the warmup of %s, so replicas would come late; raise it, or leave it out", span(c.Lead), span(c.Warmup))
@@ -88,6 +87,16 @@ func (c *Contract) Validate() error {
 		k.at("guards", i).require(g.blocks() == Falls || g.blocks() == Rises, "blocks", "is %q; use %s or %s", g.Blocks, Falls, Rises)
 	}
 	return errors.Join(errs...)
+}
+
+func (c *Contract) checkSizing(k checker) {
+	k.require(c.Utilization >= 0 && c.Utilization <= 1, "utilization", "is %v; it must be above 0 and at most 1, such as 0.7 for 70%%", c.Utilization)
+	k.require(c.BadCase() >= 0.5 && c.BadCase() < 1, "quantile", "is %v; it must be at least 0.5 and below 1, such as 0.98", c.Quantile)
+	if c.Objective != 0 {
+		k.require(c.Objective.valid(), "objective", "is %s; %s", c.Objective, objectiveRange)
+		k.require(!c.SizedByHand(), "objective", "is set beside utilization or quantile, but it sizes the floors itself; "+
+			"remove those, and put the share at which the autoscaler aims in autoscaler.target")
+	}
 }
 
 func (c *Contract) checkSignals(k checker) {

@@ -163,7 +163,7 @@ func writeConfig(t *testing.T, load func(time.Time) float64, query, settings str
 	server := httptest.NewServer(handler)
 	t.Cleanup(server.Close)
 	testbed.UseAWS(t, server.URL)
-	text := fmt.Sprintf("sources: {main: {"+source+"}}\nworkloads: [{name: web, history: 3d, signals: [{query: %q, capacity: 100}], %s}]", server.URL, query, settings)
+	text := fmt.Sprintf("sources: {main: {"+source+"}}\nworkloads: [{name: web, history: 3d, utilization: 0.7, signals: [{query: %q, capacity: 100}], %s}]", server.URL, query, settings)
 	require.NoError(t, os.WriteFile(defaultConfig, []byte(text), 0o600))
 }
 

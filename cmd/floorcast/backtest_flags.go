@@ -36,13 +36,16 @@ func (b *backtestFlags) bind(cmd *cobra.Command) {
 	f.Float64Var(&o.Capacity, "capacity", 0, "the `load` at which one replica is full")
 	f.DurationVar(&b.queue.PerMessage, "per-message", 0, "for a queue, whose load is messages a second: one worker's `time` for one message")
 	f.DurationVar(&b.queue.MaxWait, "max-wait", 0, "for a queue: the longest `time` that a message should wait")
-	f.Float64Var(&o.Utilization, "utilization", 0, fmt.Sprintf("the `share` of capacity at which the expected load runs (default %v)", schedule.DefaultUtilization))
-	f.Float64Var(&o.Quantile, "quantile", 0, fmt.Sprintf("the bad case that must still fit (default %v)", schedule.DefaultQuantile))
+	f.Func("objective", "the `share` of minutes in which the ready replicas must meet demand, such as 99.5%", func(text string) error {
+		return o.Objective.UnmarshalText([]byte(text))
+	})
+	f.Float64Var(&o.Utilization, "utilization", 0, "size the floors by hand: the `share` of capacity at which the expected load runs")
+	f.Float64Var(&o.Quantile, "quantile", 0, fmt.Sprintf("size the floors by hand: the bad case that must still fit (%v beside --utilization)", schedule.DefaultQuantile))
 	f.DurationVar(&b.warmup, "warmup", config.DefaultWarmup, "the `time` from asking for a replica to its being useful")
 	f.DurationVar(&o.Lead, "lead", 0, "the `time` that a floor looks ahead (default: 10m, or the warm-up and one step if longer)")
 
 	f.StringVar((*string)(&o.Kind), "autoscaler", "", fmt.Sprintf("the `kind` of today's autoscaler: one of %v (default hpa, or queue for a queue)", evaluate.Kinds()))
-	f.Float64Var(&o.Target, "target", 0, "the `share` of capacity at which today's autoscaler aims (default: --utilization)")
+	f.Float64Var(&o.Target, "target", 0, "the `share` of capacity at which today's autoscaler aims (default: --utilization, or 0.7)")
 	f.IntVar(&b.min, "min", 1, "today's minimum of `replicas`; 0 scales to zero")
 	f.IntVar(&o.Max, "max", 0, "the maximum of `replicas` (default: none)")
 	f.Float64Var(&o.Price, "price", 0, "the `cost` of a replica-hour")
@@ -66,11 +69,14 @@ func (b *backtestFlags) parse(cmd *cobra.Command) (o backtest.Options, gates []b
 		}
 		return usagef("--%s is %s; give %s", flag, cmd.Flag(flag).Value, what)
 	}
+	const byHand = "that or --objective, not both. The share at which the autoscaler aims is --target"
 	const share = "a share above 0 and up to 1, such as 0.7"
 	if err := cmp.Or(
 		need("capacity", o.Capacity > 0 && !math.IsInf(o.Capacity, 0), "the load at which one replica is full, above 0"),
 		need("per-message", b.queue.PerMessage > 0, "a time above 0, such as 500ms"),
 		need("max-wait", b.queue.MaxWait > 0, "a time above 0, such as 1m"),
+		need("utilization", o.Objective == 0, byHand),
+		need("quantile", o.Objective == 0, byHand),
 		need("utilization", o.Utilization > 0 && o.Utilization <= 1, share),
 		need("target", o.Target > 0 && o.Target <= 1, share),
 		need("quantile", o.Quantile >= 0.5 && o.Quantile < 1, "one from 0.5 and below 1, such as 0.98"),

@@ -36,9 +36,9 @@ const threeWorkloads = `
 sources:
   steady: {prometheus: {url: "http://unused.test"}}
 workloads:
-  - {name: checkout, signals: [{source: steady, query: "165", capacity: 10}], step: 10m, history: 3d, mode: enforce, baseline: 2, max: 40}
+  - {name: checkout, signals: [{source: steady, query: "165", capacity: 10}], step: 10m, history: 3d, utilization: 0.7, mode: enforce, baseline: 2, max: 40}
   - {name: idle, signals: [{source: steady, query: "0", capacity: 10}], step: 10m, history: 3d, mode: enforce, min: 0, max: 40}
-  - {name: watched, signals: [{source: steady, query: "33", capacity: 10}], step: 10m, history: 3d, baseline: 3}
+  - {name: watched, signals: [{source: steady, query: "33", capacity: 10}], step: 10m, history: 3d, utilization: 0.7, baseline: 3}
 `
 
 var noon = time.Date(2026, 3, 11, 12, 0, 0, 0, time.UTC)

@@ -29,7 +29,8 @@ type Options struct {
 // A nil or zero field changes nothing.
 type Settings struct {
 	Capacity    float64
-	Queue       *schedule.Queue // instead of Capacity
+	Queue       *schedule.Queue    // instead of Capacity
+	Objective   schedule.Objective // instead of the next two
 	Utilization float64
 	Quantile    float64
 	Warmup      *time.Duration
@@ -86,9 +87,7 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 		}
 		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle, FromFile: s.FromFile})
 	}
-	w.Contract = schedule.Contract{
-		Utilization: schedule.DefaultUtilization, Quantile: schedule.DefaultQuantile, Warmup: config.DefaultWarmup, Cycle: w.Signals[0].Load.Step,
-	}
+	w.Contract = schedule.Contract{Warmup: config.DefaultWarmup, Cycle: w.Signals[0].Load.Step}
 	spec := source.Config
 	if spec != nil {
 		w.Contract, w.Autoscaler, w.Price = spec.Contract(), spec.Autoscaler, spec.Price
@@ -109,6 +108,10 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	if w.target != nil {
 		w.notes = append(w.notes, w.target.follow(&w.Workload)...)
 		w.Autoscaler.Target = cmp.Or(o.Target, w.Autoscaler.Target)
+	}
+	if o.Objective != 0 && spec != nil && spec.Utilization != nil && spec.Signals[0].Queue == nil {
+		// The flag has replaced the utilization, which also stood for the autoscaler's target.
+		w.Autoscaler.Target = cmp.Or(w.Autoscaler.Target, *spec.Utilization)
 	}
 	if source.Replicas != nil {
 		if w.Replicas, unread = source.Replicas(ctx); unread != nil {
@@ -131,7 +134,12 @@ func (s Settings) apply(w *evaluate.Workload) error {
 		}
 		c.Signals = []schedule.Signal{{Name: w.Signals[0].Name, Capacity: s.Capacity, Queue: s.Queue}}
 	}
-	c.Utilization, c.Quantile = cmp.Or(s.Utilization, c.Utilization), cmp.Or(s.Quantile, c.Quantile)
+	switch {
+	case s.Objective != 0:
+		c.Objective, c.Utilization, c.Quantile = s.Objective, 0, 0
+	case s.Utilization != 0 || s.Quantile != 0:
+		c.Objective, c.Utilization, c.Quantile = 0, cmp.Or(s.Utilization, c.Utilization), cmp.Or(s.Quantile, c.Quantile)
+	}
 	c.Max, a.Max, w.Price = cmp.Or(s.Max, c.Max), cmp.Or(s.Max, a.Max), cmp.Or(s.Price, w.Price)
 	a.Kind, a.Target, a.Min = cmp.Or(s.Kind, a.Kind), cmp.Or(s.Target, a.Target), cmp.Or(s.Min, a.Min)
 	if s.Min != nil && c.Baseline != nil {

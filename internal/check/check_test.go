@@ -162,7 +162,7 @@ func TestEachMistakeHasOneFindingWithItsFix(t *testing.T) {
 		"a broken guard":          {web("query: load, capacity: 80", ", guards: [{name: g, query: down}]"), nil, Problem, "guard g"},
 		"a broken backlog":        {web("query: load, queue: {per_message: 12ms, max_wait: 1m, backlog: nothing}", ""), nil, Problem, "backlog of load"},
 		"an overdue review":       {web("query: load, capacity: 80", ", review: 2026-01-31"), nil, Warning, "was due on 2026-01-31"},
-		"a ceiling at noon":       {web("query: load, capacity: 80", ", ceilings: [{name: db, per_replica: 20, limit: 160}]"), nil, Warning, "meets a cap at Wed 4 Mar 0"},
+		"a ceiling at noon":       {web("query: load, capacity: 80", ", utilization: 0.7, ceilings: [{name: db, per_replica: 20, limit: 160}]"), nil, Warning, "meets a cap at Wed 4 Mar 0"},
 		"a baseline of one":       {query("load"), func(w *world) { w.seen.Min = 1 }, Warning, "1 around the clock"},
 		"a missing target":        {query("load"), func(w *world) { w.missing = schedule.ErrTargetMissing }, Problem, "does not exist"},
 		"no patch in shadow":      {query("load"), func(w *world) { w.denied = errors.New("needs patch") }, Warning, "needs patch"},

@@ -41,7 +41,7 @@ func TestDefaults(t *testing.T) {
 	w := workload(t, "")
 	c := w.Contract()
 	assert.Equal(t, config.Shadow, w.Mode)
-	assert.Equal(t, []float64{0.7, 0.98}, []float64{c.Utilization, c.Quantile})
+	assert.False(t, c.SizedByHand())
 	assert.Equal(t, 10*time.Minute, c.Lead)
 	assert.Equal(t, 2, c.Min)
 	assert.Equal(t, 28*24*time.Hour, w.TrackerOptions(0).Window)

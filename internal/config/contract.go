@@ -46,8 +46,7 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	d := w.derived
 	c, loc := &d.contract, d.calendar.Location()
 	c.Owner, c.Goal, c.Location, c.Cycle = w.Owner, w.Goal, loc, file.interval
-	c.Utilization = *cmp.Or(w.Utilization, new(schedule.DefaultUtilization))
-	c.Quantile = *cmp.Or(w.Quantile, new(schedule.DefaultQuantile))
+	c.Objective, c.Utilization, c.Quantile = w.Objective, byHand(at.key("utilization"), w.Utilization), byHand(at.key("quantile"), w.Quantile)
 	c.Warmup = *cmp.Or(w.Warmup, new(min(DefaultWarmup, cmp.Or(max(0, w.Lead), schedule.MaxLead)))) // the default must fit in a lead that is given
 	c.Lead = cmp.Or(w.Lead, max(schedule.DefaultLead, c.Warmup+file.interval))
 	c.Min, c.Max, c.Baseline = *cmp.Or(w.Min, new(w.defaultMin())), w.Max, w.Baseline
@@ -76,6 +75,15 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	for i, span := range w.Exclude {
 		d.exclude = append(d.exclude, span.parse(at.key("exclude").index(i), loc))
 	}
+}
+
+// byHand returns a setting that sizes floors by hand, or 0 if it is left out.
+func byHand(at field, share *float64) float64 {
+	if share == nil {
+		return 0
+	}
+	at.require(*share != 0, "is 0; give a share such as 0.9, or leave it out")
+	return *share
 }
 
 func (w *Workload) defaultMin() int {

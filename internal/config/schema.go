@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
 const durationPattern = `^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w|y))+)$`
@@ -23,8 +25,11 @@ var schema = sync.OnceValue(func() *jsonschema.Schema {
 			return path.Base(t.PkgPath()) + "." + t.Name()
 		},
 		Mapper: func(t reflect.Type) *jsonschema.Schema {
-			if t == reflect.TypeFor[time.Duration]() {
+			switch t {
+			case reflect.TypeFor[time.Duration]():
 				return &jsonschema.Schema{Type: "string", Pattern: durationPattern}
+			case reflect.TypeFor[schedule.Objective]():
+				return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string", Pattern: `^9[0-9](\.[0-9]+)? ?%$`}, {Type: "number"}}}
 			}
 			return nil
 		},

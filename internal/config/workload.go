@@ -47,25 +47,26 @@ type Spec struct {
 	DaysOff  []string       `json:"days_off,omitempty"`
 	Exclude  []Span         `json:"exclude,omitempty"`
 
-	Utilization *float64       `json:"utilization,omitempty"`
-	Quantile    *float64       `json:"quantile,omitempty"`
-	Warmup      *time.Duration `json:"warmup,omitempty"`
-	Lead        time.Duration  `json:"lead,omitempty"`
-	Min         *int           `json:"min,omitempty"`
-	Max         int            `json:"max,omitempty"`
-	Baseline    *int           `json:"baseline,omitempty"`
-	Spare       int            `json:"spare,omitempty"`
-	Zones       int            `json:"zones,omitempty"`
-	Ceilings    []Ceiling      `json:"ceilings,omitempty"`
-	Windows     []Window       `json:"windows,omitempty"`
-	Events      []Event        `json:"events,omitempty"`
-	Guards      []Guard        `json:"guards,omitempty"`
-	Fall        Fall           `json:"fall,omitzero"`
+	Objective   schedule.Objective `json:"objective,omitempty"`
+	Utilization *float64           `json:"utilization,omitempty"`
+	Quantile    *float64           `json:"quantile,omitempty"`
+	Warmup      *time.Duration     `json:"warmup,omitempty"`
+	Lead        time.Duration      `json:"lead,omitempty"`
+	Min         *int               `json:"min,omitempty"`
+	Max         int                `json:"max,omitempty"`
+	Baseline    *int               `json:"baseline,omitempty"`
+	Spare       int                `json:"spare,omitempty"`
+	Zones       int                `json:"zones,omitempty"`
+	Ceilings    []Ceiling          `json:"ceilings,omitempty"`
+	Windows     []Window           `json:"windows,omitempty"`
+	Events      []Event            `json:"events,omitempty"`
+	Guards      []Guard            `json:"guards,omitempty"`
+	Fall        Fall               `json:"fall,omitzero"`
 
 	Mode   Mode        `json:"mode,omitempty" jsonschema:"enum=shadow,enum=enforce"`
 	Target *target.Ref `json:"target,omitempty"`
 
-	// Autoscaler, Price and Replicas serve the backtest.
+	// Autoscaler serves the objective and the backtest, and Price and Replicas the backtest.
 	Autoscaler evaluate.Autoscaler `json:"autoscaler,omitzero"`
 	Price      float64             `json:"price,omitempty"`
 	Replicas   *Replicas           `json:"replicas,omitempty"`

@@ -44,6 +44,7 @@ const shop = `
     signals: [{query: shop, capacity: 100}]
     step: 5m
     history: 7d
+    utilization: 0.7
     max: 40
     mode: enforce
     target: {hpa: {namespace: test, name: shop}}

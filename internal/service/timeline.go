@@ -37,7 +37,7 @@ func (sig *signal) forecastAhead(c *schedule.Contract, now time.Time) ahead {
 		return ahead{}
 	}
 	var f forecast.Forecast
-	if sig.source().forecast(&f, c, series.Align(at, sig.options.Step), 1, []float64{0.5, c.Quantile}) != nil {
+	if sig.source().forecast(&f, c, series.Align(at, sig.options.Step), 1, []float64{0.5, c.BadCase()}) != nil {
 		return ahead{}
 	}
 	sig.ahead = ahead{at, f.Values[0][0], f.Values[1][0]}

@@ -39,10 +39,10 @@ const (
 
 // sample has a workload in each state, and one with a name that is markup.
 var sample = fmt.Sprintf(`
-  - {name: blog, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, warmup: 2m, max: 40, owner: Editors, target: {hpa: {namespace: web, name: blog}}}
-  - {name: capped, signals: [{query: daily, capacity: 10}], step: 5m, history: 7d, max: 200, mode: enforce, target: {hpa: {namespace: web, name: capped}}}
+  - {name: blog, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, utilization: 0.7, warmup: 2m, max: 40, owner: Editors, target: {hpa: {namespace: web, name: blog}}}
+  - {name: capped, signals: [{query: daily, capacity: 10}], step: 5m, history: 7d, utilization: 0.7, max: 200, mode: enforce, target: {hpa: {namespace: web, name: capped}}}
   - {name: down, signals: [{query: down, capacity: 100}], step: 5m, history: 7d}
-  - {name: shop, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, max: 40, mode: enforce, target: {hpa: {namespace: web, name: shop}}}
+  - {name: shop, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, utilization: 0.7, max: 40, mode: enforce, target: {hpa: {namespace: web, name: shop}}}
   - {name: %q, signals: [{name: "<b>cpu</b>", query: daily, capacity: 100}], step: 5m, history: 7d, goal: %[1]q}
 `, hostile)
 

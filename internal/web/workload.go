@@ -74,7 +74,7 @@ func (s *site) workload(w http.ResponseWriter, r *http.Request) error {
 	var trailErr, forecastErr error
 	p.Trail, trailErr = s.trail(st.Name, time.Time{}, 0, latestEntries)
 	past, pastErr := s.service.Timeline(st.Name, p.Now.Add(-p.View.Past), p.Now.Add(time.Minute))
-	p.Basis, forecastErr = s.service.Forecast(st.Name, p.View.Ahead, []float64{0.5, p.Contract.Quantile})
+	p.Basis, forecastErr = s.service.Forecast(st.Name, p.View.Ahead, []float64{0.5, p.Contract.BadCase()})
 	var prospect schedule.Prospect
 	if forecastErr == nil {
 		prospect, forecastErr = s.service.Prospect(st.Name)
@@ -120,7 +120,7 @@ func (p *workloadPage) draw(past service.Timeline, prospect schedule.Prospect) {
 
 func (p *workloadPage) addBand(c *chart, expected, high series.Series) {
 	c.add(lookExpected, "Forecast", expected)
-	c.add(lookHigh, "Bad case (p"+strconv.FormatFloat(100*p.Contract.Quantile, 'g', 6, 64)+")", high)
+	c.add(lookHigh, "Bad case (p"+strconv.FormatFloat(100*p.Contract.BadCase(), 'g', 6, 64)+")", high)
 }
 
 func (p *workloadPage) score(past service.Timeline) {

@@ -25,10 +25,11 @@ const (
 )
 
 // fallBack corrects the live forecast where the samples behind it, or the model, are in doubt.
-func (p *plan) fallBack(stale bool) {
+// It reports whether the samples are trusted.
+func (p *plan) fallBack(stale bool) (trusted bool) {
 	if stale && newest(p.recent.Values) < 0 {
 		p.replace(func(_, usual schedule.Peak) schedule.Peak { return usual })
-		return
+		return false
 	}
 	inEvent := slices.ContainsFunc(p.contract.Events, func(e schedule.Event) bool {
 		return e.From.Before(p.now.Add(p.contract.Lead)) && e.To.After(p.now.Add(-RecentSpan))
@@ -38,13 +39,15 @@ func (p *plan) fallBack(stale bool) {
 	if stale {
 		// The last samples before a failure often sag, so they may only raise the forecast.
 		p.replace(schedule.Peak.AtLeast)
-		return
+		return false
 	}
 	through := p.forecaster.Through()
 	final := p.recent.Slice(through.Add(-CollapseHold-p.recent.Step), through)
-	if !p.holdCollapse(final) && !glitch && !inEvent {
+	trusted = !p.holdCollapse(final) && !glitch
+	if trusted && !inEvent {
 		p.fallBackToFlat(p.recent, skill)
 	}
+	return trusted
 }
 
 // replace sets each step of the live forecast from it and the ordinary one.

@@ -5,6 +5,7 @@
 package demand
 
 import (
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -32,6 +33,8 @@ type Follower struct {
 	forecaster forecast.Forecaster
 	history    forecast.History
 	shape      shape
+	unusual    []series.Range // of history, which is not learned as ordinary load
+	past       recollection
 	work       workspace
 }
 
@@ -46,7 +49,9 @@ func New(o forecast.Options, history forecast.History) (*Follower, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Follow(tracker, history), nil
+	f := Follow(tracker, history)
+	f.unusual = slices.Concat(o.Exclude, o.Events)
+	return f, nil
 }
 
 // Fit returns a follower that is fitted at the very end of load, for one forecast from there.
@@ -56,6 +61,7 @@ func Fit(o forecast.Options, load series.Series) (*Follower, error) {
 		return nil, err
 	}
 	f := Follow(tracker, func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
+	f.unusual = slices.Concat(o.Exclude, o.Events)
 	return f, f.inspect()
 }
 
@@ -65,7 +71,7 @@ func (f *Follower) Forecaster() forecast.Forecaster { return f.forecaster }
 // Clone returns a follower in the same state, from which another goroutine may forecast.
 func (f *Follower) Clone() (*Follower, error) {
 	forecaster, err := f.forecaster.Clone()
-	return &Follower{FromFile: f.FromFile, forecaster: forecaster, history: f.history, shape: f.shape}, err
+	return &Follower{FromFile: f.FromFile, forecaster: forecaster, history: f.history, shape: f.shape, unusual: f.unusual, past: f.past}, err
 }
 
 // Advance learns the samples before to, which must be final. It takes them from known if that

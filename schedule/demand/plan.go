@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/peak"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -29,10 +30,10 @@ func (f *Follower) Input(in *schedule.SignalInput, c *schedule.Contract, r Readi
 	if !f.plan(&p, r, horizon) {
 		return
 	}
-	for n, peak := p.leadSteps, in.Peak; n < len(p.live.Values[0]); n++ {
-		if higher := peak.AtLeast(at(&p.live, n)); higher != peak {
-			peak = higher
-			in.Later = append(in.Later, schedule.LaterPeak{After: timeOf(&p.live, n).Sub(now.Add(c.Lead)), Peak: peak})
+	for n, top := p.leadSteps, in.Peak; n < len(p.live.Values[0]); n++ {
+		if higher := top.AtLeast(at(&p.live, n)); higher != top {
+			top = higher
+			in.Later = append(in.Later, schedule.LaterPeak{After: timeOf(&p.live, n).Sub(now.Add(c.Lead)), Peak: top})
 		}
 	}
 	p.notePerReplica(target)
@@ -46,7 +47,7 @@ func (f *Follower) DayAhead(c *schedule.Contract, r Reading, now time.Time) sche
 	}
 	p := plan{workspace: &workspace{}, in: &schedule.SignalInput{}, contract: c, forecaster: f.forecaster, now: now}
 	f.plan(&p, r, day+c.Lead)
-	return schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live}
+	return schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live, Rise: p.in.Estimate.Rise}
 }
 
 // A workspace holds the forecasts of one plan, each with the median and then the bad case.
@@ -54,6 +55,7 @@ type workspace struct {
 	live, ordinary forecast.Forecast // live becomes the load to plan for
 	quantiles      [3]float64        // the ordinary forecast has a low one too
 	leadSteps      int
+	model          peak.Model
 }
 
 // A plan is the load to plan for, in the making.
@@ -102,9 +104,12 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	if stale {
 		p.note(schedule.Reason{Kind: schedule.ReasonStale, Time: in.Measured})
 	}
-	p.fallBack(stale)
+	trusted := p.fallBack(stale)
 	p.applyEvents()
 	in.Peak = peakOf(&p.live, p.leadSteps)
+	if !p.contract.SizedByHand() {
+		f.estimate(p, trusted)
+	}
 	p.foresee()
 	return true
 }
@@ -115,7 +120,7 @@ func (p *plan) forecast(horizon time.Duration) error {
 	first := max(0, grid.Index(p.now))
 	stepsTo := func(d time.Duration) int { return max(1, grid.Index(p.now.Add(d-1))+1-first) }
 	p.leadSteps = stepsTo(p.contract.Lead)
-	p.quantiles = [3]float64{0.5, p.contract.Quantile, lowQuantile}
+	p.quantiles = [3]float64{0.5, p.contract.BadCase(), lowQuantile}
 
 	r := forecast.Request{From: grid.Time(first), Steps: stepsTo(horizon), Quantiles: p.quantiles[:], Ordinary: true}
 	if err := p.forecaster.Forecast(&p.ordinary, r); err != nil {

@@ -20,6 +20,7 @@ const shapeSpan = 2 * day
 // A shape is what the newest history shows of a signal. It is looked at again with each fit.
 type shape struct {
 	inspected bool
+	fittedAt  time.Time
 	counter   bool
 	cadence   time.Duration // the time between samples, if that is regularly more than a step
 }
@@ -34,7 +35,7 @@ func (f *Follower) inspect() error {
 	if err != nil {
 		return fmt.Errorf("reading history: %w", err)
 	}
-	f.shape = shape{inspected: true, counter: IsCounter(load), cadence: Cadence(load)}
+	f.shape = shape{inspected: true, fittedAt: f.forecaster.Basis().FittedAt, counter: IsCounter(load), cadence: Cadence(load)}
 	return nil
 }
 

@@ -1,0 +1,124 @@
+package evaluate
+
+import (
+	"hash/fnv"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/floorcast/floorcast/evaluate/margin"
+	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
+)
+
+// runIn is how long before a block its replay starts, so that the autoscaler and the floors have settled.
+const runIn = time.Hour
+
+// blockEnd returns the end of the newest block of a workload that is over at t. The name offsets
+// the blocks, so that a fleet spreads its work.
+func blockEnd(name string, t time.Time) time.Time {
+	h := fnv.New32a()
+	h.Write([]byte(name))
+	offset := time.Duration(h.Sum32()) * time.Minute % margin.BlockSpan
+	return series.Align(t.Add(-offset), margin.BlockSpan).Add(offset)
+}
+
+// firstBlock returns the start of the oldest block that a choice at t looks at.
+func firstBlock(name string, t time.Time) time.Time {
+	return blockEnd(name, t).Add(-time.Duration(margin.Blocks) * margin.BlockSpan)
+}
+
+// until returns w without the samples that are not complete at end.
+func (w Workload) until(end time.Time) *Workload {
+	w.Signals = slices.Clone(w.Signals)
+	for i := range w.Signals {
+		load := &w.Signals[i].Load
+		*load = load.Slice(load.Start, load.Time(load.Index(end)))
+	}
+	return &w
+}
+
+// replayBlock runs the autoscaler a, which has its defaults, through the block that ends at end,
+// once for each rung. It reads no later sample.
+func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Block) {
+	start := end.Add(-margin.BlockSpan)
+	s := newSimulator(newDemand(w.until(end), series.Range{From: start.Add(-runIn), To: end}, simulationTick(w)), w.Contract.Warmup, 0)
+	var counted []int
+	for i := s.ticks(runIn); i < len(s.total); i++ {
+		if at := s.time(i); !math.IsNaN(s.total[i]) && t.forecasts(at) && !w.excludes(at) {
+			counted = append(counted, i)
+		}
+	}
+	if len(counted) == 0 {
+		return b
+	}
+	minutes, target := s.tick.Minutes(), a.status(0)
+	limit := float64(max(w.Contract.Limit(&target), valueOr(w.Contract.Baseline, *a.Min)))
+	for r := range margin.Rungs {
+		tuning := schedule.Tuning{Margin: margin.Rung(r).Margin(), Through: start, Replayed: margin.BlockSpan}
+		t.steer(s, a, schedule.LeastObjective, func(time.Time) schedule.Tuning { return tuning })
+		for _, i := range counted {
+			b.Paid[r] += minutes * float64(s.replicas[i])
+			switch {
+			case !s.short[i]:
+			case s.total[i] <= limit:
+				b.Short[r] += minutes
+			case r == margin.Rungs-1:
+				b.Capped += minutes
+			}
+		}
+	}
+	b.Minutes = minutes * float64(len(counted))
+	return b
+}
+
+// excludes reports whether the owner has told floorcast not to learn from a time.
+func (w *Workload) excludes(at time.Time) bool {
+	return slices.ContainsFunc(w.Signals, func(s Signal) bool {
+		return slices.ContainsFunc(s.Options.Exclude, func(r series.Range) bool { return r.Contains(at) })
+	})
+}
+
+// A ladder is every block of a backtest under one autoscaler. It serves any objective.
+type ladder struct {
+	workload   *Workload
+	tape       *tape
+	autoscaler Autoscaler // with its defaults
+	start      time.Time
+	blocks     []margin.Block
+}
+
+// tunings returns the tuning that the service has at each time, which the tape must have reached.
+func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) schedule.Tuning {
+	var (
+		tuning schedule.Tuning
+		next   time.Time // the end of the block under way
+	)
+	return func(now time.Time) schedule.Tuning {
+		if now.Before(next) {
+			return tuning
+		}
+		end := blockEnd(l.workload.Name, l.workload.final(now))
+		if next = end.Add(margin.BlockSpan); end.Equal(tuning.Through) {
+			return tuning
+		}
+		n := max(0, int(end.Sub(l.start)/margin.BlockSpan))
+		for len(l.blocks) < n {
+			l.blocks = append(l.blocks, replayBlock(l.workload, l.tape, l.autoscaler, l.start.Add(time.Duration(len(l.blocks)+1)*margin.BlockSpan)))
+		}
+		_, tuning = margin.Choose(objective, l.blocks[:n])
+		tuning.Through, tuning.Target = end, l.autoscaler.Target
+		return tuning
+	}
+}
+
+// final returns the time before which every signal's samples are final at now.
+func (w *Workload) final(now time.Time) time.Time {
+	final := now
+	for _, s := range w.Signals {
+		if t := s.Load.Time(s.Load.Index(now.Add(-s.Settle))); t.Before(final) {
+			final = t
+		}
+	}
+	return final
+}

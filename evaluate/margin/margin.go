@@ -1,0 +1,241 @@
+// Package margin chooses the margin that keeps an objective at least cost, from how each of a
+// ladder of margins did on the last days. docs/objective.md gives the method and its scores.
+package margin
+
+import (
+	"math"
+	"time"
+
+	"github.com/floorcast/floorcast/schedule"
+)
+
+const day = 24 * time.Hour
+
+const (
+	// Window is how much history a margin and a budget rest on.
+	Window = 10 * day
+	// BlockSpan is the time between two choices.
+	BlockSpan = 8 * time.Hour
+	// Blocks is how many a choice looks at: those of the window, and those of the choices that lead up to it.
+	Blocks = windowBlocks + earlierChoices
+	// Rungs is the number of margins that are tried.
+	Rungs = 14
+
+	blocksADay, windowBlocks = int(day / BlockSpan), int(Window / BlockSpan)
+	// earlierChoices are enough to cross the ladder in steps of mostStep.
+	earlierChoices = (Rungs - 1) / mostStep
+)
+
+// These were chosen on the last week of 21 real traces, and checked on 22 earlier weeks of them.
+const (
+	// leastMinutes of history are needed to depart from the default margin.
+	leastMinutes = 2 * 24 * 60
+	// aim is the share of the budget that the replay may spend. The margin that just fits the past
+	// overspends on the future.
+	aim = 0.85
+	// The worst day counts as no worse than the next worst, or than freakDays of budget.
+	freakDays = 2
+	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
+	chase = 1.5
+	// A margin up to freeRungs higher is taken if it costs under freeShare more.
+	freeShare, freeRungs = 0.003, 4
+	// A choice moves at most this many rungs from the last.
+	mostStep = 2
+	// Real shortage counts once it is believedExcess times what the replay foretold, and up to mostExcess times.
+	believedExcess, mostExcess = 1.25, 4
+)
+
+// A Rung is a place on the ladder of margins. It may lie between two that are tried.
+type Rung float64
+
+// The ladder's margins run from 0 to about 5, each a quarter more than the last once ladderFoot is added.
+const ladderFoot, ladderRatio = 0.3, 1.25
+
+// Margin returns the margin at r, to three decimals.
+func (r Rung) Margin() float64 {
+	return math.Round(1000*ladderFoot*(math.Pow(ladderRatio, float64(r))-1)) / 1000
+}
+
+// Default is the rung of [schedule.DefaultMargin].
+var Default = Rung(math.Log(1+schedule.DefaultMargin/ladderFoot) / math.Log(ladderRatio))
+
+// A Curve is one quantity at each rung.
+type Curve [Rungs]float64
+
+// At interpolates.
+func (c *Curve) At(r Rung) float64 {
+	i := min(int(r), Rungs-2)
+	return c[i] + (c[i+1]-c[i])*(float64(r)-float64(i))
+}
+
+// A Block is the replay of one [BlockSpan]. All but Paid are in minutes.
+type Block struct {
+	Minutes float64 `json:"minutes"` // with samples and a forecast
+	Capped  float64 `json:"capped"`  // short with demand above a cap, whatever the margin
+	Short   Curve   `json:"short"`   // short otherwise
+	Paid    Curve   `json:"paid"`    // replica-minutes
+
+	// Real is the time that the real replicas were short, if Counted under enforced floors. Where those
+	// floors were the ones that the replay knows of, it is Watched, and Foretold is Short at their margin.
+	Real     float64 `json:"real,omitempty"`
+	Foretold float64 `json:"foretold,omitempty"`
+	Counted  bool    `json:"counted,omitempty"`
+	Watched  bool    `json:"watched,omitempty"`
+}
+
+// Choose returns the rung for the time after the blocks, which follow one another, and the tuning
+// that goes with it, apart from its time and target.
+//
+// It keeps nothing from one choice to the next, so that a restart and a backtest agree with a service
+// that has run for months. To move by bounded steps all the same, it goes over the last few choices again.
+func Choose(objective schedule.Objective, blocks []Block) (Rung, schedule.Tuning) {
+	var (
+		rung Rung
+		w    window
+	)
+	for back := earlierChoices; back >= 0; back-- {
+		end := max(0, len(blocks)-back)
+		w = newWindow(objective, blocks[max(0, end-windowBlocks):end])
+		if wanted := w.wanted(); back == earlierChoices {
+			rung = wanted
+		} else {
+			rung = min(max(wanted, rung-mostStep), rung+mostStep)
+		}
+	}
+	if w.minutes < leastMinutes {
+		return rung, schedule.Tuning{Margin: rung.Margin()}
+	}
+	t := schedule.Tuning{
+		Margin: rung.Margin(), Replayed: time.Duration(w.minutes * float64(time.Minute)),
+		Kept: w.kept(rung), Budget: w.budget(rung),
+	}
+	if best := w.kept(w.wanted()); best < float64(objective) {
+		if t.Kept, t.Obstacle = best, schedule.ObstacleSurges; !w.makesUpForCap() {
+			t.Obstacle = schedule.ObstacleCap
+		}
+	}
+	return rung, t
+}
+
+// A window is the sum of the blocks that one choice rests on.
+type window struct {
+	blocks          []Block
+	allowed         float64 // the share of minutes that may be short
+	minutes, capped float64
+	short, paid     Curve
+}
+
+func newWindow(objective schedule.Objective, blocks []Block) window {
+	w := window{blocks: blocks, allowed: 1 - float64(objective)}
+	for i := range blocks {
+		w.minutes += blocks[i].Minutes
+		for r, replicaMinutes := range blocks[i].Paid {
+			w.paid[r] += replicaMinutes
+		}
+	}
+	excess := w.excess()
+	for r := range w.short {
+		w.short[r] = excess * w.typical(func(b *Block) float64 { return b.Short[r] })
+	}
+	w.capped = w.typical(func(b *Block) float64 { return b.Capped })
+	return w
+}
+
+func (w *window) wanted() Rung {
+	if w.minutes < leastMinutes {
+		return Default
+	}
+	spendable := w.spendable()
+	if w.makesUpForCap() {
+		spendable -= w.capped
+	}
+	return freeSafety(&w.paid, cheapest(&w.short, max(spendable, chase*w.short[Rungs-1])))
+}
+
+func (w *window) spendable() float64 { return aim * w.allowed * w.minutes }
+
+// makesUpForCap reports whether there is little enough time above a cap to be saved elsewhere.
+// To try that with more would let a cap run the floors up.
+func (w *window) makesUpForCap() bool { return w.capped <= w.spendable()/2 }
+
+func (w *window) kept(r Rung) float64 { return max(0, 1-(w.short.At(r)+w.capped)/w.minutes) }
+
+func (w *window) budget(r Rung) schedule.Budget {
+	budget := schedule.Budget{Allowed: w.allowed * w.minutes}
+	for i := range w.blocks {
+		if b := &w.blocks[i]; b.Counted {
+			budget.Spent, budget.Counted = budget.Spent+b.Real, budget.Counted+b.Minutes/w.minutes
+		} else {
+			budget.Spent += b.Short.At(r) + b.Capped
+		}
+	}
+	return budget
+}
+
+func (w *window) freak() float64 { return freakDays * w.allowed * day.Minutes() }
+
+// typical sums a quantity over the blocks, but counts their worst day as no more than the worst of
+// the rest, or than freakDays of budget if that is more.
+func (w *window) typical(of func(*Block) float64) (sum float64) {
+	values := make([]float64, len(w.blocks))
+	for i := range w.blocks {
+		values[i] = of(&w.blocks[i])
+		sum += values[i]
+	}
+	worst, at := worstDay(values)
+	clear(values[at:min(at+blocksADay, len(values))])
+	next, _ := worstDay(values)
+	return sum - max(0, worst-max(next, w.freak()))
+}
+
+func worstDay(values []float64) (worst float64, at int) {
+	for i := range values {
+		var sum float64
+		for _, v := range values[i:min(i+blocksADay, len(values))] {
+			sum += v
+		}
+		if sum > worst {
+			worst, at = sum, i
+		}
+	}
+	return worst, at
+}
+
+// excess returns how many times more shortage there really is than the replay foretells, as when
+// replicas take longer to start than the warm-up says. What is added to both keeps a few minutes from counting.
+func (w *window) excess() float64 {
+	seen := w.typical(func(b *Block) float64 {
+		if !b.Watched {
+			return 0
+		}
+		return max(0, b.Real-b.Capped)
+	})
+	foretold := w.typical(func(b *Block) float64 { return b.Foretold })
+	if ratio := (seen + w.freak()) / (foretold + w.freak()); ratio >= believedExcess {
+		return min(ratio, mostExcess)
+	}
+	return 1
+}
+
+// cheapest returns the lowest rung that is short for no more than budget.
+func cheapest(short *Curve, budget float64) Rung {
+	if short[0] <= budget {
+		return 0
+	}
+	r := 1
+	for r < Rungs-1 && short[r] > budget {
+		r++
+	}
+	return Rung(float64(r) - (budget-short[r])/(short[r-1]-short[r]))
+}
+
+// freeSafety raises a rung as far as that costs next to nothing, as it does where the autoscaler
+// already runs more replicas than the floors ask for.
+func freeSafety(paid *Curve, r Rung) Rung {
+	const stride = 0.1
+	limit, top := (1+freeShare)*paid.At(r), min(r+freeRungs, Rungs-1)
+	for r+stride <= top && paid.At(r+stride) <= limit {
+		r += stride
+	}
+	return r
+}
