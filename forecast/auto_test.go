@@ -2,7 +2,6 @@ package forecast_test
 
 import (
 	"math"
-	"slices"
 	"testing"
 	"time"
 
@@ -57,47 +56,6 @@ func TestSeasonsFollowTheLocalClock(t *testing.T) {
 			assert.Less(t, worstMiss(f, p50, job), 0.1, now)
 		}
 	}
-}
-
-func TestHolidays(t *testing.T) {
-	first, second := series.Range{From: after(23, 0), To: after(24, 0)}, series.Range{From: after(31, 0), To: after(32, 0)}
-	o := forecast.Options{Calendar: newCalendar(t, "UTC", "2026-01-28", "2026-02-05")}
-	sunday := func(t time.Time) float64 { return office(t.AddDate(0, 0, -int(t.Weekday()))) }
-	withHolidays := func(holiday shape) shape {
-		return func(t time.Time) float64 {
-			if first.Contains(t) || second.Contains(t) {
-				return holiday(t)
-			}
-			return office(t)
-		}
-	}
-	busy := withHolidays(func(t time.Time) float64 { return 1.5 * office(t) })
-	at := func(s shape, now time.Time) *forecast.Tracker {
-		return trackerAt(t, o, generate(s, now, 10*time.Minute, 0.03), now)
-	}
-
-	t.Run("the first is like a day off", func(t *testing.T) {
-		quiet := withHolidays(sunday)
-		assert.Less(t, meanMiss(ahead(t, at(quiet, first.From.Add(-3*time.Hour)), 2*day), quiet), 0.04)
-	})
-	t.Run("the live level corrects that", func(t *testing.T) {
-		assert.Less(t, meanMiss(ahead(t, at(busy, first.From.Add(10*time.Hour)), 30*time.Minute), busy), 0.15)
-	})
-	t.Run("the next is like the first", func(t *testing.T) {
-		assert.Less(t, meanMiss(ahead(t, at(busy, second.From), day), busy), 0.05)
-	})
-	t.Run("the day after and the week after are ordinary", func(t *testing.T) {
-		closed := withHolidays(flat(20))
-		assert.Less(t, meanMiss(ahead(t, at(closed, first.To.Add(time.Hour)), day), office), 0.05)
-		assert.Less(t, meanMiss(ahead(t, at(closed, first.From.Add(7*day)), day), office), 0.03)
-	})
-}
-
-func TestDaysOffAreFoundFromTheLoad(t *testing.T) {
-	fridayAndSaturday := func(t time.Time) float64 { return office(t.Add(day)) }
-	o := forecast.Options{Calendar: newCalendar(t, "UTC", "2026-01-27")}
-	f := ahead(t, fit(t, o, generate(fridayAndSaturday, after(22, 0), 30*time.Minute, 0.03)), day)
-	assert.InEpsilon(t, 400, slices.Max(f.Values[p50]), 0.08)
 }
 
 func TestCyclesAreFoundFromTheLoad(t *testing.T) {

@@ -20,7 +20,8 @@ type Basis struct {
 	Near     []Part    `json:"near,omitempty"` // the profiles 10 minutes ahead, heaviest first
 	Far      []Part    `json:"far,omitempty"`  // and a day ahead
 
-	Surges []surge.Summary `json:"surges,omitempty"` // by their next runs
+	Holidays []Holiday       `json:"holidays,omitempty"` // of today and tomorrow
+	Surges   []surge.Summary `json:"surges,omitempty"`   // by their next runs
 }
 
 // A Shift is a lasting change of level, to which the history before it was scaled.
@@ -36,7 +37,7 @@ type Part struct {
 	Weight float64 `json:"weight"`
 }
 
-// Lines describes b: its history and seasons, the heaviest profiles near and far, and each surge.
+// Lines describes b: its history and seasons, the heaviest profiles near and far, holidays and surges.
 func (b Basis) Lines() []string {
 	lines := b.modelLines()
 	for _, s := range b.Surges {
@@ -55,6 +56,9 @@ func (b Basis) modelLines() []string {
 	}
 	if len(b.Near) > 0 {
 		lines = append(lines, "minutes ahead: "+heaviest(b.Near), "a day ahead: "+heaviest(b.Far))
+	}
+	for _, h := range b.Holidays {
+		lines = append(lines, "holiday: "+h.String())
 	}
 	return lines
 }
@@ -77,6 +81,7 @@ func (t *Tracker) Basis() Basis {
 		return Basis{}
 	}
 	b := Basis{Model: t.opts.Model, FittedAt: t.grid.time(int(f.At)), Days: f.Days, Seasons: []string{"day"}}
+	b.Holidays = t.holidaysNear()
 	b.Surges = t.surges.Summaries(t.Through())
 	if f.Days >= 7 {
 		b.Seasons = append(b.Seasons, "week")

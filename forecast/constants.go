@@ -120,6 +120,15 @@ const (
 	shiftTrends = 2              // plus so many times the weekly change before
 )
 
+// Holidays. Judged.
+const (
+	growthDays      = 14              // that are compared between the years
+	minGrowthDays   = 3               // different weekdays among them
+	completeShare   = 0.8             // of a day's samples, without which last year's holiday is not used
+	holidayScatters = 2               // an effect within so many times the scatter of ordinary days is chance
+	holidayRadius   = 5 * time.Minute // one day's noise is smoothed this far
+)
+
 // Cycles other than the day and the week. Judged.
 const (
 	longestShortCycle = 9 * time.Hour

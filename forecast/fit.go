@@ -32,10 +32,12 @@ type core struct {
 	Ceiling   float32 // the highest z that is not a one-off
 	State     state
 	Record    record
+
+	Precedents [4]precedent // of the holidays from the day before At to two days after
 }
 
 // newFit fits values, which start at step from, and tabulates the profiles up to step until.
-func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
+func newFit(o *Options, g grid, from int, values []float64, until int, years []lastYear) *fit {
 	f := &fit{opts: o, grid: g, rates: ratesFor(g.step)}
 	at := from + len(values)
 	usual := f.withoutEvents(from, values)
@@ -66,6 +68,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int) *fit {
 	a := newSeasonalTable(g, o.Calendar, from, until, usualZ)
 	f.DaysOff, f.Noise = a.findDaysOff(), a.noise()
 	t := f.tabulate(a, from+skip, until)
+	copy(f.Precedents[:], f.liftHolidays(t, a, years))
 	for _, v := range a.z {
 		if v > f.Ceiling {
 			f.Ceiling = v

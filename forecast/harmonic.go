@@ -9,7 +9,9 @@ import (
 // The harmonic model is a ridge regression of z on terms like those of Prophet:
 //
 //	a line that may bend every few days + Fourier terms of the day + Fourier terms of the week
-//	+ a level and a daily curve for days off and holidays + a level for holidays alone
+//	+ a level and a daily curve for days off
+//
+// Holidays are left out.
 
 // A regression holds the normal equations of the harmonic model for the days added so far.
 type regression struct {
@@ -33,19 +35,18 @@ func (a *seasonalTable) harmonic(first int) []float32 {
 		if d >= first/a.slots {
 			r.predict(x, curve[d*a.slots:][:a.slots])
 		}
-		r.add(x, a.day(d))
+		if !a.holiday[d] {
+			r.add(x, a.day(d))
+		}
 	}
 	return curve
 }
 
 // terms yields each term and its penalty at a share of day d. The weekly terms come last.
 func (r *regression) terms(d int, share float64, yield func(value, penalty float64)) {
-	t, off, holiday := float64(d)+share, 0.0, 0.0
-	if r.off(d) || r.holiday[d] {
+	t, off := float64(d)+share, 0.0
+	if r.off(d) {
 		off = 1
-	}
-	if r.holiday[d] {
-		holiday = 1
 	}
 	fourier := func(turns float64, order int, size, penalty float64) {
 		for k := 1; k <= order; k++ {
@@ -61,10 +62,9 @@ func (r *regression) terms(d int, share float64, yield func(value, penalty float
 		yield(max(0, t-float64(bend)), changepointPenalty)
 	}
 	yield(off, dayOffPenalty)
-	yield(holiday, 0.05)
 	fourier(share, min(dailyOrder, r.bins/2), 1, dailyPenalty)
 	fourier(share, min(dayOffOrder, r.bins/2), off, dayOffPenalty)
-	fourier((float64(int(r.phase(d*r.slots))/r.slots)+share)/7, weeklyOrder, 1, weeklyPenalty)
+	fourier((float64(r.weekday(d))+share)/7, weeklyOrder, 1, weeklyPenalty)
 }
 
 // design returns the terms of day d, a row for each bin.

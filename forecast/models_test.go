@@ -34,13 +34,12 @@ func TestTheSimpleModelsAreWhatTheirNamesSay(t *testing.T) {
 	}
 }
 
-func TestHarmonicFollowsATrendAndKnowsHolidays(t *testing.T) {
+func TestHarmonicFollowsATrend(t *testing.T) {
 	growing := func(t time.Time) float64 { return office(t) * (1 + 0.02*t.Sub(monday).Hours()/24) }
 	load := generate(growing, after(23, 0), 30*time.Minute, 0.03)
-	o := forecast.Options{Model: forecast.Harmonic, Calendar: newCalendar(t, "UTC", "2026-01-29")}
+	o := forecast.Options{Model: forecast.Harmonic}
 	f := ahead(t, fit(t, o, load), 2*day).Series(p50)
 	assert.InEpsilon(t, growing(after(23, 14*time.Hour)), f.At(after(23, 14*time.Hour)), 0.06)
-	assert.InEpsilon(t, 0.4*growing(after(24, 14*time.Hour)), f.At(after(24, 14*time.Hour)), 0.1)
 }
 
 func requireSane(t require.TestingT, f *forecast.Forecast, highest float64) {

@@ -27,7 +27,6 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	var near, next mix
 	var p [profiles]float32
 	var x [risks]float32
-	highest := max(f.Ceiling+positive(s.Recent), s.Z) + headroom
 	from, last := f.grid.index(r.From), len(f.knots)-1
 	for k, mixed, i := 0, -1, max(from, first); i < from+r.Steps; i++ {
 		h := i - int(s.Last)
@@ -47,16 +46,18 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		if f.idle(s, row, h, r.Ordinary) {
 			continue
 		}
+		ceiling := f.Ceiling + positive(row.Lift)
+		highest := max(ceiling+positive(s.Recent), s.Z) + headroom
 		z := lerp(near.at(&d, &p, row), next.at(&d, &p, row), share)
 		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(&s.condition, row, z, h), 0, highest)
 		f.risksOf(&x, &d, row, z, h)
 		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
-		top := max(f.Ceiling, z) + headroom
+		top := max(ceiling, z) + headroom
 		if !r.Ordinary {
 			top = max(top, s.Z+headroom)
 		}
 		if row.Bursty {
-			top = min(top, burstLimit(s, row, r.Ordinary))
+			top = min(top, burstLimit(s, row, r.Ordinary)+positive(row.Lift))
 		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
 		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread
@@ -128,7 +129,7 @@ func (t *Tracker) forecast(dst *Forecast, far table, r *Request) {
 		}
 		live.update(&s, i, z, row, !row.Holiday && !t.grid.touches(t.opts.Events, i))
 		if f.holtWinters != nil {
-			f.holtWinters.update(&s.Trend, z, row.Phase, false)
+			f.holtWinters.update(&s.Trend, z-row.Lift, row.Phase, false)
 		}
 		raised = i
 		if i >= from && i < from+r.Steps {
@@ -157,7 +158,12 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}
 	a := newSeasonalTable(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
+	years, err := t.readLastYear(series.Series{}, from, to)
+	if err != nil {
+		return table{}, err
+	}
 	far := f.tabulate(a, from, to)
+	f.liftHolidays(far, a, years)
 	f.markBursts(a, far)
 	return far, nil
 }

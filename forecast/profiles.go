@@ -37,6 +37,7 @@ type row struct {
 	High    float32 // what the higher of the earlier days reached around this time
 	Naive   float32 // seasonal naive, for comparison
 	Burst   float32 // the height of the bursts of like days, if Bursty
+	Lift    float32 // by which a holiday's profiles were moved
 	Phase   int32   // in the week
 	Off     bool
 	Holiday bool
@@ -58,30 +59,17 @@ type sources struct {
 	all, alike, other, weeks [][]float32
 }
 
-// sourcesOf returns the sources of day d. A holiday rests on earlier holidays, else on days
-// off, and is itself no source for ordinary days.
+// sourcesOf returns the sources of day d. A holiday has those of an ordinary day, and is no source.
 func (a *seasonalTable) sourcesOf(d int) sources {
 	ordinary := func(keep func(int) bool) [][]float32 {
 		return a.pick(d, func(e int) bool { return !a.holiday[e] && keep(e) })
 	}
-	all := ordinary(func(int) bool { return true })
-	if !a.holiday[d] {
-		return sources{
-			all:   all,
-			alike: ordinary(func(e int) bool { return a.off(e) == a.off(d) }),
-			other: ordinary(func(e int) bool { return a.off(e) != a.off(d) }),
-			weeks: ordinary(func(e int) bool { return (d-e)%7 == 0 }),
-		}
+	return sources{
+		all:   ordinary(func(int) bool { return true }),
+		alike: ordinary(func(e int) bool { return a.off(e) == a.off(d) }),
+		other: ordinary(func(e int) bool { return a.off(e) != a.off(d) }),
+		weeks: ordinary(func(e int) bool { return (d-e)%7 == 0 }),
 	}
-	seen := func(e int) bool { return slices.ContainsFunc(a.day(e), measured) }
-	like := a.pick(d, func(e int) bool { return a.holiday[e] && seen(e) })
-	if len(like) == 0 {
-		like = ordinary(func(e int) bool { return a.off(e) && seen(e) })
-	}
-	if len(like) == 0 {
-		like = all
-	}
-	return sources{all: like, alike: like, weeks: like, other: ordinary(func(e int) bool { return !a.off(e) })}
 }
 
 // gather fills buf with the newest measured values of a slot, as far as they go.
@@ -128,7 +116,7 @@ func (a *seasonalTable) tabulate(from, to int) table {
 		if cell < midnight || cell >= midnight+a.slots {
 			d := cell / a.slots
 			midnight = d * a.slots
-			today.Phase, today.Off, today.Holiday = a.phase(midnight), a.off(d) || a.holiday[d], a.holiday[d]
+			today.Phase, today.Off, today.Holiday = a.phase(midnight), a.off(d), a.holiday[d]
 		}
 		r, n := &t.rows[i], cell-first
 		for k := range r.Profile {
@@ -169,9 +157,7 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 				c.summarizeDays(n, &from, slot, fallback[slot])
 				if len(same) > 0 {
 					p[pLastWeek][n], p[pWeeks][n] = lastWeek, weeks
-					if !a.holiday[d] {
-						c.adjustment[n] = adjustment[slot]
-					}
+					c.adjustment[n] = adjustment[slot]
 				}
 			}
 			if len(same) > 0 && measured(z) && !a.holiday[d] {

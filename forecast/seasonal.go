@@ -2,7 +2,6 @@ package forecast
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 	"time"
 
@@ -69,14 +68,9 @@ func (a *seasonalTable) weekday(d int) time.Weekday { return (a.firstDay + calen
 
 func (a *seasonalTable) off(d int) bool { return a.daysOff.has(a.weekday(d)) }
 
-// phase returns the place of a cell in the week. A holiday takes that of a day off.
+// phase returns the place of a cell in the week.
 func (a *seasonalTable) phase(cell int) int32 {
-	d := cell / a.slots
-	w := a.weekday(d)
-	if a.holiday[d] {
-		w = time.Weekday(bits.TrailingZeros8(uint8(a.daysOff)))
-	}
-	return int32(int(w)*a.slots + cell%a.slots)
+	return int32(int(a.weekday(cell/a.slots))*a.slots + cell%a.slots)
 }
 
 // slotsIn returns the whole slots in d.

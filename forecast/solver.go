@@ -202,7 +202,7 @@ func (s *solver) unbounded(free, chosen []int, from int) (x [maxInUse]float64, o
 	for i := range free {
 		x[i] = s.forward[i] / total
 	}
-	for i := len(free) - 1; i >= 0; i-- {
+	for i := range slices.Backward(free) {
 		v := x[i] * s.inverse[i]
 		x[i] = v
 		for k, l := range s.factor[i][:i] {

@@ -95,7 +95,7 @@ func (s *state) size() float32 { return s.Deviation + minSize }
 // moving returns the two profiles that are not in the table, at step i, whose row is r.
 func (f *fit) moving(s *state, i int, r *row) [2]float32 {
 	if f.holtWinters != nil {
-		return [2]float32{f.holtWinters.forecast(&s.Trend, i-int(s.Last), r.Phase), r.Profile[pAlike]}
+		return [2]float32{f.holtWinters.forecast(&s.Trend, i-int(s.Last), r.Phase) + r.Lift, r.Profile[pAlike]}
 	}
 	return [2]float32{r.Profile[f.cycles[0].Base] + f.cycles[0].at(i), r.Profile[f.cycles[1].Base] + f.cycles[1].at(i)}
 }
@@ -121,7 +121,7 @@ func (f *fit) learn(i int, z float32, r *row, event bool) {
 		}
 	}
 	if f.holtWinters != nil {
-		f.holtWinters.update(&s.Trend, z, r.Phase, usual && abs(s.Recent-s.Level[slowest][f.Reference]) < 2*f.Threshold)
+		f.holtWinters.update(&s.Trend, z-r.Lift, r.Phase, usual && abs(s.Recent-s.Level[slowest][f.Reference]) < 2*f.Threshold)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
 )
@@ -203,11 +204,17 @@ func (t *Tracker) restart(s series.Series, end int) error {
 	}
 	var waiting sampleCounts
 	at, enough := t.count(&waiting, from, values, boundary)
+	// Yesterday's holiday still shows in the state, and Basis tells of tomorrow's until the next refit.
+	perDay := t.grid.steps(day)
+	years, err := t.readLastYear(s, at-perDay, t.tableEnd(boundary)+perDay)
+	if err != nil {
+		return err
+	}
 	t.boundary, t.waiting, t.fit = boundary, waiting, nil
 	if !enough {
 		return nil
 	}
-	t.fit = newFit(&t.opts, t.grid, from, values[:at-from], t.tableEnd(boundary))
+	t.fit = newFit(&t.opts, t.grid, from, values[:at-from], t.tableEnd(boundary), years)
 	for i := at; i < end; i++ {
 		t.fit.observe(i, values[i-from])
 	}
@@ -311,7 +318,7 @@ func (t *Tracker) keep(s series.Series, end int) {
 		return
 	}
 	to := t.grid.time(end)
-	oldest := t.grid.time(end - t.grid.steps(max(t.opts.Window+MaxHorizon, surge.Span)+refitsPerSearch*RefitPeriod) - refitsPerSearch)
+	oldest := t.grid.time(end - t.grid.steps(max(t.opts.Window+MaxHorizon, surge.Span, calendar.MaxYear+(growthDays+1)*day)+refitsPerSearch*RefitPeriod) - refitsPerSearch)
 	kept := *t.kept
 	if !t.started || kept.End().Before(oldest) {
 		kept = s.Slice(oldest, to)

@@ -57,3 +57,30 @@ func TestBadInputNamesTheWayOut(t *testing.T) {
 	_, err = calendar.New(nil, "", []string{"24.12.2026"})
 	require.ErrorContains(t, err, "write it as 2026-12-24")
 }
+
+func day(t *testing.T, date string) calendar.Day {
+	t.Helper()
+	at, err := time.Parse(time.DateOnly, date)
+	require.NoError(t, err)
+	return (*calendar.Calendar)(nil).Day(at)
+}
+
+func TestTheSameHolidayAYearBefore(t *testing.T) {
+	for _, c := range []struct{ country, date, before string }{
+		{"US", "2026-11-26", "2025-11-27"},
+		{"US", "2029-01-01", "2028-01-01"},
+		{"DE", "2025-04-18", "2024-03-29"}, // Good Friday
+		{"US", "2027-07-05", "2026-07-03"}, // both stand in for the 4th
+		{"US", "2026-07-03", ""},           // which was on a Friday in 2025
+		{"US", "2026-11-25", ""},
+		{"", "2026-12-24", "2025-12-24"},
+		{"", "2026-12-31", ""},
+	} {
+		cal, err := calendar.New(nil, c.country, []string{"2025-12-24", "2026-12-24", "2026-12-31"})
+		require.NoError(t, err)
+		before, ok := cal.YearBefore(day(t, c.date))
+		if assert.Equal(t, c.before != "", ok, c.date) && ok {
+			assert.Equal(t, c.before, before.String())
+		}
+	}
+}
