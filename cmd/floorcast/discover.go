@@ -32,7 +32,7 @@ any other cannot be derived. It only reads, from the cluster that KUBECONFIG nam
 	f.StringVarP(&settings.Selector, "selector", "l", "", "look only at HPAs that match this label `selector`")
 	f.StringToStringVar(&settings.Labels, "label", nil, "`name=value` that picks this cluster's series, where Prometheus holds several")
 	f.StringVar(&settings.Timezone, "timezone", "", "time `zone` of the load's days (default UTC)")
-	f.StringVar(&settings.Holidays, "holidays", "", "`country` whose public holidays the load follows, such as DE")
+	f.StringVar(&settings.Holidays, "holidays", "", "`country` whose public holidays the load follows, such as DE, or an iCalendar file that ends in .ics")
 	cobra.CheckErr(cmd.MarkFlagRequired("prometheus"))
 	return cmd
 }
@@ -40,6 +40,11 @@ any other cannot be derived. It only reads, from the cluster that KUBECONFIG nam
 func runDiscover(cmd *cobra.Command, url string, settings config.Discovery) error {
 	source := config.Source{Prometheus: &prometheus.Config{URL: url}}
 	file := config.Config{Sources: map[string]config.Source{settings.Source: source}, Discovery: &settings}
+	holidays, err := config.ReadHolidays("", settings.Holidays)
+	if err != nil {
+		return usagef("--holidays: %w", err)
+	}
+	file.AddHolidays(settings.Holidays, holidays)
 	if err := errors.Join(file.Prepare(), discover.Validate(settings)); err != nil {
 		return usagef("%s", strings.NewReplacer("sources."+settings.Source+".", "--", "discovery.", "--").Replace(err.Error()))
 	}

@@ -31,6 +31,7 @@ type input struct {
 	workloads         []string
 	step, history     time.Duration
 	holidays, model   string
+	holidayList       *calendar.List // of the file that holidays names
 }
 
 func (in *input) bind(cmd *cobra.Command) {
@@ -43,7 +44,7 @@ func (in *input) bind(cmd *cobra.Command) {
 	f.StringArrayVar(&in.workloads, "workload", nil, "take only the workload, or the series of a file, with this `name` (may be repeated)")
 	f.Func("step", "with --prometheus, the `time` between samples (default 1m)", spanInto(&in.step))
 	f.Func("history", "read this much `time`, such as 42d (default: all of a file, 56d of a query, twice a workload's history)", spanInto(&in.history))
-	f.StringVar(&in.holidays, "holidays", "", "`country` whose public holidays the load follows, such as DE")
+	f.StringVar(&in.holidays, "holidays", "", "`country` whose public holidays the load follows, such as DE, or an iCalendar file that ends in .ics")
 	f.StringVar(&in.model, "model", string(forecast.Auto), fmt.Sprintf("forecast with this `model`: one of %v", forecast.Models()))
 }
 
@@ -94,9 +95,13 @@ func (in *input) open(cmd *cobra.Command) (*history.Set, error) {
 		return nil, err
 	}
 	var o forecast.Options
-	if o.Calendar, err = calendar.New(loc, in.holidays, nil); err != nil {
+	if in.holidayList, err = config.ReadHolidays("", in.holidays); err == nil {
+		o.Calendar, err = calendar.New(loc, calendar.Country(in.holidays), nil)
+	}
+	if err != nil {
 		return nil, usagef("--holidays: %w", err)
 	}
+	o.Calendar = o.Calendar.With(in.holidayList)
 	if o.Model, err = forecast.ParseModel(in.model); err != nil {
 		return nil, usagef("--model: %w", err)
 	}
@@ -153,7 +158,8 @@ func (in *input) name() string {
 
 // openConfig takes the workloads of the config. Flags that are given replace their settings.
 func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find history.Options) (*history.Set, error) {
-	entries, err := readEntries(cmd, in.config, func(spec *config.Spec) {
+	entries, err := readEntries(cmd, in.config, func(c *config.Config, spec *config.Spec) {
+		c.AddHolidays(in.holidays, in.holidayList)
 		spec.Timezone, spec.Holidays = cmp.Or(in.timezone, spec.Timezone), cmp.Or(in.holidays, spec.Holidays)
 		if cmd.Flags().Changed("model") {
 			spec.Model = model
@@ -175,7 +181,7 @@ func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find histo
 
 // readEntries loads the config at path, and finds the workloads that a service on it would discover.
 // edit, unless it is nil, changes the settings of each.
-func readEntries(cmd *cobra.Command, path string, edit func(*config.Spec)) (*fleet.Entries, error) {
+func readEntries(cmd *cobra.Command, path string, edit func(*config.Config, *config.Spec)) (*fleet.Entries, error) {
 	c, err := readConfig(cmd, path)
 	if err != nil {
 		return nil, err
@@ -188,7 +194,7 @@ func readEntries(cmd *cobra.Command, path string, edit func(*config.Spec)) (*fle
 		found.Specs = slices.Clone(found.Specs)
 		for _, specs := range [][]config.Spec{c.Specs, found.Specs} {
 			for i := range specs {
-				edit(&specs[i])
+				edit(c, &specs[i])
 			}
 		}
 		if err := c.Prepare(); err != nil {

@@ -40,6 +40,14 @@ func IsFile(holidays string) bool {
 	return strings.HasSuffix(name, ".ics") || strings.HasSuffix(name, ".ical")
 }
 
+// Country returns the country that a setting for holidays names, or "" if it names a file.
+func Country(holidays string) string {
+	if IsFile(holidays) {
+		return ""
+	}
+	return holidays
+}
+
 // ReadList reads an iCalendar file (RFC 5545) in which every event is a holiday of whole days.
 // The events' summaries tell which holidays of different years are the same.
 func ReadList(r io.Reader) (*List, error) {

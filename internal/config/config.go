@@ -39,8 +39,9 @@ type Config struct {
 	// Workloads are the Specs, made ready to use.
 	Workloads []*Workload `json:"-"`
 
-	schedule cron.Schedule
-	interval time.Duration
+	schedule     cron.Schedule
+	interval     time.Duration
+	holidayFiles map[string]holidayFile // by the name that workloads give
 }
 
 // Schedule returns the parsed Cycle.

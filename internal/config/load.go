@@ -48,6 +48,7 @@ func Parse(name string, r io.Reader) (*Config, error) {
 	}
 	at := rootField()
 	c.resolve(at, dir)
+	c.readHolidays(dir)
 	c.prepare(at)
 	if len(*at.faults) == 0 {
 		return c, nil
@@ -89,7 +90,7 @@ func (c *Config) prepare(at field) {
 		if c.chooseSource(at, &d.Source) {
 			at.key("source").require(c.Sources[d.Source].Prometheus != nil, "%q is not a Prometheus", d.Source)
 		}
-		calendarOf(at, d.Timezone, d.Holidays, nil)
+		c.calendarOf(at, d.Timezone, d.Holidays, nil)
 	}
 	if e := c.LeaderElection; e != nil {
 		at.key("leader_election").check(target.Ref{HPA: &target.Object{Namespace: e.Namespace, Name: c.Instance}}.Validate())

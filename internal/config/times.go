@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -86,17 +85,4 @@ func loadZone(name string) (*time.Location, error) {
 		zones.Store(name, loc)
 	}
 	return loc, err
-}
-
-func calendarOf(at field, timezone, holidays string, daysOff []string) *calendar.Calendar {
-	loc, err := loadZone(timezone)
-	if !at.key("timezone").require(err == nil && timezone != "Local", "%q is not a time zone; use a name such as Europe/Berlin or UTC", timezone) {
-		return nil
-	}
-	if _, err := calendar.New(loc, holidays, nil); !at.key("holidays").check(err) {
-		return nil
-	}
-	c, err := calendar.New(loc, holidays, daysOff)
-	at.key("days_off").check(err)
-	return c
 }

@@ -129,7 +129,7 @@ func (c *Config) admit(at field, spec Spec) *Workload {
 	w, before := &Workload{Spec: spec}, len(*at.faults)
 	w.Mode, w.Step, w.History = cmp.Or(w.Mode, Shadow), cmp.Or(w.Step, DefaultStep), cmp.Or(w.History, DefaultHistory)
 	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // they get defaults too
-	w.derived = &derived{written: spec, calendar: calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
+	w.derived = &derived{written: spec, calendar: c.calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
 
 	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", MaxNameLength)
 	at.key("mode").require(w.Mode == Shadow || w.Mode == Enforce, "is %q; use shadow or enforce", w.Mode)
