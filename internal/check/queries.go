@@ -30,7 +30,7 @@ func (a *answers) members(now time.Time) []string {
 			continue
 		}
 		for value, stamps := range h.Members() {
-			if now.Sub(stamps.To) < schedule.StaleLimit {
+			if now.Sub(stamps.To) < schedule.StaleLimit && !h.Fleeting(value) {
 				values[value] = true
 			}
 		}
@@ -118,6 +118,9 @@ func usable(h *history, subject string, findings *Findings) *history {
 		return nil
 	case h.Cut:
 		findings.add(Warning, subject, "the fleet is large, so only its last %s were read; history, gaps and ceilings are judged on those", span(h.Range.To.Sub(h.Range.From)))
+	}
+	if left := h.Len() - len(h.names); left > len(h.names) {
+		findings.add(Warning, subject, "%d of the %d series stopped within a day, and are left out; if the label names a pod or an instance, use one that names the workload", left, h.Len())
 	}
 	for _, warning := range h.Warnings {
 		findings.add(Warning, subject, "%s", warning)

@@ -25,6 +25,7 @@ const (
 
 // Stored is history that can be read, in this process or through another.
 type Stored interface {
+	Feeds() ([]string, error)
 	Feed(id string) (store.FeedInfo, error)
 	Read(k store.Key, from, to time.Time) (series.Series, error)
 }

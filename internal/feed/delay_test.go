@@ -42,7 +42,7 @@ func TestHalfOfASumThatComesLateIsWaitedFor(t *testing.T) {
 
 	r.start(single)
 	assert.Equal(t, 4*time.Minute, r.snapshot().Member("").Settle, "after a restart")
-	load, err := r.read(Options{Stored: r.store, Span: time.Hour}).Load("")
+	load, err := r.read(Options{Archive: NewArchive(r.store), Span: time.Hour}).Load("")
 	require.NoError(t, err)
 	assert.Equal(t, whole(57), load.Values, "in a command")
 

@@ -23,7 +23,8 @@ type Feed struct {
 	config.Feed
 	buffer    *Buffer
 	followed  bool // it is fetched again and again, and trackers learn from it
-	unrounded bool
+	unrounded bool // see [Options.Unrounded]
+	isNew     bool // the store had nothing of it
 	resumed   bool // the store had history that was recent enough to forecast from
 	terms     atomic.Pointer[terms]
 	snapshot  atomic.Pointer[Snapshot]
@@ -32,6 +33,7 @@ type Feed struct {
 	// Only the fetch under way uses these.
 	from     time.Time      // how far back history has been asked for
 	informed *ingest.Reader // the reader that knows of the stored members
+	carried  bool           // history from before an edit has been looked for
 	swept    time.Time      // when the whole of [sweepSpan] was last read again
 
 	coasted  atomic.Int64 // Unix time to which some tracker has run on without this feed's samples
@@ -43,8 +45,11 @@ type Feed struct {
 
 // terms are the settings of a feed that a reload may change.
 type terms struct {
-	source *Source
-	window time.Duration // how much history is wanted
+	source  *Source
+	window  time.Duration    // how much history is wanted
+	earlier time.Duration    // how much more a command takes from the store alone
+	archive *Archive         // nil without a store
+	inUse   map[string]*Feed // the feeds that the service follows
 }
 
 func newFeed(spec config.Feed, buffer *Buffer, followed bool, now time.Time) (*Feed, error) {
@@ -52,7 +57,7 @@ func newFeed(spec config.Feed, buffer *Buffer, followed bool, now time.Time) (*F
 	if err != nil {
 		return nil, err
 	}
-	f := &Feed{Feed: spec, buffer: buffer, followed: followed, from: info.From, imports: map[string]int{}}
+	f := &Feed{Feed: spec, buffer: buffer, followed: followed, isNew: info.Through.IsZero(), from: info.From, imports: map[string]int{}}
 	s := &Snapshot{feed: f, through: info.Through, final: info.Through, members: map[string]*member{}}
 	for name, m := range info.Members {
 		if s.Newest = later(s.Newest, m.Last); f.keeps(m.Last, now) {

@@ -127,7 +127,15 @@ func (r *fetch) read(ctx context.Context) error {
 		from = later(oldest, r.rereadFrom())
 	}
 	r.next.through = later(r.next.through, oldest)
-	return r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb)
+	if err := r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb); err != nil || r.carried {
+		return err
+	}
+	if oldest = oldest.Add(-r.terms.earlier); r.followed {
+		oldest = time.Unix(0, 0)
+	}
+	err := r.carry(ctx, oldest)
+	r.carried = err == nil
+	return err
 }
 
 // startOver takes the next snapshot, as it stands, for the one that this fetch adds to.
@@ -154,11 +162,10 @@ func (r *fetch) recall() (err error) {
 	if err != nil {
 		return err
 	}
-	r.informed = r.source.Reader
+	if err := r.inform(info); err != nil {
+		return err
+	}
 	for name, known := range info.Members {
-		if r.informed != nil {
-			r.informed.Remember(r.Query, name, known.Last)
-		}
 		// A command compares nothing, and need not read every member of a fleet to use one.
 		if !outdated || !r.followed || !r.keeps(known.Last, r.now) {
 			continue
@@ -176,6 +183,20 @@ func (r *fetch) recall() (err error) {
 		err = r.recallDelays()
 	}
 	r.startOver()
+	return err
+}
+
+// inform tells the reader of the stored members, or of those from before empty_is_zero was set.
+func (r *fetch) inform(info store.FeedInfo) (err error) {
+	if r.informed = r.source.Reader; r.informed == nil || !r.Query.EmptyIsZero {
+		return nil
+	}
+	if len(info.Members) == 0 {
+		_, info, err = r.twin()
+	}
+	for name, known := range info.Members {
+		r.informed.Remember(r.Query, name, known.Last)
+	}
 	return err
 }
 

@@ -20,8 +20,8 @@ import (
 
 // Options say what a command wants of a feed.
 type Options struct {
-	Stored Stored        // nil for no store; it is never written
-	Span   time.Duration // how far back to read
+	Archive *Archive      // nil for no store; it is never written
+	Span    time.Duration // how far back to read
 	// Earlier is how much more, from before Span, is taken from the store alone.
 	Earlier time.Duration
 	Now     time.Time
@@ -40,8 +40,7 @@ type Reading struct {
 	Range series.Range // what was asked for, up to the end of the final samples
 	Cut   bool         // Range is shorter than was wanted, since the fleet is large
 
-	stored  store.FeedInfo
-	earlier time.Duration
+	stored store.FeedInfo
 }
 
 // leastSpan is read however large the fleet, so that a forecast can be made.
@@ -60,16 +59,19 @@ func Read(ctx context.Context, source *Source, spec config.Feed, o Options) (*Re
 	if spec.Query.By == "" || o.Only != "" || o.MostSamples > 0 {
 		spill = math.MaxInt
 	}
+	var stored Stored
+	if o.Archive != nil {
+		stored = o.Archive
+	}
 	for span := o.Span; ; {
-		f, err := newFeed(spec, newScratch(o.Stored, spill), false, o.Now)
+		f, err := newFeed(spec, newScratch(stored, spill), false, o.Now)
 		if err != nil {
 			return nil, err
 		}
 		f.unrounded = o.Unrounded
-		f.terms.Store(&terms{source: source, window: span})
+		f.terms.Store(&terms{source: source, window: span, earlier: min(o.Earlier/step, file.MaxSteps-span/step) * step, archive: o.Archive})
 		to := series.Align(o.Now.Add(-source.Settle(spec.Query)), step)
 		r := &Reading{Range: series.Range{From: series.Align(to.Add(-span), step), To: to}, Cut: span < o.Span}
-		r.earlier = min(o.Earlier/step, file.MaxSteps-span/step) * step
 		if r.stored, err = f.buffer.describe(spec.ID); err != nil {
 			return nil, err
 		}
@@ -103,12 +105,12 @@ func Read(ctx context.Context, source *Source, spec config.Feed, o Options) (*Re
 // Close removes what the reading has put in a temporary folder.
 func (r *Reading) Close() error { return r.feed.buffer.discard() }
 
-// Names lists, in order, the members that have samples in the range or, if none has, those in the
-// store. Where there are none, it says why.
+// Names lists, in order, the members that have samples in the range and are not fleeting or, if
+// none is left, all. Where there are none, it says why.
 func (r *Reading) Names() ([]string, error) {
 	var inRange, all []string
 	for name, m := range r.members {
-		if all = append(all, name); !m.last.Before(r.Range.From) {
+		if all = append(all, name); !m.last.Before(r.Range.From) && !r.Fleeting(name) {
 			inRange = append(inRange, name)
 		}
 	}
@@ -138,8 +140,8 @@ func (r *Reading) Load(name string) (series.Series, error) {
 		to = m.last.Add(f.Query.Step)
 		from = to.Add(r.Range.From.Sub(r.Range.To))
 	}
-	if stored, ok := r.stored.Members[name]; ok && stored.First.Before(from) {
-		from = later(stored.First, from.Add(-r.earlier))
+	if m.first.Before(from) {
+		from = later(m.first, from.Add(-f.terms.Load().earlier))
 	}
 	load, err := f.History(name, from, to)
 	if load = load.Trim(); err == nil && len(load.Values) == 0 {

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,8 +19,6 @@ import (
 )
 
 var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
-
-const day = 24 * time.Hour
 
 func minute(n int) time.Time { return noon.Add(time.Duration(n) * time.Minute) }
 
@@ -43,7 +42,7 @@ type rig struct {
 	t      *testing.T
 	now    time.Time
 	loads  map[string]load // by member
-	err    error
+	url    string          // of a real Prometheus, which then is the source
 	asked  []series.Range
 	store  *store.Store
 	buffer *Buffer
@@ -69,7 +68,7 @@ func (r *rig) Read(_ context.Context, _ string, from, to time.Time, step time.Du
 		}
 		result.Series = append(result.Series, ingest.Labelled{Labels: map[string]string{"app": name}, Series: s})
 	}
-	return result, r.err
+	return result, nil
 }
 
 const (
@@ -80,9 +79,11 @@ const (
 func (r *rig) configure(workload string) {
 	var err error
 	r.config, err = config.Parse("test.yaml", strings.NewReader(fmt.Sprintf(
-		"sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}\nworkloads: [{history: 2d, %s}]", workload)))
+		"sources: {main: {prometheus: {url: '%s'}}}\nworkloads: [{history: 2d, %s}]", cmp.Or(r.url, "http://127.0.0.1"), workload)))
 	require.NoError(r.t, err)
-	r.config.Sources["main"] = config.Source{Custom: r}
+	if r.url == "" {
+		r.config.Sources["main"] = config.Source{Custom: r}
+	}
 }
 
 // start is a new process on the same store, with its first cycle.

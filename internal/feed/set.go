@@ -77,8 +77,14 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 			probe(w.GuardFeed(i))
 		}
 	}
+	// Listed now, so that the feeds of a first start are not all compared with each other.
+	stored, err := s.buffer.stored().Feeds()
+	if err != nil {
+		return err
+	}
+	archive := newArchive(s.buffer.stored(), func() ([]string, error) { return stored, nil })
 	for f, window := range windows {
-		f.terms.Store(&terms{source: next.sources[f.Source], window: window})
+		f.terms.Store(&terms{source: next.sources[f.Source], window: window, archive: archive, inUse: next.feeds})
 	}
 	s.current.Store(next)
 	return nil

@@ -7,8 +7,10 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 // A Snapshot is a feed as one fetch left it. It never changes.
@@ -36,6 +38,7 @@ type member struct {
 	period      time.Duration // of a sum that is reported less often than the step, or 0
 	wait        time.Duration // how much longer than the source's settle its samples take
 	lag         time.Duration // how far its final samples end before the snapshot's, for that reason
+	left        time.Time     // the start of a former query's history that does not agree with it
 	revision    int
 }
 
@@ -92,9 +95,21 @@ func (s *Snapshot) Member(name string) Member {
 	return out
 }
 
-// Fault says why the latest fetch brought nothing new for a member, or is nil.
+// Fleeting reports whether a member of a fleet fell silent before it had the history for a forecast,
+// as each does where the label is a pod's name.
+func (s *Snapshot) Fleeting(name string) bool {
+	f, m := s.feed, s.member(name)
+	silence, settle := s.at.Sub(m.last.Add(f.Query.Step)), f.terms.Load().source.Settle(f.Query)+m.wait
+	return f.Query.By != "" && m.last.Sub(m.first) < forecast.MinHistory && silence > demand.Patience(settle, f.Query.Step)
+}
+
+// Fault says why the latest fetch brought nothing new for a member, or is nil. Of a fleet, the
+// name "" stands for all members.
 func (s *Snapshot) Fault(name string) error {
 	f, m := s.feed, s.member(name)
+	if name == "" && f.Query.By != "" {
+		m = &member{last: s.Newest}
+	}
 	if s.Err != nil || s.at.IsZero() || !m.last.Add(f.Query.Step+m.period).Before(s.final.Add(-m.lag)) {
 		return s.Err
 	}
@@ -104,11 +119,11 @@ func (s *Snapshot) Fault(name string) error {
 	// Advice to set empty_is_zero would turn the outage of a series that did exist into zero load.
 	var fault *ingest.Error
 	switch since := m.last.Add(f.Query.Step).Format(time.RFC3339); {
-	case m.last.IsZero() && f.Query.By != "" && len(s.members) > 0:
+	case m.last.IsZero() && name != "" && len(s.members) > 0:
 		fault = ingest.Errorf(ingest.ErrEmpty, "the query has no series with %s=%q", f.Query.By, name).WithRemedy("check that it reports this metric")
 	case m.last.IsZero():
 		fault = ingest.Errorf(ingest.ErrEmpty, "the query matches nothing")
-	case f.Query.By != "":
+	case name != "":
 		fault = ingest.Errorf(ingest.ErrEmpty, "%s=%q has had no samples since %s", f.Query.By, name, since).WithRemedy("check that it still runs and that its metrics are collected")
 	default:
 		fault = ingest.Errorf(ingest.ErrEmpty, "the query has had no samples since %s", since).WithRemedy("check that the metric is still collected under these names and labels")
@@ -125,6 +140,10 @@ func (s *Snapshot) Notes(name string) (notes []string) {
 	}
 	if late := m.delay.longest(s.at); late > 0 {
 		notes = append(notes, fmt.Sprintf("samples arrive up to %v late, so none is learned sooner; until then they can only raise the floor", model.Duration(late)))
+	}
+	if !m.left.IsZero() && m.left.Before(m.first.Add(-day)) {
+		notes = append(notes, fmt.Sprintf("a query that is no longer in the config has history since %s, which does not agree with this one and is not used; "+
+			"if it is this load, run `floorcast export` with the old config and `floorcast import` with the new", m.left.Format(time.DateOnly)))
 	}
 	return notes
 }

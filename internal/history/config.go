@@ -15,7 +15,6 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
-	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
@@ -33,7 +32,7 @@ type finder struct {
 	Options
 	config  *config.Config
 	set     *Set
-	stored  store.History // nil without a store
+	archive *feed.Archive // nil without a store
 	sources map[string]*feed.Source
 	feeds   map[feedKey]*query
 
@@ -51,12 +50,12 @@ type feedKey struct {
 func FromConfig(ctx context.Context, entries *fleet.Entries, o Options) (*Set, error) {
 	f := &finder{Options: o, config: entries.Config, set: &Set{}, sources: map[string]*feed.Source{}, feeds: map[feedKey]*query{}, noted: map[string]bool{}}
 	if o.DataDir != "" {
-		var err error
-		if f.stored, err = storeapi.Connect(o.DataDir); err != nil {
+		stored, err := storeapi.Connect(o.DataDir)
+		if err != nil {
 			return nil, err
 		}
-		f.set.closers = append(f.set.closers, f.stored.Close)
-		f.set.Stored = f.stored
+		f.set.closers = append(f.set.closers, stored.Close)
+		f.set.Stored, f.archive = stored, feed.NewArchive(stored)
 	}
 	failures := map[*config.Workload]error{}
 	workloads, err := choose(entries, o.Names, f.note, func(entry *config.Workload) []string {
@@ -153,7 +152,7 @@ func (f *finder) query(spec config.Feed, w *config.Workload) *query {
 	if f.sources[spec.Source] == nil {
 		f.sources[spec.Source] = feed.Open(spec.Source, f.config.Sources[spec.Source])
 	}
-	q := &query{Feed: spec, source: f.sources[spec.Source], options: feed.Options{Stored: f.stored, Span: key.span, Now: f.Now}, note: f.note}
+	q := &query{Feed: spec, source: f.sources[spec.Source], options: feed.Options{Archive: f.archive, Span: key.span, Now: f.Now}, note: f.note}
 	if f.Span == 0 {
 		q.options.Earlier = surge.Span
 	}

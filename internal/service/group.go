@@ -75,16 +75,26 @@ func (g *group) failedFromStart(signal string) bool {
 }
 
 // members returns the values of a fleet's label. One of the present workloads that has lost both its
-// load and its target is left out, until it has a new sample.
+// load and its target is left out, until it has a new sample. So is a fleeting one, unless it was
+// seen to have a target.
 func (g *group) members(present []*workload) fleet.Members {
 	known := g.loaded() && g.signals[0].Snapshot().Known() // before the members, which only a later fetch adds to
 	newest := make(map[string]time.Time, len(present))
 	for _, value := range g.surveyed {
 		newest[value] = time.Time{}
 	}
+	targeted := make(map[string]bool, len(present))
+	for _, w := range present {
+		if st := w.status.Load(); st.targeted {
+			targeted[st.Config.MemberName()] = true
+		}
+	}
 	for _, f := range g.signals {
-		for value, span := range f.Snapshot().Members() {
-			newest[value] = later(newest[value], span.To)
+		snapshot := f.Snapshot()
+		for value, span := range snapshot.Members() {
+			if targeted[value] || !snapshot.Fleeting(value) {
+				newest[value] = later(newest[value], span.To)
+			}
 		}
 	}
 	for _, w := range present {

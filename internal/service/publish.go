@@ -23,7 +23,7 @@ func (s *Service) publish(w *workload, outcome *Status) *Status {
 	r, state, st := w.role.Load(), s.controlState.Load(), *w.outcome
 	st.Config, st.Mode, st.Target = r.spec, r.mode, r.label
 	if r.spec == nil {
-		st.Ceilings, st.gone = nil, false
+		st.Ceilings, st.targeted, st.gone = nil, false, false
 	} else if !st.Decided {
 		st.Baseline = *cmp.Or(r.spec.Baseline, new(0))
 	}
@@ -99,6 +99,7 @@ func (st *Status) addProblems(from *step, old *Status) {
 		st.Notes = slices.Concat(st.Notes, from.role.spec.Warnings())
 		st.addSourceProblems(g, from.role.spec.MemberName())
 	}
+	st.targeted = from.situation.Ownership.Held || st.TargetStatus.Counted
 	st.gone = errors.Is(from.situation.Err, schedule.ErrTargetMissing) && st.Decision.Alerting(schedule.AlertStaleData) && !st.Has(ProblemSource)
 }
 

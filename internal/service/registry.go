@@ -41,8 +41,8 @@ func (s *Service) leftOut() []string {
 	texts := r.refusals()
 	for _, g := range r.groups {
 		if g.spec.IsFleet() && len(r.byGroup[g]) == 0 {
-			if snapshot := g.signals[0].Snapshot(); snapshot.Len() == 0 && snapshot.Fault("") != nil {
-				texts = append(texts, fmt.Sprintf("the fleet %q has no workloads: %v", g.spec.Name, snapshot.Fault("")))
+			if err := g.signals[0].Snapshot().Fault(""); err != nil {
+				texts = append(texts, fmt.Sprintf("the fleet %q has no workloads: %v", g.spec.Name, err))
 			}
 		}
 	}

@@ -44,6 +44,25 @@ func TestFleetFollowsItsLabel(t *testing.T) {
 	assert.Nil(t, r.targets.hpa("vanished").get().marks)
 }
 
+func TestShortLivedSeriesGoAtOnceUnlessTheyHaveATarget(t *testing.T) {
+	for workloads, want := range map[string][]string{
+		appFleet: {"brief", "steady", "vanished"},
+		"\n  - {name: $app, for_each: app, step: 5m, history: 7d, signals: [{query: all, capacity: 100}]}": {"steady", "vanished"},
+	} {
+		r := newRig(t, clock(12, 0))
+		r.source.set("all", fleetOf(members{
+			"steady": daily, "vanished": during(time.Time{}, clock(12, 0)),
+			"dead": during(clock(2, 0), clock(5, 0)), "brief": during(clock(9, 0), clock(12, 0)),
+		}))
+		r.start(workloads)
+		r.cycle()
+		assert.Equal(t, []string{"brief", "steady", "vanished"}, r.names())
+		r.pass(15 * time.Minute)
+		assert.Equal(t, want, r.names())
+		assert.Contains(t, r.problems("vanished"), `app="vanished" has had no samples since 2026-03-02T12:00:00Z`)
+	}
+}
+
 func TestFleetWhoseNewQueryFailsKeepsItsFloors(t *testing.T) {
 	r := newRig(t, clock(12, 0))
 	r.source.set("all", fleetOf(members{"cart": daily}))

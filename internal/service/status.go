@@ -38,10 +38,11 @@ type Status struct {
 	Notes        []string // from the source and the target; no cause for alarm
 	PushFailures int      // since the service started
 
-	stepped bool           // by this process
-	leading bool           // this replica led at the time
-	state   schedule.State // from which the next decision goes on
-	gone    bool           // neither its load nor its target is there
+	stepped  bool           // by this process
+	leading  bool           // this replica led at the time
+	state    schedule.State // from which the next decision goes on
+	targeted bool           // its target is held, or has replicas to count
+	gone     bool           // neither its load nor its target is there
 }
 
 // A SignalStatus is one signal of a [Status]. What is not known is NaN.
