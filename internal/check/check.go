@@ -4,6 +4,7 @@ package check
 import (
 	"context"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -83,7 +84,7 @@ func forEach(ctx context.Context, n int, do func(i int)) {
 // entry checks one workload or fleet. For a fleet it also returns the values of its label.
 func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []string) {
 	contract := w.Contract()
-	out := Workload{Name: w.Name, Mode: string(w.Mode), ForEach: w.ForEach, Contract: contract.Record()}
+	out := Workload{Name: w.Name, Mode: string(w.Mode), ForEach: w.ForEach, Contract: contract.Record(), Origins: w.Origins()}
 	if w.Target != nil {
 		out.Target = &Target{Name: w.Target.String()}
 	}
@@ -102,11 +103,34 @@ func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []st
 		}
 	}
 	out.Members = make([]Workload, len(members))
+	asked := k.askVariants(ctx, w, answers, members, &out.Findings)
 	forEach(ctx, len(members), func(i int) {
-		out.Members[i].Name = members[i].Name
-		k.workload(ctx, members[i], answers, i < permissionSample, &out.Members[i])
+		m := members[i]
+		if out.Members[i].Name = m.Name; m.Template() != w {
+			out.Members[i].Origins = m.Origins()
+		}
+		k.workload(ctx, m, asked[m.Template()], i < permissionSample, &out.Members[i])
 	})
 	return out, values
+}
+
+// askVariants returns the answers for each template of a fleet's members. Those of the fleet serve
+// unless an overlay has changed what is asked.
+func (k *checker) askVariants(ctx context.Context, fleet *config.Workload, own *answers, members []*config.Workload, findings *Findings) map[*config.Workload]*answers {
+	questions := func(w *config.Workload) config.Spec {
+		return config.Spec{Signals: w.Signals, Guards: w.Guards, Replicas: w.Replicas, Step: w.Step, History: w.History}
+	}
+	asked := map[*config.Workload]*answers{}
+	for _, m := range members {
+		switch t := m.Template(); {
+		case asked[t] != nil:
+		case reflect.DeepEqual(questions(t), questions(fleet)):
+			asked[t] = own
+		default:
+			asked[t] = k.ask(ctx, t, findings)
+		}
+	}
+	return asked
 }
 
 func review(w *config.Workload, baseline int, now time.Time, findings *Findings) {

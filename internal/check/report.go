@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -24,12 +25,14 @@ type Workload struct {
 	Mode     string           `json:"mode,omitempty"`
 	ForEach  string           `json:"for_each,omitempty"`
 	Contract []schedule.Entry `json:"contract,omitempty"`
-	Target   *Target          `json:"target,omitempty"`
-	Running  *int             `json:"running,omitempty"` // replicas, by the target or else the replicas query
-	Signals  []Signal         `json:"signals,omitempty"`
-	Guards   []Guard          `json:"guards,omitempty"`
-	Findings Findings         `json:"findings,omitempty"`
-	Members  []Workload       `json:"members,omitempty"`
+	// Origins names the layers that gave each setting, the highest first, where there are several.
+	Origins  config.Origins `json:"origins,omitempty"`
+	Target   *Target        `json:"target,omitempty"`
+	Running  *int           `json:"running,omitempty"` // replicas, by the target or else the replicas query
+	Signals  []Signal       `json:"signals,omitempty"`
+	Guards   []Guard        `json:"guards,omitempty"`
+	Findings Findings       `json:"findings,omitempty"`
+	Members  []Workload     `json:"members,omitempty"`
 }
 
 // A Target is a workload's autoscaler. Its numbers are left out where they could not be read.

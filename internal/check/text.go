@@ -3,12 +3,16 @@ package check
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"github.com/floorcast/floorcast/internal/config"
 )
 
 // shown is how many members of a fleet, and how many of their findings, the text lists.
@@ -53,6 +57,7 @@ func (w *Workload) writeText(out io.Writer) {
 	for _, e := range w.Contract {
 		line(out, e.Label, e.Text)
 	}
+	writeOrigins(out, w.Origins)
 	if w.Target != nil {
 		line(out, "target", w.Target.String())
 	}
@@ -71,10 +76,53 @@ func (w *Workload) writeText(out io.Writer) {
 		line(out, "now", fmt.Sprintf("guard %s is %t", g.Name, g.Active))
 	}
 	writeMembers(out, w.Members)
+	writeMemberOrigins(out, w.Origins, w.Members)
 	for _, f := range w.Findings {
 		f.writeText(out, "")
 	}
 	writeMemberFindings(out, w.Members)
+}
+
+// writeOrigins writes a line for each layer, with the keys that it gave.
+func writeOrigins(out io.Writer, origins config.Origins) {
+	for _, text := range originLines(origins) {
+		line(out, "from", text)
+	}
+}
+
+func originLines(origins config.Origins) (lines []string) {
+	keys := map[string][]string{}
+	for _, key := range slices.Sorted(maps.Keys(origins)) {
+		for _, layer := range origins[key] {
+			keys[layer] = append(keys[layer], key)
+		}
+	}
+	for _, layer := range slices.Sorted(maps.Keys(keys)) {
+		lines = append(lines, layer+": "+strings.Join(keys[layer], ", "))
+	}
+	return lines
+}
+
+// writeMemberOrigins writes the layers that only some members of a fleet have.
+func writeMemberOrigins(out io.Writer, ofFleet config.Origins, members []Workload) {
+	common, names := originLines(ofFleet), map[string][]string{}
+	for _, m := range members {
+		for _, text := range originLines(m.Origins) {
+			if !slices.Contains(common, text) {
+				names[text] = append(names[text], m.Name)
+			}
+		}
+	}
+	for _, text := range slices.Sorted(maps.Keys(names)) {
+		line(out, "from", text+" (for "+someOf(names[text])+")")
+	}
+}
+
+func someOf(names []string) string {
+	if len(names) == 1 {
+		return names[0]
+	}
+	return names[0] + " and " + count(len(names)-1, "other")
 }
 
 func (t *Target) String() string {
@@ -127,11 +175,7 @@ func writeMemberFindings(out io.Writer, members []Workload) {
 	}
 	all.sort()
 	for _, f := range all[:min(len(all), shown)] {
-		who := names[f][0]
-		if others := len(names[f]) - 1; others > 0 {
-			who += " and " + count(others, "other")
-		}
-		f.writeText(out, who+": ")
+		f.writeText(out, someOf(names[f])+": ")
 	}
 	writeRest(out, len(all), "finding")
 }

@@ -113,8 +113,15 @@ func fillEntry(e entry, v reflect.Value) *misfit {
 	if !ok {
 		return misfitf(e.key, "unknown key; check its spelling and indentation against docs/config.md")
 	}
-	return fill(e.value, v.FieldByIndex(index))
+	field := v.FieldByIndex(index)
+	m := fill(e.value, field)
+	if spec, ok := v.Addr().Interface().(interface{ zeroed(string) }); ok && field.IsZero() && field.Kind() != reflect.Slice {
+		spec.zeroed(e.key.Value)
+	}
+	return m
 }
+
+func (s *Spec) zeroed(key string) { s.Zeroed = append(s.Zeroed, key) }
 
 var knownFields sync.Map // what fieldsOf has returned, by type
 

@@ -22,6 +22,8 @@ type document struct {
 
 const tooMuch = "define a fleet with for_each, or split it among installations"
 
+var errEmpty = errors.New("the file is empty; it needs sources and workloads")
+
 // parseDocument parses text that is within the limits.
 func parseDocument(name string, text []byte) (document, error) {
 	if len(text) > MaxBytes {
@@ -35,7 +37,7 @@ func parseDocument(name string, text []byte) (document, error) {
 	case err != nil:
 		return document{}, syntaxError(name, text, err)
 	case len(bodies) == 0:
-		return document{}, fmt.Errorf("%s: the file is empty; it needs sources and workloads", name)
+		return document{}, fmt.Errorf("%s: %w", name, errEmpty)
 	case len(bodies) > 1:
 		return document{}, fmt.Errorf("%s:%d: a second YAML document starts here; join them into one", name, bodies[1].Line)
 	case weight(bodies[0], map[*yaml.Node]int{}) > maxWeight:

@@ -28,6 +28,12 @@ func (f field) key(name string) field {
 
 func (f field) index(i int) field { return field{fmt.Sprintf("%s[%d]", f.path, i), f.faults} }
 
+// firstKeyOf returns the key below f with which a path under f goes on.
+func (f field) firstKeyOf(path string) string {
+	rest := strings.TrimLeft(strings.TrimPrefix(path, f.path), ".") + "."
+	return rest[:strings.IndexAny(rest, ".[")]
+}
+
 func (f field) require(ok bool, format string, args ...any) bool {
 	switch {
 	case ok:

@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -22,7 +24,50 @@ func (w *Workload) Member(value string) (*Workload, error) {
 			return nil, fmt.Errorf("%s=%q cannot name a target: %w", w.ForEach, value, err)
 		}
 	}
+	overlays := w.derived.file.overlaysOf(&m)
+	if slices.Equal(overlays, w.derived.overlays) {
+		return &m, nil
+	}
+	v := w.variant(overlays)
+	if v.faults != nil {
+		return nil, v.faults.err(func(path string) string { return fmt.Sprintf("workload %q: %s", m.Name, path) })
+	}
+	name, ref := m.Name, m.Target
+	m = *v.Workload
+	if m.template, m.member, m.Name = v.Workload, value, name; w.derived.written.Target != nil {
+		m.Target = ref
+	}
 	return &m, nil
+}
+
+// A variant is a fleet under the overlays that some of its members match.
+type variant struct {
+	*Workload
+	faults *field // nil if it is valid
+}
+
+func (w *Workload) variant(overlays []int) *variant {
+	d, key := w.derived, fmt.Sprint(overlays)
+	known, ok := d.variants.Load(key)
+	if !ok {
+		at := rootField()
+		v := &variant{Workload: d.file.admitUnder(at, d.written, overlays)}
+		if len(*at.faults) > 0 {
+			v.faults = &at
+		}
+		known, _ = d.variants.LoadOrStore(key, v)
+	}
+	return known.(*variant)
+}
+
+// Template returns the workload whose contract and queries w shares. For a member that is its fleet
+// or, where other overlays match it than the fleet as a whole, a variant of that. Else it is w.
+func (w *Workload) Template() *Workload { return cmp.Or(w.template, w) }
+
+// MayEnforce reports whether a workload of the fleet w could be in enforce mode.
+func (w *Workload) MayEnforce() bool {
+	return w.Mode == Enforce ||
+		w.derived.written.Mode == "" && slices.ContainsFunc(w.derived.file.Overlays, func(o Overlay) bool { return o.Mode == Enforce })
 }
 
 // MayName reports whether the fleet w could have a workload of that name.

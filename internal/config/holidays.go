@@ -54,6 +54,9 @@ func (c *Config) readHolidays(dir string) {
 	for i := range c.Specs {
 		read(c.Specs[i].Holidays)
 	}
+	for i := range c.Overlays {
+		read(c.Overlays[i].Holidays)
+	}
 	if c.Discovery != nil {
 		read(c.Discovery.Holidays)
 	}

@@ -14,7 +14,8 @@ const (
 	maxMarks     = 1_500_000 // each adds at most two nodes of 160 bytes to the tree
 	maxWeight    = 2_000_000
 	maxWorkloads = 30_000
-	maxEntries   = 2000 // of any other list or mapping, since some checks compare each with each
+	maxListed    = 1_000_000 // entries in the lists of all workloads, to which overlays add
+	maxEntries   = 2000      // of any other list or mapping, since some checks compare each with each
 )
 
 // marks counts the punctuation that adds to the tree, and so bounds that before it is built.

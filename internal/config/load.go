@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -18,31 +19,71 @@ import (
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// Load reads and validates the file at path. Each fault names its file, line and field.
+// Load reads and validates the file at path, or the YAML files of the folder at path as one config.
+// Each fault names its file, line and field.
 func Load(path string) (*Config, error) {
-	f, err := os.Open(path)
+	files, err := filesOf(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
-	defer f.Close()
-	return Parse(path, f)
+	var parts []*part
+	size, punctuation := 0, 0
+	for _, name := range files {
+		f, err := os.Open(name)
+		if err != nil {
+			return nil, fmt.Errorf("read the config: %w", err)
+		}
+		p, err := readPart(name, f)
+		if err = errors.Join(err, f.Close()); err != nil {
+			return nil, err
+		}
+		parts, size, punctuation = append(parts, p), size+len(p.text), punctuation+marks(p.text)
+		if len(parts) > 1 && (size > MaxBytes || punctuation > maxMarks) {
+			return nil, fmt.Errorf("%s: together its files are over the limit of %d MiB or %d punctuation marks; %s", path, MaxBytes>>20, maxMarks, tooMuch)
+		}
+	}
+	return parseParts(parts)
 }
 
 // Parse is [Load] for a file that is open. The files that it names are found from the folder of name.
 func Parse(name string, r io.Reader) (*Config, error) {
+	p, err := readPart(name, r)
+	if err != nil {
+		return nil, err
+	}
+	return parseParts([]*part{p})
+}
+
+func readPart(name string, r io.Reader) (*part, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder())), MaxBytes+1))
 	if err != nil {
 		return nil, fmt.Errorf("read the config: %w", err)
 	}
-	doc, err := parseDocument(name, text)
-	if err != nil {
-		return nil, err
-	}
+	return &part{name: name, text: text}, nil
+}
+
+func parseParts(parts []*part) (*Config, error) {
 	c := new(Config)
-	if err := doc.decode(c); err != nil {
-		return nil, err
+	for i, p := range parts {
+		doc, err := parseDocument(p.name, p.text)
+		if errors.Is(err, errEmpty) && len(parts) > 1 {
+			continue
+		}
+		var file Config
+		if err == nil {
+			err = doc.decode(&file)
+		}
+		for k := 0; k < len(file.Overlays) && len(parts) > 1; k++ {
+			file.Overlays[k].origin = fmt.Sprintf("overlays[%d] in %s", k, filepath.Base(p.name))
+		}
+		if err := cmp.Or(err, c.join(p, &file, parts[:i])); err != nil {
+			return nil, err
+		}
+		if len(c.Specs) > maxWorkloads {
+			return nil, fmt.Errorf("%s: with it there are over %d workloads; %s", p.name, maxWorkloads, tooMuch)
+		}
 	}
-	dir, err := filepath.Abs(filepath.Dir(name))
+	dir, err := filepath.Abs(filepath.Dir(parts[0].name))
 	if err != nil {
 		return nil, err
 	}
@@ -53,11 +94,18 @@ func Parse(name string, r io.Reader) (*Config, error) {
 	if len(*at.faults) == 0 {
 		return c, nil
 	}
-	// The tree is most of the memory, so it was let go while the config was prepared.
-	if doc, err = parseDocument(name, text); err != nil {
-		return nil, err
-	}
-	return nil, at.err(doc.place)
+	// The trees are most of the memory, so they were let go while the config was prepared.
+	docs := map[*part]document{}
+	return nil, at.err(func(path string) string {
+		p, path := locate(parts, path)
+		if _, parsed := docs[p]; !parsed {
+			docs[p], _ = parseDocument(p.name, p.text) // it has parsed once, or is empty
+		}
+		if docs[p].root == nil {
+			return p.name + ": " + path
+		}
+		return docs[p].place(path)
+	})
 }
 
 // Prepare fills in the defaults of a config that was built in code, and validates it.
@@ -96,12 +144,24 @@ func (c *Config) prepare(at field) {
 		at.key("leader_election").check(target.Ref{HPA: &target.Object{Namespace: e.Namespace, Name: c.Instance}}.Validate())
 	}
 
+	before := len(*at.faults)
+	if c.checkOverlays(at.key("overlays")); len(*at.faults) == before { // or each workload would repeat the fault
+		c.prepareWorkloads(at)
+	}
+}
+
+func (c *Config) prepareWorkloads(at field) {
+	listed := 0
 	names, targets := map[string]int{}, map[string]string{}
 	c.Workloads = make([]*Workload, len(c.Specs))
 	for i, spec := range c.Specs {
 		at := at.key("workloads").index(i)
 		w := c.admit(at, spec)
 		c.Workloads[i] = w
+		listed += len(w.Signals) + len(w.Events) + len(w.Windows) + len(w.Guards) + len(w.Ceilings) + len(w.Exclude) + len(w.DaysOff)
+		if !at.require(listed <= maxListed, "with their overlays, the workloads so far have over %d entries in their lists; %s", maxListed, tooMuch) {
+			return
+		}
 		first, taken := names[w.Name]
 		at.key("name").require(!taken, "%q is also the name of workloads[%d]; give each its own", w.Name, first)
 		names[w.Name] = i

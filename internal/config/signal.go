@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -15,7 +16,7 @@ import (
 type Question struct {
 	// Source may be left out where the file has only one.
 	Source string `json:"source,omitempty"`
-	Query  string `json:"query"`
+	Query  string `json:"query,omitempty"`
 }
 
 func (q *Question) prepare(at field, c *Config) {
@@ -102,18 +103,20 @@ func (w *Workload) ReplicasFeed() (Feed, bool) {
 	return newFeed(w.Replicas.Source, ingest.Query{Text: w.Replicas.Query, Step: w.Step, By: w.ForEach}), true
 }
 
+func defaultSignalName(i int) string {
+	if i == 0 {
+		return "load"
+	}
+	return fmt.Sprint("load-", i+1)
+}
+
 func (w *Workload) prepareSignals(at field, c *Config) {
 	at.key("signals").require(len(w.Signals) > 0, "is missing; a workload needs at least one query of its load")
 	contract := &w.derived.contract
 	for i := range w.Signals {
 		s, at := &w.Signals[i], at.key("signals").index(i)
 		s.prepare(at, c)
-		if s.Name == "" {
-			s.Name = "load"
-			if i > 0 {
-				s.Name = fmt.Sprint("load-", i+1)
-			}
-		}
+		s.Name = cmp.Or(s.Name, defaultSignalName(i))
 		at.key("name").require(validName(s.Name), "needs from 1 to %d printable characters", MaxNameLength)
 		at.key("name").require(!slices.ContainsFunc(w.Signals[:i], func(o Signal) bool { return o.Name == s.Name }), "%q names two signals; give each its own", s.Name)
 		signal, scale := s.terms(at)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 	"unicode/utf8"
@@ -34,11 +35,13 @@ type Spec struct {
 	Name string `json:"name"`
 	// ForEach is a label. Each of its values makes a workload, and replaces $label in the name and the target.
 	ForEach string `json:"for_each,omitempty"`
-	Owner   string `json:"owner,omitempty"`
-	Goal    string `json:"goal,omitempty"`
-	Review  string `json:"review,omitempty"`
+	// Labels are for selectors to match.
+	Labels map[string]string `json:"labels,omitempty"`
+	Owner  string            `json:"owner,omitempty"`
+	Goal   string            `json:"goal,omitempty"`
+	Review string            `json:"review,omitempty"`
 
-	Signals  []Signal       `json:"signals"`
+	Signals  []Signal       `json:"signals,omitempty"`
 	Model    forecast.Model `json:"model,omitempty"`
 	Step     time.Duration  `json:"step,omitempty"`
 	History  time.Duration  `json:"history,omitempty"`
@@ -73,11 +76,18 @@ type Spec struct {
 	// CPURequest is the cores that a pod requests. It says that the first signal is cores used, and
 	// with Replicas it lets the backtest advise on the request.
 	CPURequest float64 `json:"cpu_request,omitempty"`
+
+	// Zeroed lists the keys that were written as 0 or empty, which lower layers must leave so.
+	Zeroed []string `json:"-"`
+	// Derived is what discovery worked out. It is the lowest layer, so an overlay may correct it.
+	Derived *Spec `json:"-"`
+	// Origin names where the spec was written, if not in the config.
+	Origin string `json:"-"`
 }
 
 // A Workload is a spec that is valid under a config, and ready to use. It never changes.
 type Workload struct {
-	Spec // a copy, with the defaults filled in that do not belong to the contract
+	Spec // with its layers merged, and the defaults filled in that do not belong to the contract
 
 	member   string // the value of ForEach, in a member of a fleet
 	derived  *derived
@@ -86,7 +96,11 @@ type Workload struct {
 
 // derived is what follows from a workload's settings. The members of a fleet share it.
 type derived struct {
+	file     *Config
 	written  Spec
+	overlays []int    // those that match
+	variants sync.Map // of a fleet: the *variant for each other set of overlays that its members match
+
 	contract schedule.Contract
 	calendar *calendar.Calendar
 	exclude  []series.Range
@@ -125,11 +139,12 @@ func (w *Workload) TargetID() string {
 	return w.Target.ID(w.Name)
 }
 
-func (c *Config) admit(at field, spec Spec) *Workload {
+// prepareWorkload returns the workload of a spec whose layers are merged.
+func (c *Config) prepareWorkload(at field, spec Spec) *Workload {
 	w, before := &Workload{Spec: spec}, len(*at.faults)
 	w.Mode, w.Step, w.History = cmp.Or(w.Mode, Shadow), cmp.Or(w.Step, DefaultStep), cmp.Or(w.History, DefaultHistory)
 	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // they get defaults too
-	w.derived = &derived{written: spec, calendar: c.calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
+	w.derived = &derived{calendar: c.calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
 
 	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", MaxNameLength)
 	at.key("mode").require(w.Mode == Shadow || w.Mode == Enforce, "is %q; use shadow or enforce", w.Mode)

@@ -26,6 +26,21 @@ type annotated struct {
 	capacity float64 // cores
 }
 
+// over returns the annotations as a workload's own settings, above those that were derived.
+func (a annotated) over(derived config.Spec) config.Spec {
+	own := config.Spec{Name: derived.Name, Labels: derived.Labels, Target: derived.Target, Mode: a.mode, Derived: &derived, Origin: "an annotation"}
+	if a.warmup > 0 {
+		own.Warmup = &a.warmup
+	}
+	if a.max > 0 {
+		own.Max = derived.Max
+	}
+	if a.capacity > 0 {
+		own.Signals = []config.Signal{{Name: derived.Signals[0].Name, Capacity: a.capacity}}
+	}
+	return own
+}
+
 // readAnnotations parses an HPA's annotations. For each one that is not valid, it returns a fault
 // and keeps the value in last.
 func readAnnotations(annotations map[string]string, last annotated) (a annotated, faults []string) {

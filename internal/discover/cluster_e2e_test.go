@@ -121,10 +121,10 @@ func watch(t *testing.T, k *testbed.Kube) {
 	k.Kubectl("patch", "-n", "team", "hpa/web", "-p", `{"metadata":{"annotations":{"floorcast.io/marks":"v=1 instance=a baseline=1 previous=1 floor=5 resets=0"}},"spec":{"minReplicas":5}}`)
 	assert.Never(t, func() bool { return len(w.Changed()) > 0 }, 2*pause, pause/10, "our own floor changes no workload")
 
-	before := set.Workloads[0].Signals[0]
+	before := set.Workloads[0].Derived.Signals[0]
 	set = after("set", "resources", "deployment/web", "--requests=cpu=2")
-	assert.InDelta(t, 2, set.Workloads[0].Signals[0].Capacity, 0)
-	assert.Equal(t, before.Query, set.Workloads[0].Signals[0].Query, "its history is kept")
+	assert.InDelta(t, 2, set.Workloads[0].Derived.Signals[0].Capacity, 0)
+	assert.Equal(t, before.Query, set.Workloads[0].Derived.Signals[0].Query, "its history is kept")
 
 	k.Grant("team", "floorcast-hpa") // for the Event
 	kept := set.Workloads

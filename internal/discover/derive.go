@@ -161,7 +161,7 @@ func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Spec
 	capacity := cmp.Or(s.capacity, capacityOf(requested, aim))
 	reaction := spec.Behavior.Reaction()
 	w := config.Spec{
-		Name: s.hpa.String(), Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
+		Name: s.hpa.String(), Labels: s.hpa.Labels, Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
 		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
 		Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
 		Autoscaler: evaluate.Autoscaler{

@@ -103,13 +103,14 @@ type grounds struct {
 	hpa       hpa
 	scaled    *scaled
 	baseline  int
+	labels    map[string]string
 	annotated annotated
 	faults    []string // of the annotations
 	superior  string
 }
 
 func groundsOf(s subject) grounds {
-	g := grounds{hpa: s.hpa.Body, baseline: baseline(s.hpa), superior: s.hpa.Superior()}
+	g := grounds{hpa: s.hpa.Body, labels: s.hpa.Labels, baseline: baseline(s.hpa), superior: s.hpa.Superior()}
 	g.annotated, g.faults = readAnnotations(s.hpa.Annotations, annotated{})
 	g.hpa.Spec.MinReplicas = 0 // our own floors move it
 	if s.scaled != nil {
@@ -245,7 +246,7 @@ func (w *Watcher) pass(ctx context.Context) Set {
 
 	for _, d := range slices.SortedFunc(maps.Values(known), func(a, b derivation) int { return byHPA(a.finding, b.finding) }) {
 		if d.finding.Reason == "" {
-			set.Workloads = append(set.Workloads, d.finding.Workload)
+			set.Workloads = append(set.Workloads, d.good.over(d.finding.Workload))
 		}
 		if reason := cmp.Or(d.finding.Reason, d.ignored); reason != "" {
 			set.Skipped = append(set.Skipped, Skipped{d.finding.HPA, reason})

@@ -48,7 +48,7 @@ func (r *resolver) addLeft(held []Held) {
 
 func (r *resolver) awaits(h Held) string {
 	for _, fleet := range r.unsure {
-		if fleet.Mode == config.Enforce && fleet.MayTarget(h.ID) {
+		if fleet.MayEnforce() && fleet.MayTarget(h.ID) {
 			return fmt.Sprintf("the fleet %q", fleet.Name)
 		}
 	}

@@ -71,7 +71,7 @@ func within(ctx context.Context, limit time.Duration) (context.Context, context.
 func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.WaitGroup) {
 	answered := g.await(waiting)
 	loading := !answered && !g.loaded()
-	s.dispatch(ctx, s.refresh(g), steps)
+	s.dispatch(ctx, s.ready(ctx, waiting, g), steps)
 	if loading && g.awaited.CompareAndSwap(false, true) {
 		s.tasks.Go(func() {
 			defer g.awaited.Store(false)
@@ -80,6 +80,21 @@ func (s *Service) runGroup(ctx, waiting context.Context, g *group, steps *sync.W
 			}
 		})
 	}
+}
+
+// ready returns a group's present workloads, once the queries that overlays have given to some of
+// them have answered too, or waiting ends.
+func (s *Service) ready(ctx, waiting context.Context, g *group) []*workload {
+	known := len(s.registry.Load().variants[g])
+	workloads := s.refresh(g)
+	variants := s.registry.Load().variants[g]
+	if len(variants) > known {
+		s.feeds.Fetch(ctx, s.now(), &s.tasks)
+	}
+	for _, variant := range variants {
+		variant.await(waiting)
+	}
+	return workloads
 }
 
 // dispatch starts a step of each workload that is not in one.

@@ -10,8 +10,9 @@ import (
 // A registry is the workloads as the latest resolution left them. It never changes.
 type registry struct {
 	*fleet.Resolution
-	groups   []*group
-	sorted   []*workload // by name
+	groups   []*group            // of the entries
+	variants map[*group][]*group // of a fleet, for members that overlays have given other settings
+	sorted   []*workload         // by name
 	byName   map[string]*workload
 	byGroup  map[*group][]*workload // under nil are those that have left the config
 	unopened []string               // why the targets of some workloads could not be opened

@@ -19,6 +19,7 @@ type resolver struct {
 	*Service
 	discovery    fleet.Discovery
 	entries      *fleet.Entries
+	variants     []*config.Workload // see [config.Workload.Template]
 	groups       map[*config.Workload]*group
 	targetStates map[string]*targetState        // by target ID
 	stored       map[string]store.WorkloadState // of workloads that have yet to appear
@@ -77,17 +78,30 @@ func (s *Service) refresh(g *group) []*workload {
 // install puts c in force, together with the discovered workloads. After an error nothing has changed.
 func (r *resolver) install(c *config.Config) error {
 	entries := fleet.List(c, r.discovery, r.entries)
-	if err := r.feeds.Follow(c, entries.All); err != nil {
+	var variants []*config.Workload
+	if r.entries != nil && r.entries.Config == c {
+		variants = r.variants
+	}
+	if err := r.follow(entries, variants); err != nil {
 		return err
 	}
-	groups := make(map[*config.Workload]*group, len(entries.All))
-	for _, spec := range entries.All {
+	r.apply()
+	return nil
+}
+
+// follow gives each entry, and each variant of a fleet, its feeds and its group.
+func (r *resolver) follow(entries *fleet.Entries, variants []*config.Workload) error {
+	all := slices.Concat(entries.All, variants)
+	if err := r.feeds.Follow(entries.Config, all); err != nil {
+		return err
+	}
+	groups := make(map[*config.Workload]*group, len(all))
+	for _, spec := range all {
 		if groups[spec] = r.groups[spec]; groups[spec] == nil {
 			groups[spec] = r.newGroup(spec)
 		}
 	}
-	r.entries, r.groups = entries, groups
-	r.apply()
+	r.entries, r.variants, r.groups = entries, variants, groups
 	return nil
 }
 
@@ -125,7 +139,10 @@ func (r *resolver) targetStateOf(id string) *targetState {
 func (r *resolver) apply() {
 	old := r.registry.Load()
 	resolution := fleet.Resolve(r.entries, fleet.Inputs{Members: r.members, Held: r.held(), Previous: old.Resolution})
-	next := &registry{Resolution: resolution, byName: make(map[string]*workload, len(resolution.Workloads)), byGroup: map[*group][]*workload{}}
+	next := &registry{
+		Resolution: resolution, byName: make(map[string]*workload, len(resolution.Workloads)),
+		byGroup: map[*group][]*workload{}, variants: map[*group][]*group{},
+	}
 	for _, spec := range r.entries.All {
 		next.groups = append(next.groups, r.groups[spec])
 	}
@@ -140,7 +157,11 @@ func (r *resolver) apply() {
 			changed[w] = role
 		}
 		next.sorted, next.byName[w.name], used[role.targetState] = append(next.sorted, w), w, true
-		next.byGroup[role.group] = append(next.byGroup[role.group], w)
+		entry := r.groups[want.Entry]
+		next.byGroup[entry] = append(next.byGroup[entry], w)
+		if role.group != entry && !slices.Contains(next.variants[entry], role.group) {
+			next.variants[entry] = append(next.variants[entry], role.group)
+		}
 	}
 	slices.SortFunc(next.sorted, func(a, b *workload) int { return strings.Compare(a.name, b.name) })
 
@@ -180,7 +201,12 @@ func (r *resolver) newRole(want fleet.Workload) (*role, error) {
 		return r.roleOfLeft(want.Left), nil
 	}
 	spec := want.Config
-	next := &role{group: r.groups[want.Entry], spec: spec, mode: spec.Mode}
+	if r.groups[spec.Template()] == nil {
+		if err := r.follow(r.entries, append(r.variants, spec.Template())); err != nil {
+			return nil, err
+		}
+	}
+	next := &role{group: r.groups[spec.Template()], spec: spec, mode: spec.Mode}
 	if spec.Target != nil {
 		if err := next.open(r.targets, *spec.Target, spec.Name); err != nil {
 			return nil, err

@@ -231,3 +231,6 @@ func (p Pull) validate() error {
 	}
 	return nil
 }
+
+// Namespace returns the Kubernetes namespace of the target, or "" if it has none.
+func (r Ref) Namespace() string { return cmp.Or(r.HPA, r.KEDA, r.Knative, &Object{}).Namespace }

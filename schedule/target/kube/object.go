@@ -26,6 +26,7 @@ type Object[T any] struct {
 type Meta struct {
 	target.Object
 	Annotations map[string]string // only floorcast's and the autoscalers'
+	Labels      map[string]string // only of an autoscaler, since selectors match those
 	Manager     string            // the GitOps or provisioning tool that applies the object
 
 	uid, version         string
@@ -37,6 +38,8 @@ func (m Meta) owner() target.Object { return target.Object{Namespace: m.Namespac
 
 var keptAnnotations = []string{target.KeyPrefix, "autoscaling.keda.sh/", knativePrefix}
 
+var autoscalerKinds = []string{"HorizontalPodAutoscaler", "ScaledObject", "Service"}
+
 func slim[T any](u *unstructured.Unstructured) *Object[T] {
 	annotations, writers := u.GetAnnotations(), fieldManagers(u)
 	o := &Object[T]{Meta: Meta{
@@ -46,6 +49,9 @@ func slim[T any](u *unstructured.Unstructured) *Object[T] {
 		version:    u.GetResourceVersion(),
 		ownsFields: ownEntry(writers) >= 0,
 	}}
+	if slices.Contains(autoscalerKinds, u.GetKind()) {
+		o.Labels = u.GetLabels()
+	}
 	for key, value := range annotations {
 		if slices.ContainsFunc(keptAnnotations, func(prefix string) bool { return strings.HasPrefix(key, prefix) }) {
 			if o.Annotations == nil {
