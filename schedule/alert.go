@@ -20,6 +20,8 @@ const (
 	AlertCapped       AlertKind = "capped"
 	AlertObjective    AlertKind = "objective_missed"
 	AlertCollapse     AlertKind = "load_collapse"
+	AlertShift        AlertKind = "load_shift"
+	AlertClipped      AlertKind = "load_clipped"
 	AlertGuard        AlertKind = "guard_unreadable"
 	AlertPoorForecast AlertKind = "poor_forecast"
 )
@@ -28,7 +30,7 @@ const (
 func AlertKinds() []AlertKind {
 	return []AlertKind{
 		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertWrongQuery, AlertNotInEffect,
-		AlertCapped, AlertObjective, AlertCollapse, AlertGuard, AlertPoorForecast,
+		AlertCapped, AlertObjective, AlertCollapse, AlertShift, AlertClipped, AlertGuard, AlertPoorForecast,
 	}
 }
 
@@ -56,6 +58,8 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonOverBudget:    AlertObjective,
 	ReasonUnreachable:   AlertObjective,
 	ReasonCollapse:      AlertCollapse,
+	ReasonShift:         AlertShift,
+	ReasonClipped:       AlertClipped,
 	ReasonGuardUnread:   AlertGuard,
 	ReasonGuardLapsed:   AlertGuard,
 	ReasonFlat:          AlertPoorForecast,

@@ -129,6 +129,21 @@ func (r Reason) forecastWords() string {
 	case ReasonGlitch:
 		return fmt.Sprintf("%s read %s at %s, against a usual %s; that is taken for a glitch unless it lasts over %s, and left to the autoscaler",
 			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(GlitchLimit))
+	case ReasonSpikeOver:
+		return fmt.Sprintf("%s read %s until %s, against a usual %s; that is no longer measured, so the floor drops back at once",
+			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected))
+	case ReasonAbsurd:
+		return fmt.Sprintf("%s read %.3g at %s, which cannot be load and counts as a gap; look for a counter that wraps", r.signal(), r.Value, stamp(r.Time))
+	case ReasonShift:
+		way := "rose"
+		if r.Value < 1 {
+			way = "fell"
+		}
+		return fmt.Sprintf("%s suddenly %s by a factor of %s at %s, and has stayed so; the floor follows it, so check that its unit, and the series that it counts, have not changed",
+			r.signal(), way, number(math.Round(10*max(r.Value, 1/r.Value))/10), stamp(r.Time))
+	case ReasonClipped:
+		return fmt.Sprintf("%s is clipped: it sits at %s for %s of the time, as at a rate limit or at saturation, so the real demand is higher than the floor allows for; raise the limit, or measure the load in front of it",
+			r.signal(), number(r.Expected), percent(r.Value))
 	case ReasonFlat:
 		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), percent(r.Value))
 	case ReasonCoarse:

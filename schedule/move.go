@@ -143,6 +143,9 @@ func (x *deciding) fall(from, unread int) {
 	default:
 		// The step counts from the floor itself, so a cap's cut and a step do not add up.
 		lowest := min(from, x.s.Floor-max(1, int(float64(x.s.Floor)*limits.Fraction+roundoff)))
+		if x.d.Has(ReasonSpikeOver) {
+			lowest = min(lowest, 2*x.d.Floor)
+		}
 		if lowest > x.d.Floor {
 			x.settle(lowest, Reason{Kind: ReasonStep, Replicas: lowest, Value: limits.Fraction})
 		}

@@ -63,6 +63,10 @@ const (
 	ReasonCollapse   ReasonKind = "collapse"    // load is only Value
 	ReasonRecovery   ReasonKind = "recovery"    // load is back from a collapse to Value
 	ReasonGlitch     ReasonKind = "glitch"      // load read Value at Time
+	ReasonSpikeOver  ReasonKind = "spike_over"  // load read Value until Time, which was followed
+	ReasonAbsurd     ReasonKind = "absurd"      // a sample at Time read Value, and is a gap
+	ReasonShift      ReasonKind = "shift"       // load changed by the factor Value at Time, and stayed so
+	ReasonClipped    ReasonKind = "clipped"     // load stops at Expected, for a share Value of the time
 	ReasonFlat       ReasonKind = "flat"        // the model's error is Value times a flat line's
 	ReasonMultiplied ReasonKind = "multiplied"  // event Detail multiplies the ordinary forecast by Value
 	ReasonCoarse     ReasonKind = "coarse"      // samples come every Value seconds, which is more than a step

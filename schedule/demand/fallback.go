@@ -26,17 +26,16 @@ const (
 
 // fallBack corrects the live forecast where the samples behind it, or the model, are in doubt.
 // It reports whether the samples are trusted.
-func (p *plan) fallBack(stale bool) (trusted bool) {
-	if stale && newest(p.recent.Values) < 0 {
+func (p *plan) fallBack() (trusted bool) {
+	if p.stale && newest(p.recent.Values) < 0 {
 		p.replace(func(_, usual schedule.Peak) schedule.Peak { return usual })
 		return false
 	}
-	inEvent := slices.ContainsFunc(p.contract.Events, func(e schedule.Event) bool {
-		return e.From.Before(p.now.Add(p.contract.Lead)) && e.To.After(p.now.Add(-RecentSpan))
-	})
+	inEvent := p.inEvent(p.now.Add(-RecentSpan))
 	skill := p.forecaster.Skill()
 	glitch := !inEvent && p.ignoreGlitch(p.recent, skill)
-	if stale {
+	spike := !glitch && !inEvent && p.shift.factor == 0 && p.endSpike(skill)
+	if p.stale {
 		// The last samples before a failure often sag, so they may only raise the forecast.
 		p.replace(schedule.Peak.AtLeast)
 		return false
@@ -44,10 +43,18 @@ func (p *plan) fallBack(stale bool) (trusted bool) {
 	through := p.forecaster.Through()
 	final := p.recent.Slice(through.Add(-CollapseHold-p.recent.Step), through)
 	trusted = !p.holdCollapse(final) && !glitch
+	rebound, remembered := p.capRebound(), p.capAfterGap()
 	if trusted && !inEvent {
 		p.fallBackToFlat(p.recent, skill)
 	}
-	return trusted
+	return trusted && !spike && !rebound && !remembered
+}
+
+// inEvent reports whether a declared event lies between since and the end of the lead.
+func (p *plan) inEvent(since time.Time) bool {
+	return slices.ContainsFunc(p.contract.Events, func(e schedule.Event) bool {
+		return e.From.Before(p.now.Add(p.contract.Lead)) && e.To.After(since)
+	})
 }
 
 // replace sets each step of the live forecast from it and the ordinary one.
@@ -80,15 +87,22 @@ func (p *plan) ignoreGlitch(recent series.Series, skill forecast.Skill) bool {
 	spike := func(i int) bool {
 		return i >= 0 && i < len(recent.Values) && recent.Values[i] > bar && measured(recent.Values[i])
 	}
-	spikes := 0
+	spikes, first := 0, len(recent.Values)
 	for i, v := range recent.Values {
 		if spike(i) {
-			spikes++
+			spikes, first = spikes+1, min(first, i)
 		} else if measured(v) && !spike(i-1) && !spike(i+1) { // a neighbour may hold part of the spike
 			level = v
 		}
 	}
-	if bar == 0 || spikes == 0 || spikes > 1 && time.Duration(spikes)*recent.Step > schedule.GlitchLimit {
+	if bar == 0 || spikes == 0 {
+		return false
+	}
+	if spikes > 1 && time.Duration(spikes)*recent.Step > schedule.GlitchLimit {
+		// It is followed from now on, which must be said sooner than a shift is found.
+		if last := newest(recent.Values); p.shift.factor == 0 && !p.stale && spike(last) && last-first < spikes && p.ordinary.Values[0][0] > 0 {
+			p.note(schedule.Reason{Kind: schedule.ReasonShift, Value: recent.Values[last] / p.ordinary.Values[0][0], Time: recent.Time(first)})
+		}
 		return false
 	}
 

@@ -31,7 +31,8 @@ type Follower struct {
 	FromFile bool
 
 	forecaster forecast.Forecaster
-	history    forecast.History
+	unscreened forecast.History
+	limit      float64 // above which a sample is absurd; 0 until history has been seen
 	shape      shape
 	unusual    []series.Range // of history, which is not learned as ordinary load
 	past       recollection
@@ -40,28 +41,30 @@ type Follower struct {
 
 // Follow returns a follower that drives f, whose final samples history returns.
 func Follow(f forecast.Forecaster, history forecast.History) *Follower {
-	return &Follower{forecaster: f, history: history}
+	return &Follower{forecaster: f, unscreened: history}
 }
 
 // New returns a follower of the forecaster that o describes. It has learned nothing yet.
 func New(o forecast.Options, history forecast.History) (*Follower, error) {
-	tracker, err := forecast.NewTracker(o, history)
+	f := &Follower{unscreened: history, unusual: slices.Concat(o.Exclude, o.Events)}
+	tracker, err := forecast.NewTracker(o, f.history)
 	if err != nil {
 		return nil, err
 	}
-	f := Follow(tracker, history)
-	f.unusual = slices.Concat(o.Exclude, o.Events)
+	f.forecaster = tracker
 	return f, nil
 }
 
 // Fit returns a follower that is fitted at the very end of load, for one forecast from there.
 func Fit(o forecast.Options, load series.Series) (*Follower, error) {
-	tracker, err := forecast.Fit(o, load)
+	limit := absurdAbove(load.Trim().Tail(shapeSpan))
+	tracker, err := forecast.Fit(o, without(load, limit))
 	if err != nil {
 		return nil, err
 	}
 	f := Follow(tracker, func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
 	f.unusual = slices.Concat(o.Exclude, o.Events)
+	f.limit = limit
 	return f, f.inspect()
 }
 
@@ -71,19 +74,22 @@ func (f *Follower) Forecaster() forecast.Forecaster { return f.forecaster }
 // Clone returns a follower in the same state, from which another goroutine may forecast.
 func (f *Follower) Clone() (*Follower, error) {
 	forecaster, err := f.forecaster.Clone()
-	return &Follower{FromFile: f.FromFile, forecaster: forecaster, history: f.history, shape: f.shape, unusual: f.unusual, past: f.past}, err
+	return &Follower{FromFile: f.FromFile, forecaster: forecaster, unscreened: f.unscreened, limit: f.limit, shape: f.shape, unusual: f.unusual, past: f.past}, err
 }
 
 // Advance learns the samples before to, which must be final. It takes them from known if that
 // reaches so far, and else from history.
 func (f *Follower) Advance(to time.Time, known series.Series) error {
+	if err := f.findLimit(to); err != nil {
+		return err
+	}
 	through := f.forecaster.Through()
 	fresh := known.Slice(through, to)
 	if through.IsZero() || len(fresh.Values) == 0 || !fresh.End().Equal(to) {
 		fresh = series.Series{Start: to, Step: f.forecaster.Step()}
 	}
 	due := !f.shape.inspected || f.forecaster.RefitDue(to)
-	if err := f.forecaster.Observe(fresh); err != nil || !due {
+	if err := f.forecaster.Observe(f.screen(fresh)); err != nil || !due {
 		return err
 	}
 	return f.inspect()
@@ -95,6 +101,7 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 	if f.counts() {
 		return ErrCounter
 	}
+	r.Provisional = f.screen(r.Provisional)
 	if err := f.forecaster.Forecast(dst, r); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ func (f *Follower) recall(lead time.Duration) error {
 	if err != nil {
 		return err
 	}
+	history = without(history, spikeRatio*highLoad(history)) // one spike would move its means for a week
 	history.Step = step
 	f.past = recollection{peak.Recall(history, end, min(lead, peak.LongestLead), f.unusual), end, lead}
 	return nil

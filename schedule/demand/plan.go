@@ -66,6 +66,8 @@ type plan struct {
 	forecaster forecast.Forecaster
 	recent     series.Series
 	now        time.Time
+	stale      bool
+	shift      shift
 }
 
 func (p *plan) note(r schedule.Reason) { p.in.Notes = append(p.in.Notes, r) }
@@ -77,6 +79,7 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 		return false
 	}
 	p.recent = r.Recent.Slice(p.now.Add(-max(RecentSpan, 3*step)), p.now)
+	f.dropAbsurd(p)
 	in.Measured = f.forecaster.LastMeasured()
 	if i := newest(p.recent.Values); i >= 0 && p.recent.Time(i+1).After(in.Measured) {
 		in.Measured = p.recent.Time(i + 1)
@@ -104,7 +107,10 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	if stale {
 		p.note(schedule.Reason{Kind: schedule.ReasonStale, Time: in.Measured})
 	}
-	trusted := p.fallBack(stale)
+	f.findShift(p.recent)
+	p.stale, p.shift = stale, f.shape.shift
+	trusted := p.fallBack()
+	f.noteShape(p)
 	p.applyEvents()
 	in.Peak = peakOf(&p.live, p.leadSteps)
 	if !p.contract.SizedByHand() {

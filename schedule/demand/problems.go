@@ -23,6 +23,10 @@ type shape struct {
 	fittedAt  time.Time
 	counter   bool
 	cadence   time.Duration // the time between samples, if that is regularly more than a step
+	clip      Clip
+
+	shift       shift
+	shiftSought time.Time // the end of the block before which one was last looked for
 }
 
 func (f *Follower) inspect() error {
@@ -31,12 +35,25 @@ func (f *Follower) inspect() error {
 		f.shape = shape{inspected: true}
 		return nil
 	}
-	load, err := f.history(end.Add(-shapeSpan), end)
+	load, err := f.history(end.Add(-week), end)
 	if err != nil {
 		return fmt.Errorf("reading history: %w", err)
 	}
-	f.shape = shape{inspected: true, fittedAt: f.forecaster.Basis().FittedAt, counter: IsCounter(load), cadence: Cadence(load)}
+	s := &f.shape
+	s.inspected, s.fittedAt, s.counter, s.cadence = true, f.forecaster.Basis().FittedAt, IsCounter(load), Cadence(load)
+	s.clip, _ = Clipped(load)
 	return nil
+}
+
+// noteShape names load that is clipped, or that has shifted. A collapse that is held says enough.
+func (f *Follower) noteShape(p *plan) {
+	if clip := f.shape.clip; clip.Share > 0 {
+		p.note(schedule.Reason{Kind: schedule.ReasonClipped, Expected: clip.Level, Value: clip.Share})
+	}
+	collapsed := slices.ContainsFunc(p.in.Notes, func(r schedule.Reason) bool { return r.Kind == schedule.ReasonCollapse })
+	if shift := p.shift; shift.factor > 0 && !collapsed && !p.inEvent(shift.at) {
+		p.note(schedule.Reason{Kind: schedule.ReasonShift, Value: shift.factor, Time: shift.at})
+	}
 }
 
 // ErrCounter is the reason why nothing is forecast from a raw counter.
