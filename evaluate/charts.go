@@ -80,8 +80,8 @@ func (s *simulator) course() Course {
 	}
 }
 
-// view returns the part of t in [from, to), thinned for a chart.
-func (t Timeline) view(from, to time.Time) Timeline {
+// thinned returns the part of t in [from, to), thinned for a chart.
+func (t Timeline) thinned(from, to time.Time) Timeline {
 	mean := func(s series.Series) series.Series { return thinned(s.Slice(from, to), measuredMean) }
 	course := func(c Course) Course { return Course{mean(c.Ready), thinned(c.Short.Slice(from, to), peakOf)} }
 	return Timeline{mean(t.Demand), mean(t.Floor), course(t.Reactive), course(t.Floors), mean(t.Real)}
@@ -105,7 +105,7 @@ func (t Timeline) closeUp() Timeline {
 		return Timeline{}
 	}
 	at := t.Demand.Time(worstBegan)
-	return t.view(at.Add(-time.Hour), at.Add(time.Hour))
+	return t.thinned(at.Add(-time.Hour), at.Add(time.Hour))
 }
 
 // compareWithReal returns nil if no real count falls in the period.

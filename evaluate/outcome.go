@@ -27,8 +27,8 @@ type Outcome struct {
 // of hundreds that pass without one is apt to have passed by luck.
 const reserve = 0.03
 
-// A tally is an outcome being added up, in ticks and replica-ticks.
-type tally struct {
+// counts are an outcome being added up, in ticks and replica-ticks.
+type counts struct {
 	ticks, paid, actions, atMax, coldStarts int
 	needed, worst                           float64
 	short                                   risk
@@ -53,7 +53,7 @@ func (r *risk) add(unserved float64) bool {
 
 func (r risk) within(limit risk) bool { return r.ticks <= limit.ticks && r.unserved <= limit.unserved }
 
-func (t *tally) count(replicas int, changed, atMax bool) {
+func (t *counts) count(replicas int, changed, atMax bool) {
 	t.ticks++
 	t.paid += replicas
 	if changed {
@@ -64,7 +64,7 @@ func (t *tally) count(replicas int, changed, atMax bool) {
 	}
 }
 
-func (t tally) outcome(tick time.Duration, price float64) Outcome {
+func (t counts) outcome(tick time.Duration, price float64) Outcome {
 	hours := float64(t.paid) * tick.Hours()
 	used := t.needed
 	if t.worked == 0 { // late messages are served all the same

@@ -16,28 +16,36 @@ type Paste struct {
 }
 
 func paste(w *Workload, today Autoscaler, t Trial) Paste {
-	var p Paste
-	s := t.Settings
-	changed := s.Target != today.Target || s.Min != *today.Min
-	if t.Strategy == Floors || t.Strategy == Tuned {
-		if s.Objective != 0 {
-			p.Floorcast = fmt.Sprintf("objective: %s\n", s.Objective)
+	s, c := t.Settings, &w.Contract
+	var keys strings.Builder
+	if s.Objective != 0 {
+		fmt.Fprintf(&keys, "objective: %s", s.Objective)
+		if c.SizedByHand() {
+			keys.WriteString(" # and remove utilization and quantile")
 		}
-		if s.Utilization != 0 {
-			p.Floorcast += fmt.Sprintf("utilization: %g\n", s.Utilization)
-		}
-		if s.Quantile != 0 {
-			p.Floorcast += fmt.Sprintf("quantile: %g\n", s.Quantile)
-		}
-		if w.Contract.Baseline != nil && s.Min != *w.Contract.Baseline {
-			p.Floorcast += fmt.Sprintf("baseline: %d\n", s.Min)
-		}
-		p.Floorcast += fmt.Sprintf("autoscaler:\n  target: %g\n  min: %d\n", s.Target, s.Min)
+		keys.WriteString("\n")
 	}
-	if changed {
-		p.Autoscaler = autoscalerFields(w, today, s)
+	if s.Target == today.Target && s.Min == *today.Min {
+		return Paste{Floorcast: keys.String()}
 	}
-	return p
+	if c.Baseline != nil && s.Min != *c.Baseline {
+		fmt.Fprintf(&keys, "baseline: %d\n", s.Min)
+	}
+	// What floorcast reads from the target is better left out of the config, where it would go stale.
+	var own strings.Builder
+	if s.Target != today.Target && (w.Live == nil || w.Stated.Target != 0 || w.Autoscaler.Target == 0) {
+		fmt.Fprintf(&own, "  target: %g\n", s.Target)
+	}
+	if s.Min != *today.Min && (w.Live == nil || w.Stated.Min != nil) {
+		fmt.Fprintf(&own, "  min: %d\n", s.Min)
+	}
+	if today.Before == (Before{}) && (t.Strategy == Floors || t.Strategy == Tuned) {
+		fmt.Fprintf(&own, "  before: {target: %g, min: %d}\n", today.Target, *today.Min)
+	}
+	if own.Len() > 0 {
+		keys.WriteString("autoscaler:\n" + own.String())
+	}
+	return Paste{Floorcast: keys.String(), Autoscaler: autoscalerFields(w, today, s)}
 }
 
 // autoscalerFields describes a change to an autoscaler whose metric is not known. The target is given
@@ -58,20 +66,20 @@ func autoscalerFields(w *Workload, today Autoscaler, s Settings) string {
 		fmt.Fprintf(&b, "# Multiply each alarm's threshold and each step's bounds by %.3g.\n", s.Target/today.Target)
 		return b.String()
 	}
-	b.WriteString("# The target, whichever fits its metric:\n")
+	b.WriteString("# The target. For its metric, take one:\n")
 	if today.Kind != schedule.QueueWorkers {
-		fmt.Fprintf(&b, "#   CPU, if a replica is full at 100%%: %s: %.0f\n", cpuKey, 100*s.Target)
+		fmt.Fprintf(&b, "# %s: %.0f (CPU, if full at 100%%)\n", cpuKey, 100*s.Target)
 	}
 	for i, signal := range w.Contract.Signals {
-		full, unit := signal.Capacity, "the load"
+		full, unit := signal.Capacity, "load"
 		if signal.Queue != nil {
 			full, unit = signal.Queue.MaxWait.Seconds()*capacity(signal), "waiting messages"
 		}
 		if len(w.Signals) > 1 {
 			unit += fmt.Sprintf(" of %q", w.Signals[i].Name)
 		}
-		fmt.Fprintf(&b, "#   %s: %s: %s\n", unit, loadKey, strings.ReplaceAll(Figure(full*s.Target), ",", ""))
+		fmt.Fprintf(&b, "# %s: %s (%s a replica)\n", loadKey, strings.ReplaceAll(Figure(full*s.Target), ",", ""), unit)
 	}
-	fmt.Fprintf(&b, "#   any other: today's value × %.3g\n", s.Target/today.Target)
+	fmt.Fprintf(&b, "# or today's value × %.3g\n", s.Target/today.Target)
 	return b.String()
 }

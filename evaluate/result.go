@@ -55,10 +55,11 @@ type Scaling struct {
 	Queued        bool      `json:"queued"` // a signal is a queue, so that short also means waiting too long
 	Split         time.Time `json:"split"`  // where the earlier part ends and the later begins
 
-	Trials   []Trial  `json:"strategies"` // one for each strategy
-	Curves   []Curve  `json:"curves"`
-	Reality  *Reality `json:"reality,omitempty"`
-	Tomorrow Tomorrow `json:"tomorrow"`
+	Trials     []Trial           `json:"strategies"` // one for each strategy
+	Objectives []PricedObjective `json:"objectives"`
+	Curves     []Curve           `json:"curves"`
+	Reality    *Reality          `json:"reality,omitempty"`
+	Tomorrow   Tomorrow          `json:"tomorrow"`
 }
 
 // Trial returns the chosen trial of a strategy.

@@ -76,69 +76,6 @@ func split(period series.Range) time.Time {
 	return period.To.Add(-later)
 }
 
-// compare runs every strategy, and adds the comparison and its verdict to result.
-func (r *replay) compare(result *Result) {
-	d := newDemand(r.Workload, r.period, r.tick)
-	s := &search{
-		simulator: newSimulator(d, r.Contract.Warmup, int(split(r.period).Sub(d.start)/d.tick)),
-		today:     r.Autoscaler.withDefaults(&r.Contract), price: r.Price, hottest: hottestTarget, tried: map[Strategy][]trial{},
-	}
-	if r.Live != nil {
-		s.hottest = r.Live.hottest(s.today.Target, &r.Contract)
-	}
-	j, own := judge{search: s, workload: r.Workload}, r.own
-	timeline := Timeline{
-		Demand: d.seriesOf(func(i int) float64 { return d.total[i] }),
-		Floor:  d.seriesOf(func(i int) float64 { return float64(own.floors[i]) }),
-	}
-	scaling := &Scaling{
-		Kind: s.today.Kind, Max: s.today.Max % mostReplicas, WarmupSeconds: r.Contract.Warmup.Seconds(), Price: r.Price,
-		Queued: len(d.queues) > 0, Split: d.time(s.split).In(r.location()),
-	}
-
-	today := Settings{Target: s.today.Target, Min: *s.today.Min}
-	j.now, timeline.Reactive = s.try(Reactive, today, nil), s.course()
-	if len(r.Replicas.Values) > 0 {
-		timeline.Real = series.Series{Start: d.start, Step: d.tick, Values: resample(r.Replicas, r.period, d.tick)}
-		scaling.Reality = compareWithReal(timeline.Real, s.replicas)
-	}
-	today.Objective, today.Utilization, today.Quantile = own.contract.Objective, own.contract.Utilization, own.contract.Quantile
-	j.floors, timeline.Floors = s.try(Floors, today, own.floors), s.course()
-
-	s.tryFloors(Tuned, today, own.floors)
-	for _, objective := range []schedule.Objective{0.95, 0.99, 0.995, 0.999} {
-		hot := Settings{Target: s.hottest, Min: lowestMin(s.today), Objective: objective}
-		floors, _ := r.floorsFor(objective, s.today.retuned(hot.Target, hot.Min))
-		s.try(Tuned, hot, floors)
-	}
-	j.tuned = s.choose(Tuned, j.now)
-	j.stopped = s.try(Stopped, Settings{Target: j.tuned.Settings.Target, Min: j.tuned.Settings.Min}, nil)
-	s.tryExpected(Cron, scheduledDemand(r.Workload, s.simulator))
-	s.tryWithoutForecast(func(t trial) bool { return t.keepsRiskOf(j.now) })
-	// These are chosen before anything is tried in hindsight.
-	for _, t := range []trial{
-		s.choose(FixedFleet, j.now), j.now, s.choose(Retuned, j.now), s.choose(FixedMinimum, j.now), s.choose(Cron, j.now),
-		j.floors, j.tuned, j.stopped, s.tryForesight(),
-	} {
-		scaling.Trials = append(scaling.Trials, t.Trial)
-		if t.Strategy == Retuned || t.Strategy == FixedMinimum {
-			j.simple = append(j.simple, t)
-		}
-	}
-	for _, t := range []trial{j.floors, j.tuned} {
-		s.tryWithoutForecast(func(rival trial) bool { return asSafe(rival.Later, t.Later) })
-	}
-	for _, strategy := range []Strategy{FixedFleet, Retuned, FixedMinimum, Cron, Tuned, Foresight} {
-		scaling.Curves = append(scaling.Curves, s.curve(strategy))
-	}
-
-	charts := result.Charts
-	charts.Period, charts.CloseUp = timeline.view(r.period.From, r.period.To), timeline.closeUp()
-	charts.Short = byHourOfWeek(timeline.Reactive.Short, 60, r.location())
-	scaling.Tomorrow, charts.Tomorrow = r.tomorrow()
-	result.Scaling, result.Verdict, result.NotReplayed = scaling, j.verdict(), notReplayed(&r.Contract)
-}
-
 func notReplayed(c *schedule.Contract) []string {
 	var inputs []string
 	for _, g := range c.Guards {

@@ -84,17 +84,55 @@ func TestAdvisedSettingsGiveTheReportedOutcome(t *testing.T) {
 	r := run(t, w, evaluate.Options{})
 	require.Equal(t, evaluate.Cheaper, r.Verdict.Finding)
 	tuned := r.Scaling.Trial(evaluate.Tuned)
-	assert.Contains(t, r.Verdict.Paste.Autoscaler, fmt.Sprintf("averageValue: %.3g\n", 80*tuned.Settings.Target))
+	assert.Contains(t, r.Verdict.Paste.Autoscaler, fmt.Sprintf("averageValue: %.3g ", 80*tuned.Settings.Target))
 
 	w.Contract.Objective, w.Contract.Utilization, w.Contract.Quantile = tuned.Settings.Objective, tuned.Settings.Utilization, tuned.Settings.Quantile
 	w.Autoscaler = evaluate.Autoscaler{Target: tuned.Settings.Target, Min: &tuned.Settings.Min}
-	again := run(t, w, evaluate.Options{}).Scaling
+	second := run(t, w, evaluate.Options{})
+	again := second.Scaling
+	assert.Equal(t, evaluate.Floors, second.Verdict.Advised, "the advice, once followed, is to change nothing more")
+	assert.Empty(t, second.Verdict.Paste.Autoscaler)
 	assert.Equal(t, tuned.Later, again.Trial(evaluate.Floors).Later)
 	assert.Equal(t, r.Scaling.Trial(evaluate.Stopped).Later, again.Trial(evaluate.Reactive).Later)
 }
 
+func TestEachObjectiveIsPricedAndEachChoiceIsOnItsCurve(t *testing.T) {
+	w := workload(demo.Shop(), 13)
+	w.Contract.Objective, w.Contract.Utilization, w.Contract.Quantile = 0.98, 0, 0
+	r := run(t, w, evaluate.Options{})
+	assert.Contains(t, r.Verdict.Headline, "98%")
+	assert.True(t, r.Verdict.SavingRange.Low < r.Verdict.Saving && r.Verdict.Saving < r.Verdict.SavingRange.High, r.Verdict)
+
+	var objectives []schedule.Objective
+	for _, priced := range r.Scaling.Objectives {
+		objectives = append(objectives, priced.Objective)
+		assert.LessOrEqual(t, priced.Alone.Later.Short, 1-float64(priced.Objective))
+		assert.Less(t, priced.Floors.Later.ReplicaHours, priced.Alone.Later.ReplicaHours)
+	}
+	assert.Equal(t, []schedule.Objective{0.98, 0.99, 0.995, 0.999}, objectives)
+	for _, curve := range r.Scaling.Curves {
+		chosen := r.Scaling.Trial(curve.Strategy).Later
+		assert.Contains(t, curve.Points, evaluate.Point{ReplicaHours: chosen.ReplicaHours, MinutesShort: chosen.MinutesShort}, curve.Strategy)
+	}
+}
+
+func TestNoHotterTargetIsAdvisedOnClippedLoad(t *testing.T) {
+	w := workload(demo.Shop(), 13)
+	values := w.Signals[0].Load.Values
+	limit := 0.7 * slices.Max(values)
+	for i := range values {
+		values[i] = min(values[i], limit)
+	}
+	r := run(t, w, evaluate.Options{})
+	for _, trial := range r.Scaling.Trials {
+		assert.LessOrEqual(t, trial.Settings.Target, 0.7, trial.Strategy)
+	}
+	assert.Contains(t, fmt.Sprint(r.Verdict.Reasons), "stops at a limit")
+}
+
 func TestLaterLoadChangesNeitherFloorsNorChosenSettings(t *testing.T) {
 	w := workload(demo.Shop(), 13)
+	w.Contract.Objective, w.Contract.Utilization, w.Contract.Quantile = 0.995, 0, 0
 	before := run(t, w, evaluate.Options{})
 	load, cut := w.Signals[0].Load, before.Scaling.Split
 	for i := load.Index(cut); i < len(load.Values); i++ {

@@ -90,7 +90,7 @@ func newSimulator(d *demand, warmup time.Duration, split int) *simulator {
 }
 
 // react runs the autoscaler a, which has its defaults, under floors, which may be nil.
-func (s *simulator) react(a Autoscaler, floors []int) (earlier, later tally) {
+func (s *simulator) react(a Autoscaler, floors []int) (earlier, later counts) {
 	return s.run(s.scalerOf(a), a, floors)
 }
 
@@ -101,7 +101,7 @@ func (s *simulator) scalerOf(a Autoscaler) scaler {
 	return newAWSPolicy(a, s.tick)
 }
 
-func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later tally) {
+func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later counts) {
 	x := s.begin(scaler, a)
 	x.advance(len(s.total), floors)
 	return x.earlier, x.later
@@ -119,7 +119,7 @@ type simulation struct {
 	next           int // the first tick that has not run
 	lastBusy       int
 	last           reading
-	earlier, later tally
+	earlier, later counts
 }
 
 // begin starts at the size that the first load asks for.
@@ -186,7 +186,7 @@ func (s *simulator) pressureAt(i int, backlogs []backlog) float64 {
 }
 
 // serve meets the load of tick i with the replicas that are ready.
-func (s *simulator) serve(i int, t *tally, backlogs []backlog) {
+func (s *simulator) serve(i int, t *counts, backlogs []backlog) {
 	ready, direct := float64(s.ready[i]), s.direct[i]
 	unserved, nearly := direct-ready, direct*(1+reserve)-ready
 	for q := range backlogs {

@@ -39,7 +39,7 @@ func (s *Simulation) React(a Autoscaler, floors series.Series) series.Series {
 // Short returns 1 for each step in which the ready replicas fell short, 0 where they did not, and NaN
 // where the load or the count is missing.
 func (s *Simulation) Short(ready series.Series) series.Series {
-	var sum tally
+	var sum counts
 	backlogs := s.sim.backlogs()
 	return s.sim.seriesOf(func(i int) float64 {
 		n := ready.Values[i]

@@ -1,54 +1,110 @@
 package evaluate
 
 import (
-	"strings"
+	"math"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-func TestVerdicts(t *testing.T) {
-	const ticks = 7 * 24 * 60
-	// A result is replica-minutes in thousands, then the minutes short on the earlier and the later part.
-	type result [3]int
+const weekTicks = 7 * 24 * 60 // of which 99.5% allows 50 to be short
+
+// made returns a trial that paid for so many thousand replica-minutes in a week. It was short for so
+// many minutes on each of its first days.
+func made(strategy Strategy, s Settings, paid float64, short ...float64) *trial {
+	t := &trial{Trial: Trial{Strategy: strategy, Settings: s}, days: make([]figures, 7)}
+	for d, minutes := range append(short, make([]float64, 7-len(short))...) {
+		t.days[d] = figures{ticks: weekTicks / 7, paid: 1000 * paid / 7, short: minutes, unserved: minutes, needed: 9000}
+		t.Later.MinutesShort += minutes
+	}
+	t.later.short.ticks = int(t.Later.MinutesShort)
+	return t
+}
+
+// A result is what a strategy paid, and its minutes short. Today's autoscaler pays 100.
+type result struct{ paid, short float64 }
+
+func judgeOf(objective schedule.Objective, todayShort float64, floors, tuned, alone result) *judge {
+	even := func(strategy Strategy, s Settings, r result) *trial {
+		return made(strategy, s, r.paid, slices.Repeat([]float64{r.short / 7}, 7)...)
+	}
+	j := &judge{objective: objective, goal: objective, worthwhile: worthwhile, now: even(Reactive, Settings{Target: 0.7}, result{100, todayShort})}
+	if objective == 0 {
+		j.goal = objectiveOf(todayShort / weekTicks)
+	}
+	j.floors = even(Floors, Settings{Target: 0.7, Objective: objective}, floors)
+	j.tuned = []*trial{even(Tuned, Settings{Target: 0.9, Objective: j.goal}, tuned)}
+	j.simple = []*trial{even(FixedMinimum, Settings{Target: 0.8}, alone)}
+	j.rivals = []*trial{j.now, j.simple[0]}
+	return j
+}
+
+func TestFindings(t *testing.T) {
 	for name, c := range map[string]struct {
-		floors, tuned, alone result // today's is {100, 200, 200}
+		objective            schedule.Objective
+		todayShort           float64
+		floors, tuned, alone result
 		finding              Finding
 		advised              Strategy
-		says                 string
 	}{
-		"a saving that needs floors":       {result{108, 9, 9}, result{85, 190, 205}, result{100, 200, 200}, Cheaper, Tuned, "today's risk for 15% less"},
-		"a saving that needs no floors":    {result{108, 190, 190}, result{85, 190, 190}, result{86, 190, 190}, NoUse, FixedMinimum, "That needs no forecast"},
-		"a saving that was luck":           {result{108, 190, 190}, result{85, 190, 400}, result{100, 200, 200}, NoUse, Reactive, "did not hold up"},
-		"safety, with the contract's own":  {result{108, 9, 10}, result{99, 140, 140}, result{130, 9, 9}, Safer, Floors, "95% less time short of capacity, for 8% more"},
-		"safety, with leaner floors":       {result{160, 0, 0}, result{103, 20, 20}, result{190, 0, 0}, Safer, Tuned, "90% less time short of capacity, for 3% more"},
-		"safety that a minimum also gives": {result{108, 9, 9}, result{108, 9, 9}, result{109, 9, 9}, NoUse, Reactive, "That needs no forecast"},
+		"a saving that needs floors":       {0, 200, result{108, 9}, result{85, 205}, result{100, 200}, Cheaper, Tuned},
+		"a saving that needs no floors":    {0, 200, result{108, 190}, result{85, 190}, result{86, 190}, NoUse, FixedMinimum},
+		"a saving at more risk":            {0, 200, result{108, 190}, result{85, 400}, result{100, 200}, NoUse, Reactive},
+		"safety, with the contract's own":  {0, 200, result{108, 10}, result{99, 140}, result{130, 9}, Safer, Floors},
+		"safety that a minimum also gives": {0, 200, result{108, 9}, result{108, 9}, result{109, 9}, NoUse, Reactive},
+
+		"an objective that is looser than today":   {0.995, 5, result{100, 5}, result{80, 45}, result{90, 48}, Cheaper, Tuned},
+		"an objective that today misses":           {0.995, 400, result{120, 40}, result{112, 45}, result{150, 48}, Safer, Tuned},
+		"a hotter autoscaler that is not worth it": {0.995, 400, result{120, 40}, result{119, 45}, result{150, 48}, Safer, Floors},
+		"a hotter autoscaler that is not safe":     {0.995, 400, result{120, 40}, result{105, 150}, result{150, 48}, Safer, Floors},
+		"an objective that a minimum keeps":        {0.995, 400, result{120, 40}, result{112, 45}, result{110, 48}, NoUse, FixedMinimum},
+		"floors would break an objective":          {0.995, 5, result{100, 5}, result{80, 150}, result{100, 5}, NoUse, Reactive},
 	} {
-		t.Run(name, func(t *testing.T) {
-			s := &search{
-				simulator: newSimulator(&demand{tick: time.Minute, total: make([]float64, 2*ticks)}, 0, ticks),
-				today:     Autoscaler{Kind: HPA, Target: 0.7, Min: new(2)}, tried: map[Strategy][]trial{},
-			}
-			record := func(strategy Strategy, target float64, r result) trial {
-				part := func(short int) tally {
-					return tally{ticks: ticks, paid: 1000 * r[0], needed: 60_000, short: risk{short, float64(short)}}
-				}
-				return s.record(strategy, Settings{Target: target, Min: 2}, part(r[1]), part(r[2]))
-			}
-			v := judge{
-				search: s, workload: &Workload{Contract: schedule.Contract{Signals: unit}},
-				now: record(Reactive, 0.7, result{100, 200, 200}), floors: record(Floors, 0.7, c.floors),
-				tuned: record(Tuned, 0.85, c.tuned), stopped: record(Stopped, 0.85, result{80, 900, 900}),
-				simple: []trial{record(FixedMinimum, 0.8, c.alone)},
-			}.verdict()
-			assert.Equal(t, c.finding, v.Finding)
-			assert.Equal(t, c.advised, v.Advised)
-			text := v.Headline + strings.Join(v.Reasons, " ")
-			assert.Contains(t, text, c.says)
-			assert.Equal(t, c.advised == Tuned, strings.Contains(text, "900 minutes short"), "the shortage if floorcast stops")
-		})
+		finding, advised := judgeOf(c.objective, c.todayShort, c.floors, c.tuned, c.alone).decide()
+		assert.Equal(t, []string{string(c.finding), string(c.advised)}, []string{string(finding), string(advised.Strategy)}, name)
+	}
+}
+
+func TestAFindingThatRestsOnOneDayIsACloseCall(t *testing.T) {
+	j := judgeOf(0.995, 5, result{100, 5}, result{80, 70}, result{100, 5})
+	finding, advised := j.decide()
+	saving, others := j.doubt(finding, advised)
+	assert.Equal(t, Cheaper, finding)
+	assert.Zero(t, others)
+	assert.InDelta(t, 0.2, saving.Low, 1e-9)
+
+	j.tuned[0] = made(Tuned, j.tuned[0].Settings, 80, 70)
+	finding, advised = j.decide()
+	_, others = j.doubt(finding, advised)
+	assert.Equal(t, Cheaper, finding)
+	assert.Greater(t, others, closeShare, "that day is drawn twice or more in 26% of the draws")
+}
+
+func TestTodaysRiskAsAnObjective(t *testing.T) {
+	for risk, want := range map[float64]string{0: "99.99%", 0.00267: "99.74%", 0.005: "99.5%", 0.0437: "95.7%", 0.4: "90%"} {
+		assert.Equal(t, want, objectiveOf(risk).String())
+	}
+}
+
+func TestRougheningKeepsEachMeanAndLeavesCleanLoadAlone(t *testing.T) {
+	load := series.Series{Start: time.Unix(0, 0), Step: 5 * time.Minute, Values: make([]float64, 400)}
+	for i := range load.Values {
+		load.Values[i] = float64(100 + 50*(i/50%2)) // edges, and no noise
+		if i >= 200 {
+			load.Values[i] += float64(i * i * 7919 % 11)
+		}
+	}
+	load.Values[300] = math.NaN()
+	span := series.Range{From: load.Start, To: load.End()}
+	smooth, rough := resample(load, span, time.Minute), roughened(load, span, time.Minute).Values
+	assert.Equal(t, smooth[:900], rough[:900])
+	assert.NotEqual(t, smooth[1100:1200], rough[1100:1200])
+	for i, mean := range load.Values {
+		assert.InDelta(t, mean, measuredMean(rough[5*i:5*i+5]), 1e-9)
 	}
 }

@@ -23,6 +23,7 @@ type Workload struct {
 	Signals    []Signal // in the order of Contract.Signals
 	Autoscaler Autoscaler
 	Live       *Live         // the autoscaler as its target shows it, which Autoscaler already follows; may be nil
+	Stated     Autoscaler    // with Live, what Autoscaler was before it followed that
 	Assumed    []string      // what the caller took for granted, such as "a warm-up of 3 min"
 	Price      float64       // of a replica-hour; 0 for none
 	Replicas   series.Series // the real replica count, to check the simulation against; may be empty

@@ -46,7 +46,7 @@ type drawing struct {
 
 type key struct {
 	Label, Colour string
-	Shape         string // line, dashed, area or dot
+	Shape         string // line, dashed, area, dot, ring or frame
 }
 
 // A canvas is a chart being put together.

@@ -97,6 +97,10 @@ func costRiskChart(r *evaluate.Result) (*drawing, error) {
 		for _, p := range curve.Points {
 			points = append(points, at(p.ReplicaHours, p.MinutesShort))
 		}
+		if curve.Strategy == evaluate.Floors {
+			c.Add(&plotter.Line{XYs: points, LineStyle: stroke(blue, 0.8, 2, 1.5)})
+			continue
+		}
 		c.Add(&plotter.Line{XYs: points, LineStyle: stroke(colours[curve.Strategy], 1.3)})
 		c.name(strategyNames[curve.Strategy], "line", colours[curve.Strategy])
 	}
@@ -111,11 +115,17 @@ func costRiskChart(r *evaluate.Result) (*drawing, error) {
 	added := s.Trial(evaluate.Floors).Later
 	c.dots(plotter.XYs{at(added.ReplicaHours, added.MinutesShort)}, blue, 4.5, draw.RingGlyph{})
 	c.name(strategyNames[evaluate.Floors], "ring", blue)
+	advised := today
+	if r.Verdict.Changes() {
+		advised = s.Trial(r.Verdict.Advised).Later
+		c.dots(plotter.XYs{at(advised.ReplicaHours, advised.MinutesShort)}, ink, 7, draw.SquareGlyph{})
+		c.name("advised", "frame", ink)
+	}
 
 	// The far ends of the curves would squeeze what matters into a corner.
-	c.X.Min = 0.95 * min(1, at(s.Trial(evaluate.Foresight).Later.ReplicaHours, 0).X)
-	c.X.Max = 1.1 * max(1.3, at(added.ReplicaHours, 0).X, min(2.5, at(s.Trial(evaluate.FixedFleet).Later.ReplicaHours, 0).X))
-	c.Y.Max = max(30, 4*today.MinutesShort, 1.2*s.Trial(evaluate.Tuned).Later.MinutesShort)
+	c.X.Min = 0.95 * min(1, at(min(s.Trial(evaluate.Foresight).Later.ReplicaHours, advised.ReplicaHours), 0).X)
+	c.X.Max = 1.1 * max(1.3, at(max(added.ReplicaHours, advised.ReplicaHours), 0).X, min(2.5, at(s.Trial(evaluate.FixedFleet).Later.ReplicaHours, 0).X))
+	c.Y.Max = max(30, 4*today.MinutesShort, 1.2*s.Trial(evaluate.Tuned).Later.MinutesShort, 1.2*advised.MinutesShort)
 	var shares plot.ConstantTicks // at quarters or halves, so that today's 100% has one
 	for every, v := math.Exp2(math.Ceil(math.Log2(c.X.Max/10))), 0.0; v < c.X.Max; v += every {
 		if v >= c.X.Min {

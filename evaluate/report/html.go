@@ -22,7 +22,7 @@ var (
 func HTML(w io.Writer, r Report) error {
 	return writePage(w, "report.html", template.FuncMap{
 		"overview": overview, "findings": findings, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
-		"strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
+		"objectives": objectives, "objectivesCaption": objectivesCaption, "strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
 		"closeUpDay": func(r *evaluate.Result) string {
 			return r.Charts.CloseUp.Demand.Start.Add(time.Hour).In(r.From.Location()).Format("Monday 2 January")
 		},
@@ -58,6 +58,9 @@ func tiles(r *evaluate.Result) []tile {
 	today, floors := s.Trial(evaluate.Reactive).Later, s.Trial(evaluate.Floors).Later
 	change := func(o evaluate.Outcome) string { return plain(today.MinutesShort) + " → " + plain(o.MinutesShort) }
 	all := []tile{{"Minutes short, floors added", change(floors), "for " + against(floors, today) + " replica-hours"}}
+	if s.Price > 0 {
+		all[0].Detail += ", costing " + plain((floors.Cost-today.Cost)*v.HoursToday/max(today.ReplicaHours, 1e-9)) + " in 30 days"
+	}
 	if v.Advised == evaluate.Reactive || v.Advised == evaluate.Floors {
 		return append(all, tile{unserved(s) + ", floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
 	}
@@ -74,7 +77,7 @@ func tiles(r *evaluate.Result) []tile {
 	}
 	all = append(all,
 		tile{title, against(advised, today), verb + " " + amount + " in 30 days"},
-		tile{"Minutes short, tuned", change(advised), "on days not used for tuning"})
+		tile{"Minutes short, tuned", change(advised), "in the last " + evaluate.Span(r.To.Sub(s.Split))})
 	if v.Finding.Helps() {
 		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
 	}

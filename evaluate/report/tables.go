@@ -91,6 +91,9 @@ func settings(t evaluate.Trial) string {
 	case evaluate.Foresight:
 		return ""
 	}
+	if o := t.Settings.Objective; o != 0 {
+		return targetAndMin(t.Settings) + ", " + o.String()
+	}
 	return targetAndMin(t.Settings)
 }
 
@@ -129,6 +132,49 @@ func strategies(r *evaluate.Result) grid {
 		g.Rows[i].Marked = t.Strategy == r.Verdict.Advised
 	}
 	return g
+}
+
+// objectives shows what each objective costs, with floors and with the best autoscaler in hindsight.
+func objectives(r *evaluate.Result) grid {
+	type priced = evaluate.PricedObjective
+	s := r.Scaling
+	today := s.Trial(evaluate.Reactive).Later
+	perMonth := r.Verdict.HoursToday / max(today.ReplicaHours, 1e-9)
+	cell := func(title string, of func(priced) *evaluate.Trial, text func(*evaluate.Trial) string) field[priced] {
+		return field[priced]{column: column{title, true}, cell: func(p priced) string {
+			if t := of(p); t != nil {
+				return text(t)
+			}
+			return "none"
+		}}
+	}
+	floors, alone := func(p priced) *evaluate.Trial { return &p.Floors }, func(p priced) *evaluate.Trial { return p.Alone }
+	change := func(t *evaluate.Trial) string { return against(t.Later, today) }
+	money := func(t *evaluate.Trial) string { return plain(t.Later.Cost * perMonth) }
+	return tabulate(s.Objectives,
+		words("Objective", func(p priced) string {
+			if p.Objective == r.Verdict.Objective && s.Trial(evaluate.Floors).Settings.Objective == 0 {
+				return p.Objective.String() + " (today's)"
+			}
+			return p.Objective.String()
+		}),
+		cell("With floors", floors, change),
+		cell("Their cost", floors, money).when(s.Price > 0),
+		cell("They kept", floors, func(t *evaluate.Trial) string { return evaluate.Met(t.Later.Short) }),
+		cell("Autoscaler alone", alone, change),
+		cell("Its cost", alone, money).when(s.Price > 0),
+		cell("Its settings", alone, func(t *evaluate.Trial) string { return targetAndMin(t.Settings) }),
+	)
+}
+
+func objectivesCaption(r *evaluate.Result) string {
+	s := r.Scaling
+	text := fmt.Sprintf("What each objective takes, in replica-hours against today's. Under floors the autoscaler is at %s. Alone, it has its best settings in hindsight.",
+		targetAndMin(s.Trial(evaluate.Tuned).Settings))
+	if s.Price > 0 {
+		text += " Costs are for 30 days, and today's is " + plain(r.Verdict.HoursToday*s.Price) + "."
+	}
+	return text
 }
 
 func horizon(s evaluate.Score) string { return seconds(60 * float64(s.HorizonMinutes)) }
@@ -184,7 +230,7 @@ func ranking(results []*evaluate.Result) grid {
 		gain("Replica-hours saved", plain, func(v *evaluate.Verdict) float64 { return v.HoursSaved }).when(scaled),
 		gain("Cost saved", plain, func(v *evaluate.Verdict) float64 { return v.MoneySaved }).when(priced),
 		gain("Minutes short avoided", plain, func(v *evaluate.Verdict) float64 { return v.MinutesAvoided }).when(scaled),
-		figure("Retuning alone", percent, func(r result) float64 { return r.Verdict.Alone.Saving }).when(scaled),
+		figure("Saving by retuning", percent, func(r result) float64 { return r.Verdict.Alone.Saving }).when(scaled),
 		field[result]{column: column{"Forecast WAPE", true}, cell: func(r result) string {
 			if scores := r.Signals[0].Scores; len(scores) > 0 {
 				return percent(float64(scores[0].WAPE))
@@ -195,10 +241,14 @@ func ranking(results []*evaluate.Result) grid {
 }
 
 func advice(r *evaluate.Result) string {
+	text := findingNames[r.Verdict.Finding]
 	if r.Verdict.Finding == evaluate.NoUse && r.Verdict.Changes() {
-		return "do not use: retune"
+		text += ": retune"
 	}
-	return findingNames[r.Verdict.Finding]
+	if r.Verdict.CloseCall {
+		text += " (close)"
+	}
+	return text
 }
 
 // overview sums up a fleet. Its figures are the net of the ranking: what costs more is set against what saves.
@@ -276,8 +326,12 @@ func setting(r *evaluate.Result) string {
 }
 
 func parts(r *evaluate.Result) string {
-	return fmt.Sprintf("Settings were chosen on the first %s, to keep today's risk at least cost. The figures are from the last %s.",
-		evaluate.Span(r.Scaling.Split.Sub(r.From)), evaluate.Span(r.To.Sub(r.Scaling.Split)))
+	goal := "today's risk"
+	if o := r.Scaling.Trial(evaluate.Floors).Settings.Objective; o != 0 {
+		goal = o.String()
+	}
+	return fmt.Sprintf("Settings were chosen on the first %s, to keep %s at least cost. The figures are from the last %s.",
+		evaluate.Span(r.Scaling.Split.Sub(r.From)), goal, evaluate.Span(r.To.Sub(r.Scaling.Split)))
 }
 
 func tomorrow(s *evaluate.Scaling) string {

@@ -51,6 +51,10 @@ func (p *page) evidence(r *evaluate.Result) {
 	if r.Scaling == nil {
 		p.paragraph(setting(r))
 	} else {
+		if r.Verdict.Advised != "" {
+			p.paragraph(objectivesCaption(r))
+			p.table(objectives(r))
+		}
 		p.paragraph(setting(r) + " " + parts(r))
 		p.table(strategies(r))
 		p.paragraph(tomorrow(r.Scaling))

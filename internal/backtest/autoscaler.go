@@ -53,7 +53,7 @@ func observe(ctx context.Context, targets Targets, spec *config.Workload) (*live
 // follow completes the workload's autoscaler from the target, and returns where the two disagree.
 func (t *liveTarget) follow(w *evaluate.Workload) (notes []string) {
 	stated := w.Autoscaler
-	w.Autoscaler, w.Live = stated.Following(t.Live, &w.Contract), &t.Live
+	w.Autoscaler, w.Live, w.Stated = stated.Following(t.Live, &w.Contract), &t.Live, stated
 	if stated.Target == 0 {
 		w.Assumed = append(w.Assumed, t.Assumed(&w.Contract)...)
 	}
