@@ -19,7 +19,7 @@ func BenchmarkFit(b *testing.B) {
 			load := generate(office, after(days, 0), step, 0.1)
 			b.ReportAllocs()
 			for b.Loop() {
-				ahead(b, fit(b, forecast.Options{Model: model, Window: time.Duration(days) * day}, load), day)
+				ahead(b, fit(b, forecast.Options{Model: model, Reach: day, Window: time.Duration(days) * day}, load), day)
 			}
 		})
 	}

@@ -42,6 +42,7 @@ type solver struct {
 	buffers          [3][maxOrigins]float32
 	gram, factor     [maxInUse][maxInUse]float64
 	inverse, forward [maxInUse]float64 // of the factor's diagonal; the factor's inverse times a
+	squares          [terms]float32    // of the columns, once they are needed
 	problem
 	residual, reweighted, scaled []float32
 }
@@ -52,6 +53,7 @@ const maxInUse = 32 // columns
 func (s *solver) solve(w []float32, rounds int) {
 	n := len(s.weight)
 	s.residual, s.reweighted, s.scaled = s.buffers[0][:n], s.buffers[1][:n], s.buffers[2][:n]
+	clear(s.squares[:])
 	for range rounds {
 		s.combine(s.residual, w)
 		if !s.reweight() {
@@ -113,7 +115,10 @@ func (s *solver) choose(w []float32) []int {
 		if slope <= 0 {
 			continue
 		}
-		distance := dot(column, column) + own/newcomerDamping
+		if s.squares[k] == 0 {
+			s.squares[k] = dot(column, column)
+		}
+		distance := s.squares[k] + own/newcomerDamping
 		if k < s.shared {
 			distance += own - 2*dot(column, s.residual)
 		}

@@ -35,13 +35,13 @@ func readTraces(b *testing.B) (all []series.Series) {
 	return all
 }
 
-// BenchmarkTraces times a fit and a 24-hour forecast of each series.
+// BenchmarkTraces times a fit and a 24-hour forecast of each series, as floorcast forecast makes them.
 func BenchmarkTraces(b *testing.B) {
 	all := readTraces(b)
 	var f Forecast
 	for b.Loop() {
 		for _, s := range all {
-			tracker, err := Fit(Options{}, s)
+			tracker, err := Fit(Options{Reach: day}, s)
 			require.NoError(b, err)
 			require.NoError(b, tracker.Forecast(&f, Request{From: s.End(), Steps: int(day / s.Step), Quantiles: []float64{0.5, 0.9, 0.99}}))
 		}

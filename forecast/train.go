@@ -101,7 +101,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 	f, count := t.f, t.originsFor(h, ordinary)
 	t.horizon, t.ordinary, t.targets, t.weight = h, ordinary, 0, t.weights[:count]
 	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
-	served := t.table.at(min(t.table.end()-1, int(f.At)+h+f.grid.steps(RefitPeriod/2)))
+	servedOff := f.DaysOff.has(f.opts.Calendar.Day(f.grid.time(int(f.At) + h).Add(RefitPeriod / 2)).Weekday())
 	var p [profiles]float32
 	for o := range count {
 		from := &t.origins[o]
@@ -126,7 +126,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
-		if r.Off == served.Off {
+		if r.Off == servedOff {
 			t.weight[o] *= likeDayWeight
 		}
 		t.targets++
