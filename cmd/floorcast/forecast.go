@@ -20,6 +20,8 @@ import (
 
 const mostQuantiles = 99
 
+const defaultHorizon = 24 * time.Hour
+
 type forecastFlags struct {
 	input
 	horizon   time.Duration
@@ -28,7 +30,7 @@ type forecastFlags struct {
 }
 
 func newForecastCommand() *cobra.Command {
-	flags := forecastFlags{horizon: 24 * time.Hour}
+	flags := forecastFlags{horizon: defaultHorizon}
 	cmd := &cobra.Command{
 		Use:   "forecast",
 		Short: "Forecast load, with quantiles",
@@ -157,7 +159,9 @@ func (j *forecastJob) run(ctx context.Context, flags *forecastFlags) error {
 	if err != nil {
 		return err
 	}
-	follower, err := demand.Fit(j.signal.Options, load)
+	options := j.signal.Options
+	options.Reach = max(options.Reach, defaultHorizon) // so that the profiles are built only once
+	follower, err := demand.Fit(options, load)
 	if err != nil {
 		return err
 	}
