@@ -145,6 +145,23 @@ const (
 	idleDays          = 3    // of history, before such a forecast is made
 )
 
+// Bursts. Judged.
+//
+// Load that switches on and off from one sample to the next has errors as large as the load itself,
+// so its high quantiles would lie far above any burst. Where like days show such load, and agree on
+// the height of its bursts, no quantile passes that height.
+const (
+	burstRadius       = 30 * time.Minute // in which a day must show bursts; at least burstSlots
+	burstSlots        = 6
+	burstHeightRadius = 10 * time.Minute // over which their height is taken
+	burstStride       = 5 * time.Minute  // rows this close share one answer
+	burstScatter      = 0.02             // below this row.Scatter, there are none
+	burstDays         = 4                // like days that must show bursts, of profileLikeDays
+	burstsADay        = 2                // rises from off to on, within the radius
+	burstOn, burstOff = 0.5, 1           // distances in z below a day's highest sample
+	burstAgreement    = 0.15             // the most by which those days' highest samples differ, in z
+)
+
 // The forecasts that are tried in training, and their weights. Tuned.
 const (
 	trainingSpan    = 14 * day // each weekday twice; earlier history only feeds the profiles
