@@ -11,6 +11,8 @@ import (
 type Paste struct {
 	Floorcast  string `json:"floorcast,omitempty"`  // keys of the workload in floorcast's config
 	Autoscaler string `json:"autoscaler,omitempty"` // fields of the autoscaler itself
+	// Overlay says that the config has no entry for the workload, so that its keys go in an overlay. It is left for the caller to fill in.
+	Overlay bool `json:"in_overlay,omitempty"`
 	// Patches make the change to the autoscaler, where its target could be read. They are left for the caller to fill in.
 	Patches []schedule.Patch `json:"patches,omitempty"`
 }

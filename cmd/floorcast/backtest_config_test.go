@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/demo"
 )
@@ -58,6 +59,19 @@ func TestAFileGivesTheHistoryOfAConfigsWorkloads(t *testing.T) {
 	status, _, stderr := backtestCSV(t, rows("a")+rows("b"), "--config", backtestConfig(t, shop))
 	assert.Equal(t, 1, status)
 	assert.Contains(t, stderr, "no series of the file has the name of a workload")
+}
+
+func TestEmittedOverlaysGiveAFleetsMemberItsAdvice(t *testing.T) {
+	config := backtestConfig(t, "- {name: team/$app, for_each: app, signals: [{query: q, capacity: 50}], warmup: 5m}\n")
+	rows, dir := backtestRows("team/web", demo.Shop(), 13), t.TempDir()
+	first := backtestJSON(t, rows, "--config", config, "--emit", dir).Results[0]
+	require.Equal(t, evaluate.Tuned, first.Verdict.Advised)
+
+	folder := filepath.Dir(config)
+	require.NoError(t, os.Rename(filepath.Join(dir, report.SettingsFile), filepath.Join(folder, "settings.yaml")))
+	second := backtestJSON(t, rows, "--config", folder).Results[0]
+	assert.Equal(t, evaluate.Floors, second.Verdict.Advised)
+	assert.Equal(t, first.Scaling.Trial(evaluate.Tuned).Settings, second.Scaling.Trial(evaluate.Floors).Settings)
 }
 
 func TestEmitWritesNoPatchForAnAutoscalerThatItCannotRead(t *testing.T) {

@@ -35,7 +35,7 @@ spec: {minReplicaCount: 3, maxReplicaCount: 200, scaleTargetRef: {name: cpu},
 
 	var workloads, rows string
 	for name, kind := range map[string]string{"cpu": "hpa", "rps": "hpa", "keda": "keda"} {
-		workloads += "- {name: " + name + ", signals: [{query: q, capacity: 50}], warmup: 5m, max: 200, target: {" + kind + ": {namespace: shop, name: " + name + "}}}\n"
+		workloads += "- {name: " + name + ", signals: [{query: q, capacity: 50}], objective: 99.5%, warmup: 5m, max: 200, target: {" + kind + ": {namespace: shop, name: " + name + "}}}\n"
 		rows += backtestRows(name, demo.Shop(), 13)
 	}
 	config, dir := backtestConfig(t, workloads), t.TempDir()
@@ -63,5 +63,7 @@ spec: {minReplicaCount: 3, maxReplicaCount: 200, scaleTargetRef: {name: cpu},
 	assert.Equal(t, "75", kube.Field("shop", "hpa/cpu", ".spec.metrics[0].resource.target.averageUtilization"), "memory is left alone")
 	for _, r := range backtestJSON(t, rows, "--config", config).Results {
 		assert.Equal(t, advice[r.Name], r.Scaling.Trial(evaluate.Reactive).Settings, r.Name)
+		assert.True(t, r.Verdict.Finding.Helps(), r.Name)
+		assert.Empty(t, r.Verdict.Paste.Autoscaler, "%s gets no further change", r.Name)
 	}
 }

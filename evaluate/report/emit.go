@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/floorcast/floorcast/evaluate"
@@ -24,10 +23,11 @@ const PatchFiles = "floorcast-patch.*"
 // PullRequest returns the files with which the advice of r is followed: a description, floorcast's
 // settings, and the patches of each autoscaler.
 func PullRequest(r Report) []File {
-	var text, settings strings.Builder
+	var text strings.Builder
 	fmt.Fprintf(&text, "# Follow floorcast's advice\n\n%s\n\n", overview(r.Results))
 	fmt.Fprintf(&text, "Apply all of a workload's advice, or none: the figures hold only for the whole. First merge `%s` into floorcast's config, "+
-		"and see `floorcast status` show the workload as enforced. Then patch its autoscaler. Run the commands in this folder.\n", SettingsFile)
+		"and see `floorcast status` show the workload as enforced. Then patch its autoscaler. Run the commands in this folder. "+
+		"If the backtest was given flags such as `--capacity` or `--warmup`, put those in the config too.\n", SettingsFile)
 	var patches []File
 	stems := map[string]bool{}
 	for _, result := range r.Results {
@@ -39,7 +39,6 @@ func PullRequest(r Report) []File {
 		for _, line := range findings(result) {
 			fmt.Fprintf(&text, "- %s\n", markdown(line))
 		}
-		writeSettings(&settings, result)
 		if v.Paste.Autoscaler == "" {
 			continue
 		}
@@ -56,22 +55,36 @@ func PullRequest(r Report) []File {
 		}
 		text.WriteString(indented(code, "    "))
 	}
-	list := " []\n"
-	if settings.Len() > 0 {
-		list = "\n" + settings.String()
-	}
-	const heading = "# From `floorcast backtest`. Merge each entry into the workload of that name.\n"
-	return append([]File{{DescriptionFile, text.String()}, {SettingsFile, heading + "workloads:" + list}}, patches...)
+	return append([]File{{DescriptionFile, text.String()}, {SettingsFile, advisedSettings(r.Results)}}, patches...)
 }
 
-func writeSettings(to *strings.Builder, r *evaluate.Result) {
-	keys := r.Verdict.Paste.Floorcast
-	if r.Verdict.Finding.Helps() {
-		keys = "mode: enforce\n" + keys
+var inPattern = regexp.MustCompile(`[\\*?[]`)
+
+// advisedSettings returns the part of a config that changes.
+func advisedSettings(results []*evaluate.Result) string {
+	var workloads, overlays strings.Builder
+	for _, r := range results {
+		keys := r.Verdict.Paste.Floorcast
+		if r.Verdict.Finding.Helps() {
+			keys = "mode: enforce\n" + keys
+		}
+		switch {
+		case keys == "":
+		case r.Verdict.Paste.Overlay:
+			fmt.Fprintf(&overlays, "  - match: {names: [%q]}\n%s", inPattern.ReplaceAllString(r.Name, `\$0`), indented(keys, "    "))
+		default:
+			fmt.Fprintf(&workloads, "  - name: %q\n%s", r.Name, indented(keys, "    "))
+		}
 	}
-	if keys != "" {
-		fmt.Fprintf(to, "  - name: %s\n%s", strconv.Quote(r.Name), indented(keys, "    "))
+	text := "# From `floorcast backtest`.\n"
+	if workloads.Len() > 0 {
+		text += "# Merge each of these into the workload of that name.\nworkloads:\n" + workloads.String()
 	}
+	if overlays.Len() > 0 {
+		text += "# Add these after your other overlays. A fleet's own keys and an HPA's annotations win over them,\n" +
+			"# so change those that say otherwise, such as floorcast.io/mode.\noverlays:\n" + overlays.String()
+	}
+	return text
 }
 
 func indented(text, by string) string {

@@ -40,7 +40,11 @@ type page struct{ strings.Builder }
 func (p *page) verdict(r *evaluate.Result) {
 	p.paragraph(r.Name + ": " + r.Verdict.Headline)
 	p.list("- ", findings(r))
-	p.block("Set in floorcast's config, for this workload:", r.Verdict.Paste.Floorcast)
+	where := "for this workload:"
+	if r.Verdict.Paste.Overlay {
+		where = "in an overlay " + where
+	}
+	p.block("Set in floorcast's config, "+where, r.Verdict.Paste.Floorcast)
 	p.block("Set in the autoscaler:", r.Verdict.Paste.Autoscaler)
 	if r.Advice != "" {
 		p.paragraph("Right-sizing: " + r.Advice)

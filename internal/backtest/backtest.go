@@ -54,8 +54,9 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 		return nil, err
 	}
 	result.Input, result.Notes = o.Input, append(result.Notes, w.notes...)
-	if source.Config != nil {
-		if advice, ok := discover.Advise(source.Config, w.Signals[0].Load, w.Replicas); ok {
+	if spec := source.Config; spec != nil {
+		result.Verdict.Paste.Overlay = spec.Derived != nil || spec.MemberName() != ""
+		if advice, ok := discover.Advise(spec, w.Signals[0].Load, w.Replicas); ok {
 			result.Advice = advice.String()
 		}
 	}
@@ -108,6 +109,9 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	if w.target != nil {
 		w.notes = append(w.notes, w.target.follow(&w.Workload)...)
 		w.Autoscaler.Target = cmp.Or(o.Target, w.Autoscaler.Target)
+		if spec.Derived != nil {
+			w.Stated = evaluate.Autoscaler{} // discovery follows the target by itself
+		}
 	}
 	if o.Objective != 0 && spec != nil && spec.Utilization != nil && spec.Signals[0].Queue == nil {
 		// The flag has replaced the utilization, which also stood for the autoscaler's target.
