@@ -10,6 +10,9 @@ import "time"
 //     outage. Tests on generated load hold that behaviour.
 //   - Derived: from the reason that is given with it.
 //
+// The search for each single value is not on record, so the marks are of whole groups, and a
+// judged constant may have been tried on the traces too.
+//
 // Sizes are in z (see [unit]), where 0.01 is about 1% of the load. To change a constant, run
 // TestAccuracy and the other tests, compare the scores on real traces, and raise formatVersion.
 
@@ -120,7 +123,7 @@ const (
 	shiftTrends = 2              // plus so many times the weekly change before
 )
 
-// Holidays. Judged.
+// Holidays. Judged, and checked on the two long Snowflake traces.
 const (
 	growthDays      = 14              // that are compared between the years
 	minGrowthDays   = 3               // different weekdays among them
