@@ -36,6 +36,9 @@ func newDemand(w *Workload, span series.Range, tick time.Duration) *demand {
 		}
 		for i, load := range resample(w.Signals[k].Load, span, tick) {
 			replicas := load / capacity(signal)
+			if replicas > mostReplicas { // a wrong sample, which no simulation may follow
+				load, replicas = math.NaN(), math.NaN()
+			}
 			d.total[i] = max(d.total[i], replicas)
 			switch {
 			case arrived == nil:

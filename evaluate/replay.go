@@ -16,16 +16,20 @@ import (
 // A playback hands a follower the samples of one signal as they become final, and hides the rest.
 type playback struct {
 	Signal
+	samples  series.Series // as the service would have had them
 	follower *follow.Follower
 	final    time.Time
 }
 
 func newPlayback(s Signal) (*playback, error) {
-	p := &playback{Signal: s}
+	p := &playback{Signal: s, samples: s.Load}
+	if len(s.withOutliers.Values) > 0 {
+		p.samples = s.withOutliers
+	}
 	p.Options.Step = s.Load.Step
 	var err error
 	p.follower, err = follow.New(p.Options, func(from, to time.Time) (series.Series, error) {
-		return p.Load.Slice(p.Load.Start, p.final).Slice(from, to), nil
+		return p.samples.Slice(p.Load.Start, p.final).Slice(from, to), nil
 	})
 	if err == nil {
 		p.follower.FromFile = s.FromFile
@@ -48,14 +52,14 @@ func (p *playback) complete(t time.Time) time.Time { return p.Load.Time(p.Load.I
 
 func (p *playback) advance(now time.Time) error {
 	p.final = p.complete(now.Add(-p.Settle))
-	if err := p.follower.Advance(p.final, p.Load); err != nil {
+	if err := p.follower.Advance(p.final, p.samples); err != nil {
 		return fmt.Errorf("signal %q: %w", p.Name, err)
 	}
 	return nil
 }
 
 func (p *playback) reading(now time.Time) follow.Reading {
-	return follow.Reading{Recent: p.Load.Slice(p.final.Add(-follow.RecentSpan), p.complete(now)), Settle: p.Settle}
+	return follow.Reading{Recent: p.samples.Slice(p.final.Add(-follow.RecentSpan), p.complete(now)), Settle: p.Settle}
 }
 
 // status is the autoscaler as a target in shadow mode, with the given baseline.

@@ -100,6 +100,9 @@ func notes(w *Workload, r *Result) []string {
 	for _, s := range r.Signals {
 		note(s.Gaps > 0, "%s of the %s steps of %q have no sample, and are left out.", Figure(float64(s.Gaps)), Figure(float64(s.Steps)), s.Name)
 	}
+	for _, s := range w.Signals {
+		notes = append(notes, s.doubts(series.Range{From: r.From, To: r.To})...)
+	}
 	s := r.Scaling
 	if s == nil {
 		return notes

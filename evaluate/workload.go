@@ -36,6 +36,8 @@ type Signal struct {
 	Options  forecast.Options
 	Settle   time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
 	FromFile bool          // a person chose the samples, so a steady rise is not taken for a raw counter
+
+	withOutliers series.Series // Load as the service would have had it, where those were taken out
 }
 
 // Options choose what a backtest covers.
@@ -66,7 +68,8 @@ func (w *Workload) location() *time.Location {
 	return cmp.Or(w.Contract.Location, w.Signals[0].Options.Calendar.Location())
 }
 
-// measurable returns the signals with a gap for each sample that cannot be load, as the tracker takes it.
+// measurable returns the signals with a gap for each sample that cannot be load, as the tracker takes it,
+// and for each outlier.
 func measurable(signals []Signal) []Signal {
 	signals = slices.Clone(signals)
 	for i := range signals {
@@ -77,6 +80,7 @@ func measurable(signals []Signal) []Signal {
 			}
 		}
 		signals[i].Load.Values = values
+		signals[i].withOutliers, signals[i].Load = signals[i].Load, follow.WithoutOutliers(signals[i].Load)
 	}
 	return signals
 }
@@ -117,7 +121,14 @@ func (w *Workload) check(o Options) (series.Range, error) {
 
 func checkCapacity(load series.Series, signal schedule.Signal) error {
 	full := capacity(signal)
-	if peak := peakOf(load.Values); peak/full > mostReplicas {
+	over := 0
+	for _, v := range load.Values {
+		if v/full > mostReplicas {
+			over++
+		}
+	}
+	if 100*over > load.Measured() { // fewer are wrong samples
+		peak := peakOf(load.Values)
 		return fmt.Errorf("a load of %g at a capacity of %g needs over %d replicas: give the capacity in the unit of the load", peak, full, mostReplicas)
 	}
 	return nil

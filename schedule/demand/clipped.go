@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 const week = 7 * day
@@ -15,6 +16,10 @@ const week = 7 * day
 type Clip struct {
 	Level float64
 	Share float64 // of the time that was looked at, spent at the level
+}
+
+func (c Clip) reason() schedule.Reason {
+	return schedule.Reason{Kind: schedule.ReasonClipped, Expected: c.Level, Value: c.Share}
 }
 
 // Clipped looks for a clip in the last week of load, and in its last two days for a new limit.

@@ -48,12 +48,29 @@ func (f *Follower) inspect() error {
 // noteShape names load that is clipped, or that has shifted. A collapse that is held says enough.
 func (f *Follower) noteShape(p *plan) {
 	if clip := f.shape.clip; clip.Share > 0 {
-		p.note(schedule.Reason{Kind: schedule.ReasonClipped, Expected: clip.Level, Value: clip.Share})
+		p.note(clip.reason())
 	}
 	collapsed := slices.ContainsFunc(p.in.Notes, func(r schedule.Reason) bool { return r.Kind == schedule.ReasonCollapse })
 	if shift := p.shift; shift.factor > 0 && !collapsed && !p.inEvent(shift.at) {
-		p.note(schedule.Reason{Kind: schedule.ReasonShift, Value: shift.factor, Time: shift.at})
+		p.note(shift.reason())
 	}
+}
+
+// reviewEvery is how long a shift must last for [Review] to be sure to see it.
+const reviewEvery = 3 * time.Hour
+
+// Review returns what a follower would have said of the shape of load during a period: that it is
+// clipped at the end, and its latest shift.
+func Review(load series.Series, period series.Range) (problems []schedule.Reason) {
+	if clip, ok := Clipped(load.Slice(load.Start, period.To)); ok {
+		problems = append(problems, clip.reason())
+	}
+	for end := period.To; end.After(period.From); end = end.Add(-reviewEvery) {
+		if s := newestShift(load.Slice(end.Add(-shiftSpan), end)); s.factor > 0 {
+			return append(problems, s.reason())
+		}
+	}
+	return problems
 }
 
 // ErrCounter is the reason why nothing is forecast from a raw counter.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 const (
@@ -98,6 +99,10 @@ func (f *Follower) findShift(recent series.Series) {
 		s.shift = newestShift(load)
 	}
 	s.shiftSought = end
+}
+
+func (s shift) reason() schedule.Reason {
+	return schedule.Reason{Kind: schedule.ReasonShift, Value: s.factor, Time: s.at}
 }
 
 // newestShift returns the newest shift in the last day of load.
