@@ -14,9 +14,9 @@ import (
 // runIn is how long before a block its replay starts, so that the autoscaler and the floors have settled.
 const runIn = time.Hour
 
-// blockEnd returns the end of the newest block of a workload that is over at t. The name offsets
-// the blocks, so that a fleet spreads its work.
-func blockEnd(name string, t time.Time) time.Time {
+// BlockEnd returns when the margin of a workload was last due to be chosen, by the time t. The name
+// offsets that, so that a fleet spreads its work.
+func BlockEnd(name string, t time.Time) time.Time {
 	h := fnv.New32a()
 	h.Write([]byte(name))
 	offset := time.Duration(h.Sum32()) * time.Minute % margin.BlockSpan
@@ -25,7 +25,7 @@ func blockEnd(name string, t time.Time) time.Time {
 
 // firstBlock returns the start of the oldest block that a choice at t looks at.
 func firstBlock(name string, t time.Time) time.Time {
-	return blockEnd(name, t).Add(-time.Duration(margin.Blocks) * margin.BlockSpan)
+	return BlockEnd(name, t).Add(-time.Duration(margin.Blocks) * margin.BlockSpan)
 }
 
 // until returns w without the samples that are not complete at end.
@@ -98,7 +98,7 @@ func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) sched
 		if now.Before(next) {
 			return tuning
 		}
-		end := blockEnd(l.workload.Name, l.workload.final(now))
+		end := BlockEnd(l.workload.Name, l.workload.final(now))
 		if next = end.Add(margin.BlockSpan); end.Equal(tuning.Through) {
 			return tuning
 		}
@@ -106,7 +106,7 @@ func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) sched
 		for len(l.blocks) < n {
 			l.blocks = append(l.blocks, replayBlock(l.workload, l.tape, l.autoscaler, l.start.Add(time.Duration(len(l.blocks)+1)*margin.BlockSpan)))
 		}
-		_, tuning = margin.Choose(objective, l.blocks[:n])
+		tuning = margin.Choose(objective, l.blocks[:n])
 		tuning.Through, tuning.Target = end, l.autoscaler.Target
 		return tuning
 	}

@@ -32,13 +32,16 @@ const (
 	leastMinutes = 2 * 24 * 60
 	// aim is the share of the budget that the replay may spend. The margin that just fits the past
 	// overspends on the future.
-	aim = 0.85
+	aim = 0.9
+	// While the last burnBlocks have spent over burnRate times their budget, that share shrinks in
+	// proportion, to no less than leastShrunk of it. Load that has turned wilder is thus met in hours.
+	burnBlocks, burnRate, leastShrunk = 2, 2.5, 0.2
 	// The worst day counts as no worse than the next worst, or than freakDays of budget.
 	freakDays = 2
 	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
 	chase = 1.5
 	// A margin up to freeRungs higher is taken if it costs under freeShare more.
-	freeShare, freeRungs = 0.003, 4
+	freeShare, freeRungs = 0.005, 4
 	// A choice moves at most this many rungs from the last.
 	mostStep = 2
 	// Real shortage counts once it is believedExcess times what the replay foretold, and up to mostExcess times.
@@ -75,20 +78,20 @@ type Block struct {
 	Short   Curve   `json:"short"`   // short otherwise
 	Paid    Curve   `json:"paid"`    // replica-minutes
 
-	// Real is the time that the real replicas were short, if Counted under enforced floors. Where those
-	// floors were the ones that the replay knows of, it is Watched, and Foretold is Short at their margin.
+	// Real is the time that the real replicas were short, if they were Counted under enforced floors.
+	// Foretold is the time that simulated ones are short under those floors, if they can be Compared.
 	Real     float64 `json:"real,omitempty"`
 	Foretold float64 `json:"foretold,omitempty"`
 	Counted  bool    `json:"counted,omitempty"`
-	Watched  bool    `json:"watched,omitempty"`
+	Compared bool    `json:"compared,omitempty"`
 }
 
-// Choose returns the rung for the time after the blocks, which follow one another, and the tuning
-// that goes with it, apart from its time and target.
+// Choose returns the tuning for the time after the blocks, which follow one another. It leaves out
+// the tuning's time and target.
 //
 // It keeps nothing from one choice to the next, so that a restart and a backtest agree with a service
 // that has run for months. To move by bounded steps all the same, it goes over the last few choices again.
-func Choose(objective schedule.Objective, blocks []Block) (Rung, schedule.Tuning) {
+func Choose(objective schedule.Objective, blocks []Block) schedule.Tuning {
 	var (
 		rung Rung
 		w    window
@@ -103,7 +106,7 @@ func Choose(objective schedule.Objective, blocks []Block) (Rung, schedule.Tuning
 		}
 	}
 	if w.minutes < leastMinutes {
-		return rung, schedule.Tuning{Margin: rung.Margin()}
+		return schedule.Tuning{Margin: rung.Margin()}
 	}
 	t := schedule.Tuning{
 		Margin: rung.Margin(), Replayed: time.Duration(w.minutes * float64(time.Minute)),
@@ -114,7 +117,7 @@ func Choose(objective schedule.Objective, blocks []Block) (Rung, schedule.Tuning
 			t.Obstacle = schedule.ObstacleCap
 		}
 	}
-	return rung, t
+	return t
 }
 
 // A window is the sum of the blocks that one choice rests on.
@@ -149,7 +152,21 @@ func (w *window) wanted() Rung {
 	if w.makesUpForCap() {
 		spendable -= w.capped
 	}
-	return freeSafety(&w.paid, cheapest(&w.short, max(spendable, chase*w.short[Rungs-1])))
+	least := chase * w.short[Rungs-1]
+	spendable *= w.shrinkage(cheapest(&w.short, max(spendable, least)))
+	return freeSafety(&w.paid, cheapest(&w.short, max(spendable, least)))
+}
+
+// shrinkage is 1 unless a rung would be burning through the budget just now.
+func (w *window) shrinkage(r Rung) float64 {
+	var spent, limit float64
+	for _, b := range w.blocks[max(0, len(w.blocks)-burnBlocks):] {
+		spent, limit = spent+b.Short.At(r), limit+burnRate*w.allowed*b.Minutes
+	}
+	if spent <= limit {
+		return 1
+	}
+	return max(leastShrunk, limit/spent)
 }
 
 func (w *window) spendable() float64 { return aim * w.allowed * w.minutes }
@@ -205,12 +222,12 @@ func worstDay(values []float64) (worst float64, at int) {
 // replicas take longer to start than the warm-up says. What is added to both keeps a few minutes from counting.
 func (w *window) excess() float64 {
 	seen := w.typical(func(b *Block) float64 {
-		if !b.Watched {
+		if !b.Compared {
 			return 0
 		}
 		return max(0, b.Real-b.Capped)
 	})
-	foretold := w.typical(func(b *Block) float64 { return b.Foretold })
+	foretold := w.typical(func(b *Block) float64 { return max(0, b.Foretold-b.Capped) })
 	if ratio := (seen + w.freak()) / (foretold + w.freak()); ratio >= believedExcess {
 		return min(ratio, mostExcess)
 	}

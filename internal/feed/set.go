@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/config"
 )
@@ -68,7 +69,7 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 					return err
 				}
 			}
-			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod)
+			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod+evaluate.TuningHistory(w.Objective))
 			if backlog, ok := w.BacklogFeed(i); ok {
 				probe(backlog)
 			}

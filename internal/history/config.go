@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
@@ -145,7 +146,7 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 
 // query returns the one reader of spec that workloads with the history of w share.
 func (f *finder) query(spec config.Feed, w *config.Workload) *query {
-	key := feedKey{spec.ID, cmp.Or(f.Span, 2*w.History)}
+	key := feedKey{spec.ID, cmp.Or(f.Span, 2*w.History+evaluate.TuningHistory(w.Objective))}
 	if known, ok := f.feeds[key]; ok {
 		return known
 	}

@@ -28,7 +28,7 @@ const (
 
 // routine reasons come and go with ordinary load, and make no entry unless the floor moves.
 var routine = []schedule.ReasonKind{
-	schedule.ReasonBaseline, schedule.ReasonMin, schedule.ReasonForecast, schedule.ReasonBacklog, schedule.ReasonZones,
+	schedule.ReasonBaseline, schedule.ReasonMin, schedule.ReasonForecast, schedule.ReasonRise, schedule.ReasonTuning, schedule.ReasonBacklog, schedule.ReasonZones,
 	schedule.ReasonSpare, schedule.ReasonRamp, schedule.ReasonRate, schedule.ReasonHold, schedule.ReasonInterval, schedule.ReasonStep,
 	schedule.ReasonPerReplica,
 }

@@ -22,6 +22,9 @@ var (
 	problemDesc   = describe("problem", "1 for each kind of problem that the workload has now.", "kind")
 	failuresDesc  = describe("push_failures_total", "Failed writes to the workload's target.")
 	shortfallDesc = describe("ceiling_shortfall_replicas", "Replicas by which the coming need passes a ceiling; present while one lies ahead.")
+	objectiveDesc = describe("objective_ratio", "The share of minutes in which the ready replicas must meet demand.")
+	budgetDesc    = describe("objective_budget_left_ratio", "The share of the last ten days' budget of minutes short that is left; negative once it is overspent.")
+	marginDesc    = describe("objective_margin", "The multiple of the headroom that floors add to the expected peak.")
 	loadDesc      = describe("load", "The newest sample.", "signal")
 	forecastDesc  = describe("forecast_load", "The peak over the lead: expected is the median, high the contract's quantile.", "signal", "level")
 	errorDesc     = describe("forecast_error_ratio", "Recent error 10 minutes ahead, as a share of seasonal naive's.", "signal")
@@ -48,6 +51,13 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		gauge(floorDesc, float64(st.Floor))
 		gauge(baselineDesc, float64(st.Baseline))
+		if d := &st.Decision; d.Objective != 0 {
+			gauge(objectiveDesc, float64(d.Objective))
+			gauge(marginDesc, d.Margin)
+			if d.Tuning.Tuned() {
+				gauge(budgetDesc, d.Tuning.Budget.Left())
+			}
+		}
 		if st.TargetStatus.Counted {
 			gauge(readyDesc, float64(st.TargetStatus.Ready))
 		}

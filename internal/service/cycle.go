@@ -31,6 +31,7 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	}
 	s.outlooks.Store(share(outlookRound))
 	s.rebuilds.Store(share(rebuildRound))
+	s.tuningPatience.Store(int64(patience))
 
 	s.feeds.Fetch(ctx, now, &s.tasks)
 	waiting, stop := within(ctx, patience)

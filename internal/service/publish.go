@@ -71,7 +71,7 @@ func outcomeOf(st *step) *Status {
 	if o := st.situation.Observation; o != nil {
 		next.Notes = o.Notes
 	}
-	if a, ok := st.autoscaler(); ok {
+	if a, ok := st.autoscaler(result.Status.Baseline); ok {
 		next.Autoscaler = a.Settings(st.role.contract())
 	}
 	next.addProblems(st, old)

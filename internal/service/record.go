@@ -25,7 +25,7 @@ func (r recording) put(name string, v float64) {
 
 // autoscaler returns the workload's own autoscaler, as its config and its target describe it. It reports
 // false while the target cannot be read.
-func (st *step) autoscaler() (evaluate.Autoscaler, bool) {
+func (st *step) autoscaler(baseline int) (evaluate.Autoscaler, bool) {
 	spec, o := st.role.spec, st.situation.Observation
 	switch {
 	case spec == nil || st.situation.Err != nil:
@@ -33,7 +33,7 @@ func (st *step) autoscaler() (evaluate.Autoscaler, bool) {
 	case o == nil || o.Blind:
 		return spec.Autoscaler, true
 	}
-	live := evaluate.Live{Reaction: o.Reaction, Min: st.result.Status.Baseline, Max: o.Max, CPURequest: spec.CPURequest}
+	live := evaluate.Live{Reaction: o.Reaction, Min: baseline, Max: o.Max, CPURequest: spec.CPURequest}
 	return spec.Autoscaler.Following(live, st.role.contract()), true
 }
 

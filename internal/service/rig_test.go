@@ -262,6 +262,8 @@ type hpaState struct {
 	marks                *schedule.Marks
 	blind                bool
 	replicas             int // where the autoscaler runs more than the minimum
+	unready              int // of the replicas
+	reaction             schedule.Reaction
 	scaleUp              []schedule.RiseLimit
 	observeErr, applyErr error
 }
@@ -286,7 +288,8 @@ func (h *hpa) Observe(context.Context) (schedule.Observation, error) {
 	}
 	replicas := max(s.min, s.replicas)
 	return schedule.Observation{
-		Min: s.min, Max: 50, Least: 1, Replicas: replicas, Ready: replicas, ScaleUp: s.scaleUp, Marks: s.marks, Version: fmt.Sprint(s.version),
+		Min: s.min, Max: 50, Least: 1, Replicas: replicas, Ready: replicas - s.unready, Reaction: s.reaction,
+		ScaleUp: s.scaleUp, Marks: s.marks, Version: fmt.Sprint(s.version),
 	}, s.observeErr
 }
 

@@ -5,7 +5,7 @@
 //
 //  1. workload.turn, for a whole step
 //  2. targetState.turn, from observing a target to storing what was written to it
-//  3. one of the Service's semaphores: computing, firstFitting or a destination's
+//  3. one of the Service's semaphores: computing, firstFitting, firstTuning or a destination's
 //  4. workload.mu, for the followers, or workload.publishing
 //  5. a lock that guards only its own fields, under which none of the above is taken: those of
 //     targetState, the watchers, the write buffer, the feeds and the stores
@@ -91,9 +91,12 @@ type Service struct {
 	// Each stage has its own bound, so that a queue in one holds up no other.
 	computing    *semaphore.Weighted // decisions, refits and outlooks
 	firstFitting *semaphore.Weighted // a cold start has thousands of these
+	firstTuning  *semaphore.Weighted // each takes as long as 30 first fits, and may go on for hours beside the cycles
 	pushing      sync.Map            // of semaphores, by destination
 	rebuilds     atomic.Int64
 	outlooks     atomic.Int64
+
+	tuningPatience atomic.Int64 // a duration; 0 in a cycle that waits for everything
 
 	wake   chan struct{}
 	undone chan target.Ref
@@ -109,6 +112,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
 		firstFitting: semaphore.NewWeighted(cores),
+		firstTuning:  semaphore.NewWeighted(max(1, cores/4)),
 		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
 		wake: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
 	}

@@ -66,6 +66,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		return false
 	}
 	s.observe(ctx, st, resume)
+	s.tune(ctx, st)
 	decide := func() {
 		s.findNeeds(st)
 		s.applyLimits(st)

@@ -24,6 +24,8 @@ type workload struct {
 	audited auditKey
 	outlook outlookKey
 
+	objective objective
+
 	mu         sync.Mutex // guards the followers, which calls read too
 	signals    []*signal
 	signalsFor *role
