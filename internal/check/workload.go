@@ -90,7 +90,7 @@ func (x *inspection) signal(i int) (series.Series, bool) {
 
 // remedies go with the reasons whose own words say what the floor does, and not what a person can do.
 var remedies = map[schedule.ReasonKind]string{
-	schedule.ReasonStale: "; check that the metric is still collected, raise the source's settle if it is always this late, or set empty_is_zero if no samples means no load",
+	schedule.ReasonStale: "; check that the metric is still collected, or raise the source's settle if it is always this late",
 }
 
 // follow takes signal i down the service's own path, reports what that finds wrong with it, and

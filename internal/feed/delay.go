@@ -159,9 +159,13 @@ func (r *fetch) recordDelays(names []string) {
 	r.buffer.Add(record)
 }
 
-// allowFor sets how long a member's samples wait: for its delay, and for the end of a sum's period.
+// allowFor sets how long a member's samples wait: for its delay, and for a sum's whole period to settle.
 func (r *fetch) allowFor(m *member) {
-	m.wait = max(0, m.delay.longest(r.now)-r.settle, m.period-r.Query.Step)
+	m.wait = max(0, m.delay.longest(r.now)-r.settle)
+	if whole := r.Query; m.period > 0 {
+		whole.Step = m.period
+		m.wait = max(m.wait, m.period+r.source.Settle(whole)-r.Query.Step-r.settle)
+	}
 	m.lag = r.final.Sub(series.Align(r.now.Add(-r.settle-m.wait), r.Query.Step))
 	r.next.mostLag = max(r.next.mostLag, m.lag)
 }
