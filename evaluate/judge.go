@@ -105,7 +105,7 @@ func (j *judge) atTodaysRisk() *trial {
 }
 
 // safer returns floors that cut the risk for less than the autoscaler alone could, or nil. Those of an
-// objective come before the contract's own if they do four fifths as much for less.
+// objective come before the contract's own if they keep it, and do four fifths as much for less.
 func (j *judge) safer() (best *trial) {
 	avoided := func(t *trial) float64 { return j.risk(j.now) - j.risk(t) }
 	qualifies := func(t *trial) bool { return j.cutsRisk(t) && j.beatsRivals(t, 0) }
@@ -114,7 +114,8 @@ func (j *judge) safer() (best *trial) {
 		best = j.floors
 	}
 	for _, t := range j.tuned {
-		if (!own || avoided(t) >= 0.8*avoided(j.floors)) && (best == nil || j.saving(t, best) >= j.worthwhile) && qualifies(t) {
+		enough := j.nearlyKeeps(t, t.Settings.Objective) && (!own || avoided(t) >= 0.8*avoided(j.floors))
+		if enough && (best == nil || j.saving(t, best) >= j.worthwhile) && qualifies(t) {
 			best = t
 		}
 	}
@@ -146,10 +147,15 @@ func luck(risk float64) float64 { return 1.1*risk + 2e-4 }
 // acceptable reports whether t kept the owner's objective, or else today's risk.
 func (j *judge) acceptable(t *trial) bool {
 	if j.objective != 0 {
-		return j.risk(t) <= max(nearMiss*allowed(j.objective), luck(allowed(j.objective)))
+		return j.nearlyKeeps(t, j.objective)
 	}
 	return asSafe(j.of(t), j.of(j.now))
 }
+
+func (j *judge) nearlyKeeps(t *trial, o schedule.Objective) bool { return j.risk(t) <= nearly(o) }
+
+// nearly returns the most time short with which an objective still counts as kept.
+func nearly(o schedule.Objective) float64 { return max(nearMiss*allowed(o), luck(allowed(o))) }
 
 // asSafe reports whether a risked no more than b, in time short and in load unserved. Finer differences are luck.
 func asSafe(a, b figures) bool {

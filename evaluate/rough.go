@@ -115,7 +115,7 @@ func (r *roughLoad) leastSaving(t *trial) float64 {
 
 // keeps reports whether t nearly keeps an objective on the rough load.
 func (r *roughLoad) keeps(t *trial, o schedule.Objective) bool {
-	return r == nil || r.of(t).Later.Short <= luck(nearMiss*allowed(o))
+	return r == nil || r.of(t).Later.Short <= nearly(o)
 }
 
 // bearsOut reports whether t still saves on the rough load, and keeps the objective or, without one, today's risk.
