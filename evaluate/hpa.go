@@ -51,7 +51,11 @@ func (h *hpa) scale(r reading) int {
 			continue
 		}
 		wanted := h.recommend(r.pressure, replicas)
-		wanted = min(max(replicas, -h.lowest.add(now, -wanted)), h.highest.add(now, wanted))
+		lowest := wanted
+		if h.lowest.span > 0 { // it seldom is, and a search runs this millions of times
+			lowest = -h.lowest.add(now, -wanted)
+		}
+		wanted = min(max(replicas, lowest), h.highest.add(now, wanted))
 		wanted = min(max(wanted, r.min), h.max)
 		switch {
 		case wanted > replicas:

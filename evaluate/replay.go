@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/margin"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
@@ -190,8 +191,16 @@ func (r *replay) decide(now time.Time) {
 	}
 }
 
-// firstBlock returns the start of the oldest block that the period's first margin rests on.
-func (r *replay) firstBlock() time.Time { return firstBlock(r.Name, r.final(r.period.From)) }
+// firstBlock returns the start of the oldest block that the period's first margin rests on. Without an
+// objective, only the verdict wants margins, and it goes by the later part. Those of the earlier part then
+// rest on fewer days than the service's would, which saves a week of forecasts.
+func (r *replay) firstBlock() time.Time {
+	from := r.period.From
+	if later := split(r.period).Add(-margin.BlockSpan); r.Contract.Objective == 0 && later.After(from) {
+		from = later
+	}
+	return slices.MinFunc([]time.Time{firstBlock(r.Name, r.final(from)), BlockEnd(r.Name, r.final(r.period.From))}, time.Time.Compare)
+}
 
 // ladder returns the ladder of an autoscaler, which has its defaults. Each is made once.
 func (r *replay) ladder(a Autoscaler) *ladder {

@@ -85,6 +85,11 @@ func (s *search) tryRetuning(goodEnough func(*trial) bool, cost func(*trial) int
 	targets = slices.DeleteFunc(targets, func(t float64) bool { return t > max(s.hottest, s.today.Target) })
 	slices.Sort(targets)
 	leastCost, tooHigh := math.MaxInt, math.MaxInt
+	for _, t := range s.tried[FixedMinimum] {
+		if goodEnough(t) {
+			leastCost = min(leastCost, cost(t))
+		}
+	}
 	for _, target := range slices.Backward(slices.Compact(targets)) {
 		enough := func(minimum int) bool {
 			if minimum >= tooHigh {
