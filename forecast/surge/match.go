@@ -14,7 +14,7 @@ const (
 	// leastRuns is how often a surge must have come before it has a rule.
 	leastRuns = 3
 	// leastShare is how many of its runs a rule must have had, apart from its longest pause.
-	leastShare = 0.75
+	leastShare = 0.7
 	// retireAfter is the number of missed runs in a row that ends a rule.
 	retireAfter = 6
 	// maxReadings bounds the rules that are kept for one set of surges.
@@ -87,9 +87,11 @@ func (m *match) punctual() bool {
 	return m.missed == 0 && m.seen > leastRuns && m.spread <= tolerances[0]
 }
 
-// rivals reports whether history cannot tell m from best.
+// rivals reports whether history cannot tell m from best. A simpler rule may have missed more runs:
+// a weekly job that skipped two third Tuesdays is still likely to run on the next one.
 func (m *match) rivals(best *match) bool {
-	return m.seen >= best.seen && m.missed <= best.missed && m.spread <= best.spread+15*time.Minute && m.score > best.score-rivalMargin
+	return m.seen >= best.seen && m.spread <= best.spread+15*time.Minute && m.score > best.score-rivalMargin &&
+		(m.missed <= best.missed || complexity(m.When) < complexity(best.When)-firstMissCost)
 }
 
 // appendMatches adds the rules with that period that are unlikely to be chance.
@@ -198,8 +200,7 @@ func (w *window) width(step time.Duration) float64 { return float64(2*w.toleranc
 // record walks both ways from the seed, until history ends or the rule would be retired. It starts
 // where the hits outweigh the misses most, since a job may have begun at any time.
 func (t *trial) record(w *window, days recur.Days) []run {
-	has := t.days.of(days)
-	runs := t.walk([]run{{t.at, t.seed}}, w, has, -w.every)
+	runs := t.walk([]run{{t.at, t.seed}}, w, days, -w.every)
 	keep, balance, best := 1, 0, 0
 	for n, r := range runs {
 		if balance--; r.sighting >= 0 {
@@ -211,22 +212,32 @@ func (t *trial) record(w *window, days recur.Days) []run {
 	}
 	runs = runs[:keep]
 	slices.Reverse(runs)
-	return t.walk(runs, w, has, w.every)
+	return t.walk(runs, w, days, w.every)
 }
 
-func (t *trial) walk(runs []run, w *window, has func(calendar.Day) bool, step time.Duration) []run {
-	missed := 0
+func (t *trial) walk(runs []run, w *window, days recur.Days, step time.Duration) []run {
+	has, missed := t.days.of(days), 0
 	for at := t.at + step; missed < retireAfter && at >= t.clock.first-w.tolerance && at <= t.clock.last+w.tolerance; at += step {
 		if !has(recur.DayOf(at)) {
 			continue
 		}
 		if i := t.peerNear(at, w.tolerance); i >= 0 {
 			runs, missed = append(runs, run{at, i}), 0
+		} else if days.First|days.Last != 0 && t.hidden(at) {
+ continue
 		} else if due := recur.Instant(at, t.clock.location); !t.excused(due.Add(-w.tolerance), due.Add(w.tolerance)) {
 			runs, missed = append(runs, run{at, -1}), missed+1
 		}
 	}
 	return runs
+}
+
+// hidden reports whether another rule has a surge as tall as the seed at a reading, as when the end
+// of a month falls on the day of a weekly job.
+func (t *trial) hidden(at time.Duration) bool {
+	own := &t.sightings[t.seed]
+	i, _ := slices.BinarySearch(t.clock.readings, at-rampTime)
+	return own.owner == nil && i < len(t.sightings) && t.clock.readings[i] <= at+rampTime && tallRatio*t.sightings[i].height >= own.height
 }
 
 func (t *trial) firstPeerFrom(at time.Duration) int {

@@ -47,6 +47,8 @@ const (
 	recentStarts = 30
 	// freakRatio bounds the bad case by the usual one, so that one freak run is not provided for ever after.
 	freakRatio = 1.5
+	// heightMargin, divided by the number of runs, allows for the next being the tallest yet.
+	heightMargin = 0.1
 
 	// Replicas stand idle for about usualWait around a punctual run: a lead before it, and the fall after.
 	usualWait = 15 * time.Minute
@@ -130,8 +132,9 @@ func (r *Rule) size(runs []sighting) {
 	bases := each(func(at sighting) float64 { return at.base })
 	r.Base, r.Lowest, r.Highest = median(bases), slices.Min(bases), slices.Max(bases)
 	r.Mean = median(each(func(at sighting) float64 { return at.mean }))
-	r.Longest, r.Tallest = time.Duration(badCase(lengths)), badCase(heights)
-	r.Peak = badCase(each(func(at sighting) float64 { return at.base + at.height }))
+	margin := 1 + heightMargin/float64(len(runs))
+	r.Longest, r.Tallest = time.Duration(badCase(lengths)), margin*badCase(heights)
+	r.Peak = margin*badCase(each(func(at sighting) float64 { return at.base + at.height }))
 }
 
 // badCase returns the highest of values, or one more step up for values that keep growing.

@@ -154,13 +154,14 @@ func TestSeveralJobsGetARuleEach(t *testing.T) {
 	for name, jobs := range map[string]map[string]float64{
 		"at different times":              {"every day, 03:00": 1500, "every Monday, 09:00": 2000, "last day, 20:00": 2500},
 		"within the hour, on other days":  {"every Monday, 09:00": 2000, "every Tuesday, 09:55": 2000, "every Thursday, 08:10": 2000},
+		"often on the same day": {"every Friday, 09:00": 2000, "last working day, 09:00": 2000},
 		"alike, at one time":              {"every Monday, 09:00": 2000, "20th of the month, 09:00": 2000},
 		"a tall one on top of a daily":    {"every day, 03:00": 1000, "15th of the month, 03:00": 5000},
 		"a small one on top of a daily":   {"every day, 03:00": 2000, "15th of the month, 03:00": 1200},
 		"two of every eight hours' times": {"every day, 00:30": 2000, "every day, 08:30": 2000},
 	} {
 		t.Run(name, func(t *testing.T) {
-			w := plainWorld(t, 170)
+			w := plainWorld(t, 245)
 			var rules []string
 			for rule, height := range jobs {
 				rules = append(rules, rule)
@@ -197,6 +198,19 @@ func TestFourMissesAreForgivenAndTheSeventhIsNotProvidedFor(t *testing.T) {
 			w.job(missed[4])
 			assert.Greater(t, w.provided(missed[7]), 2000.0, "one run revives it")
 		})
+	}
+}
+
+func TestAWeeklyJobWithScatteredMissesStaysWeekly(t *testing.T) {
+	w := plainWorld(t, 98)
+	runs := w.runsOf("every Tuesday, 18:00")
+	for n, at := range runs {
+		if !slices.Contains([]int{2, 5, 7, 10}, n) {
+			w.job(at)
+		}
+	}
+	for _, at := range runs[11:] {
+		assert.True(t, w.covers(at), at)
 	}
 }
 
