@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -43,10 +44,11 @@ func TestAPlaybackHandsOverOnlyWhatHasSettled(t *testing.T) {
 }
 
 func TestAScheduleFollowsTheLocalClock(t *testing.T) {
-	india := time.FixedZone("", 5*3600+1800)
+	india, err := calendar.New(time.FixedZone("", 5*3600+1800), "", nil)
+	require.NoError(t, err)
 	load := series.Series{Start: monday, Step: 30 * time.Minute, Values: make([]float64, 2*48)}
 	load.Values[7] = 6 // Monday, 03:30 UTC
-	w := &Workload{Contract: schedule.Contract{Signals: unit, Location: india}, Signals: []Signal{{Load: load}}}
+	w := &Workload{Contract: schedule.Contract{Signals: unit, Calendar: india}, Signals: []Signal{{Load: load}}}
 	grid := fitSchedule(w, load.End())
 	assert.Equal(t, []Number{0, 6, 0}, grid[time.Monday][8:11])
 	assert.Equal(t, Number(0), grid[time.Tuesday][9])

@@ -50,7 +50,7 @@ func (w *Workload) fingerprint() uint64 {
 	c := w.Contract
 	c.Owner, c.Goal, c.Review, c.Objective, c.Guards = "", "", time.Time{}, 0, nil
 	h := fnv.New64a()
-	fmt.Fprint(h, tunerVersion, w.Name, c.Location)
+	fmt.Fprint(h, tunerVersion, w.Name, c.Calendar)
 	_ = json.NewEncoder(h).Encode(c) // valid settings hold no NaN
 	_ = json.NewEncoder(h).Encode(w.Autoscaler.withDefaults(&c))
 	for _, s := range w.Signals {

@@ -65,7 +65,7 @@ func (w *Workload) cycle() time.Duration { return cmp.Or(w.Contract.Cycle, w.ste
 func (w *Workload) scales() bool { return len(w.Contract.Signals) > 0 }
 
 func (w *Workload) location() *time.Location {
-	return cmp.Or(w.Contract.Location, w.Signals[0].Options.Calendar.Location())
+	return cmp.Or(w.Contract.Calendar, w.Signals[0].Options.Calendar).Location()
 }
 
 // measurable returns the signals with a gap for each sample that cannot be load, as the tracker takes it,

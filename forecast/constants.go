@@ -151,9 +151,10 @@ const (
 // Bursts. Judged.
 //
 // Load that switches on and off from one sample to the next has errors as large as the load itself,
-// so its high quantiles would lie far above any burst. Where like days show such load, and agree on
-// the height of its bursts, no quantile passes that height.
+// so its high quantiles would lie far from any burst. Where like days show such load, and agree on
+// the height of its bursts, no quantile passes that height, and those from burstQuantile up reach it.
 const (
+	burstQuantile     = 0.95
 	burstRadius       = 30 * time.Minute // in which a day must show bursts; at least burstSlots
 	burstSlots        = 6
 	burstHeightRadius = 10 * time.Minute // over which their height is taken

@@ -40,7 +40,7 @@ type core struct {
 func newFit(o *Options, g grid, from int, values []float64, until int, years []lastYear) *fit {
 	f := &fit{opts: o, grid: g, rates: ratesFor(g.step)}
 	at := from + len(values)
-	usual := f.withoutEvents(from, values)
+	usual := o.withoutEvents(g, from, values)
 	first := slices.IndexFunc(usual, func(v float64) bool { return !math.IsNaN(v) })
 	from, values, usual = from+first, values[first:], usual[first:]
 	if o.Model == Auto {
@@ -51,7 +51,7 @@ func newFit(o *Options, g grid, from int, values []float64, until int, years []l
 
 	z := f.Unit.all(values)
 	usualZ := z
-	if len(o.Events) > 0 {
+	if len(o.Events)+len(o.Repeating) > 0 {
 		usualZ = f.Unit.all(usual)
 	}
 	var sum, count float64
@@ -81,19 +81,6 @@ func newFit(o *Options, g grid, from int, values []float64, until int, years []l
 	f.table = table{from: at, rows: slices.Clone(t.rows[at-t.from:])}
 	f.markBursts(a, f.table)
 	return f
-}
-
-func (f *fit) withoutEvents(from int, values []float64) []float64 {
-	if len(f.opts.Events) == 0 {
-		return values
-	}
-	values = slices.Clone(values)
-	for n := range values {
-		if f.grid.touches(f.opts.Events, from+n) {
-			values[n] = math.NaN()
-		}
-	}
-	return values
 }
 
 // tabulate returns the rows of steps [from, to), and leaves a without its one-offs.
@@ -143,7 +130,7 @@ func (f *fit) observe(i int, y float64) {
 		return
 	}
 	f.ensureUnit(y)
-	r, event := f.table.at(i), f.grid.touches(f.opts.Events, i)
+	r, event := f.table.at(i), f.opts.inEvent(f.grid, i)
 	if !event {
 		f.score(i, y, r)
 	}

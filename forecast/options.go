@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"hash/fnv"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
 )
@@ -53,14 +55,15 @@ func ParseModel(name string) (Model, error) {
 
 // Options describe one signal. Only Step is required.
 type Options struct {
-	Name     string             // offsets the refit boundary, so that many trackers spread their work
-	Model    Model              // "" is Auto
-	Step     time.Duration      // from MinStep to MaxStep; it need not divide a day
-	Window   time.Duration      // history that a fit uses; 0 is DefaultWindow
-	Reach    time.Duration      // forecasts that end within Reach of Through need no History call; 0 is DefaultReach
-	Calendar *calendar.Calendar // nil is UTC with no holidays
-	Exclude  []series.Range     // not learned at all
-	Events   []series.Range     // followed live, but not learned as ordinary load
+	Name      string             // offsets the refit boundary, so that many trackers spread their work
+	Model     Model              // "" is Auto
+	Step      time.Duration      // from MinStep to MaxStep; it need not divide a day
+	Window    time.Duration      // history that a fit uses; 0 is DefaultWindow
+	Reach     time.Duration      // forecasts that end within Reach of Through need no History call; 0 is DefaultReach
+	Calendar  *calendar.Calendar // nil is UTC with no holidays
+	Exclude   []series.Range     // not learned at all
+	Events    []series.Range     // followed live, but not learned as ordinary load
+	Repeating []recur.Span       // events that repeat
 
 	DropSurges surge.Dropped // remembered, but not provided for
 }
@@ -92,6 +95,38 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
+// EventsIn returns the dated events, and the occurrences of the repeating ones in [from, to).
+func (o Options) EventsIn(from, to time.Time) []series.Range {
+	events := slices.Clip(o.Events)
+	for _, span := range o.Repeating {
+		for r := range span.Between(from, to) {
+			events = append(events, r)
+		}
+	}
+	return events
+}
+
+// inEvent reports whether any part of step i lies in an event.
+func (o *Options) inEvent(g grid, i int) bool {
+	return len(o.Events)+len(o.Repeating) > 0 && g.touches(o.EventsIn(g.time(i), g.time(i+1)), i)
+}
+
+// withoutEvents returns values, which start at step from, with a gap for each event. It does not change them.
+func (o *Options) withoutEvents(g grid, from int, values []float64) []float64 {
+	events := o.EventsIn(g.time(from), g.time(from+len(values)))
+	if len(events) == 0 {
+		return values
+	}
+	all := series.Series{Start: g.time(from), Step: g.step, Values: slices.Clone(values)}
+	for _, e := range events {
+		during := all.Slice(e.From.Add(1-g.step), e.To).Values
+		for n := range during {
+			during[n] = math.NaN()
+		}
+	}
+	return all.Values
+}
+
 // Equal reports whether a tracker made with o serves for other too.
 func (o Options) Equal(other Options) bool {
 	return o.withDefaults().fingerprint() == other.withDefaults().fingerprint()
@@ -103,7 +138,7 @@ func (o Options) fingerprint() uint64 {
 	for _, r := range slices.Concat(o.Exclude, o.Events) {
 		text = fmt.Appendf(text, " %d %d", r.From.UnixNano(), r.To.UnixNano())
 	}
-	return hashOf(text)
+	return hashOf(fmt.Append(text, o.Repeating))
 }
 
 func hashOf(text []byte) uint64 {

@@ -70,6 +70,9 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			if fallen {
 				v = min(v, usual+ordinary.size(&x)*positive(ordinary.ratio(at)))
 			}
+			if row.Bursty && r.Quantiles[q] >= burstQuantile {
+				v = max(v, row.Burst)
+			}
 			dst.Values[q][i-from] = max(dst.Values[q][i-from], roundLoad(f.Unit.load(min(v, top))))
 		}
 	}
@@ -127,7 +130,7 @@ func (t *Tracker) forecast(dst *Forecast, far table, r *Request) {
 		if z <= f.expect(&f.knots[0], &s, i) {
 			continue // it may be only partly counted, and would then pass for volatility
 		}
-		live.update(&s, i, z, row, !row.Holiday && !t.grid.touches(t.opts.Events, i))
+		live.update(&s, i, z, row, !row.Holiday && !t.opts.inEvent(t.grid, i))
 		if f.holtWinters != nil {
 			f.holtWinters.update(&s.Trend, z-row.Lift, row.Phase, false)
 		}
@@ -153,7 +156,7 @@ func (t *Tracker) farRows(from, to int) (table, error) {
 	if err != nil {
 		return table{}, err
 	}
-	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.Shift.apply(start, f.withoutEvents(start, values))}.Trim()
+	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.Shift.apply(start, t.opts.withoutEvents(t.grid, start, values))}.Trim()
 	if len(usual.Values) == 0 {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}

@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"math"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -49,11 +48,6 @@ func (t *Tracker) ordinary(s series.Series, from, to time.Time) (series.Series, 
 	}
 	from = oldest.Start
 	first := t.grid.index(from)
-	values := t.merge(past, s, first, t.grid.index(to))
-	for n := range values {
-		if t.grid.touches(t.opts.Events, first+n) {
-			values[n] = math.NaN()
-		}
-	}
+	values := t.opts.withoutEvents(t.grid, first, t.merge(past, s, first, t.grid.index(to)))
 	return series.Series{Start: from, Step: t.grid.step, Values: values}, nil
 }

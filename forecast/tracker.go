@@ -224,12 +224,12 @@ func (t *Tracker) restart(s series.Series, end int) error {
 // count adds values, which start at step from, to c. It stops at the first step, not before
 // earliest, that has enough history before it.
 func (t *Tracker) count(c *sampleCounts, from int, values []float64, earliest int) (at int, enough bool) {
-	for n, v := range values {
+	for n, v := range t.opts.withoutEvents(t.grid, from, values) {
 		i := from + n
 		if i >= earliest && c.suffices(t.grid, i) {
 			return i, true
 		}
-		if !math.IsNaN(v) && !t.grid.touches(t.opts.Events, i) {
+		if !math.IsNaN(v) {
 			c.add(i)
 		}
 	}

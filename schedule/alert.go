@@ -62,6 +62,7 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonClipped:       AlertClipped,
 	ReasonGuardUnread:   AlertGuard,
 	ReasonGuardLapsed:   AlertGuard,
+	ReasonNoLike:        AlertPoorForecast,
 	ReasonFlat:          AlertPoorForecast,
 }
 

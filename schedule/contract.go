@@ -6,7 +6,8 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 )
 
 // Defaults of a [Contract].
@@ -45,7 +46,7 @@ type Contract struct {
 	Events   []Event
 	Guards   []Guard
 	Fall     Fall
-	Location *time.Location // of Windows; nil for UTC
+	Calendar *calendar.Calendar // of Windows; nil for UTC
 }
 
 // A Signal is one measure of total demand.
@@ -73,17 +74,9 @@ type Ceiling struct {
 // crosses midnight, and belongs to the day on which it starts.
 type Window struct {
 	Name     string
-	Days     []time.Weekday // empty for every day
-	From, To time.Duration  // clock readings, counted from 00:00
+	Days     recur.Days
+	From, To time.Duration // clock readings, counted from 00:00
 	Min      int
-}
-
-// An Event is a dated span of unusual load, such as a launch or a sale.
-type Event struct {
-	Name string
-	series.Range
-	Multiplier float64 // of the ordinary forecast; 0 for none
-	Min        int
 }
 
 // A Guard is an outside condition that, while true, stops the floor moving one way.

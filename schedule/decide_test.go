@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -145,9 +147,8 @@ func TestOneSignalWithNoForecastStopsFalls(t *testing.T) {
 }
 
 func TestWindows(t *testing.T) {
-	berlin, err := time.LoadLocation("Europe/Berlin")
-	require.NoError(t, err)
-	weekdays := []time.Weekday{time.Monday, time.Tuesday, time.Wednesday, time.Thursday, time.Friday}
+	berlin := berlinCalendar(t)
+	weekdays := recur.Days{Weekdays: recur.MonToFri}
 	const h = time.Hour
 	for name, tc := range map[string]struct {
 		window schedule.Window
@@ -155,19 +156,21 @@ func TestWindows(t *testing.T) {
 		edges  []string // when the window is raised and dropped, in UTC
 	}{
 		"weekdays, early by the warm-up": {schedule.Window{Days: weekdays, From: 8*h + h/2, To: 19 * h}, "2026-03-06", []string{"06 07:27", "06 18:00"}},
-		"across midnight":                {schedule.Window{Days: []time.Weekday{time.Friday}, From: 22 * h, To: 2 * h}, "2026-03-06", []string{"06 20:57", "07 01:00"}},
-		"started in mid-window":          {schedule.Window{Days: []time.Weekday{time.Thursday}, From: 22 * h, To: 2 * h}, "2026-03-06", []string{"06 00:00", "06 01:00"}},
-		"early into the day before":      {schedule.Window{Days: []time.Weekday{time.Saturday}, To: 24 * h}, "2026-03-06", []string{"06 22:57", "07 23:00"}},
+		"the last working day":           {schedule.Window{Days: recur.Days{Weekdays: recur.MonToFri, Working: true, Last: recur.SetOf(1)}, From: 18 * h, To: 20 * h}, "2026-02-26", []string{"27 16:57", "27 19:00"}},
+		"not on a holiday":               {schedule.Window{Days: recur.Days{SkipHolidays: true}, From: 8 * h, To: 9 * h}, "2026-04-03", []string{"04 05:57", "04 07:00"}},
+		"across midnight":                {schedule.Window{Days: recur.Days{Weekdays: recur.SetOf(time.Friday)}, From: 22 * h, To: 2 * h}, "2026-03-06", []string{"06 20:57", "07 01:00"}},
+		"started in mid-window":          {schedule.Window{Days: recur.Days{Weekdays: recur.SetOf(time.Thursday)}, From: 22 * h, To: 2 * h}, "2026-03-06", []string{"06 00:00", "06 01:00"}},
+		"early into the day before":      {schedule.Window{Days: recur.Days{Weekdays: recur.SetOf(time.Saturday)}, To: 24 * h}, "2026-03-06", []string{"06 22:57", "07 23:00"}},
 		"a 23-hour day":                  {schedule.Window{From: 8 * h, To: 9 * h}, "2026-03-28", []string{"28 06:57", "28 08:00", "29 05:57", "29 07:00"}},
 		"a 25-hour day":                  {schedule.Window{From: 8 * h, To: 9 * h}, "2026-10-24", []string{"24 05:57", "24 07:00", "25 06:57", "25 08:00"}},
 		"starts in the skipped hour":     {schedule.Window{From: 2*h + h/2, To: 5 * h}, "2026-03-28", []string{"28 01:27", "28 04:00", "29 00:57", "29 03:00"}},
 		"starts in the repeated hour":    {schedule.Window{From: 2*h + h/2, To: 5 * h}, "2026-10-24", []string{"24 00:27", "24 03:00", "25 00:27", "25 04:00"}},
-		"ends in the repeated hour":      {schedule.Window{Days: []time.Weekday{time.Sunday}, From: h, To: 2*h + h/2}, "2026-10-24", []string{"24 22:57", "25 02:00"}},
+		"ends in the repeated hour":      {schedule.Window{Days: recur.Days{Weekdays: recur.SetOf(time.Sunday)}, From: h, To: 2*h + h/2}, "2026-10-24", []string{"24 22:57", "25 02:00"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := contract()
 			tc.window.Min = 10
-			c.Windows, c.Location = []schedule.Window{tc.window}, berlin
+			c.Windows, c.Calendar = []schedule.Window{tc.window}, berlin
 			start, err := time.Parse(time.DateOnly, tc.from)
 			require.NoError(t, err)
 			var edges []string
@@ -238,11 +241,18 @@ func TestAPulledFloorBeatsTheTolerance(t *testing.T) {
 	}
 }
 
+func berlinCalendar(t testing.TB) *calendar.Calendar {
+	loc, err := time.LoadLocation("Europe/Berlin")
+	require.NoError(t, err)
+	c, err := calendar.New(loc, "DE", nil)
+	require.NoError(t, err)
+	return c
+}
+
 func BenchmarkDecide(b *testing.B) {
-	berlin, err := time.LoadLocation("Europe/Berlin")
-	require.NoError(b, err)
+	berlin := berlinCalendar(b)
 	full := contract()
-	full.Min, full.Spare, full.Zones, full.Location = 2, 1, 3, berlin
+	full.Min, full.Spare, full.Zones, full.Calendar = 2, 1, 3, berlin
 	full.Windows = []schedule.Window{{From: 8 * time.Hour, To: 19 * time.Hour, Min: 10}}
 	full.Ceilings = []schedule.Ceiling{{Name: "database", PerReplica: 20, Limit: 500}}
 	full.Guards = []schedule.Guard{{Name: "deploy"}}

@@ -47,6 +47,6 @@ func ExampleContract_Record() {
 	// sizing   70% utilization, room for p98, 10m ahead, 3m warm-up
 	// bounds   min 0, max 40, 1 spare
 	// ceiling  database: 25 replicas (500 at 20 each)
-	// window   office: at least 10, daily 08:30 to 19:00 UTC
+	// window   office: at least 10, every day, 08:30 to 19:00 UTC
 	// falls    after 5m, by up to 25% every 5m
 }

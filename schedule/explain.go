@@ -150,6 +150,12 @@ func (r Reason) forecastWords() string {
 		return fmt.Sprintf("samples of %s come only every %s, which is more than its step; set `step: %[2]s`", r.signal(), span(time.Duration(r.Value)*time.Second))
 	case ReasonPerReplica:
 		return fmt.Sprintf("%d replicas run, yet %s stays near what one takes, as an average per replica would; if it is one, sum over the replicas instead", r.Replicas, r.signal())
+	case ReasonLike:
+		return fmt.Sprintf("for %s, %s is taken as it was from %s, times %s for the growth since, or as the live forecast if that is higher",
+			named("the event", r.Detail), r.signal(), r.Time.UTC().Format(datedStamp), number(r.Value))
+	case ReasonNoLike:
+		return fmt.Sprintf("%s is like %s, but most of %s at that time is not stored; load it with `floorcast import`, or give the event a multiplier",
+			named("the event", r.Detail), r.Time.UTC().Format(datedStamp), r.signal())
 	case ReasonMultiplied:
 		return fmt.Sprintf("for %s, %s is taken as %s times the ordinary forecast, or the live one if that is higher", named("the event", r.Detail), r.signal(), number(r.Value))
 	}
@@ -276,6 +282,8 @@ func share(v float64) string {
 }
 
 func percent(v float64) string { return number(math.Round(1000*v)/10) + "%" }
+
+const datedStamp = "2006-01-02 15:04 UTC"
 
 func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04 UTC") }
 

@@ -106,14 +106,14 @@ func (x *deciding) askScheduled() {
 	c := x.c
 	if len(c.Windows) > 0 {
 		early := c.Warmup + c.cycle()
-		clock := readClock(x.now, c.Location)
+		clock := readClock(x.now, c.Calendar.Location())
 		for i := range c.Windows {
 			w := &c.Windows[i]
-			x.askFrom(Reason{Kind: ReasonWindow, Name: w.Name, Replicas: w.Min}, w.opensIn(clock), early)
+			x.askFrom(Reason{Kind: ReasonWindow, Name: w.Name, Replicas: w.Min}, w.opensIn(clock, c.Calendar), early)
 		}
 	}
-	for i := range c.Events {
-		if e := &c.Events[i]; e.Min > 0 && x.now.Before(e.To) {
+	for e := range Occurrences(c.Events, x.now, x.now.Add(c.Lead+LongestRamp)) {
+		if e.Min > 0 {
 			x.askFrom(Reason{Kind: ReasonEvent, Name: e.Name, Replicas: e.Min, Time: e.To}, e.From.Sub(x.now), c.Lead)
 		}
 	}

@@ -77,7 +77,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 	for n := range p.Floors {
 		start := p.Start.Add(time.Duration(n) * step)
 		when := start.Add(now.Sub(p.Start)) // or the first hold and the first step would come late
-		ordinary := !slices.ContainsFunc(c.Events, func(e Event) bool { return e.To.After(start) && e.From.Before(start.Add(c.Lead)) })
+		ordinary := !During(c.Events, start, start.Add(c.Lead))
 		for i := range ahead {
 			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
 			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Rise: ahead[i].Rise}
@@ -95,7 +95,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 		}
 	}
 	for _, e := range c.Events {
-		if !e.From.Before(now.Add(day)) {
+		if e, ok := e.next(now.Add(day)); ok {
 			needed := e.Min
 			for i, peak := range peaks {
 				needed = max(needed, c.need(&c.Signals[i], peak.Times(e.Multiplier)))

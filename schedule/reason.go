@@ -68,6 +68,8 @@ const (
 	ReasonShift      ReasonKind = "shift"       // load changed by the factor Value at Time, and stayed so
 	ReasonClipped    ReasonKind = "clipped"     // load stops at Expected, for a share Value of the time
 	ReasonFlat       ReasonKind = "flat"        // the model's error is Value times a flat line's
+	ReasonLike       ReasonKind = "like"        // event Detail repeats the load from Time, times Value
+	ReasonNoLike     ReasonKind = "no_like"     // event Detail is like the load from Time, which is not stored
 	ReasonMultiplied ReasonKind = "multiplied"  // event Detail multiplies the ordinary forecast by Value
 	ReasonCoarse     ReasonKind = "coarse"      // samples come every Value seconds, which is more than a step
 	ReasonPerReplica ReasonKind = "per_replica" // the load stays near one replica's, though Replicas run

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,7 +31,7 @@ func (c *Contract) Findings(baseline int, now time.Time) []Finding {
 		add("min", "the minimum is 1 around the clock, which pays for idle hours and still fails with one replica; set min to 2, or to 0 with a window for business hours")
 	}
 	for i, e := range c.Events {
-		if e.Min > c.limit(&TargetStatus{}, nil).Replicas && now.Before(e.To) {
+		if e.Min > c.limit(&TargetStatus{}, nil).Replicas && (e.Repeat != nil || now.Before(e.To)) {
 			add(fmt.Sprintf("events[%d].min", i), "%s asks for %s, but %s", named("the event", e.Name), count(e.Min), c.limit(&TargetStatus{}, nil))
 		}
 	}
@@ -72,13 +71,12 @@ func (c *Contract) Record() []Entry {
 	for _, ceiling := range c.Ceilings {
 		add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
 	}
-	zone := cmp.Or(c.Location, time.UTC)
+	zone := c.Calendar.Location()
 	for _, w := range c.Windows {
-		add("window", "%sat least %d, %s %s to %s %s", title(w.Name), w.Min, w.days(), reading(w.From), reading(w.To), zone)
+		add("window", "%sat least %d, %s %s", title(w.Name), w.Min, w.span(), zone)
 	}
 	for _, e := range c.Events {
-		const layout = "2006-01-02 15:04"
-		add("event", "%s%s, %s to %s %s", title(e.Name), e.effect(), e.From.In(zone).Format(layout), e.To.In(zone).Format(layout), zone)
+		add("event", "%s%s, %s %s", title(e.Name), e.effect(zone), e.when(zone), zone)
 	}
 	for _, g := range c.Guards {
 		add("guard", "%sstops %s", title(g.Name), g.blocks())
@@ -105,27 +103,26 @@ func (c *Contract) bounds() string {
 	return text
 }
 
-func (w *Window) days() string {
-	if len(w.Days) == 0 {
-		return "daily"
+func (e *Event) when(zone *time.Location) string {
+	if e.Repeat != nil {
+		return e.Repeat.String()
 	}
-	var names []string
-	for i := range 7 {
-		if d := time.Weekday((i + 1) % 7); slices.Contains(w.Days, d) {
-			names = append(names, d.String()[:3])
-		}
-	}
-	return strings.Join(names, " ")
+	const layout = "2006-01-02 15:04"
+	return e.From.In(zone).Format(layout) + " to " + e.To.In(zone).Format(layout)
 }
 
-func (e *Event) effect() string {
-	switch {
-	case e.Multiplier == 0:
-		return fmt.Sprintf("at least %d", e.Min)
-	case e.Min == 0:
-		return number(e.Multiplier) + " × ordinary load"
+func (e *Event) effect(zone *time.Location) string {
+	var effects []string
+	if e.Multiplier != 0 {
+		effects = append(effects, number(e.Multiplier)+" × ordinary load")
 	}
-	return fmt.Sprintf("%s × ordinary load and at least %d", number(e.Multiplier), e.Min)
+	if !e.Like.IsZero() {
+		effects = append(effects, "like "+e.Like.In(zone).Format(time.DateOnly))
+	}
+	if e.Min != 0 {
+		effects = append(effects, fmt.Sprintf("at least %d", e.Min))
+	}
+	return strings.Join(effects, " and ")
 }
 
 func title(name string) string {
@@ -133,8 +130,4 @@ func title(name string) string {
 		return ""
 	}
 	return name + ": "
-}
-
-func reading(d time.Duration) string {
-	return fmt.Sprintf("%02d:%02d", int(d/time.Hour), int(d%time.Hour/time.Minute))
 }

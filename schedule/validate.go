@@ -4,7 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"time"
+
+	"github.com/floorcast/floorcast/forecast/recur"
 )
 
 // Limits of a [Contract].
@@ -44,6 +45,10 @@ func (k checker) require(ok bool, field, format string, args ...any) {
 
 func (k checker) count(field string, n int) {
 	k.require(n >= 0 && n <= MaxReplicas, field, "is %d; it must be from 0 to %d", n, MaxReplicas)
+}
+
+func (k checker) occurs(days recur.Days, h recur.Holidays) {
+	k.require(days.Occurs(h), "days", "is %q, which never occurs; check the date, and for the end of a month write \"last day\"", days)
 }
 
 func positive(v float64) bool { return v > 0 && !math.IsInf(v, 0) }
@@ -118,21 +123,25 @@ func (c *Contract) checkSignals(k checker) {
 func (c *Contract) checkSchedules(k checker) {
 	for i, w := range c.Windows {
 		k := k.at("windows", i)
+		k.occurs(w.Days, c.Calendar)
 		k.require(w.From >= 0 && w.From < day, "from", "must be from 00:00 to 23:59")
 		k.require(w.To >= 0 && w.To <= day, "to", "must be from 00:00 to 24:00")
 		k.require(w.Min >= 1 && w.Min <= MaxReplicas, "min", "is %d; a window can only raise the floor, so it needs 1 to %d", w.Min, MaxReplicas)
 		k.require(c.Max <= 0 || w.Min <= c.Max, "min", "is %d, above the max of %d; lower it or raise max", w.Min, c.Max)
-		for _, d := range w.Days {
-			k.require(d >= time.Sunday && d <= time.Saturday, "days", "holds %d, which is no day of the week", d)
-		}
 	}
 	// An event above the max is no error: [Outlook] warns of it, with the shortfall.
 	for i, e := range c.Events {
 		k := k.at("events", i)
-		k.require(!e.From.IsZero(), "from", "is missing; give the event's start")
-		k.require(e.To.After(e.From), "to", "must be after from")
+		if e.Repeat == nil {
+			k.require(!e.From.IsZero(), "from", "is missing; give the event's start")
+			k.require(e.To.After(e.From), "to", "must be after from")
+			k.require(e.Like.IsZero() || !e.Like.Add(e.To.Sub(e.From)).After(e.From), "like", "must be a day that is over before the event starts")
+		} else {
+			k.occurs(e.Repeat.Days, e.Repeat.Calendar)
+			k.require(e.Repeat.Days != recur.Days{} || e.Repeat.Length() < day, "days", "is every day, all day, which leaves no ordinary load to learn; use min or a window")
+		}
 		k.require(e.Multiplier == 0 || e.Multiplier >= 1 && positive(e.Multiplier), "multiplier", "is %v; an event can only raise the floor, so it must be 1 or more", e.Multiplier)
-		k.require(e.Multiplier != 0 || e.Min != 0, "min", "is missing; an event needs a min, a multiplier or both")
+		k.require(e.Multiplier != 0 || e.Min != 0 || !e.Like.IsZero(), "min", "is missing; an event needs a min, a multiplier or a day that it is like")
 		k.count("min", e.Min)
 	}
 }

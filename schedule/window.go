@@ -2,8 +2,9 @@ package schedule
 
 import (
 	"math"
-	"slices"
 	"time"
+
+	"github.com/floorcast/floorcast/forecast/recur"
 )
 
 const day = 24 * time.Hour
@@ -18,9 +19,6 @@ type clock struct {
 }
 
 func readClock(now time.Time, loc *time.Location) clock {
-	if loc == nil {
-		loc = time.UTC
-	}
 	now = now.In(loc)
 	reading := wall(now)
 	c := clock{earliest: reading, latest: reading}
@@ -38,10 +36,7 @@ func readClock(now time.Time, loc *time.Location) clock {
 	return c
 }
 
-func wall(t time.Time) time.Duration {
-	_, offset := t.Zone()
-	return time.Duration(t.Unix()+int64(offset)) * time.Second
-}
+func wall(t time.Time) time.Duration { return recur.Reading(t, t.Location()) }
 
 // until returns the time that passes before the clock shows the reading, or skips it.
 func (c clock) until(reading time.Duration) time.Duration {
@@ -52,23 +47,14 @@ func (c clock) until(reading time.Duration) time.Duration {
 }
 
 // opensIn returns 0 while w is open, else the time until it opens, if that is by tomorrow.
-func (w *Window) opensIn(c clock) time.Duration {
-	today := c.latest / day
+func (w *Window) opensIn(c clock, holidays recur.Holidays) time.Duration {
+	today := recur.DayOf(c.latest)
 	for d := today - 1; d <= today+1; d++ {
-		weekday := time.Weekday((d + 4) % 7) // day 0 was a Thursday
-		if len(w.Days) > 0 && !slices.Contains(w.Days, weekday) {
-			continue
-		}
-		if from := d*day + w.From; c.earliest < from+w.length() {
+		if from := time.Duration(d)*day + w.From; c.earliest < from+w.span().Length() && w.Days.Has(d, holidays) {
 			return c.until(from)
 		}
 	}
 	return math.MaxInt64
 }
 
-func (w *Window) length() time.Duration {
-	if w.To <= w.From {
-		return w.To + day - w.From
-	}
-	return w.To - w.From
-}
+func (w *Window) span() recur.Span { return recur.Span{Days: w.Days, From: w.From, To: w.To} }

@@ -46,3 +46,9 @@ func TestEveryInterfaceKnowsTheSurgesOfAllStoredHistory(t *testing.T) {
 	passes("Surges that recur in load:\n  - "+rule+"; next at").of(t, "explain web --server "+url)
 	passes(`"rule":"every 13 days.*"nextRun":.*"height":2600,`).ofCall(t, url, "GetForecast", `{"workload": "web"}`)
 }
+
+func TestADroppedSurgeIsListedAndNotProvidedFor(t *testing.T) {
+	importJobs(t, func(rule string) string { return fmt.Sprintf("drop_surges: [%q]", rule) })
+	passes("seen 4 of 4 times; dropped").of(t, "forecast --config floorcast.yaml")
+	passes(`the floor rises from 0 to \d:`).of(t, "serve --once")
+}

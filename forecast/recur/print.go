@@ -1,6 +1,7 @@
 package recur
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -120,7 +121,7 @@ func ordinal(n int) string {
 // String returns r as [ParseRule] reads it. Hours that do not divide a day name one of their moments:
 // the one at At.
 func (r Rule) String() string {
-	days, clock := r.Days.String()+", ", time.Unix(0, 0).UTC().Add(r.At).Format("15:04")
+	days, clock := r.Days.String()+", ", timeOfDay(r.At%day)
 	if r.Every != 0 {
 		if day%r.Every != 0 {
 			clock = DayOf(r.At).String() + " " + clock
@@ -138,4 +139,13 @@ func (r Rule) String() string {
 		clock += " UTC"
 	}
 	return days + clock
+}
+
+// String returns s as in "last working day, 18:00 to 20:00".
+func (s Span) String() string {
+	return fmt.Sprintf("%s, %s to %s", s.Days, timeOfDay(s.From), timeOfDay(cmp.Or(s.To, day)))
+}
+
+func timeOfDay(d time.Duration) string {
+	return fmt.Sprintf("%02d:%02d", d/time.Hour, d%time.Hour/time.Minute)
 }

@@ -74,6 +74,7 @@ func (r Rule) Next(c *calendar.Calendar, from time.Time) time.Time {
 type Span struct {
 	Days     Days
 	From, To time.Duration // counted from 00:00
+	Calendar *calendar.Calendar
 }
 
 // Length returns how far the clock moves during s.
@@ -85,16 +86,13 @@ func (s Span) Length() time.Duration {
 }
 
 // Between yields the occurrences of s that overlap [from, to), in order.
-func (s Span) Between(c *calendar.Calendar, from, to time.Time) iter.Seq[series.Range] {
+func (s Span) Between(from, to time.Time) iter.Seq[series.Range] {
 	return func(yield func(series.Range) bool) {
-		loc := c.Location()
+		c := s.Calendar
 		for d, last := c.Day(from)-1, c.Day(to); d <= last; d++ {
-			if !s.Days.Has(d, c) {
-				continue
-			}
 			start := time.Duration(d)*day + s.From
-			r := series.Range{From: Instant(start, loc), To: Instant(start+s.Length(), loc)}
-			if r.To.After(from) && r.From.Before(to) && r.To.After(r.From) && !yield(r) {
+			r := series.Range{From: Instant(start, c.Location()), To: Instant(start+s.Length(), c.Location())}
+			if r.To.After(from) && r.From.Before(to) && r.To.After(r.From) && s.Days.Has(d, c) && !yield(r) {
 				return
 			}
 		}

@@ -224,7 +224,7 @@ func (t *trial) walk(runs []run, w *window, days recur.Days, step time.Duration)
 		if i := t.peerNear(at, w.tolerance); i >= 0 {
 			runs, missed = append(runs, run{at, i}), 0
 		} else if days.First|days.Last != 0 && t.hidden(at) {
- continue
+			continue
 		} else if due := recur.Instant(at, t.clock.location); !t.excused(due.Add(-w.tolerance), due.Add(w.tolerance)) {
 			runs, missed = append(runs, run{at, -1}), missed+1
 		}

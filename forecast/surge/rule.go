@@ -134,7 +134,7 @@ func (r *Rule) size(runs []sighting) {
 	r.Mean = median(each(func(at sighting) float64 { return at.mean }))
 	margin := 1 + heightMargin/float64(len(runs))
 	r.Longest, r.Tallest = time.Duration(badCase(lengths)), margin*badCase(heights)
-	r.Peak = margin*badCase(each(func(at sighting) float64 { return at.base + at.height }))
+	r.Peak = margin * badCase(each(func(at sighting) float64 { return at.base + at.height }))
 }
 
 // badCase returns the highest of values, or one more step up for values that keep growing.

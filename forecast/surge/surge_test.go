@@ -154,7 +154,7 @@ func TestSeveralJobsGetARuleEach(t *testing.T) {
 	for name, jobs := range map[string]map[string]float64{
 		"at different times":              {"every day, 03:00": 1500, "every Monday, 09:00": 2000, "last day, 20:00": 2500},
 		"within the hour, on other days":  {"every Monday, 09:00": 2000, "every Tuesday, 09:55": 2000, "every Thursday, 08:10": 2000},
-		"often on the same day": {"every Friday, 09:00": 2000, "last working day, 09:00": 2000},
+		"often on the same day":           {"every Friday, 09:00": 2000, "last working day, 09:00": 2000},
 		"alike, at one time":              {"every Monday, 09:00": 2000, "20th of the month, 09:00": 2000},
 		"a tall one on top of a daily":    {"every day, 03:00": 1000, "15th of the month, 03:00": 5000},
 		"a small one on top of a daily":   {"every day, 03:00": 2000, "15th of the month, 03:00": 1200},

@@ -100,6 +100,7 @@ func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	m := h.Member(x.w.MemberName())
 	follower, err := demand.New(x.w.TrackerOptions(i), func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
 	if err == nil {
+		follower.Unstored = true
 		err = follower.Advance(m.Final, load)
 	}
 	if err != nil {

@@ -149,7 +149,7 @@ func TestTimesFollowTheWorkloadsClock(t *testing.T) {
 	c := workload(t, `    timezone: Europe/Berlin
     windows: [{days: fri-mon, from: "22:30", to: "24:00", min: 3}]
     events: [{name: sale, from: 2026-11-27 08:30, to: 2026-11-27, multiplier: 2}]`).Contract()
-	assert.Equal(t, []time.Weekday{time.Sunday, time.Monday, time.Friday, time.Saturday}, c.Windows[0].Days)
+	assert.Equal(t, "Mon and Fri-Sun", c.Windows[0].Days.String())
 	assert.Equal(t, 22*time.Hour+30*time.Minute, c.Windows[0].From)
 	assert.Equal(t, "2026-11-27T07:30:00Z", c.Events[0].From.UTC().Format(time.RFC3339))
 	assert.Equal(t, "2026-11-27T23:00:00Z", c.Events[0].To.UTC().Format(time.RFC3339))

@@ -20,17 +20,22 @@ type Ceiling struct {
 // A Window is a minimum that recurs by the local clock.
 type Window struct {
 	Name string `json:"name,omitempty"`
-	// Days are such as "mon-fri", "sat,sun" or "weekdays". Left out, they are every day.
+	// Days are such as "mon-fri", "working days", "1st and 15th" or "dec 24". Left out, they are every day.
 	Days string `json:"days,omitempty"`
 	From string `json:"from"`
 	To   string `json:"to"`
 	Min  int    `json:"min"`
 }
 
-// An Event is a dated span of unusual load.
+// An Event is a span of unusual load: from one date or time to another or, with Days, between two
+// times of day on each of those.
 type Event struct {
-	Name       string `json:"name"`
-	Span       `json:",inline"`
+	Name string `json:"name"`
+	Days string `json:"days,omitempty"`
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Like is a stored day whose load the event repeats, scaled for the growth since.
+	Like       string  `json:"like,omitempty"`
 	Multiplier float64 `json:"multiplier,omitempty"`
 	Min        int     `json:"min,omitempty"`
 }
@@ -45,7 +50,7 @@ type Fall struct {
 func (w *Workload) prepareContract(at field, file *Config) {
 	d := w.derived
 	c, loc := &d.contract, d.calendar.Location()
-	c.Owner, c.Goal, c.Location, c.Cycle = w.Owner, w.Goal, loc, file.interval
+	c.Owner, c.Goal, c.Calendar, c.Cycle = w.Owner, w.Goal, d.calendar, file.interval
 	c.Objective, c.Utilization, c.Quantile = w.Objective, byHand(at.key("utilization"), w.Utilization), byHand(at.key("quantile"), w.Quantile)
 	c.Warmup = *cmp.Or(w.Warmup, new(min(DefaultWarmup, cmp.Or(max(0, w.Lead), schedule.MaxLead)))) // the default must fit in a lead that is given
 	c.Lead = cmp.Or(w.Lead, max(schedule.DefaultLead, c.Warmup+file.interval))
@@ -63,15 +68,22 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	for i, window := range w.Windows {
 		at := at.key("windows").index(i)
 		c.Windows = append(c.Windows, schedule.Window{
-			Name: cmp.Or(window.Name, window.From+"-"+window.To), Days: weekdays(at.key("days"), window.Days),
+			Name: cmp.Or(window.Name, window.From+"-"+window.To), Days: days(at.key("days"), window.Days),
 			From: clock(at.key("from"), window.From), To: clock(at.key("to"), window.To), Min: window.Min,
 		})
 	}
 	for i, e := range w.Events {
-		span := e.parse(at.key("events").index(i), loc)
-		c.Events = append(c.Events, schedule.Event{Name: e.Name, Range: span, Multiplier: e.Multiplier, Min: e.Min})
-		d.events = append(d.events, span)
+		at := at.key("events").index(i)
+		event := e.parse(at, d.calendar)
+		if c.Events = append(c.Events, event); event.Repeat != nil {
+			d.repeating = append(d.repeating, *event.Repeat)
+			continue
+		}
+		d.events = append(d.events, event.Range)
+		at.key("like").require(event.Like.IsZero() || event.From.Sub(event.Like) < file.Retention,
+			"%s will have left the store by the time of the event; raise retention", e.Like)
 	}
+	d.dropped = droppedSurges(at.key("drop_surges"), w.DropSurges)
 	for i, span := range w.Exclude {
 		d.exclude = append(d.exclude, span.parse(at.key("exclude").index(i), loc))
 	}

@@ -1,12 +1,16 @@
 package config
 
 import (
-	"slices"
+	"cmp"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A Span is a stretch of time, by the workload's clock unless it has an offset.
@@ -44,34 +48,42 @@ func clock(at field, text string) time.Duration {
 	return time.Duration(t.Hour())*time.Hour + time.Duration(t.Minute())*time.Minute
 }
 
-var dayGroups = strings.NewReplacer("weekdays", "mon-fri", "weekends", "sat-sun", " ", "")
-
-func weekdays(at field, text string) []time.Weekday {
-	if text == "" {
-		return nil
-	}
-	var days []time.Weekday
-	for part := range strings.SplitSeq(dayGroups.Replace(strings.ToLower(text)), ",") {
-		ends := strings.SplitN(part, "-", 2)
-		first, last := weekday(ends[0]), weekday(ends[len(ends)-1])
-		if !at.require(first >= 0 && last >= 0, "%q is not days of the week; write mon-fri, weekends or \"mon,wed\"", text) {
-			return nil
-		}
-		for n := range (last-first+7)%7 + 1 {
-			days = append(days, (first+n)%7)
-		}
-	}
-	slices.Sort(days)
-	return slices.Compact(days)
+func days(at field, text string) recur.Days {
+	days, err := recur.ParseDays(text)
+	at.check(err)
+	return days
 }
 
-func weekday(name string) time.Weekday {
-	for d := range time.Weekday(7) {
-		if len(name) >= 3 && strings.HasPrefix(strings.ToLower(d.String()), name) {
-			return d
+// parse returns the event for a contract. With days it repeats, and from and to are times of day.
+func (e Event) parse(at field, c *calendar.Calendar) schedule.Event {
+	event, loc := schedule.Event{Name: e.Name, Multiplier: e.Multiplier, Min: e.Min}, c.Location()
+	var start time.Duration // by the clock
+	if e.Days == "" {
+		event.Range = Span{e.From, e.To}.parse(at, loc)
+		start = recur.Reading(event.From, loc) % day
+	} else {
+		start = clock(at.key("from"), cmp.Or(e.From, "00:00"))
+		event.Repeat = &recur.Span{Days: days(at.key("days"), e.Days), From: start, To: clock(at.key("to"), cmp.Or(e.To, "24:00")), Calendar: c}
+	}
+	if e.Like != "" {
+		event.Like, _ = moment(at.key("like"), e.Like, loc)
+		if len(e.Like) == len(time.DateOnly) {
+			event.Like = recur.Instant(recur.Reading(event.Like, loc)+start, loc)
 		}
 	}
-	return -1
+	return event
+}
+
+// droppedSurges reads the names of surges, as floorcast lists them.
+func droppedSurges(at field, names []string) (dropped surge.Dropped) {
+	for i, name := range names {
+		if name == "all" {
+			dropped.All = true
+		} else if rule, err := recur.ParseRule(name); at.index(i).check(err) {
+			dropped.Rules = append(dropped.Rules, rule)
+		}
+	}
+	return dropped
 }
 
 var zones sync.Map // by name, since each takes kilobytes and thousands of workloads name the same

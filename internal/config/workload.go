@@ -12,7 +12,9 @@ import (
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -49,6 +51,8 @@ type Spec struct {
 	Holidays string         `json:"holidays,omitempty"`
 	DaysOff  []string       `json:"days_off,omitempty"`
 	Exclude  []Span         `json:"exclude,omitempty"`
+	// DropSurges names remembered surges that no floor should provide for, or is [all].
+	DropSurges []string `json:"drop_surges,omitempty"`
 
 	Objective   schedule.Objective `json:"objective,omitempty"`
 	Utilization *float64           `json:"utilization,omitempty"`
@@ -101,11 +105,13 @@ type derived struct {
 	overlays []int    // those that match
 	variants sync.Map // of a fleet: the *variant for each other set of overlays that its members match
 
-	contract schedule.Contract
-	calendar *calendar.Calendar
-	exclude  []series.Range
-	events   []series.Range
-	feeds    []Feed
+	contract  schedule.Contract
+	calendar  *calendar.Calendar
+	exclude   []series.Range
+	events    []series.Range
+	repeating []recur.Span
+	dropped   surge.Dropped
+	feeds     []Feed
 }
 
 // Written returns the spec from which the workload, or its fleet, was made.
@@ -128,6 +134,7 @@ func (w *Workload) TrackerOptions(i int) forecast.Options {
 	return forecast.Options{
 		Name: d.feeds[i].ID + "/" + w.member, Model: w.Model, Step: w.Step, Window: w.History,
 		Reach: d.contract.TrackerReach(), Calendar: d.calendar, Exclude: d.exclude, Events: d.events,
+		Repeating: d.repeating, DropSurges: d.dropped,
 	}
 }
 

@@ -1,42 +1,67 @@
 package demand
 
 import (
-	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// multiplied reports whether some event multiplies the load in [from, to).
-func multiplied(events []schedule.Event, from, to time.Time) bool {
-	return slices.ContainsFunc(events, func(e schedule.Event) bool { return e.Multiplier != 0 && e.From.Before(to) && e.To.After(from) })
-}
-
-// multiply takes the larger of the live forecast and each event's multiple of the ordinary one. The
-// live one already shows an event that has begun, so their product would count it twice.
-func multiply(live, ordinary *forecast.Forecast, events []schedule.Event) {
-	for i := range events {
-		e := &events[i]
-		for q, values := range live.Values {
-			for n := max(0, live.Series(q).Index(e.From)); n < len(values) && timeOf(live, n).Before(e.To); n++ {
-				values[n] = max(values[n], e.Multiplier*ordinary.Values[q][n])
-			}
+// raised reports whether some event raises the load in [from, to).
+func raised(events []schedule.Event, from, to time.Time) bool {
+	for e := range schedule.Occurrences(events, from, to) {
+		if e.Multiplier != 0 || !e.Like.IsZero() {
+			return true
 		}
 	}
+	return false
 }
 
-// applyEvents multiplies the load to plan for, and notes the events that fall within the lead.
-func (p *plan) applyEvents() {
+// applyEvent takes the largest of the live forecast, the event's multiple of the ordinary one, and the
+// load that the event is like. The live one already shows an event that has begun, so their product
+// would count it twice.
+func (f *Follower) applyEvent(live, ordinary *forecast.Forecast, e schedule.Event) (likeness, error) {
+	for q, values := range live.Values {
+		for n := max(0, live.Series(q).Index(e.From)); n < len(values) && timeOf(live, n).Before(e.To); n++ {
+			values[n] = max(values[n], e.Multiplier*ordinary.Values[q][n])
+		}
+	}
+	if e.Like.IsZero() {
+		return likeness{}, nil
+	}
+	return f.resemble(live, e)
+}
+
+// likeNotice is how long before an event a person is told that the day it is like is not stored.
+const likeNotice = 7 * day
+
+// applyEvents raises the load to plan for, and notes the events that fall within the lead.
+func (f *Follower) applyEvents(p *plan) {
 	events := p.contract.Events
-	for i := range events {
-		e := &events[i]
-		if e.Multiplier == 0 || !e.To.After(p.now) {
+	for e := range schedule.Occurrences(events, p.now, p.live.Series(0).End()) {
+		like, err := f.applyEvent(&p.live, &p.ordinary, e)
+		if err != nil {
+			p.in.Failure = err.Error()
+		}
+		if !e.From.Before(timeOf(&p.live, p.leadSteps)) {
 			continue
 		}
-		multiply(&p.live, &p.ordinary, events[i:i+1])
-		if e.From.Before(timeOf(&p.live, p.leadSteps)) {
+		if e.Multiplier != 0 {
 			p.note(schedule.Reason{Kind: schedule.ReasonMultiplied, Detail: e.Name, Value: e.Multiplier})
+		}
+		if like.stored {
+			p.note(schedule.Reason{Kind: schedule.ReasonLike, Detail: e.Name, Value: like.growth, Time: e.Like})
+		}
+	}
+	for i := range events {
+		if events[i].Like.IsZero() || f.Unstored {
+			continue
+		}
+		for e := range schedule.Occurrences(events[i:i+1], p.now, p.now.Add(likeNotice)) {
+			if like, err := f.likenessOf(e); err == nil && !like.stored {
+				p.note(schedule.Reason{Kind: schedule.ReasonNoLike, Detail: e.Name, Time: e.Like})
+			}
+			break
 		}
 	}
 }

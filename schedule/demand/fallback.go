@@ -52,9 +52,7 @@ func (p *plan) fallBack() (trusted bool) {
 
 // inEvent reports whether a declared event lies between since and the end of the lead.
 func (p *plan) inEvent(since time.Time) bool {
-	return slices.ContainsFunc(p.contract.Events, func(e schedule.Event) bool {
-		return e.From.Before(p.now.Add(p.contract.Lead)) && e.To.After(since)
-	})
+	return schedule.During(p.contract.Events, since, p.now.Add(p.contract.Lead))
 }
 
 // replace sets each step of the live forecast from it and the ordinary one.
@@ -69,7 +67,7 @@ func (w *workspace) replace(f func(live, usual schedule.Peak) schedule.Peak) {
 // doing so while the spike is in recent, because the tracker's levels and errors remember it.
 func (p *plan) ignoreGlitch(recent series.Series, skill forecast.Skill) bool {
 	usual := peakOf(&p.ordinary, p.leadSteps)
-	bar := max(glitchRatio*usual.High, 2*skill.SteadyHigh)
+	bar := max(glitchRatio*usual.High, 2*skill.SteadyHigh, 2*p.surging())
 	top := -1
 	for i, v := range recent.Values {
 		if v > bar && measured(v) && (top < 0 || v >= recent.Values[top]) {
@@ -170,12 +168,18 @@ const (
 	flatShare = 0.98
 	// An error under exactShare of the load is a good forecast of flat load, not a poor one.
 	exactShare = 0.01
+	// Bursts in office hours have no better median than a flat 0, yet the seasons know when none come.
+	// That shows in a seasonal high that is on average under seasonalShare of the flat one.
+	seasonalShare = 0.5
 )
 
 // fallBackToFlat plans for a steady level in place of a model that has lately done no better.
 // Load above that level is a surge, which the live forecast follows and a flat line cannot.
 func (p *plan) fallBackToFlat(recent series.Series, skill forecast.Skill) {
 	if !skill.Known || skill.FlatError <= 0 || skill.Error < flatShare*skill.FlatError || skill.Error <= exactShare*skill.Steady {
+		return
+	}
+	if skill.SeasonalHigh < seasonalShare*skill.SteadyHigh {
 		return
 	}
 	steady := schedule.Peak{Expected: skill.Steady, High: max(skill.Steady, skill.SteadyHigh)}

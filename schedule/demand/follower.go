@@ -5,7 +5,6 @@
 package demand
 
 import (
-	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -29,12 +28,15 @@ type Reading struct {
 type Follower struct {
 	// FromFile says that a person chose the samples, so that a steady rise is no sign of a wrong query.
 	FromFile bool
+	// Unstored says that history holds only the newest samples, so that an old day may be in the store all the same.
+	Unstored bool
 
 	forecaster forecast.Forecaster
 	unscreened forecast.History
 	limit      float64 // above which a sample is absurd; 0 until history has been seen
 	shape      shape
-	unusual    []series.Range // of history, which is not learned as ordinary load
+	options    forecast.Options // for the history that is not learned as ordinary load
+	likenesses map[series.Range]likeness
 	past       recollection
 	work       workspace
 }
@@ -46,7 +48,7 @@ func Follow(f forecast.Forecaster, history forecast.History) *Follower {
 
 // New returns a follower of the forecaster that o describes. It has learned nothing yet.
 func New(o forecast.Options, history forecast.History) (*Follower, error) {
-	f := &Follower{unscreened: history, unusual: slices.Concat(o.Exclude, o.Events)}
+	f := &Follower{unscreened: history, options: o}
 	tracker, err := forecast.NewTracker(o, f.history)
 	if err != nil {
 		return nil, err
@@ -63,7 +65,7 @@ func Fit(o forecast.Options, load series.Series) (*Follower, error) {
 		return nil, err
 	}
 	f := Follow(tracker, func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
-	f.unusual = slices.Concat(o.Exclude, o.Events)
+	f.options = o
 	f.limit = limit
 	return f, f.inspect()
 }
@@ -74,7 +76,7 @@ func (f *Follower) Forecaster() forecast.Forecaster { return f.forecaster }
 // Clone returns a follower in the same state, from which another goroutine may forecast.
 func (f *Follower) Clone() (*Follower, error) {
 	forecaster, err := f.forecaster.Clone()
-	return &Follower{FromFile: f.FromFile, forecaster: forecaster, unscreened: f.unscreened, limit: f.limit, shape: f.shape, unusual: f.unusual, past: f.past}, err
+	return &Follower{FromFile: f.FromFile, forecaster: forecaster, unscreened: f.unscreened, limit: f.limit, shape: f.shape, options: f.options, past: f.past}, err
 }
 
 // Advance learns the samples before to, which must be final. It takes them from known if that
@@ -95,8 +97,8 @@ func (f *Follower) Advance(to time.Time, known series.Series) error {
 	return f.inspect()
 }
 
-// Forecast answers r as the forecaster does, but with remembered surges and the multipliers of
-// events applied. It refuses a raw counter with [ErrCounter].
+// Forecast answers r as the forecaster does, but with remembered surges and events applied. It
+// refuses a raw counter with [ErrCounter].
 func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r forecast.Request) error {
 	if f.counts() {
 		return ErrCounter
@@ -108,7 +110,7 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 	if err := f.addSurges(dst); err != nil {
 		return err
 	}
-	if !multiplied(events, r.From, timeOf(dst, r.Steps)) {
+	if !raised(events, r.From, timeOf(dst, r.Steps)) {
 		return nil
 	}
 	var ordinary forecast.Forecast
@@ -116,6 +118,10 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 	if err := f.forecaster.Forecast(&ordinary, r); err != nil {
 		return err
 	}
-	multiply(dst, &ordinary, events)
+	for e := range schedule.Occurrences(events, r.From, timeOf(dst, r.Steps)) {
+		if _, err := f.applyEvent(dst, &ordinary, e); err != nil {
+			return err
+		}
+	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/peak"
@@ -41,7 +42,7 @@ func (f *Follower) recall(lead time.Duration) error {
 	}
 	history = without(history, spikeRatio*highLoad(history)) // one spike would move its means for a week
 	history.Step = step
-	f.past = recollection{peak.Recall(history, end, min(lead, peak.LongestLead), f.unusual), end, lead}
+	f.past = recollection{peak.Recall(history, end, min(lead, peak.LongestLead), slices.Concat(f.options.Exclude, f.options.EventsIn(history.Start, end))), end, lead}
 	return nil
 }
 
@@ -63,7 +64,7 @@ func (f *Follower) estimate(p *plan, trusted bool) {
 	if sharp := in.Peak.Expected > sharpRise*max(first.Expected, latest(final)); sharp {
 		e.Foreseen = min(in.Peak.High, coveredRise*in.Peak.Expected)
 	}
-	if multiplied(p.contract.Events, p.now, p.now.Add(p.contract.Lead)) {
+	if raised(p.contract.Events, p.now, p.now.Add(p.contract.Lead)) {
 		e.Foreseen = in.Peak.High
 	} else if trusted && step <= peak.LongestStep && p.contract.Lead <= peak.LongestLead {
 		band := p.model.Forecast(&peak.Case{

@@ -25,6 +25,14 @@ func (p *plan) foresee() {
 	}
 }
 
+// surging returns the bad case of the remembered surges that are under way, or 0.
+func (p *plan) surging() (high float64) {
+	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.now) {
+		high = max(high, run.High)
+	}
+	return high
+}
+
 // addSurges raises the median of dst and the quantiles above it to the coming runs that the model does
 // not foresee. Where its seasons hold a surge, they have its shape better than a rule does.
 func (f *Follower) addSurges(dst *forecast.Forecast) error {

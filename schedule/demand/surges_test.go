@@ -1,6 +1,7 @@
 package demand_test
 
 import (
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
@@ -51,5 +52,29 @@ func TestARememberedSurgeShowsInTheOutlookAndTheForecast(t *testing.T) {
 		assert.InEpsilon(t, 6000, values[12], 0.05)
 		assert.InEpsilon(t, 6000, values[17], 0.05)
 		assert.Less(t, values[18], 2500.0)
+	}
+}
+
+func TestARememberedSurgeIsNoGlitch(t *testing.T) {
+	r := newReplay(t, everyFifthDay(200_000), 0.01)
+	r.contract.Max = 0
+	ds := r.run(90 * time.Minute)
+	assert.Zero(t, ds.count(schedule.ReasonGlitch))
+	assert.Greater(t, ds[17].Floor, 2000)
+}
+
+func TestBurstsInOfficeHoursGetNoFloorAtNight(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	open := func(t time.Time) bool { return t.Hour() >= 9 && t.Hour() < 17 }
+	r := newReplay(t, func(t time.Time) float64 {
+		return map[bool]float64{true: 1000}[open(t) && random.Float64() < 0.4]
+	}, 0.03)
+	r.inputs.Target.Baseline = 0
+	for _, d := range r.run(2 * day) {
+		if open(d.At) {
+			require.InDelta(t, 12, d.Floor, 5, "%s %q", d.At, d.Explain())
+		} else if d.At.Hour() < 7 {
+			require.Zero(t, d.Floor, "%s %q", d.At, d.Explain())
+		}
 	}
 }
