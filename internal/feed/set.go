@@ -70,12 +70,9 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 				}
 			}
 			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod+evaluate.TuningHistory(w.Objective))
-			if backlog, ok := w.BacklogFeed(i); ok {
-				probe(backlog)
-			}
 		}
-		for i := range w.Guards {
-			probe(w.GuardFeed(i))
+		for _, spec := range probesOf(w) {
+			probe(spec)
 		}
 	}
 	// Listed now, so that the feeds of a first start are not all compared with each other.
@@ -104,16 +101,54 @@ func (s *Set) Probe(id string) *Probe { return s.current.Load().probes[id] }
 func (s *Set) Fetch(ctx context.Context, now time.Time, tasks *sync.WaitGroup) {
 	current := s.current.Load()
 	for _, f := range current.feeds {
-		f.fetching.Start(tasks, func() {
-			old := f.Snapshot()
-			if f.fetch(ctx, now, nil); ctx.Err() == nil {
-				s.fetched(f, old, f.Snapshot())
-			}
-		})
+		s.start(ctx, now, tasks, f)
 	}
 	for _, p := range current.probes {
-		p.reading.Start(tasks, func() { p.read(ctx, now) })
+		p.start(ctx, now, tasks)
 	}
+}
+
+// FetchFor is [Set.Fetch] for the queries of some workloads.
+func (s *Set) FetchFor(ctx context.Context, now time.Time, tasks *sync.WaitGroup, workloads []*config.Workload) {
+	current := s.current.Load()
+	for _, w := range workloads {
+		for i := range w.Signals {
+			if f := current.feeds[w.Feed(i).ID]; f != nil {
+				s.start(ctx, now, tasks, f)
+			}
+		}
+		for _, spec := range probesOf(w) {
+			if p := current.probes[spec.ID]; p != nil {
+				p.start(ctx, now, tasks)
+			}
+		}
+	}
+}
+
+func (s *Set) start(ctx context.Context, now time.Time, tasks *sync.WaitGroup, f *Feed) {
+	f.fetching.Start(tasks, func() {
+		old := f.Snapshot()
+		if f.fetch(ctx, now, nil); ctx.Err() == nil {
+			s.fetched(f, old, f.Snapshot())
+		}
+	})
+}
+
+func (p *Probe) start(ctx context.Context, now time.Time, tasks *sync.WaitGroup) {
+	p.reading.Start(tasks, func() { p.read(ctx, now) })
+}
+
+// probesOf returns the queries of a workload's backlogs and guards.
+func probesOf(w *config.Workload) (probes []config.Feed) {
+	for i := range w.Signals {
+		if backlog, ok := w.BacklogFeed(i); ok {
+			probes = append(probes, backlog)
+		}
+	}
+	for i := range w.Guards {
+		probes = append(probes, w.GuardFeed(i))
+	}
+	return probes
 }
 
 // Newest returns the stamp of the newest final sample of any feed, or the zero time.

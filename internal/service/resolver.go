@@ -49,18 +49,6 @@ func (s *Service) resolve(work func(*resolver) error) error {
 	}
 }
 
-// Discovered takes up what was found in the cluster.
-func (s *Service) Discovered(d fleet.Discovery) {
-	err := s.resolve(func(r *resolver) error {
-		r.discovery = d.After(r.discovery)
-		return r.install(r.Config())
-	})
-	if err != nil {
-		s.log.Error("discovered workloads were not taken up", "error", err)
-	}
-	s.enqueue()
-}
-
 // refresh brings the workloads up to date with the members of a fleet or, given nil, with the held
 // targets. It returns those of the group, or those that have left the config.
 func (s *Service) refresh(g *group) []*workload {

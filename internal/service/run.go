@@ -32,6 +32,8 @@ func (s *Service) Run(ctx context.Context) {
 				spec, entry = c.Cycle, timer.Schedule(c.Schedule(), cron.FuncJob(s.enqueue))
 			}
 			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
+		case <-s.discovered:
+			s.tasks.Go(func() { s.stepChanged(ctx) })
 		case ref := <-s.undone:
 			s.tasks.Go(func() { s.restore(ctx, ref) })
 		case <-follow:

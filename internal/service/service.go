@@ -98,9 +98,10 @@ type Service struct {
 
 	tuningPatience atomic.Int64 // a duration; 0 in a cycle that waits for everything
 
-	wake   chan struct{}
-	undone chan target.Ref
-	tasks  sync.WaitGroup
+	wake       chan struct{}
+	discovered chan struct{}
+	undone     chan target.Ref
+	tasks      sync.WaitGroup
 }
 
 // New returns a service that already serves the floors in its store. It contacts no source and no
@@ -114,7 +115,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		firstFitting: semaphore.NewWeighted(cores),
 		firstTuning:  semaphore.NewWeighted(max(1, cores/4)),
 		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
-		wake: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
+		wake: make(chan struct{}, 1), discovered: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
 	}
 	if s.clock == nil {
 		s.clock = time.Now

@@ -18,6 +18,7 @@ type workload struct {
 	name    string
 	role    atomic.Pointer[role]
 	removed atomic.Bool
+	changed atomic.Bool // by discovery, and not yet queued for a step
 
 	turn    *semaphore.Weighted // held during a step, which alone uses the next three fields
 	kept    store.WorkloadState
