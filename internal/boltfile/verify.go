@@ -29,10 +29,18 @@ const (
 
 var native = binary.NativeEndian
 
-// A verifier checks a bbolt file before bbolt sees it. bbolt trusts its pages: on a bad one it may
-// recurse without end, silently fall back to the transaction before, or give out a page that is in
-// use, and its own Check can crash the process. An index out of range here is a finding too, which
-// the caller's guard reports.
+// A verifier checks a bbolt file before bbolt sees it, for the damage that bbolt's Check and the
+// checksums let through. With those two alone, of 2,000 bits flipped in the first 256 bytes of the
+// pages of the store's testdata/v1.zip, 710 were refused, 1,096 did no harm, and the rest did this:
+//
+//	in a header        123 times the transaction before was opened, and the last one lost
+//	in the free list    10 times the process crashed or hung
+//	in a branch          8 times it crashed
+//	in a leaf           52 times it crashed, hung or ran out of memory; once records were lost
+//
+// Check runs on a goroutine of its own, where a fault cannot be caught. It is not run after this,
+// since it reads every page of however large a file. An index out of range here is a finding too,
+// which the caller's guard reports.
 type verifier struct {
 	data    []byte
 	claimed []bool   // by page
