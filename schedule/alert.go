@@ -17,6 +17,7 @@ const (
 	AlertOtherWriter  AlertKind = "other_writer"
 	AlertWrongQuery   AlertKind = "wrong_query"
 	AlertNotInEffect  AlertKind = "not_in_effect"
+	AlertStranded     AlertKind = "stranded"
 	AlertCapped       AlertKind = "capped"
 	AlertObjective    AlertKind = "objective_missed"
 	AlertCollapse     AlertKind = "load_collapse"
@@ -29,7 +30,7 @@ const (
 // AlertKinds lists every kind, the most pressing first.
 func AlertKinds() []AlertKind {
 	return []AlertKind{
-		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertWrongQuery, AlertNotInEffect,
+		AlertNoForecast, AlertStaleData, AlertTarget, AlertOtherWriter, AlertWrongQuery, AlertNotInEffect, AlertStranded,
 		AlertCapped, AlertObjective, AlertCollapse, AlertShift, AlertClipped, AlertGuard, AlertPoorForecast,
 	}
 }
@@ -49,6 +50,9 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonOtherWriter:   AlertOtherWriter,
 	ReasonCoarse:        AlertWrongQuery,
 	ReasonPerReplica:    AlertWrongQuery,
+	ReasonRival:         AlertOtherWriter,
+	ReasonStrayMarks:    AlertStranded,
+	ReasonGuardStuck:    AlertStranded,
 	ReasonInert:         AlertNotInEffect,
 	ReasonNotReady:      AlertNotInEffect,
 	ReasonMax:           AlertCapped,

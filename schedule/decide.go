@@ -35,7 +35,7 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 		x.d.Utilization = cmp.Or(c.Utilization, 1)
 	}
 	x.takeMargin()
-	x.ask(Reason{Kind: ReasonBaseline, Replicas: x.d.Baseline})
+	x.ask(in.Target.baselineReason())
 	x.readOverrides()
 	if x.pause == nil {
 		// A deploy must not cut short a hold or a freeze, and putting the floor back is no rise.
@@ -101,10 +101,11 @@ func (x *deciding) resume() {
 	} else if x.fresh {
 		x.s.Floor = max(t.Floor, t.Baseline)
 	}
-	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince)
+	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince, &x.s.RolloutSince)
 }
 
 func (x *deciding) readOverrides() {
+	var capOfAll *Override
 	for i := range x.in.Overrides {
 		o := &x.in.Overrides[i]
 		if !o.Active(x.now) {
@@ -113,13 +114,25 @@ func (x *deciding) readOverrides() {
 		switch {
 		case o.Kind == Pin && (x.pin == nil || o.Replicas > x.pin.Replicas):
 			x.pin = o
-		case o.Kind == Cap && (x.cap == nil || o.Created.After(x.cap.Created)):
+		case o.Kind == Cap && o.Workload == "" && (capOfAll == nil || o.Created.After(capOfAll.Created)):
+			capOfAll = o
+		case o.Kind == Cap && o.Workload != "" && (x.cap == nil || o.Created.After(x.cap.Created)):
 			x.cap = o
 		case o.Kind == Freeze && (x.freeze == nil || o.Expires.After(x.freeze.Expires)):
 			x.freeze = o
 		case o.Kind == Pause && (x.pause == nil || o.Expires.After(x.pause.Expires)):
 			x.pause = o
 		}
+	}
+	// One number cannot suit many workloads, so it never lifts what holds for one of them.
+	switch {
+	case capOfAll == nil:
+	case x.cap == nil && (x.c.Max == 0 || capOfAll.Replicas < x.c.Max),
+		x.cap != nil && capOfAll.Replicas < x.cap.Replicas && capOfAll.Created.After(x.cap.Created):
+		x.cap = capOfAll
+	}
+	if x.in.Target.Standing.released() {
+		x.pause = nil // a release is a person's command too, and the one that takes floorcast out of the way
 	}
 }
 
@@ -185,6 +198,12 @@ func (x *deciding) reportTarget() {
 		x.note(Reason{Kind: ReasonOtherWriter, Name: t.Holder, Replicas: t.Floor, Time: t.Retry})
 	case t.Problem != "" && !x.d.Has(ReasonUnseen):
 		x.note(Reason{Kind: ReasonUnseen, Detail: t.Problem})
+	}
+	if !t.Rival.IsZero() && !x.d.Has(ReasonRival) {
+		x.note(Reason{Kind: ReasonRival, Time: t.Rival})
+	}
+	if t.Stray {
+		x.note(Reason{Kind: ReasonStrayMarks, Replicas: t.Floor, Value: float64(t.Baseline)})
 	}
 	if t.Refusal != "" && !x.d.Has(ReasonRefused) {
 		x.note(Reason{Kind: ReasonRefused, Detail: t.Refusal})

@@ -78,6 +78,9 @@ func (r Reason) needWords() string {
 	n := count(r.Replicas)
 	switch r.Kind {
 	case ReasonBaseline:
+		if r.Detail != "" {
+			return "the baseline, the owner's own minimum, is not known: " + r.Detail
+		}
 		return fmt.Sprintf("the baseline, the owner's own minimum, is %d", r.Replicas)
 	case ReasonMin:
 		return fmt.Sprintf("the contract's min is %d", r.Replicas)
@@ -103,7 +106,7 @@ func (r Reason) needWords() string {
 	case ReasonKept:
 		return fmt.Sprintf("with no forecast to go by, the floor of %d is kept", r.Replicas)
 	case ReasonPin:
-		return fmt.Sprintf("a minimum of %d is pinned %s", r.Replicas, r.order())
+		return fmt.Sprintf("a minimum of %d is pinned %s", r.Replicas, r.byline())
 	}
 	return ""
 }
@@ -167,7 +170,7 @@ func (r Reason) limitWords() string {
 	case ReasonMax:
 		return fmt.Sprintf("the contract's max caps the floor at %d; raise it, or lift it for a while with a cap override", r.Replicas)
 	case ReasonCapOverride:
-		return fmt.Sprintf("the floor is capped at %d %s", r.Replicas, r.order())
+		return fmt.Sprintf("the floor is capped at %d %s", r.Replicas, r.byline())
 	case ReasonCeiling:
 		return fmt.Sprintf("%s caps the floor at %d: a limit of %s, at %s a replica", named("the ceiling", r.Name), r.Replicas, number(r.Value), number(r.Capacity))
 	case ReasonTargetMax:
@@ -180,16 +183,21 @@ func (r Reason) limitWords() string {
 		return fmt.Sprintf("%s cannot be read, so the floor may not fall before %s; check its query", named("the guard", r.Name), stamp(r.Time))
 	case ReasonGuardLapsed:
 		return named("the guard", r.Name) + " cannot be read, and is ignored; check its query"
+	case ReasonGuardStuck:
+		return fmt.Sprintf("less has been needed since %s, but %s is true; check its query", stamp(r.Time), named("the guard", r.Name))
 	case ReasonRiseGuard:
 		return named("the guard", r.Name) + " is true, so the floor may not rise"
 	case ReasonRate:
 		return fmt.Sprintf("more is needed, but the target's scale-up rate allows only %d for now", r.Replicas)
 	case ReasonRollout:
-		return "the target is rolling out, so the floor may not fall"
+		if r.Time.IsZero() {
+			return "the target is rolling out, so the floor may not fall"
+		}
+		return "the target is rolling out, so the floor may not fall until that ends, or until " + stamp(r.Time)
 	case ReasonFreeze:
-		return "falls are frozen " + r.order()
+		return "falls are frozen " + r.byline()
 	case ReasonPause:
-		return "writes are paused " + r.order()
+		return "writes are paused " + r.byline()
 	}
 	return ""
 }
@@ -217,6 +225,12 @@ func (r Reason) targetWords() string {
 		return fmt.Sprintf("the floorcast instance %q holds the target, so this one writes nothing; take the workload out of one of the two configs", r.Name)
 	case ReasonOtherWriter:
 		return fmt.Sprintf("%s keeps resetting the minimum to %d, so floorcast writes no floor until %s. %s", cmp.Or(r.Name, someWriter), r.Replicas, stamp(r.Time), fightRemedy)
+	case ReasonRival:
+		return fmt.Sprintf("another floorcast with the same instance name wrote the target at %s, so this one lowers nothing until %s. "+
+			"Stop one of them, or give each its own `instance`, and then run `floorcast resume`", stamp(r.Time), stamp(r.Time.Add(rivalMemory)))
+	case ReasonStrayMarks:
+		return fmt.Sprintf("the target is at %d, with this instance's marks and a baseline of %s, but this copy neither enforces nor remembers it, and writes nothing. "+
+			"If no other copy looks after it, run `floorcast release`", r.Replicas, number(r.Value))
 	case ReasonUnseen:
 		return "the target cannot be read, so nothing is written: " + r.Detail
 	case ReasonRefused:
@@ -237,8 +251,8 @@ func (r Reason) signal() string {
 	return named("the signal", r.Name)
 }
 
-// order says who gave an override, why, and until when.
-func (r Reason) order() string {
+// byline says who gave an override, why, and until when.
+func (r Reason) byline() string {
 	by := ""
 	if r.Name != "" {
 		by = "by " + r.Name + " "

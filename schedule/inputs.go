@@ -24,7 +24,7 @@ const (
 	True
 )
 
-// An Override is an order from a person, which lasts until it expires.
+// An Override is an instruction from a person, which lasts until it expires.
 type Override struct {
 	ID       string       `json:"id"`
 	Workload string       `json:"workload,omitempty"` // empty for all
@@ -42,7 +42,7 @@ type OverrideKind string
 // The kinds of override. Of several pins the highest counts, and of several caps the newest.
 const (
 	Pin    OverrideKind = "pin"    // the floor is at least Replicas at once, within the caps
-	Cap    OverrideKind = "cap"    // Replicas stands in for the contract's Max
+	Cap    OverrideKind = "cap"    // Replicas stands in for the contract's Max; a cap for all workloads only lowers it
 	Freeze OverrideKind = "freeze" // the floor does not fall
 	Pause  OverrideKind = "pause"  // nothing is written
 )
@@ -100,11 +100,24 @@ type TargetStatus struct {
 	LastRise, LastFall    time.Time // from the marks, as are the next two
 	LowSince, UnreadSince time.Time
 
+	NoBaseline bool      // the baseline is not known, since the target cannot be read and nothing is remembered
+	Unsure     bool      // the target cannot be read back, and the latest write may not have reached it
+	Stray      bool      // the target has this instance's marks, but is neither enforced nor remembered
+	Rival      time.Time // when another copy of this instance last wrote the target, if that was lately
+
 	Holder  string    // the other instance, if Foreign; the other writer's name, if Contested and known
 	Retry   time.Time // when a Contested target is tried again
 	Problem string    // why the target cannot be read
 	Inert   string
 	Refusal string
+}
+
+func (t *TargetStatus) baselineReason() Reason {
+	r := Reason{Kind: ReasonBaseline, Replicas: t.Baseline}
+	if t.NoBaseline {
+		r.Detail = "the target cannot be read"
+	}
+	return r
 }
 
 // A Standing says how far this installation may act on a target.
@@ -133,7 +146,9 @@ func (s Standing) String() string {
 // written reports whether decisions reach the target, whose minimum is then the present floor.
 func (s Standing) written() bool { return s == Enforced || s.givingBack() }
 
-func (s Standing) givingBack() bool { return s == Returning || s == Released || s == ReleasedNow }
+func (s Standing) givingBack() bool { return s == Returning || s.released() }
+
+func (s Standing) released() bool { return s == Released || s == ReleasedNow }
 
 // State is what one decision leaves for the next. It compares with ==, also after a trip
 // through JSON, and stays the same while nothing happens. With the zero State, a decision
@@ -147,6 +162,8 @@ type State struct {
 
 	Unread      uint64    `json:"unread,omitempty"` // a bit for each guard against falls that cannot be read
 	UnreadSince time.Time `json:"unread_since,omitzero"`
+
+	RolloutSince time.Time `json:"rollout_since,omitzero"` // since when a rollout has stood in the way of a fall
 
 	Keeping bool `json:"keeping,omitempty"` // a signal has no forecast
 	Kept    int  `json:"kept,omitempty"`    // the floor when it lost its forecast

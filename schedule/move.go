@@ -5,8 +5,13 @@ import (
 	"time"
 )
 
-// GuardPatience is how long a guard that cannot be read goes on stopping falls.
-const GuardPatience = 6 * time.Hour
+const (
+	// GuardPatience is how long a guard that cannot be read goes on stopping falls, and how long
+	// one that is true may do so without an alert.
+	GuardPatience = 6 * time.Hour
+	// RolloutPatience is how long a rollout stops falls. One that takes longer waits for a person.
+	RolloutPatience = 2 * time.Hour
+)
 
 // move limits the way from the present floor to the wanted one, which is within the limit.
 func (x *deciding) move(limit Reason) {
@@ -18,11 +23,16 @@ func (x *deciding) move(limit Reason) {
 		x.s.LowSince = x.now
 	}
 	unread := x.watchGuards()
+	x.watchRollout(wanted < from)
 
-	switch {
-	case x.in.Target.Standing == ReleasedNow:
+	switch t := &x.in.Target; {
+	case t.Standing == ReleasedNow:
 	case x.pause != nil:
+		from = x.s.Floor // not even a cap or a new baseline is written
 		x.settle(from, x.pause.reason(ReasonPause))
+	case !t.Rival.IsZero() && wanted < x.s.Floor && t.Standing != Released && limit.Kind != ReasonCapOverride:
+		from = x.s.Floor // the higher of the two copies' floors stands, or they would take turns
+		x.settle(from, Reason{Kind: ReasonRival, Time: t.Rival})
 	case wanted > from:
 		x.rise(from)
 	case wanted < from:
@@ -35,6 +45,20 @@ func (x *deciding) move(limit Reason) {
 	}
 	if x.freeze != nil && !x.d.Has(ReasonFreeze) {
 		x.note(x.freeze.reason(ReasonFreeze))
+	}
+}
+
+// watchRollout times a rollout from the first fall that it stops.
+func (x *deciding) watchRollout(falling bool) {
+	t, s := &x.in.Target, &x.s
+	switch {
+	case !t.Rollout:
+		s.RolloutSince = time.Time{}
+	case !falling || !s.RolloutSince.IsZero():
+	case x.fresh:
+		s.RolloutSince = s.LowSince // which the marks keep for a process with no state
+	default:
+		s.RolloutSince = x.now
 	}
 }
 
@@ -62,7 +86,7 @@ func (g *Guard) blocks() Direction { return cmp.Or(g.Blocks, Falls) }
 func (x *deciding) watchGuards() int {
 	s := &x.s
 	// A release must work with the service down, when nobody runs the guards' queries.
-	if standing := x.in.Target.Standing; standing == Released || standing == ReleasedNow {
+	if x.in.Target.Standing.released() {
 		s.Unread, s.UnreadSince = 0, time.Time{}
 		return -1
 	}
@@ -100,7 +124,7 @@ func (x *deciding) rise(from int) {
 		x.settle(from, Reason{Kind: ReasonRefused, Detail: t.Refusal})
 		return
 	}
-	// A pin is a person's order, and waits for neither a guard nor a rate.
+	// A pin is a person's command, and waits for neither a guard nor a rate.
 	if x.pin != nil {
 		from = max(from, min(x.pin.Replicas, x.d.Floor))
 	}
@@ -124,16 +148,19 @@ func (x *deciding) fall(from, unread int) {
 		limits = x.c.Fall.WithDefaults()
 	}
 	held, rested := x.s.LowSince.Add(limits.Hold), x.s.LastFall.Add(limits.Interval)
-	guard := x.guarding(Falls)
+	guard, rolledOut := x.guarding(Falls), x.s.RolloutSince.Add(RolloutPatience)
 	switch {
 	case x.freeze != nil:
 		x.settle(from, x.freeze.reason(ReasonFreeze))
 	case guard != nil:
 		x.settle(from, Reason{Kind: ReasonGuard, Name: guard.Name})
+		if x.now.Sub(x.s.LowSince) >= GuardPatience {
+			x.note(Reason{Kind: ReasonGuardStuck, Name: guard.Name, Time: x.s.LowSince})
+		}
 	case unread >= 0:
 		x.d.Floor, x.d.Decider = from, unread
-	case t.Rollout:
-		x.settle(from, Reason{Kind: ReasonRollout})
+	case t.Rollout && x.now.Before(rolledOut):
+		x.settle(from, Reason{Kind: ReasonRollout, Time: rolledOut})
 	case t.Standing == Unseen:
 		x.settle(from, Reason{Kind: ReasonUnseen, Detail: t.Problem})
 	case x.now.Before(held) && !t.Standing.givingBack():

@@ -91,7 +91,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 		p.Floors[n] = d.Floor
 		// A workload whose minimum is its cap is fixed in size on purpose.
 		if d.Wanted > max(d.Baseline, c.Min) {
-			warnings.meet(c.limits(&target, capAt(overrides, when)), "", d.Wanted, start)
+			warnings.meet(c.limits(&target, c.CapAt(overrides, when)), "", d.Wanted, start)
 		}
 	}
 	for _, e := range c.Events {
@@ -100,7 +100,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 			for i, peak := range peaks {
 				needed = max(needed, c.need(&c.Signals[i], peak.Times(e.Multiplier)))
 			}
-			warnings.meet(c.limits(&target, capAt(overrides, e.From)), e.Name, needed, e.From)
+			warnings.meet(c.limits(&target, c.CapAt(overrides, e.From)), e.Name, needed, e.From)
 		}
 	}
 	slices.SortStableFunc(warnings, func(a, b CeilingWarning) int { return a.At.Compare(b.At) })
@@ -154,9 +154,9 @@ func (c *Contract) limits(t *TargetStatus, override *Override) []Reason {
 	return limits
 }
 
-// capAt returns the cap override that is in force at a time, or nil.
-func capAt(overrides []Override, when time.Time) *Override {
-	x := deciding{in: Inputs{Overrides: overrides}, now: when}
+// CapAt returns the cap override that is in force at a time, or nil.
+func (c *Contract) CapAt(overrides []Override, when time.Time) *Override {
+	x := deciding{c: c, in: Inputs{Overrides: overrides}, now: when}
 	x.readOverrides()
 	return x.cap
 }

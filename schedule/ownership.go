@@ -27,6 +27,7 @@ type Ownership struct {
 	Pending bool      `json:"pending,omitempty"` // the write of Marks.Floor may not have happened
 	Wrote   time.Time `json:"wrote,omitzero"`    // when the latest write was decided
 	Version string    `json:"version,omitempty"` // the version that it replaced
+	Rival   time.Time `json:"rival,omitzero"`    // when another copy of this instance was last seen to write
 }
 
 // owns reports whether a minimum is of our own writing, by our memory alone.
@@ -41,6 +42,11 @@ type Situation struct {
 	Ownership   Ownership
 	Observation *Observation // nil for a workload with no target
 	Err         error        // of [Target.Observe], which makes Observation void
+
+	// Writer is a number that a service picks when it starts, and 0 for a command. Watched says that
+	// Ownership is from that service's own last cycle, so that whatever is new is somebody else's work.
+	Writer  int
+	Watched bool
 }
 
 const (
@@ -54,6 +60,9 @@ const (
 	// A back-off starts at firstBackOff and doubles with each further reset, up to 4 hours.
 	firstBackOff     = 30 * time.Minute
 	backOffDoublings = 3
+
+	// rivalMemory is how long after its last write another copy of this instance counts as running.
+	rivalMemory = time.Hour
 )
 
 // backOffEnd returns when the target may be raised again after the latest reset.
@@ -80,6 +89,7 @@ type assessment struct {
 
 	marks    Marks // as they should be before any change of floor
 	marked   bool  // the target is held, by its marks or by our memory
+	declared bool  // the baseline is from the config or the target's own annotation
 	lagging  bool  // the observation predates our latest write
 	restored bool  // the marks come from memory, because the target has lost them
 	changed  bool  // someone else has changed the minimum
@@ -104,6 +114,7 @@ func examine(c *Contract, sit *Situation, now time.Time) assessment {
 		v.marks, v.marked = v.Ownership.Marks, v.Ownership.Held
 	} else {
 		v.findMarks(now)
+		v.findRival(now)
 	}
 	notAfter(now, &v.marks.LastRise, &v.marks.LastFall, &v.marks.LowSince, &v.marks.UnreadSince, &v.marks.LastReset)
 	v.findBaseline(c, now)
@@ -141,6 +152,32 @@ func (v *assessment) findMarks(now time.Time) {
 		v.marks, v.changed = *found, true
 	}
 	v.marked = true
+}
+
+// findRival notices marks that another service has written under our instance's name.
+func (v *assessment) findRival(now time.Time) {
+	k, found := &v.Ownership, v.obs.Marks
+	notAfter(now, &k.Rival)
+	if now.Sub(k.Rival) >= rivalMemory || v.Intent == Resume {
+		k.Rival = time.Time{}
+	}
+	if !v.Watched || !k.Held || v.lagging || found == nil || found.Instance != v.Instance || found.Writer == 0 || found.Writer == v.Writer {
+		return
+	}
+	// Older marks are what a failed write has left, or a restored manifest. Two copies on one
+	// schedule also write in the same second, and one of them loses.
+	theirs, ours := found.moved(), k.Marks.moved()
+	if theirs.After(ours) || theirs.Equal(ours) && found.Writer != k.Marks.Writer && (!k.Pending || ours.Equal(k.Wrote)) {
+		k.Rival = now
+	}
+}
+
+// moved returns when the floor last changed.
+func (m *Marks) moved() time.Time {
+	if m.LastRise.After(m.LastFall) {
+		return m.LastRise
+	}
+	return m.LastFall
 }
 
 func (v *assessment) lags(now time.Time) bool {
@@ -191,7 +228,7 @@ func (v *assessment) findBaseline(c *Contract, now time.Time) {
 		m.Baseline, m.Previous, m.Floor = found, found, found
 	}
 	if declared != nil {
-		m.Baseline = *declared
+		m.Baseline, v.declared = *declared, true
 	}
 	m.Baseline = max(m.Baseline, v.obs.Least)
 }
@@ -235,8 +272,16 @@ func (v *assessment) status() TargetStatus {
 		Rollout: o.Rollout, ScaleUp: o.ScaleUp, Fastest: o.Fastest,
 		LastRise: m.LastRise, LastFall: m.LastFall, LowSince: m.LowSince, UnreadSince: m.UnreadSince,
 		Problem: v.problem, Inert: o.Inert, Refusal: o.Refusal,
+		NoBaseline: v.problem != "" && !v.marked && !v.declared,
+		Unsure:     o.Blind && v.problem == "" && v.Ownership.Pending,
+	}
+	if v.standing.written() {
+		t.Rival = v.Ownership.Rival
 	}
 	switch v.standing {
+	case Unwritten:
+		// A command has no memory to miss, and a released target at its baseline needs nobody.
+		t.Stray = v.Writer != 0 && o.Marks != nil && o.Marks.Instance == v.Instance && (!o.Marks.Released || o.Min > t.Baseline)
 	case Enforced:
 		if v.changed && v.Intent == Enforce && o.Refusal == "" && o.Min <= m.Baseline && m.Baseline == v.was.Baseline {
 			t.Undone = v.was.Floor

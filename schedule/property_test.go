@@ -19,6 +19,7 @@ type trial struct {
 	rand     *rand.Rand
 	baseline int
 	lastFall time.Time
+	rollout  time.Time // when there last was none
 	released bool
 }
 
@@ -92,6 +93,7 @@ func (tr *trial) disturb() {
 	}
 	if tr.oneIn(30) {
 		tr.state = schedule.State{}
+		tr.restart()
 	}
 	if tr.readable() {
 		tr.meddle()
@@ -121,6 +123,9 @@ func (tr *trial) step() {
 		intent = []schedule.Intent{schedule.Release, schedule.ReleaseNow, schedule.Resume, schedule.Resume}[tr.rand.IntN(4)]
 	}
 	mode, from, now, writes, held := tr.intent, tr.target.Min, tr.now, tr.writes, tr.ownership.Held
+	if !tr.target.Rollout && f == noFault {
+		tr.rollout = now
+	}
 	tr.intent = intent
 	tr.cycle(f)
 	tr.intent = mode
@@ -135,10 +140,12 @@ func (tr *trial) step() {
 	check(to >= tr.baseline, "the minimum is never below the baseline")
 	if f != unreadable {
 		check(d.Baseline == tr.baseline, "the baseline is the owner's")
-		check(d.Floor >= tr.baseline && d.Floor <= top, "the floor is between the baseline and the caps")
+		check(d.Has(schedule.ReasonPause) || d.Floor >= tr.baseline && d.Floor <= top, "the floor is between the baseline and the caps")
+		check(!d.Has(schedule.ReasonPause) || d.Floor == d.Previous, "a pause shows no move")
 	}
 	check(intent != schedule.Shadow || held || tr.writes == writes, "shadow mode writes only to what it holds")
-	check(intent >= schedule.Release || !tr.active(schedule.Pause, now) || tr.writes == writes && to == from, "a pause stops writes")
+	check(!d.Has(schedule.ReasonRival), "a copy never takes itself for a rival")
+	check(intent >= schedule.Release || d.Has(schedule.ReasonReleased) || !tr.active(schedule.Pause, now) || tr.writes == writes && to == from, "a pause stops writes")
 	check(!tr.released || intent == schedule.Resume || to <= from, "a released target is never raised")
 	if intent >= schedule.Release {
 		tr.released = intent != schedule.Resume
@@ -147,7 +154,7 @@ func (tr *trial) step() {
 		limits := tr.contract.Fall.WithDefaults()
 		check(from-to <= max(1, int(float64(from)*limits.Fraction+1e-9)), "a step is no larger than allowed")
 		check(now.Sub(tr.lastFall) >= limits.Interval, "steps are no closer than allowed")
-		check(tr.inputs.Guards[0] != schedule.True && !tr.target.Rollout && !tr.active(schedule.Freeze, now), "nothing falls while it is forbidden")
+		check(tr.inputs.Guards[0] != schedule.True && (!tr.target.Rollout || now.Sub(tr.rollout) >= schedule.RolloutPatience) && !tr.active(schedule.Freeze, now), "nothing falls while it is forbidden")
 		tr.lastFall = now
 	}
 	if !tr.ownership.Held && tr.target.Marks == nil || tr.system == blind && !tr.ownership.Held {

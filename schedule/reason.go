@@ -40,7 +40,7 @@ type ReasonKind string
 
 // Reasons that ask for at least Replicas.
 const (
-	ReasonBaseline ReasonKind = "baseline"
+	ReasonBaseline ReasonKind = "baseline" // not known if there is a Detail, which says why
 	ReasonMin      ReasonKind = "min"
 	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity; Value is its usual sharp rise
 	ReasonRise     ReasonKind = "rise"     // signal Name is seen to rise sharply, to High
@@ -99,9 +99,10 @@ const (
 	ReasonGuard       ReasonKind = "guard"        // guard Name stops falls
 	ReasonGuardUnread ReasonKind = "guard_unread" // guard Name cannot be read, which stops falls until Time
 	ReasonGuardLapsed ReasonKind = "guard_lapsed" // guard Name cannot be read, and stops nothing
+	ReasonGuardStuck  ReasonKind = "guard_stuck"  // guard Name stops falls, and less has been needed since Time
 	ReasonRiseGuard   ReasonKind = "rise_guard"   // guard Name stops rises
 	ReasonRate        ReasonKind = "rate"         // the owner's scale-up rate allows Replicas
-	ReasonRollout     ReasonKind = "rollout"
+	ReasonRollout     ReasonKind = "rollout"      // stops falls until Time at the latest
 	ReasonFreeze      ReasonKind = "freeze"
 	ReasonPause       ReasonKind = "pause"
 )
@@ -112,6 +113,8 @@ const (
 	ReasonReleased      ReasonKind = "released"
 	ReasonOtherInstance ReasonKind = "other_instance" // instance Name holds it
 	ReasonOtherWriter   ReasonKind = "other_writer"   // Name keeps setting Replicas; the next try is at Time
+	ReasonRival         ReasonKind = "rival"          // another copy of this instance wrote it at Time
+	ReasonStrayMarks    ReasonKind = "stray_marks"    // it is at Replicas, with marks that give a baseline of Value, but is not held
 	ReasonUnseen        ReasonKind = "unseen"         // it cannot be read, because of Detail
 	ReasonRefused       ReasonKind = "refused"        // it must not be raised, because of Detail
 	ReasonInert         ReasonKind = "inert"          // a floor has no effect, because of Detail
@@ -132,6 +135,12 @@ func (d *Decision) Find(kind ReasonKind) (Reason, bool) {
 func (d *Decision) Has(kind ReasonKind) bool {
 	_, ok := d.Find(kind)
 	return ok
+}
+
+// KnowsBaseline reports whether there is a decision, and its Baseline is more than a stand-in.
+func (d *Decision) KnowsBaseline() bool {
+	r, ok := d.Find(ReasonBaseline)
+	return ok && r.Detail == ""
 }
 
 // Cause returns the reason that settled the floor.

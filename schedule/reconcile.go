@@ -57,8 +57,8 @@ func (v *assessment) reconcile(d *Decision, prev, next State) Outcome {
 	home := floor == v.baseline()
 	out.Done = v.Intent == Resume || v.standing.givingBack() && home
 	out.Write = &Write{Min: floor, From: v.obs.Min, Marks: &marks, Version: v.obs.Version}
-	out.Before = Ownership{Held: true, Marks: marks, Pending: true}
-	out.After = Ownership{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version}
+	out.Before = Ownership{Held: true, Marks: marks, Pending: true, Wrote: d.At, Rival: v.Ownership.Rival}
+	out.After = Ownership{Held: true, Marks: marks, Wrote: d.At, Version: v.obs.Version, Rival: v.Ownership.Rival}
 
 	if v.Intent == Shadow && home {
 		v.letGo(&out)
@@ -66,6 +66,7 @@ func (v *assessment) reconcile(d *Decision, prev, next State) Outcome {
 	if !v.needs(out.Write) {
 		out.Write = nil
 		if out.After.Held {
+			marks.Writer = v.marks.Writer
 			out.After = v.remember(marks)
 		}
 		out.Before = out.After
@@ -135,7 +136,7 @@ func (v *assessment) worthHolding(d *Decision, floor int, paused bool) bool {
 // nextMarks returns the marks that go with the given floor.
 func (v *assessment) nextMarks(floor int, now time.Time, prev, next State) Marks {
 	m, from := v.marks, v.obs.Min
-	m.Instance = v.Instance
+	m.Instance, m.Writer = v.Instance, v.Writer
 	switch {
 	case floor > from:
 		m.Previous, m.LastRise = from, now
@@ -155,7 +156,7 @@ func (v *assessment) nextMarks(floor int, now time.Time, prev, next State) Marks
 	}
 
 	// A process that keeps its state would only add writes by recording its timers.
-	if v.standing != Enforced {
+	if v.standing != Enforced && !v.obs.Rollout {
 		next.LowSince = time.Time{}
 	}
 	if !prev.Started || !m.LowSince.IsZero() {
@@ -182,8 +183,11 @@ func (v *assessment) needs(w *Write) bool {
 	return !w.Marks.equal(*v.obs.Marks)
 }
 
-// equal compares marks whose times may have been parsed into any location.
-func (m Marks) equal(other Marks) bool { return m.inUTC() == other.inUTC() }
+// equal compares what marks say, whoever wrote them. Their times may have been parsed into any location.
+func (m Marks) equal(other Marks) bool {
+	m.Writer = other.Writer
+	return m.inUTC() == other.inUTC()
+}
 
 func (m Marks) inUTC() Marks {
 	m.LastRise, m.LastFall, m.LastReset = m.LastRise.UTC(), m.LastFall.UTC(), m.LastReset.UTC()

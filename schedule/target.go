@@ -70,6 +70,7 @@ type Marks struct {
 	LastRise time.Time `json:"last_rise,omitzero"`
 	LastFall time.Time `json:"last_fall,omitzero"`
 	Released bool      `json:"released,omitempty"` // no writer may raise the minimum until a resume
+	Writer   int       `json:"writer,omitempty"`   // the [Situation.Writer] of the latest write
 
 	// Only a process that started with no [State] records these two, for the next such process.
 	LowSince    time.Time `json:"low_since,omitzero"`    // since when the need has been below the floor

@@ -65,6 +65,8 @@ type world struct {
 	contract  *schedule.Contract
 	inputs    schedule.Inputs
 	instance  string
+	writer    int
+	watched   bool
 	intent    schedule.Intent
 	state     schedule.State
 	ownership schedule.Ownership
@@ -75,7 +77,7 @@ type world struct {
 }
 
 func newWorld(t require.TestingT, s system, baseline int) *world {
-	w := &world{t: t, system: s, now: monday, contract: contract(), instance: "main", intent: schedule.Enforce}
+	w := &world{t: t, system: s, now: monday, contract: contract(), instance: "main", writer: 1, intent: schedule.Enforce}
 	w.target = schedule.Observation{Min: baseline, Max: schedule.Unbounded, Replicas: schedule.Unknown, Ready: schedule.Unknown}
 	if s == blind || s == absent {
 		w.contract.Baseline = &baseline
@@ -89,7 +91,12 @@ func onEach(t *testing.T, test func(*testing.T, *world), systems ...system) {
 	}
 }
 
-func (w *world) wipe() { w.state, w.ownership = schedule.State{}, schedule.Ownership{} }
+func (w *world) wipe() {
+	w.state, w.ownership = schedule.State{}, schedule.Ownership{}
+	w.restart()
+}
+
+func (w *world) restart() { w.writer, w.watched = w.writer+1, false }
 
 func (w *world) setMin(n int) { w.target.Min, w.version = n, w.version+1 }
 
@@ -123,7 +130,8 @@ func (w *world) cycle(f fault) {
 	if w.once {
 		w.wipe()
 	}
-	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Ownership: w.ownership, Observation: w.observe()}
+	sit := schedule.Situation{Instance: w.instance, Intent: w.intent, Ownership: w.ownership, Observation: w.observe(), Writer: w.writer, Watched: w.watched}
+	w.watched = true
 	if f == unreadable && w.system != absent {
 		sit.Observation, sit.Err = nil, errors.New("connection refused")
 	}
@@ -193,7 +201,7 @@ func (w *world) command(intent schedule.Intent) {
 }
 
 func (w *world) override(kind schedule.OverrideKind, replicas int, d time.Duration) {
-	o := schedule.Override{Kind: kind, Replicas: replicas, Reason: "incident 42", By: "on-call", Created: w.now, Expires: w.now.Add(d)}
+	o := schedule.Override{Workload: "shop", Kind: kind, Replicas: replicas, Reason: "incident 42", By: "on-call", Created: w.now, Expires: w.now.Add(d)}
 	require.NoError(w.t, o.Validate())
 	w.inputs.Overrides = append(w.inputs.Overrides, o)
 }

@@ -51,6 +51,9 @@ func EncodeMarks(m schedule.Marks) (string, error) {
 			text = fmt.Appendf(text, " %s=%d", f.key, f.value.Unix())
 		}
 	}
+	if m.Writer != 0 {
+		text = fmt.Appendf(text, " writer=%d", m.Writer)
+	}
 	if m.Released {
 		text = append(text, " released=true"...)
 	}
@@ -70,6 +73,7 @@ func DecodeMarks(text string) (schedule.Marks, error) {
 	}
 
 	m := schedule.Marks{Instance: values["instance"], Released: values["released"] == "true"}
+	m.Writer, _ = Count(values["writer"]) // a command leaves none
 	sound := version == schedule.MarksVersion && ValidInstance(m.Instance) == nil
 	for _, f := range counts(&m) {
 		n, ok := Count(values[f.key])
