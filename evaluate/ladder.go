@@ -15,17 +15,20 @@ import (
 const runIn = time.Hour
 
 // BlockEnd returns when the margin of a workload was last due to be chosen, by the time t. The name
-// offsets that, so that a fleet spreads its work.
-func BlockEnd(name string, t time.Time) time.Time {
+// offsets that by whole steps, so that a fleet spreads its work.
+func BlockEnd(name string, step time.Duration, t time.Time) time.Time {
 	h := fnv.New32a()
 	h.Write([]byte(name))
-	offset := time.Duration(h.Sum32()) * time.Minute % margin.BlockSpan
+	unit := max(time.Minute, step.Truncate(time.Minute))
+	offset := unit * (time.Duration(h.Sum32()) % max(1, margin.BlockSpan/unit))
 	return series.Align(t.Add(-offset), margin.BlockSpan).Add(offset)
 }
 
+func (w *Workload) blockEnd(t time.Time) time.Time { return BlockEnd(w.Name, w.step(), t) }
+
 // firstBlock returns the start of the oldest block that a choice at t looks at.
-func firstBlock(name string, t time.Time) time.Time {
-	return BlockEnd(name, t).Add(-time.Duration(margin.Blocks) * margin.BlockSpan)
+func (w *Workload) firstBlock(t time.Time) time.Time {
+	return w.blockEnd(t).Add(-time.Duration(margin.Blocks) * margin.BlockSpan)
 }
 
 // until returns w without the samples that are not complete at end.
@@ -98,7 +101,7 @@ func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) sched
 		if now.Before(next) {
 			return tuning
 		}
-		end := BlockEnd(l.workload.Name, l.workload.final(now))
+		end := l.workload.blockEnd(l.workload.final(now))
 		if next = end.Add(margin.BlockSpan); end.Equal(tuning.Through) {
 			return tuning
 		}

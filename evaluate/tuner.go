@@ -65,20 +65,20 @@ func (t *Tuner) Outdated(w *Workload, final time.Time) int {
 	if t.Settings != w.fingerprint() {
 		return margin.Blocks
 	}
-	for n, span := range blocksAt(w.Name, final) {
+	for n, span := range w.blocksAt(final) {
 		if i, ok := t.index(span); !ok || t.Sums[i] != w.checksum(span) {
 			return margin.Blocks - n
 		}
 	}
-	if !t.Through.Equal(BlockEnd(w.Name, final)) { // the clock has gone back
+	if !t.Through.Equal(w.blockEnd(final)) { // the clock has gone back
 		return margin.Blocks
 	}
 	return 0
 }
 
-func blocksAt(name string, final time.Time) []series.Range {
+func (w *Workload) blocksAt(final time.Time) []series.Range {
 	spans := make([]series.Range, margin.Blocks)
-	start := firstBlock(name, final)
+	start := w.firstBlock(final)
 	for n := range spans {
 		spans[n] = series.Range{From: start, To: start.Add(margin.BlockSpan)}
 		start = spans[n].To
@@ -113,8 +113,8 @@ func (t *Tuner) Tune(ctx context.Context, w *Workload, r Record, final time.Time
 	if err != nil {
 		return nil, err
 	}
-	next := &Tuner{Settings: w.fingerprint(), Through: BlockEnd(w.Name, final)}
-	spans, current := blocksAt(w.Name, final), margin.Blocks-t.Outdated(w, final)
+	next := &Tuner{Settings: w.fingerprint(), Through: w.blockEnd(final)}
+	spans, current := w.blocksAt(final), margin.Blocks-t.Outdated(w, final)
 	for _, span := range spans[:current] {
 		i, _ := t.index(span)
 		next.Blocks, next.Sums = append(next.Blocks, t.Blocks[i]), append(next.Sums, t.Sums[i])

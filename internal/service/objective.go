@@ -48,7 +48,7 @@ type tuned struct {
 // sameBlocks reports whether the blocks of t also serve next.
 func (t *tuned) sameBlocks(next *tuned) bool {
 	return t.role == next.role && t.revision == next.revision && reflect.DeepEqual(t.autoscaler, next.autoscaler) &&
-		t.tuner.Through.Equal(evaluate.BlockEnd(next.role.spec.Name, next.final))
+		t.tuner.Through.Equal(evaluate.BlockEnd(next.role.spec.Name, next.role.spec.Step, next.final))
 }
 
 // tune gives a step the tuning for its objective. It starts a run if one is due, and waits a little for it.
