@@ -1,6 +1,7 @@
 package demand
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -36,7 +37,7 @@ func (f *Follower) recall(lead time.Duration) error {
 	if f.past.Past != nil && f.past.end.Equal(end) && f.past.lead == lead {
 		return nil
 	}
-	history, err := f.history(end.Add(-peak.Memory), end)
+	history, err := f.history(end.Add(-min(peak.Memory, cmp.Or(f.options.Window, peak.Memory))), end)
 	if err != nil {
 		return err
 	}
