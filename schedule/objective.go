@@ -139,7 +139,11 @@ func (r Reason) objectiveWords() string {
 		if Obstacle(r.Detail) == ObstacleCap {
 			why = "demand is above a cap; raise the max, the ceiling or the target's own maximum"
 		}
-		return fmt.Sprintf("the objective of %s cannot be kept, but %s can: %s", r.Name, keptShare(r.Value), why)
+		can := "but %s can"
+		if r.Value < float64(LeastObjective) {
+			can = "since only %s of minutes are met"
+		}
+		return fmt.Sprintf("the objective of %s cannot be kept, "+can+": %s", r.Name, keptShare(r.Value), why)
 	}
 	return ""
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // shownProblems bounds the workloads whose problems are spelt out: one failed source gives them all the same.
@@ -22,7 +23,8 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [WORKLOAD]",
 		Short: "Show each workload's load, forecast, floor and health",
 		Long: `Status asks the running service about its workloads, and lists those that need attention first.
-FORECAST is the expected peak over the lead. MINIMUM is what the target has now.`,
+FORECAST is the expected peak over the lead. MINIMUM is what the target has now.
+BUDGET is what is left of the minutes short that an objective allows in ten days.`,
 		Example: `  floorcast status
   floorcast status checkout --format json
   floorcast status --attention --server https://floorcast.example.com --token-file token`,
@@ -69,9 +71,17 @@ func printStatus(w io.Writer, reply *v1.ListWorkloadsResponse) {
 func printWorkloads(w io.Writer, workloads []*v1.Workload) {
 	workloads = slices.SortedStableFunc(slices.Values(workloads), func(a, b *v1.Workload) int { return cmp.Compare(b.Health, a.Health) })
 	rows := [][]string{{"WORKLOAD", "HEALTH", "MODE", "LOAD", "FORECAST", "FLOOR", "BASELINE", "MINIMUM", "READY", "OVERRIDES"}}
+	objectives := slices.ContainsFunc(workloads, func(w *v1.Workload) bool { return w.Objective != nil })
+	if objectives {
+		rows[0] = append(rows[0], "OBJECTIVE", "BUDGET")
+	}
 	var troubled []*v1.Workload
 	for _, workload := range workloads {
-		rows = append(rows, workloadRow(workload))
+		row := workloadRow(workload)
+		if objectives {
+			row = append(row, objectiveCells(workload.Objective)...)
+		}
+		rows = append(rows, row)
 		if len(workload.Problems) > 0 {
 			troubled = append(troubled, workload)
 		}
@@ -116,6 +126,17 @@ func workloadRow(w *v1.Workload) []string {
 		w.Name, enumWord(w.Health), mode, strings.Join(loads, " / "), strings.Join(forecasts, " / "),
 		countText(w.Floor), countText(w.Baseline), countText(target.Minimum), countText(target.Ready), strings.Join(overrides, ", "),
 	}
+}
+
+func objectiveCells(o *v1.Objective) []string {
+	if o == nil {
+		return []string{"-", "-"}
+	}
+	left := "-"
+	if o.BudgetLeft != nil {
+		left = fmt.Sprintf("%.0f%%", 100**o.BudgetLeft)
+	}
+	return []string{schedule.Objective(o.Share).String(), left}
 }
 
 func printRaise(w io.Writer, command string) {

@@ -42,6 +42,24 @@ tests:
             exp_annotations:
               summary: shop will meet a ceiling, 4 replicas short
               runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastceilingahead
+  - name: objective missed
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_objective_budget_left_ratio{workload="shop",instance="a"}', values: 0.1x9 -0.25x40}
+      - {series: 'floorcast_objective_budget_left_ratio{workload="blog",instance="a"}', values: 0.1x50}
+      - {series: 'floorcast_objective_budget_left_ratio{workload="shadowed",instance="a"}', values: -1x50}
+      - {series: 'floorcast_enforced{workload="shop",instance="a"}', values: 1x50}
+      - {series: 'floorcast_enforced{workload="blog",instance="a"}', values: 1x50}
+      - {series: 'floorcast_enforced{workload="shadowed",instance="a"}', values: 0x50}
+    alert_rule_test:
+      - {eval_time: 39m, alertname: FloorcastObjectiveMissed}
+      - eval_time: 41m
+        alertname: FloorcastObjectiveMissed
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: "shop has been short for longer than its objective allows: -25% of the budget is left"
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastobjectivemissed
   - name: floor not in effect
     interval: 1m
     input_series:

@@ -71,12 +71,24 @@ func workloadMessage(st *service.Status) *v1.Workload {
 		DecidedAt: stamp(st.Decision.At), Summary: summary(st), Target: targetMessage(st),
 		Signals: each(st.Signals, signalMessage), Overrides: each(st.Overrides, overrideMessage),
 		Problems: each(st.Problems, func(p service.Problem) *v1.Problem { return &v1.Problem{Kind: string(p.Kind), Text: p.Text} }),
-		Notes:    st.Notes, Settled: st.Settled,
+		Notes:    st.Notes, Settled: st.Settled, Objective: objectiveMessage(&st.Decision),
 	}
 	if st.Config != nil {
 		w.Owner = st.Config.Owner
 	}
 	return w
+}
+
+func objectiveMessage(d *schedule.Decision) *v1.Objective {
+	if d.Objective == 0 {
+		return nil
+	}
+	message := &v1.Objective{Share: float64(d.Objective), Margin: d.Margin}
+	if t := d.Tuning; t.Tuned() {
+		message.TunedThrough, message.Kept, message.Obstacle = stamp(t.Through), known(t.Kept), string(t.Obstacle)
+		message.BudgetMinutes, message.SpentMinutes, message.BudgetLeft = known(t.Budget.Allowed), known(t.Budget.Spent), known(t.Budget.Left())
+	}
+	return message
 }
 
 func summary(st *service.Status) string {

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"fmt"
 	"html/template"
 	"math"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/api"
 	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // words are the functions of the templates. Times are in UTC, as they are in a decision's reasons.
@@ -20,6 +22,7 @@ var words = template.FuncMap{
 	"viewPath":     viewPath,
 	"raiseCommand": api.RaiseCommand,
 	"why":          why,
+	"budget":       budget,
 	"mode":         mode,
 	"sentence":     sentence,
 	"figure":       figure,
@@ -32,6 +35,17 @@ var words = template.FuncMap{
 	"ago":          func(now, t time.Time) string { return roughly(now.Sub(t)) + " ago" },
 	"left":         func(now, t time.Time) string { return roughly(t.Sub(now)) + " left" },
 	"label":        strings.NewReplacer("_", " ").Replace,
+}
+
+func budget(t schedule.Tuning) string {
+	switch left := t.Budget.Left(); {
+	case !t.Tuned():
+		return "not tuned yet"
+	case left < 0:
+		return "budget overspent"
+	default:
+		return fmt.Sprintf("%.0f%% of budget left", 100*left)
+	}
 }
 
 func viewPath(workload, view string) string {

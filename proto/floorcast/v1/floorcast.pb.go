@@ -215,7 +215,9 @@ type Workload struct {
 	Notes []string `protobuf:"bytes,13,rep,name=notes,proto3" json:"notes,omitempty"`
 	Owner string   `protobuf:"bytes,14,opt,name=owner,proto3" json:"owner,omitempty"`
 	// A release or a resume has nothing left to do.
-	Settled       bool `protobuf:"varint,15,opt,name=settled,proto3" json:"settled,omitempty"`
+	Settled bool `protobuf:"varint,15,opt,name=settled,proto3" json:"settled,omitempty"`
+	// Absent for a workload that has none.
+	Objective     *Objective `protobuf:"bytes,16,opt,name=objective,proto3" json:"objective,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -355,6 +357,120 @@ func (x *Workload) GetSettled() bool {
 	return false
 }
 
+func (x *Workload) GetObjective() *Objective {
+	if x != nil {
+		return x.Objective
+	}
+	return nil
+}
+
+type Objective struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The share of minutes in which the ready replicas must meet demand, such as 0.995.
+	Share float64 `protobuf:"fixed64,1,opt,name=share,proto3" json:"share,omitempty"`
+	// The multiple of the headroom that floors now add to the expected peak.
+	Margin float64 `protobuf:"fixed64,2,opt,name=margin,proto3" json:"margin,omitempty"`
+	// The rest is absent until history has been replayed. This is the end of that history.
+	TunedThrough *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=tuned_through,json=tunedThrough,proto3" json:"tuned_through,omitempty"`
+	// The share of minutes that these floors kept in the replay, one freak day aside.
+	Kept *float64 `protobuf:"fixed64,4,opt,name=kept,proto3,oneof" json:"kept,omitempty"`
+	// Why that is less than the objective: "cap" or "surges". Empty if the objective can be kept.
+	Obstacle string `protobuf:"bytes,5,opt,name=obstacle,proto3" json:"obstacle,omitempty"`
+	// The minutes short that the objective allows in the last ten days, and those that were.
+	BudgetMinutes *float64 `protobuf:"fixed64,6,opt,name=budget_minutes,json=budgetMinutes,proto3,oneof" json:"budget_minutes,omitempty"`
+	SpentMinutes  *float64 `protobuf:"fixed64,7,opt,name=spent_minutes,json=spentMinutes,proto3,oneof" json:"spent_minutes,omitempty"`
+	// The share of the budget that is left. It is negative once the budget is overspent.
+	BudgetLeft    *float64 `protobuf:"fixed64,8,opt,name=budget_left,json=budgetLeft,proto3,oneof" json:"budget_left,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Objective) Reset() {
+	*x = Objective{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Objective) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Objective) ProtoMessage() {}
+
+func (x *Objective) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Objective.ProtoReflect.Descriptor instead.
+func (*Objective) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Objective) GetShare() float64 {
+	if x != nil {
+		return x.Share
+	}
+	return 0
+}
+
+func (x *Objective) GetMargin() float64 {
+	if x != nil {
+		return x.Margin
+	}
+	return 0
+}
+
+func (x *Objective) GetTunedThrough() *timestamppb.Timestamp {
+	if x != nil {
+		return x.TunedThrough
+	}
+	return nil
+}
+
+func (x *Objective) GetKept() float64 {
+	if x != nil && x.Kept != nil {
+		return *x.Kept
+	}
+	return 0
+}
+
+func (x *Objective) GetObstacle() string {
+	if x != nil {
+		return x.Obstacle
+	}
+	return ""
+}
+
+func (x *Objective) GetBudgetMinutes() float64 {
+	if x != nil && x.BudgetMinutes != nil {
+		return *x.BudgetMinutes
+	}
+	return 0
+}
+
+func (x *Objective) GetSpentMinutes() float64 {
+	if x != nil && x.SpentMinutes != nil {
+		return *x.SpentMinutes
+	}
+	return 0
+}
+
+func (x *Objective) GetBudgetLeft() float64 {
+	if x != nil && x.BudgetLeft != nil {
+		return *x.BudgetLeft
+	}
+	return 0
+}
+
 type Target struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Such as "hpa shop/checkout".
@@ -372,7 +488,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[1]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -384,7 +500,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[1]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -397,7 +513,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{1}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Target) GetName() string {
@@ -458,7 +574,7 @@ type Signal struct {
 
 func (x *Signal) Reset() {
 	*x = Signal{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[2]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -470,7 +586,7 @@ func (x *Signal) String() string {
 func (*Signal) ProtoMessage() {}
 
 func (x *Signal) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[2]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -483,7 +599,7 @@ func (x *Signal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Signal.ProtoReflect.Descriptor instead.
 func (*Signal) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{2}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Signal) GetName() string {
@@ -532,7 +648,7 @@ type Problem struct {
 
 func (x *Problem) Reset() {
 	*x = Problem{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[3]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -544,7 +660,7 @@ func (x *Problem) String() string {
 func (*Problem) ProtoMessage() {}
 
 func (x *Problem) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[3]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -557,7 +673,7 @@ func (x *Problem) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Problem.ProtoReflect.Descriptor instead.
 func (*Problem) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{3}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Problem) GetKind() string {
@@ -585,7 +701,7 @@ type ListWorkloadsRequest struct {
 
 func (x *ListWorkloadsRequest) Reset() {
 	*x = ListWorkloadsRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[4]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -597,7 +713,7 @@ func (x *ListWorkloadsRequest) String() string {
 func (*ListWorkloadsRequest) ProtoMessage() {}
 
 func (x *ListWorkloadsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[4]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -610,7 +726,7 @@ func (x *ListWorkloadsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkloadsRequest.ProtoReflect.Descriptor instead.
 func (*ListWorkloadsRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{4}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ListWorkloadsRequest) GetPageSize() int32 {
@@ -641,7 +757,7 @@ type ListWorkloadsResponse struct {
 
 func (x *ListWorkloadsResponse) Reset() {
 	*x = ListWorkloadsResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[5]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -653,7 +769,7 @@ func (x *ListWorkloadsResponse) String() string {
 func (*ListWorkloadsResponse) ProtoMessage() {}
 
 func (x *ListWorkloadsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[5]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -666,7 +782,7 @@ func (x *ListWorkloadsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListWorkloadsResponse.ProtoReflect.Descriptor instead.
 func (*ListWorkloadsResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{5}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ListWorkloadsResponse) GetWorkloads() []*Workload {
@@ -706,7 +822,7 @@ type GetWorkloadRequest struct {
 
 func (x *GetWorkloadRequest) Reset() {
 	*x = GetWorkloadRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[6]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -718,7 +834,7 @@ func (x *GetWorkloadRequest) String() string {
 func (*GetWorkloadRequest) ProtoMessage() {}
 
 func (x *GetWorkloadRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[6]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -731,7 +847,7 @@ func (x *GetWorkloadRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkloadRequest.ProtoReflect.Descriptor instead.
 func (*GetWorkloadRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{6}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *GetWorkloadRequest) GetWorkload() string {
@@ -750,7 +866,7 @@ type GetWorkloadResponse struct {
 
 func (x *GetWorkloadResponse) Reset() {
 	*x = GetWorkloadResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[7]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -762,7 +878,7 @@ func (x *GetWorkloadResponse) String() string {
 func (*GetWorkloadResponse) ProtoMessage() {}
 
 func (x *GetWorkloadResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[7]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -775,7 +891,7 @@ func (x *GetWorkloadResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetWorkloadResponse.ProtoReflect.Descriptor instead.
 func (*GetWorkloadResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{7}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *GetWorkloadResponse) GetWorkload() *Workload {
@@ -794,7 +910,7 @@ type GetFloorRequest struct {
 
 func (x *GetFloorRequest) Reset() {
 	*x = GetFloorRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[8]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -806,7 +922,7 @@ func (x *GetFloorRequest) String() string {
 func (*GetFloorRequest) ProtoMessage() {}
 
 func (x *GetFloorRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[8]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -819,7 +935,7 @@ func (x *GetFloorRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFloorRequest.ProtoReflect.Descriptor instead.
 func (*GetFloorRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{8}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetFloorRequest) GetWorkload() string {
@@ -847,7 +963,7 @@ type GetFloorResponse struct {
 
 func (x *GetFloorResponse) Reset() {
 	*x = GetFloorResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[9]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -859,7 +975,7 @@ func (x *GetFloorResponse) String() string {
 func (*GetFloorResponse) ProtoMessage() {}
 
 func (x *GetFloorResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[9]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -872,7 +988,7 @@ func (x *GetFloorResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetFloorResponse.ProtoReflect.Descriptor instead.
 func (*GetFloorResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{9}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetFloorResponse) GetWorkload() string {
@@ -934,7 +1050,7 @@ type WatchFloorsRequest struct {
 
 func (x *WatchFloorsRequest) Reset() {
 	*x = WatchFloorsRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[10]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -946,7 +1062,7 @@ func (x *WatchFloorsRequest) String() string {
 func (*WatchFloorsRequest) ProtoMessage() {}
 
 func (x *WatchFloorsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[10]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -959,7 +1075,7 @@ func (x *WatchFloorsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchFloorsRequest.ProtoReflect.Descriptor instead.
 func (*WatchFloorsRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{10}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *WatchFloorsRequest) GetWorkload() string {
@@ -982,7 +1098,7 @@ type WatchFloorsResponse struct {
 
 func (x *WatchFloorsResponse) Reset() {
 	*x = WatchFloorsResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[11]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1110,7 @@ func (x *WatchFloorsResponse) String() string {
 func (*WatchFloorsResponse) ProtoMessage() {}
 
 func (x *WatchFloorsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[11]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1123,7 @@ func (x *WatchFloorsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WatchFloorsResponse.ProtoReflect.Descriptor instead.
 func (*WatchFloorsResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{11}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *WatchFloorsResponse) GetFloors() []*Floor {
@@ -1036,7 +1152,7 @@ type Floor struct {
 
 func (x *Floor) Reset() {
 	*x = Floor{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[12]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1048,7 +1164,7 @@ func (x *Floor) String() string {
 func (*Floor) ProtoMessage() {}
 
 func (x *Floor) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[12]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1061,7 +1177,7 @@ func (x *Floor) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Floor.ProtoReflect.Descriptor instead.
 func (*Floor) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{12}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Floor) GetWorkload() string {
@@ -1098,7 +1214,7 @@ type GetForecastRequest struct {
 
 func (x *GetForecastRequest) Reset() {
 	*x = GetForecastRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[13]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1226,7 @@ func (x *GetForecastRequest) String() string {
 func (*GetForecastRequest) ProtoMessage() {}
 
 func (x *GetForecastRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[13]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1239,7 @@ func (x *GetForecastRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetForecastRequest.ProtoReflect.Descriptor instead.
 func (*GetForecastRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{13}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *GetForecastRequest) GetWorkload() string {
@@ -1157,7 +1273,7 @@ type GetForecastResponse struct {
 
 func (x *GetForecastResponse) Reset() {
 	*x = GetForecastResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[14]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1169,7 +1285,7 @@ func (x *GetForecastResponse) String() string {
 func (*GetForecastResponse) ProtoMessage() {}
 
 func (x *GetForecastResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[14]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1182,7 +1298,7 @@ func (x *GetForecastResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetForecastResponse.ProtoReflect.Descriptor instead.
 func (*GetForecastResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{14}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *GetForecastResponse) GetWorkload() string {
@@ -1218,7 +1334,7 @@ type SignalForecast struct {
 
 func (x *SignalForecast) Reset() {
 	*x = SignalForecast{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[15]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1230,7 +1346,7 @@ func (x *SignalForecast) String() string {
 func (*SignalForecast) ProtoMessage() {}
 
 func (x *SignalForecast) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[15]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1243,7 +1359,7 @@ func (x *SignalForecast) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignalForecast.ProtoReflect.Descriptor instead.
 func (*SignalForecast) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{15}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *SignalForecast) GetName() string {
@@ -1321,7 +1437,7 @@ type Surge struct {
 
 func (x *Surge) Reset() {
 	*x = Surge{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1333,7 +1449,7 @@ func (x *Surge) String() string {
 func (*Surge) ProtoMessage() {}
 
 func (x *Surge) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[16]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1346,7 +1462,7 @@ func (x *Surge) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Surge.ProtoReflect.Descriptor instead.
 func (*Surge) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{16}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Surge) GetSignal() string {
@@ -1429,7 +1545,7 @@ type Quantile struct {
 
 func (x *Quantile) Reset() {
 	*x = Quantile{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1441,7 +1557,7 @@ func (x *Quantile) String() string {
 func (*Quantile) ProtoMessage() {}
 
 func (x *Quantile) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[17]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1454,7 +1570,7 @@ func (x *Quantile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Quantile.ProtoReflect.Descriptor instead.
 func (*Quantile) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{17}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Quantile) GetQuantile() float64 {
@@ -1480,7 +1596,7 @@ type GetOutlookRequest struct {
 
 func (x *GetOutlookRequest) Reset() {
 	*x = GetOutlookRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1492,7 +1608,7 @@ func (x *GetOutlookRequest) String() string {
 func (*GetOutlookRequest) ProtoMessage() {}
 
 func (x *GetOutlookRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[18]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1505,7 +1621,7 @@ func (x *GetOutlookRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutlookRequest.ProtoReflect.Descriptor instead.
 func (*GetOutlookRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{18}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *GetOutlookRequest) GetWorkload() string {
@@ -1527,7 +1643,7 @@ type GetOutlookResponse struct {
 
 func (x *GetOutlookResponse) Reset() {
 	*x = GetOutlookResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1539,7 +1655,7 @@ func (x *GetOutlookResponse) String() string {
 func (*GetOutlookResponse) ProtoMessage() {}
 
 func (x *GetOutlookResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[19]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1552,7 +1668,7 @@ func (x *GetOutlookResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetOutlookResponse.ProtoReflect.Descriptor instead.
 func (*GetOutlookResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{19}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *GetOutlookResponse) GetStart() *timestamppb.Timestamp {
@@ -1596,7 +1712,7 @@ type CeilingWarning struct {
 
 func (x *CeilingWarning) Reset() {
 	*x = CeilingWarning{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1608,7 +1724,7 @@ func (x *CeilingWarning) String() string {
 func (*CeilingWarning) ProtoMessage() {}
 
 func (x *CeilingWarning) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[20]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1621,7 +1737,7 @@ func (x *CeilingWarning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CeilingWarning.ProtoReflect.Descriptor instead.
 func (*CeilingWarning) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{20}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *CeilingWarning) GetAt() *timestamppb.Timestamp {
@@ -1664,7 +1780,7 @@ type ExplainRequest struct {
 
 func (x *ExplainRequest) Reset() {
 	*x = ExplainRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1676,7 +1792,7 @@ func (x *ExplainRequest) String() string {
 func (*ExplainRequest) ProtoMessage() {}
 
 func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[21]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1689,7 +1805,7 @@ func (x *ExplainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainRequest.ProtoReflect.Descriptor instead.
 func (*ExplainRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{21}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ExplainRequest) GetWorkload() string {
@@ -1729,7 +1845,7 @@ type ExplainResponse struct {
 
 func (x *ExplainResponse) Reset() {
 	*x = ExplainResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1741,7 +1857,7 @@ func (x *ExplainResponse) String() string {
 func (*ExplainResponse) ProtoMessage() {}
 
 func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[22]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1754,7 +1870,7 @@ func (x *ExplainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExplainResponse.ProtoReflect.Descriptor instead.
 func (*ExplainResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{22}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ExplainResponse) GetWorkload() string {
@@ -1850,7 +1966,7 @@ type Reason struct {
 
 func (x *Reason) Reset() {
 	*x = Reason{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1862,7 +1978,7 @@ func (x *Reason) String() string {
 func (*Reason) ProtoMessage() {}
 
 func (x *Reason) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[23]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1875,7 +1991,7 @@ func (x *Reason) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reason.ProtoReflect.Descriptor instead.
 func (*Reason) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{23}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Reason) GetKind() string {
@@ -1929,7 +2045,7 @@ type ListAuditEntriesRequest struct {
 
 func (x *ListAuditEntriesRequest) Reset() {
 	*x = ListAuditEntriesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2057,7 @@ func (x *ListAuditEntriesRequest) String() string {
 func (*ListAuditEntriesRequest) ProtoMessage() {}
 
 func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[24]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2070,7 @@ func (x *ListAuditEntriesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesRequest.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{24}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *ListAuditEntriesRequest) GetWorkload() string {
@@ -2003,7 +2119,7 @@ type ListAuditEntriesResponse struct {
 
 func (x *ListAuditEntriesResponse) Reset() {
 	*x = ListAuditEntriesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2131,7 @@ func (x *ListAuditEntriesResponse) String() string {
 func (*ListAuditEntriesResponse) ProtoMessage() {}
 
 func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[25]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2144,7 @@ func (x *ListAuditEntriesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListAuditEntriesResponse.ProtoReflect.Descriptor instead.
 func (*ListAuditEntriesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{25}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListAuditEntriesResponse) GetEntries() []*AuditEntry {
@@ -2064,7 +2180,7 @@ type AuditEntry struct {
 
 func (x *AuditEntry) Reset() {
 	*x = AuditEntry{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2076,7 +2192,7 @@ func (x *AuditEntry) String() string {
 func (*AuditEntry) ProtoMessage() {}
 
 func (x *AuditEntry) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[26]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2089,7 +2205,7 @@ func (x *AuditEntry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AuditEntry.ProtoReflect.Descriptor instead.
 func (*AuditEntry) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{26}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *AuditEntry) GetAt() *timestamppb.Timestamp {
@@ -2153,7 +2269,7 @@ type BacktestRequest struct {
 
 func (x *BacktestRequest) Reset() {
 	*x = BacktestRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2165,7 +2281,7 @@ func (x *BacktestRequest) String() string {
 func (*BacktestRequest) ProtoMessage() {}
 
 func (x *BacktestRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[27]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2178,7 +2294,7 @@ func (x *BacktestRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BacktestRequest.ProtoReflect.Descriptor instead.
 func (*BacktestRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{27}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *BacktestRequest) GetWorkload() string {
@@ -2219,7 +2335,7 @@ type BacktestResponse struct {
 
 func (x *BacktestResponse) Reset() {
 	*x = BacktestResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2231,7 +2347,7 @@ func (x *BacktestResponse) String() string {
 func (*BacktestResponse) ProtoMessage() {}
 
 func (x *BacktestResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[28]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2244,7 +2360,7 @@ func (x *BacktestResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BacktestResponse.ProtoReflect.Descriptor instead.
 func (*BacktestResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{28}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *BacktestResponse) GetWorkload() string {
@@ -2309,7 +2425,7 @@ type GetReportRequest struct {
 
 func (x *GetReportRequest) Reset() {
 	*x = GetReportRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2321,7 +2437,7 @@ func (x *GetReportRequest) String() string {
 func (*GetReportRequest) ProtoMessage() {}
 
 func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[29]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2334,7 +2450,7 @@ func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
 func (*GetReportRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{29}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetReportRequest) GetFrom() *timestamppb.Timestamp {
@@ -2374,7 +2490,7 @@ type GetReportResponse struct {
 
 func (x *GetReportResponse) Reset() {
 	*x = GetReportResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2386,7 +2502,7 @@ func (x *GetReportResponse) String() string {
 func (*GetReportResponse) ProtoMessage() {}
 
 func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2399,7 +2515,7 @@ func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
 func (*GetReportResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *GetReportResponse) GetFrom() *timestamppb.Timestamp {
@@ -2478,7 +2594,7 @@ type Savings struct {
 
 func (x *Savings) Reset() {
 	*x = Savings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2490,7 +2606,7 @@ func (x *Savings) String() string {
 func (*Savings) ProtoMessage() {}
 
 func (x *Savings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2503,7 +2619,7 @@ func (x *Savings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings.ProtoReflect.Descriptor instead.
 func (*Savings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Savings) GetName() string {
@@ -2649,7 +2765,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2661,7 +2777,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2674,7 +2790,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Override) GetId() string {
@@ -2743,7 +2859,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2755,7 +2871,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2768,7 +2884,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *ListOverridesRequest) GetWorkload() string {
@@ -2787,7 +2903,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2799,7 +2915,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2812,7 +2928,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Override {
@@ -2846,7 +2962,7 @@ type CreateOverrideRequest struct {
 
 func (x *CreateOverrideRequest) Reset() {
 	*x = CreateOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2858,7 +2974,7 @@ func (x *CreateOverrideRequest) String() string {
 func (*CreateOverrideRequest) ProtoMessage() {}
 
 func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2871,7 +2987,7 @@ func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideRequest.ProtoReflect.Descriptor instead.
 func (*CreateOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *CreateOverrideRequest) GetWorkload() string {
@@ -2968,7 +3084,7 @@ type CreateOverrideResponse struct {
 
 func (x *CreateOverrideResponse) Reset() {
 	*x = CreateOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2980,7 +3096,7 @@ func (x *CreateOverrideResponse) String() string {
 func (*CreateOverrideResponse) ProtoMessage() {}
 
 func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2993,7 +3109,7 @@ func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideResponse.ProtoReflect.Descriptor instead.
 func (*CreateOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CreateOverrideResponse) GetOverride() *Override {
@@ -3020,7 +3136,7 @@ type DeleteOverrideRequest struct {
 
 func (x *DeleteOverrideRequest) Reset() {
 	*x = DeleteOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3032,7 +3148,7 @@ func (x *DeleteOverrideRequest) String() string {
 func (*DeleteOverrideRequest) ProtoMessage() {}
 
 func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3045,7 +3161,7 @@ func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *DeleteOverrideRequest) GetId() string {
@@ -3072,7 +3188,7 @@ type DeleteOverrideResponse struct {
 
 func (x *DeleteOverrideResponse) Reset() {
 	*x = DeleteOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3084,7 +3200,7 @@ func (x *DeleteOverrideResponse) String() string {
 func (*DeleteOverrideResponse) ProtoMessage() {}
 
 func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3097,7 +3213,7 @@ func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *DeleteOverrideResponse) GetOverride() *Override {
@@ -3127,7 +3243,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3139,7 +3255,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3152,7 +3268,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ReleaseRequest) GetWorkload() string {
@@ -3192,7 +3308,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3204,7 +3320,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3217,7 +3333,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ReleaseResponse) GetWorkloads() []*Workload {
@@ -3238,7 +3354,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3250,7 +3366,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3263,7 +3379,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ResumeRequest) GetWorkload() string {
@@ -3296,7 +3412,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3308,7 +3424,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3321,7 +3437,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ResumeResponse) GetWorkloads() []*Workload {
@@ -3341,7 +3457,7 @@ type GetReportResponse_Omitted struct {
 
 func (x *GetReportResponse_Omitted) Reset() {
 	*x = GetReportResponse_Omitted{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3353,7 +3469,7 @@ func (x *GetReportResponse_Omitted) String() string {
 func (*GetReportResponse_Omitted) ProtoMessage() {}
 
 func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3366,7 +3482,7 @@ func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse_Omitted.ProtoReflect.Descriptor instead.
 func (*GetReportResponse_Omitted) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 0}
 }
 
 func (x *GetReportResponse_Omitted) GetName() string {
@@ -3397,7 +3513,7 @@ type Savings_Simulation struct {
 
 func (x *Savings_Simulation) Reset() {
 	*x = Savings_Simulation{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3409,7 +3525,7 @@ func (x *Savings_Simulation) String() string {
 func (*Savings_Simulation) ProtoMessage() {}
 
 func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3422,7 +3538,7 @@ func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Simulation.ProtoReflect.Descriptor instead.
 func (*Savings_Simulation) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 0}
 }
 
 func (x *Savings_Simulation) GetRecordedReplicaHours() float64 {
@@ -3470,7 +3586,7 @@ type Savings_Settings struct {
 
 func (x *Savings_Settings) Reset() {
 	*x = Savings_Settings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3482,7 +3598,7 @@ func (x *Savings_Settings) String() string {
 func (*Savings_Settings) ProtoMessage() {}
 
 func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3495,7 +3611,7 @@ func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Settings.ProtoReflect.Descriptor instead.
 func (*Savings_Settings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 1}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 1}
 }
 
 func (x *Savings_Settings) GetTarget() float64 {
@@ -3523,7 +3639,7 @@ type Savings_Day struct {
 
 func (x *Savings_Day) Reset() {
 	*x = Savings_Day{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3535,7 +3651,7 @@ func (x *Savings_Day) String() string {
 func (*Savings_Day) ProtoMessage() {}
 
 func (x *Savings_Day) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3548,7 +3664,7 @@ func (x *Savings_Day) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Day.ProtoReflect.Descriptor instead.
 func (*Savings_Day) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 2}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 2}
 }
 
 func (x *Savings_Day) GetStart() *timestamppb.Timestamp {
@@ -3576,7 +3692,7 @@ var File_floorcast_v1_floorcast_proto protoreflect.FileDescriptor
 
 const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\n" +
-	"\x1cfloorcast/v1/floorcast.proto\x12\ffloorcast.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc1\x04\n" +
+	"\x1cfloorcast/v1/floorcast.proto\x12\ffloorcast.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf8\x04\n" +
 	"\bWorkload\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x12.floorcast.v1.ModeR\x04mode\x12,\n" +
@@ -3594,9 +3710,24 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\toverrides\x18\f \x03(\v2\x16.floorcast.v1.OverrideR\toverrides\x12\x14\n" +
 	"\x05notes\x18\r \x03(\tR\x05notes\x12\x14\n" +
 	"\x05owner\x18\x0e \x01(\tR\x05owner\x12\x18\n" +
-	"\asettled\x18\x0f \x01(\bR\asettledB\b\n" +
+	"\asettled\x18\x0f \x01(\bR\asettled\x125\n" +
+	"\tobjective\x18\x10 \x01(\v2\x17.floorcast.v1.ObjectiveR\tobjectiveB\b\n" +
 	"\x06_floorB\v\n" +
-	"\t_baseline\"\xd8\x01\n" +
+	"\t_baseline\"\xe9\x02\n" +
+	"\tObjective\x12\x14\n" +
+	"\x05share\x18\x01 \x01(\x01R\x05share\x12\x16\n" +
+	"\x06margin\x18\x02 \x01(\x01R\x06margin\x12?\n" +
+	"\rtuned_through\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\ftunedThrough\x12\x17\n" +
+	"\x04kept\x18\x04 \x01(\x01H\x00R\x04kept\x88\x01\x01\x12\x1a\n" +
+	"\bobstacle\x18\x05 \x01(\tR\bobstacle\x12*\n" +
+	"\x0ebudget_minutes\x18\x06 \x01(\x01H\x01R\rbudgetMinutes\x88\x01\x01\x12(\n" +
+	"\rspent_minutes\x18\a \x01(\x01H\x02R\fspentMinutes\x88\x01\x01\x12$\n" +
+	"\vbudget_left\x18\b \x01(\x01H\x03R\n" +
+	"budgetLeft\x88\x01\x01B\a\n" +
+	"\x05_keptB\x11\n" +
+	"\x0f_budget_minutesB\x10\n" +
+	"\x0e_spent_minutesB\x0e\n" +
+	"\f_budget_left\"\xd8\x01\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1a\n" +
 	"\bstanding\x18\x02 \x01(\tR\bstanding\x12\x1d\n" +
@@ -3903,162 +4034,165 @@ func file_floorcast_v1_floorcast_proto_rawDescGZIP() []byte {
 }
 
 var file_floorcast_v1_floorcast_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 47)
+var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
 var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(Mode)(0),                         // 0: floorcast.v1.Mode
 	(Health)(0),                       // 1: floorcast.v1.Health
 	(OverrideKind)(0),                 // 2: floorcast.v1.OverrideKind
 	(*Workload)(nil),                  // 3: floorcast.v1.Workload
-	(*Target)(nil),                    // 4: floorcast.v1.Target
-	(*Signal)(nil),                    // 5: floorcast.v1.Signal
-	(*Problem)(nil),                   // 6: floorcast.v1.Problem
-	(*ListWorkloadsRequest)(nil),      // 7: floorcast.v1.ListWorkloadsRequest
-	(*ListWorkloadsResponse)(nil),     // 8: floorcast.v1.ListWorkloadsResponse
-	(*GetWorkloadRequest)(nil),        // 9: floorcast.v1.GetWorkloadRequest
-	(*GetWorkloadResponse)(nil),       // 10: floorcast.v1.GetWorkloadResponse
-	(*GetFloorRequest)(nil),           // 11: floorcast.v1.GetFloorRequest
-	(*GetFloorResponse)(nil),          // 12: floorcast.v1.GetFloorResponse
-	(*WatchFloorsRequest)(nil),        // 13: floorcast.v1.WatchFloorsRequest
-	(*WatchFloorsResponse)(nil),       // 14: floorcast.v1.WatchFloorsResponse
-	(*Floor)(nil),                     // 15: floorcast.v1.Floor
-	(*GetForecastRequest)(nil),        // 16: floorcast.v1.GetForecastRequest
-	(*GetForecastResponse)(nil),       // 17: floorcast.v1.GetForecastResponse
-	(*SignalForecast)(nil),            // 18: floorcast.v1.SignalForecast
-	(*Surge)(nil),                     // 19: floorcast.v1.Surge
-	(*Quantile)(nil),                  // 20: floorcast.v1.Quantile
-	(*GetOutlookRequest)(nil),         // 21: floorcast.v1.GetOutlookRequest
-	(*GetOutlookResponse)(nil),        // 22: floorcast.v1.GetOutlookResponse
-	(*CeilingWarning)(nil),            // 23: floorcast.v1.CeilingWarning
-	(*ExplainRequest)(nil),            // 24: floorcast.v1.ExplainRequest
-	(*ExplainResponse)(nil),           // 25: floorcast.v1.ExplainResponse
-	(*Reason)(nil),                    // 26: floorcast.v1.Reason
-	(*ListAuditEntriesRequest)(nil),   // 27: floorcast.v1.ListAuditEntriesRequest
-	(*ListAuditEntriesResponse)(nil),  // 28: floorcast.v1.ListAuditEntriesResponse
-	(*AuditEntry)(nil),                // 29: floorcast.v1.AuditEntry
-	(*BacktestRequest)(nil),           // 30: floorcast.v1.BacktestRequest
-	(*BacktestResponse)(nil),          // 31: floorcast.v1.BacktestResponse
-	(*GetReportRequest)(nil),          // 32: floorcast.v1.GetReportRequest
-	(*GetReportResponse)(nil),         // 33: floorcast.v1.GetReportResponse
-	(*Savings)(nil),                   // 34: floorcast.v1.Savings
-	(*Override)(nil),                  // 35: floorcast.v1.Override
-	(*ListOverridesRequest)(nil),      // 36: floorcast.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),     // 37: floorcast.v1.ListOverridesResponse
-	(*CreateOverrideRequest)(nil),     // 38: floorcast.v1.CreateOverrideRequest
-	(*CreateOverrideResponse)(nil),    // 39: floorcast.v1.CreateOverrideResponse
-	(*DeleteOverrideRequest)(nil),     // 40: floorcast.v1.DeleteOverrideRequest
-	(*DeleteOverrideResponse)(nil),    // 41: floorcast.v1.DeleteOverrideResponse
-	(*ReleaseRequest)(nil),            // 42: floorcast.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),           // 43: floorcast.v1.ReleaseResponse
-	(*ResumeRequest)(nil),             // 44: floorcast.v1.ResumeRequest
-	(*ResumeResponse)(nil),            // 45: floorcast.v1.ResumeResponse
-	(*GetReportResponse_Omitted)(nil), // 46: floorcast.v1.GetReportResponse.Omitted
-	(*Savings_Simulation)(nil),        // 47: floorcast.v1.Savings.Simulation
-	(*Savings_Settings)(nil),          // 48: floorcast.v1.Savings.Settings
-	(*Savings_Day)(nil),               // 49: floorcast.v1.Savings.Day
-	(*timestamppb.Timestamp)(nil),     // 50: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
-	(*structpb.Struct)(nil),           // 52: google.protobuf.Struct
+	(*Objective)(nil),                 // 4: floorcast.v1.Objective
+	(*Target)(nil),                    // 5: floorcast.v1.Target
+	(*Signal)(nil),                    // 6: floorcast.v1.Signal
+	(*Problem)(nil),                   // 7: floorcast.v1.Problem
+	(*ListWorkloadsRequest)(nil),      // 8: floorcast.v1.ListWorkloadsRequest
+	(*ListWorkloadsResponse)(nil),     // 9: floorcast.v1.ListWorkloadsResponse
+	(*GetWorkloadRequest)(nil),        // 10: floorcast.v1.GetWorkloadRequest
+	(*GetWorkloadResponse)(nil),       // 11: floorcast.v1.GetWorkloadResponse
+	(*GetFloorRequest)(nil),           // 12: floorcast.v1.GetFloorRequest
+	(*GetFloorResponse)(nil),          // 13: floorcast.v1.GetFloorResponse
+	(*WatchFloorsRequest)(nil),        // 14: floorcast.v1.WatchFloorsRequest
+	(*WatchFloorsResponse)(nil),       // 15: floorcast.v1.WatchFloorsResponse
+	(*Floor)(nil),                     // 16: floorcast.v1.Floor
+	(*GetForecastRequest)(nil),        // 17: floorcast.v1.GetForecastRequest
+	(*GetForecastResponse)(nil),       // 18: floorcast.v1.GetForecastResponse
+	(*SignalForecast)(nil),            // 19: floorcast.v1.SignalForecast
+	(*Surge)(nil),                     // 20: floorcast.v1.Surge
+	(*Quantile)(nil),                  // 21: floorcast.v1.Quantile
+	(*GetOutlookRequest)(nil),         // 22: floorcast.v1.GetOutlookRequest
+	(*GetOutlookResponse)(nil),        // 23: floorcast.v1.GetOutlookResponse
+	(*CeilingWarning)(nil),            // 24: floorcast.v1.CeilingWarning
+	(*ExplainRequest)(nil),            // 25: floorcast.v1.ExplainRequest
+	(*ExplainResponse)(nil),           // 26: floorcast.v1.ExplainResponse
+	(*Reason)(nil),                    // 27: floorcast.v1.Reason
+	(*ListAuditEntriesRequest)(nil),   // 28: floorcast.v1.ListAuditEntriesRequest
+	(*ListAuditEntriesResponse)(nil),  // 29: floorcast.v1.ListAuditEntriesResponse
+	(*AuditEntry)(nil),                // 30: floorcast.v1.AuditEntry
+	(*BacktestRequest)(nil),           // 31: floorcast.v1.BacktestRequest
+	(*BacktestResponse)(nil),          // 32: floorcast.v1.BacktestResponse
+	(*GetReportRequest)(nil),          // 33: floorcast.v1.GetReportRequest
+	(*GetReportResponse)(nil),         // 34: floorcast.v1.GetReportResponse
+	(*Savings)(nil),                   // 35: floorcast.v1.Savings
+	(*Override)(nil),                  // 36: floorcast.v1.Override
+	(*ListOverridesRequest)(nil),      // 37: floorcast.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),     // 38: floorcast.v1.ListOverridesResponse
+	(*CreateOverrideRequest)(nil),     // 39: floorcast.v1.CreateOverrideRequest
+	(*CreateOverrideResponse)(nil),    // 40: floorcast.v1.CreateOverrideResponse
+	(*DeleteOverrideRequest)(nil),     // 41: floorcast.v1.DeleteOverrideRequest
+	(*DeleteOverrideResponse)(nil),    // 42: floorcast.v1.DeleteOverrideResponse
+	(*ReleaseRequest)(nil),            // 43: floorcast.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),           // 44: floorcast.v1.ReleaseResponse
+	(*ResumeRequest)(nil),             // 45: floorcast.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 46: floorcast.v1.ResumeResponse
+	(*GetReportResponse_Omitted)(nil), // 47: floorcast.v1.GetReportResponse.Omitted
+	(*Savings_Simulation)(nil),        // 48: floorcast.v1.Savings.Simulation
+	(*Savings_Settings)(nil),          // 49: floorcast.v1.Savings.Settings
+	(*Savings_Day)(nil),               // 50: floorcast.v1.Savings.Day
+	(*timestamppb.Timestamp)(nil),     // 51: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 52: google.protobuf.Duration
+	(*structpb.Struct)(nil),           // 53: google.protobuf.Struct
 }
 var file_floorcast_v1_floorcast_proto_depIdxs = []int32{
 	0,  // 0: floorcast.v1.Workload.mode:type_name -> floorcast.v1.Mode
 	1,  // 1: floorcast.v1.Workload.health:type_name -> floorcast.v1.Health
-	50, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
-	4,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
-	5,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
-	6,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
-	35, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
-	50, // 7: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
-	3,  // 8: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 9: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
-	0,  // 10: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
-	50, // 11: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
-	15, // 12: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
-	51, // 13: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
-	18, // 14: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
-	50, // 15: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
-	51, // 16: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
-	20, // 17: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
-	19, // 18: floorcast.v1.SignalForecast.surges:type_name -> floorcast.v1.Surge
-	50, // 19: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
-	51, // 20: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
-	50, // 21: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
-	51, // 22: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
-	23, // 23: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
-	50, // 24: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
-	50, // 25: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
-	50, // 26: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
-	26, // 27: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
-	0,  // 28: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
-	19, // 29: floorcast.v1.ExplainResponse.surges:type_name -> floorcast.v1.Surge
-	50, // 30: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	50, // 31: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
-	29, // 32: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
-	50, // 33: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	50, // 34: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
-	50, // 35: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
-	50, // 36: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
-	50, // 37: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
-	52, // 38: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
-	50, // 39: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
-	50, // 40: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
-	50, // 41: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
-	50, // 42: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
-	34, // 43: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
-	34, // 44: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
-	34, // 45: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
-	46, // 46: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
-	47, // 47: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
-	48, // 48: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
-	49, // 49: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
-	2,  // 50: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
-	50, // 51: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
-	50, // 52: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
-	35, // 53: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
-	2,  // 54: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
-	51, // 55: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
-	50, // 56: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
-	35, // 57: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 58: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	35, // 59: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 60: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 61: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 62: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
-	50, // 63: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
-	7,  // 64: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
-	9,  // 65: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
-	11, // 66: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
-	13, // 67: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
-	16, // 68: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
-	21, // 69: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
-	24, // 70: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
-	27, // 71: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
-	30, // 72: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
-	32, // 73: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
-	36, // 74: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
-	38, // 75: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
-	40, // 76: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
-	42, // 77: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
-	44, // 78: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
-	8,  // 79: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
-	10, // 80: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
-	12, // 81: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
-	14, // 82: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
-	17, // 83: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
-	22, // 84: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
-	25, // 85: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
-	28, // 86: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
-	31, // 87: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
-	33, // 88: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
-	37, // 89: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
-	39, // 90: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
-	41, // 91: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
-	43, // 92: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
-	45, // 93: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
-	79, // [79:94] is the sub-list for method output_type
-	64, // [64:79] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	51, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
+	5,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
+	6,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
+	7,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
+	36, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
+	4,  // 7: floorcast.v1.Workload.objective:type_name -> floorcast.v1.Objective
+	51, // 8: floorcast.v1.Objective.tuned_through:type_name -> google.protobuf.Timestamp
+	51, // 9: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
+	3,  // 10: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 11: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
+	0,  // 12: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
+	51, // 13: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
+	16, // 14: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
+	52, // 15: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
+	19, // 16: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
+	51, // 17: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
+	52, // 18: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
+	21, // 19: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
+	20, // 20: floorcast.v1.SignalForecast.surges:type_name -> floorcast.v1.Surge
+	51, // 21: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
+	52, // 22: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
+	51, // 23: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
+	52, // 24: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
+	24, // 25: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
+	51, // 26: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
+	51, // 27: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
+	51, // 28: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
+	27, // 29: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
+	0,  // 30: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
+	20, // 31: floorcast.v1.ExplainResponse.surges:type_name -> floorcast.v1.Surge
+	51, // 32: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	51, // 33: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
+	30, // 34: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
+	51, // 35: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
+	51, // 36: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
+	51, // 37: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
+	51, // 38: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
+	51, // 39: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
+	53, // 40: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
+	51, // 41: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
+	51, // 42: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
+	51, // 43: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	51, // 44: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	35, // 45: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
+	35, // 46: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
+	35, // 47: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
+	47, // 48: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
+	48, // 49: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
+	49, // 50: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
+	50, // 51: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
+	2,  // 52: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
+	51, // 53: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
+	51, // 54: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 55: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
+	2,  // 56: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
+	52, // 57: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
+	51, // 58: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 59: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 60: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	36, // 61: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 62: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 63: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 64: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
+	51, // 65: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
+	8,  // 66: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
+	10, // 67: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
+	12, // 68: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
+	14, // 69: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
+	17, // 70: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
+	22, // 71: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
+	25, // 72: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
+	28, // 73: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
+	31, // 74: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
+	33, // 75: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
+	37, // 76: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
+	39, // 77: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
+	41, // 78: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
+	43, // 79: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
+	45, // 80: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
+	9,  // 81: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
+	11, // 82: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
+	13, // 83: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
+	15, // 84: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
+	18, // 85: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
+	23, // 86: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
+	26, // 87: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
+	29, // 88: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
+	32, // 89: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
+	34, // 90: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
+	38, // 91: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
+	40, // 92: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
+	42, // 93: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
+	44, // 94: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
+	46, // 95: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
+	81, // [81:96] is the sub-list for method output_type
+	66, // [66:81] is the sub-list for method input_type
+	66, // [66:66] is the sub-list for extension type_name
+	66, // [66:66] is the sub-list for extension extendee
+	0,  // [0:66] is the sub-list for field type_name
 }
 
 func init() { file_floorcast_v1_floorcast_proto_init() }
@@ -4069,8 +4203,9 @@ func file_floorcast_v1_floorcast_proto_init() {
 	file_floorcast_v1_floorcast_proto_msgTypes[0].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[1].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[2].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[26].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[35].OneofWrappers = []any{
+	file_floorcast_v1_floorcast_proto_msgTypes[3].OneofWrappers = []any{}
+	file_floorcast_v1_floorcast_proto_msgTypes[27].OneofWrappers = []any{}
+	file_floorcast_v1_floorcast_proto_msgTypes[36].OneofWrappers = []any{
 		(*CreateOverrideRequest_Duration)(nil),
 		(*CreateOverrideRequest_ExpiresAt)(nil),
 	}
@@ -4080,7 +4215,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_floorcast_v1_floorcast_proto_rawDesc), len(file_floorcast_v1_floorcast_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   47,
+			NumMessages:   48,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
