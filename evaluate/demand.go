@@ -67,21 +67,29 @@ func capacity(s schedule.Signal) float64 {
 // monotonized central slope. That keeps each mean, adds no peak and leaves a sharp edge sharp. A
 // staircase would instead hand the reactive autoscaler jumps that never happened, to the floors' credit.
 func resample(s series.Series, span series.Range, tick time.Duration) []float64 {
-	out := series.Missing(span.From, span.To, tick)
+	out, since := series.Missing(span.From, span.To, tick), span.From.Sub(s.Start)
 	for i := range out.Values {
 		if s.Step < tick {
 			out.Values[i] = measuredMean(s.Slice(out.Time(i), out.Time(i+1)).Values)
 			continue
 		}
-		middle := out.Time(i).Add(tick / 2)
-		before, at, after := s.At(middle.Add(-s.Step)), s.At(middle), s.At(middle.Add(s.Step))
+		middle := since + time.Duration(i)*tick + tick/2
+		before, at, after := valueAfter(s, middle-s.Step), valueAfter(s, middle), valueAfter(s, middle+s.Step)
 		out.Values[i] = at
 		if left, right := at-before, after-at; left*right > 0 && s.Step > tick {
 			slope := math.Copysign(min(2*math.Abs(left), 2*math.Abs(right), math.Abs(left+right)/2), left)
-			out.Values[i] += slope * (float64(middle.Sub(s.Time(s.Index(middle))))/float64(s.Step) - 0.5)
+			out.Values[i] += slope * (float64(middle%s.Step)/float64(s.Step) - 0.5)
 		}
 	}
 	return out.Values
+}
+
+// valueAfter is [series.Series.At] for a time so long after the start of s, and several times as fast.
+func valueAfter(s series.Series, since time.Duration) float64 {
+	if since < 0 || since >= time.Duration(len(s.Values))*s.Step {
+		return math.NaN()
+	}
+	return s.Values[since/s.Step]
 }
 
 // measuredMean returns the mean of the values that are not NaN, or NaN if there are none.

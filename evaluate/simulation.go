@@ -27,7 +27,8 @@ func (s *Simulation) Demand() series.Series {
 
 // Sample returns the value that x has at the start of each step.
 func (s *Simulation) Sample(x series.Series) series.Series {
-	return s.sim.seriesOf(func(i int) float64 { return x.At(s.sim.time(i)) })
+	since := s.sim.start.Sub(x.Start)
+	return s.sim.seriesOf(func(i int) float64 { return valueAfter(x, since+s.sim.duration(i)) })
 }
 
 // React returns the replicas that an autoscaler has ready under floors, which may be empty or have gaps.
@@ -83,7 +84,7 @@ func (s *Simulation) whole(floors series.Series) []int {
 
 // Paid returns the replicas that were paid for in order to have these ready: each from a warm-up earlier.
 func (s *Simulation) Paid(ready series.Series) series.Series {
-	paid := s.Sample(series.Series{})
+	paid := series.Missing(ready.Start, ready.End(), ready.Step)
 	ahead := highWater{span: s.sim.duration(s.sim.ticks(s.sim.warmup) + 1)}
 	for i := len(paid.Values) - 1; i >= 0; i-- {
 		if v := ready.Values[i]; !math.IsNaN(v) {

@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/floorcast/floorcast/schedule"
@@ -43,7 +44,15 @@ type Verdict struct {
 }
 
 // Changes reports whether the advice is to change anything.
-func (v *Verdict) Changes() bool { return v.Advised != "" && v.Advised != Reactive }
+func (v Verdict) Changes() bool { return v.Advised != "" && v.Advised != Reactive }
+
+// Grounds returns the reasons, led by what the figures take for granted.
+func (v Verdict) Grounds() []string {
+	if len(v.Assumed) == 0 {
+		return v.Reasons
+	}
+	return append([]string{"Assumed: " + strings.Join(v.Assumed, "; ") + "."}, v.Reasons...)
+}
 
 // A Gain is how much better a strategy does than today's. It is negative where it costs or risks more.
 type Gain struct {

@@ -36,7 +36,7 @@ func PullRequest(r Report) []File {
 			continue
 		}
 		fmt.Fprintf(&text, "\n## %s\n\n**%s**\n\n", markdown(result.Name), markdown(v.Headline))
-		for _, line := range findings(result) {
+		for _, line := range v.Grounds() {
 			fmt.Fprintf(&text, "- %s\n", markdown(line))
 		}
 		if v.Paste.Autoscaler == "" {

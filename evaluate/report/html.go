@@ -21,7 +21,7 @@ var (
 // HTML writes r as one page with its style and charts inline. A result without charts has its verdict and tables.
 func HTML(w io.Writer, r Report) error {
 	return writePage(w, "report.html", template.FuncMap{
-		"overview": overview, "findings": findings, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
+		"overview": overview, "ranking": ranking, "setting": setting, "parts": parts, "tiles": tiles,
 		"objectives": objectives, "objectivesCaption": objectivesCaption, "strategies": strategies, "scores": scores, "misses": misses, "tomorrow": tomorrow, "caveats": caveats,
 		"closeUpDay": func(r *evaluate.Result) string {
 			return r.Charts.CloseUp.Demand.Start.Add(time.Hour).In(r.From.Location()).Format("Monday 2 January")

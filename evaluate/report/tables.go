@@ -288,14 +288,6 @@ func netRisk(avoided float64) string {
 	return "avoids " + plain(avoided) + " minutes short"
 }
 
-// findings returns the reasons for a verdict, led by what its figures take for granted.
-func findings(r *evaluate.Result) []string {
-	if len(r.Verdict.Assumed) == 0 {
-		return r.Verdict.Reasons
-	}
-	return append([]string{"Assumed: " + strings.Join(r.Verdict.Assumed, "; ") + "."}, r.Verdict.Reasons...)
-}
-
 // setting says what was replayed, and under which settings.
 func setting(r *evaluate.Result) string {
 	text := fmt.Sprintf("Replayed %s to %s %s", stamp(r.From), stamp(r.To), r.To.Location())

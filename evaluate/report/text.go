@@ -39,7 +39,7 @@ type page struct{ strings.Builder }
 
 func (p *page) verdict(r *evaluate.Result) {
 	p.paragraph(r.Name + ": " + r.Verdict.Headline)
-	p.list("- ", findings(r))
+	p.list("- ", r.Verdict.Grounds())
 	where := "for this workload:"
 	if r.Verdict.Paste.Overlay {
 		where = "in an overlay " + where

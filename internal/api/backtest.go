@@ -114,7 +114,7 @@ func (c *calls) Backtest(ctx context.Context, r *v1.BacktestRequest) (*v1.Backte
 	}
 	response := &v1.BacktestResponse{
 		Workload: result.Name, From: stamp(result.From), To: stamp(result.To), Result: &structpb.Struct{},
-		Finding: string(result.Verdict.Finding), Headline: result.Verdict.Headline, Reasons: result.Verdict.Reasons,
+		Finding: string(result.Verdict.Finding), Headline: result.Verdict.Headline, Reasons: result.Verdict.Grounds(),
 	}
 	return response, response.Result.UnmarshalJSON(figures)
 }
