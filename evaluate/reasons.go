@@ -34,6 +34,8 @@ func (b brief) headline(finding Finding) string {
 		return fmt.Sprintf("Use floors for safety: %s, for %s.", b.riskCut(t), b.change())
 	case t != b.now:
 		return fmt.Sprintf("Do not use floors here. Retune the autoscaler, for %s.", b.change())
+	case b.missesToday() && !b.acceptable(b.tuned) && !b.acceptable(b.floors):
+		return fmt.Sprintf("Do not use floors here. Neither they nor a retuning kept %s.", b.objective)
 	}
 	return "Do not use floors here."
 }

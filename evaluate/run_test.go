@@ -116,6 +116,14 @@ func TestEachObjectiveIsPricedAndEachChoiceIsOnItsCurve(t *testing.T) {
 	}
 }
 
+func TestAnObjectiveThatAMaximumBreaksIsExplained(t *testing.T) {
+	w := workload(demo.Shop(), 13)
+	w.Contract.Objective, w.Contract.Utilization, w.Contract.Quantile, w.Contract.Max = 0.995, 0, 0, 9
+	v := run(t, w, evaluate.Options{}).Verdict
+	assert.Contains(t, v.Headline, "Neither they nor a retuning kept 99.5%")
+	assert.Regexp(t, `floors can keep [\d.]+% and not 99.5%: demand is above the maximum`, fmt.Sprint(v.Reasons))
+}
+
 func TestNoHotterTargetIsAdvisedOnClippedLoad(t *testing.T) {
 	w := workload(demo.Shop(), 13)
 	values := w.Signals[0].Load.Values
