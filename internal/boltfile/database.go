@@ -141,6 +141,34 @@ func (d *DB) transact(run func(func(*bolt.Tx) error) error, do func(Tx) error) e
 	})
 }
 
+// Scrub overwrites the free pages, in which bbolt leaves records that were changed or deleted. No
+// other transaction may be under way.
+func (d *DB) Scrub() error {
+	file, err := os.OpenFile(d.path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return d.View(func(tx Tx) error {
+		blank, found := make([]byte, PageSize), make([]byte, PageSize)
+		for id := 2; ; id++ { // after the two headers
+			page, err := tx.Bolt.Page(id)
+			if page == nil {
+				return err
+			}
+			if page.Type != "free" {
+				continue
+			}
+			if _, err = file.ReadAt(found, int64(id)*PageSize); err == nil && !bytes.Equal(found, blank) {
+				_, err = file.WriteAt(blank, int64(id)*PageSize)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	})
+}
+
 // Close waits for the transactions under way.
 func (d *DB) Close() error {
 	if d.wedged.Load() {

@@ -17,13 +17,14 @@ type Section string
 
 // The sections.
 const (
-	SectionOverrides Section = "overrides"
-	SectionHeld      Section = "held"
-	SectionReleased  Section = "released"
-	SectionFloors    Section = "floors"
+	SectionOverrides  Section = "overrides"
+	SectionHeld       Section = "held"
+	SectionReleased   Section = "released"
+	SectionFloors     Section = "floors"
+	SectionIdentities Section = "identities"
 )
 
-// An Entry names one override, held target, release or floor.
+// An Entry names one override, held target, release, floor or identity.
 type Entry struct {
 	Section Section
 	Name    string
@@ -48,7 +49,8 @@ func (c Change) edits() (Edits, error) {
 		addEdits(e, SectionOverrides, overrides, c.RemoveOverrides),
 		addEdits(e, SectionHeld, c.Hold, c.Drop),
 		addEdits(e, SectionReleased, c.Release, c.Resume),
-		addEdits(e, SectionFloors, c.Floors, c.DropFloors))
+		addEdits(e, SectionFloors, c.Floors, c.DropFloors),
+		addEdits(e, SectionIdentities, c.Identify, c.Forget))
 }
 
 func addEdits[T any](e Edits, section Section, set map[string]T, remove []string) error {
@@ -77,12 +79,13 @@ func (e Edits) sorted() []Entry {
 // A Cache is the copy in memory from which a [Store] answers. The zero value is empty. It is
 // safe for concurrent use.
 type Cache struct {
-	mu        sync.Mutex
-	text      map[Entry]string
-	overrides section[schedule.Override]
-	held      section[Held]
-	released  section[Release]
-	floors    section[int]
+	mu         sync.Mutex
+	text       map[Entry]string
+	overrides  section[schedule.Override]
+	held       section[Held]
+	released   section[Release]
+	floors     section[int]
+	identities section[Identity]
 }
 
 // Changes returns the edits that would change something.
@@ -128,6 +131,8 @@ func (c *Cache) set(entry Entry, text string) (err error) {
 		err = c.released.set(entry.Name, text)
 	case SectionFloors:
 		err = c.floors.set(entry.Name, text)
+	case SectionIdentities:
+		err = c.identities.set(entry.Name, text)
 	}
 	if c.text[entry] = text; text == "" {
 		delete(c.text, entry)
@@ -139,10 +144,14 @@ func (c *Cache) set(entry Entry, text string) (err error) {
 func (c *Cache) State() State {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	overrides := slices.SortedFunc(maps.Values(c.overrides.values), func(a, b schedule.Override) int {
-		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
-	})
-	return State{Overrides: overrides, Held: c.held.share(), Released: c.released.share(), Floors: c.floors.share()}
+	return State{
+		Overrides: slices.SortedFunc(maps.Values(c.overrides.values), oldestFirst),
+		Held:      c.held.share(), Released: c.released.share(), Floors: c.floors.share(), Identities: c.identities.share(),
+	}
+}
+
+func oldestFirst(a, b schedule.Override) int {
+	return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.ID, b.ID))
 }
 
 // A section is copied on the first write after it was shared.

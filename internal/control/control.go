@@ -27,6 +27,8 @@ type State struct {
 	Held      map[string]Held     // by target ID
 	Released  map[string]Release  // by workload; "" is all
 	Floors    map[string]int      // by workload: the leader's, for other replicas to serve
+
+	Identities map[string]Identity // by workload, for those that [State.Carry] must know again
 }
 
 // Held is a target that this installation must one day give back.
@@ -57,4 +59,22 @@ type Change struct {
 
 	Floors     map[string]int
 	DropFloors []string // workloads
+
+	Identify map[string]Identity
+	Forget   []string // workloads
 }
+
+// Empty reports whether c names no entry.
+func (c Change) Empty() bool {
+	return len(c.AddOverrides)+len(c.RemoveOverrides)+len(c.Hold)+len(c.Drop)+len(c.Release)+len(c.Resume)+
+		len(c.Floors)+len(c.DropFloors)+len(c.Identify)+len(c.Forget) == 0
+}
+
+// Unusable stands in for a store that could not be opened. It is empty, and every update fails with the cause.
+type Unusable struct{ Cause error }
+
+// Load implements [Store].
+func (Unusable) Load(context.Context) (State, error) { return State{}, nil }
+
+// Update implements [Store].
+func (u Unusable) Update(context.Context, Change) error { return u.Cause }

@@ -25,10 +25,16 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	f := &File{db: db}
-	f.queue = NewCoalescer(f.write)
+	f.queue = NewCoalescer(func(ctx context.Context, edits Edits) error {
+		if edits = f.cache.Changes(edits); len(edits) > 0 {
+			edits[copyFlag] = ""
+		}
+		return f.write(ctx, edits)
+	})
 	if err := db.View(f.read); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
+	_ = db.Scrub() // as after a write
 	return f, nil
 }
 
@@ -82,5 +88,6 @@ func (f *File) write(_ context.Context, edits Edits) error {
 	if err != nil {
 		return err
 	}
+	_ = f.db.Scrub() // old pages may have a webhook's secret; after a failure, the next write tries again
 	return f.cache.Apply(edits)
 }
