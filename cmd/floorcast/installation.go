@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"k8s.io/klog/v2"
 
@@ -22,25 +24,60 @@ import (
 type installation struct {
 	*service.Service
 	log     *slog.Logger
-	store   *store.Store
+	options service.Options
+	control *control.File // only where the store does not open
 	drivers *driver.Drivers
 	cluster *cluster.Cluster  // nil without leader election
 	watcher *discover.Watcher // nil without discovery
 }
 
 // openInstallation opens the store in dir. Its watches on Kubernetes last until ctx ends.
-func openInstallation(ctx context.Context, c *config.Config, dir string, log *slog.Logger) (*installation, error) {
-	klog.SetSlogLogger(log)
-	st, err := store.Open(dir)
-	if err != nil {
-		return nil, err
+func openInstallation(ctx context.Context, c *config.Config, dir string, log *slog.Logger) (_ *installation, err error) {
+	in := newInstallation(c, log)
+	if in.options.Store, err = store.Open(dir); err == nil {
+		err = in.joinCluster(ctx)
 	}
-	in := &installation{log: log, store: st}
+	return in.start(ctx, err)
+}
+
+// openForCommand is [openInstallation] for a release or a resume, which does without whatever fails to
+// open, since the marks on the targets have what it needs. The notes say what it may miss then.
+func openForCommand(ctx context.Context, c *config.Config, dir string, log *slog.Logger) (_ *installation, notes []string, err error) {
+	in := newInstallation(c, log)
+	o := &in.options
+	o.Command = true
+	if o.Store, err = store.Open(dir); err != nil {
+		notes, o.Control = append(notes, fmt.Sprintf("going on without the store, so a webhook that has left the config may be missed: %v", err)), control.Unusable{Cause: errNoStore}
+		if !errors.Is(err, store.ErrInUse) {
+			if in.control, err = store.OpenControl(dir); err == nil {
+				o.Control = in.control
+			}
+		}
+	}
+	if err := in.joinCluster(ctx); err != nil {
+		if notes = append(notes, err.Error()); c.LeaderElection != nil {
+			o.Shared = control.Unusable{Cause: errNoStore}
+		}
+	}
+	in, err = in.start(ctx, nil)
+	return in, notes, err
+}
+
+var errNoStore = errors.New("there is nowhere to keep it")
+
+func newInstallation(c *config.Config, log *slog.Logger) *installation {
+	klog.SetSlogLogger(log)
+	in := &installation{log: log}
 	// No watch starts before the service, which is the first to observe a target.
 	in.drivers = driver.New(driver.Options{Log: log, Undone: func(ref target.Ref) { in.Undone(ref) }})
-	options := service.Options{Config: c, Store: st, Targets: in.drivers, Log: log}
-	if options.Shared, err = in.joinCluster(ctx, c, log); err == nil {
-		in.Service, err = service.New(ctx, options)
+	in.options = service.Options{Config: c, Targets: in.drivers, Search: in.drivers.Search, Log: log}
+	return in
+}
+
+// start makes the service, unless opening has failed.
+func (in *installation) start(ctx context.Context, err error) (*installation, error) {
+	if err == nil {
+		in.Service, err = service.New(ctx, in.options)
 	}
 	if err != nil {
 		in.close()
@@ -49,28 +86,57 @@ func openInstallation(ctx context.Context, c *config.Config, dir string, log *sl
 	return in, nil
 }
 
-// joinCluster starts discovery, and returns the control store that replicas share, as far as c asks for them.
-func (in *installation) joinCluster(ctx context.Context, c *config.Config, log *slog.Logger) (control.Store, error) {
+// joinCluster starts discovery, and opens the control store that replicas share, as far as the config asks for them.
+func (in *installation) joinCluster(ctx context.Context) error {
+	o, c := &in.options, in.options.Config
 	if c.Discovery == nil && c.LeaderElection == nil {
-		return nil, nil
+		return nil
 	}
 	access, err := kube.RESTConfig()
 	if err != nil {
-		return nil, fmt.Errorf("discovery and leader_election need Kubernetes: %w", err)
+		return fmt.Errorf("discovery and leader_election need Kubernetes: %w", err)
 	}
 	if c.Discovery != nil {
 		if in.watcher, err = discover.Watch(ctx, access, *c.Discovery); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if c.LeaderElection == nil {
-		return nil, nil
+		return nil
 	}
-	if in.cluster, err = cluster.New(access, cluster.Options{Namespace: c.LeaderElection.Namespace, Instance: c.Instance}, log); err != nil {
-		return nil, err
+	if in.cluster, err = cluster.New(access, cluster.Options{Namespace: c.LeaderElection.Namespace, Instance: c.Instance}, in.log); err != nil {
+		return err
 	}
-	return in.cluster.Control(ctx)
+	o.Leaderless = in.cluster.Leaderless
+	if o.Shared, err = in.cluster.Control(ctx); err != nil || o.Store == nil {
+		return err
+	}
+	if err := o.Store.Control().Share(ctx, o.Shared); err != nil {
+		return err
+	}
+	in.copyControl(ctx)
+	return nil
 }
+
+// copyControl keeps in the data folder what the replicas share, for the day that leader election is turned off.
+func (in *installation) copyControl(ctx context.Context) {
+	if err := in.options.Store.Control().Copy(ctx, in.options.Shared); err != nil {
+		in.log.Warn("the shared overrides and held targets could not be copied to the data folder", "error", err)
+	}
+}
+
+// followControl copies each minute, and when ctx ends.
+func (in *installation) followControl(ctx context.Context) {
+	for in.cluster != nil && ctx.Err() == nil {
+		select {
+		case <-time.After(time.Minute):
+		case <-ctx.Done():
+		}
+		in.copyControl(context.WithoutCancel(ctx))
+	}
+}
+
+func (in *installation) patrol(ctx context.Context) { in.Patrol(ctx, in.drivers.SearchInUse) }
 
 // awaitDiscovery hands the service what a first look at the cluster finds.
 func (in *installation) awaitDiscovery(ctx context.Context) {
@@ -94,5 +160,10 @@ func (in *installation) followDiscovery(ctx context.Context) {
 
 func (in *installation) close() {
 	in.drivers.Close()
-	_ = in.store.Close() // every commit is on disk already
+	if in.options.Store != nil {
+		_ = in.options.Store.Close() // every commit is on disk already
+	}
+	if in.control != nil {
+		_ = in.control.Close()
+	}
 }

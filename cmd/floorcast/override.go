@@ -30,14 +30,14 @@ func newOverrideCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return usagef("give one of pin, cap, list and undo") },
 	}
 	cmd.AddCommand(
-		ordering(v1.OverrideKind_OVERRIDE_KIND_PIN, &cobra.Command{
+		setting(v1.OverrideKind_OVERRIDE_KIND_PIN, &cobra.Command{
 			Use:     "pin {WORKLOAD | --all} REPLICAS",
 			Short:   "Keep the floor at or above a number, within the caps",
 			Example: `  floorcast override pin checkout 30 --for 2h --reason "TV spot"`,
 		}),
-		ordering(v1.OverrideKind_OVERRIDE_KIND_CAP, &cobra.Command{
+		setting(v1.OverrideKind_OVERRIDE_KIND_CAP, &cobra.Command{
 			Use:     "cap {WORKLOAD | --all} REPLICAS",
-			Short:   "Put another number in place of the config's max",
+			Short:   "Put another number in place of the config's max; with --all, only a lower one",
 			Example: `  floorcast override cap checkout 80 --for 6h --reason "the sale is larger than planned"`,
 		}),
 		newOverrideListCommand(), newOverrideUndoCommand(),
@@ -46,7 +46,7 @@ func newOverrideCommand() *cobra.Command {
 }
 
 func newFreezeCommand() *cobra.Command {
-	return ordering(v1.OverrideKind_OVERRIDE_KIND_FREEZE, &cobra.Command{
+	return setting(v1.OverrideKind_OVERRIDE_KIND_FREEZE, &cobra.Command{
 		Use:   "freeze {WORKLOAD | --all}",
 		Short: "Keep floors from falling for a while",
 		Example: `  floorcast freeze checkout --for 3h --reason "incident"
@@ -55,15 +55,15 @@ func newFreezeCommand() *cobra.Command {
 }
 
 func newPauseCommand() *cobra.Command {
-	return ordering(v1.OverrideKind_OVERRIDE_KIND_PAUSE, &cobra.Command{
+	return setting(v1.OverrideKind_OVERRIDE_KIND_PAUSE, &cobra.Command{
 		Use:     "pause {WORKLOAD | --all}",
 		Short:   "Write nothing to targets for a while",
 		Example: `  floorcast pause --all --for 30m --reason "cluster upgrade"`,
 	})
 }
 
-// ordering makes cmd the command that sets an override of the given kind.
-func ordering(kind v1.OverrideKind, cmd *cobra.Command) *cobra.Command {
+// setting makes cmd the command that sets an override of the given kind.
+func setting(kind v1.OverrideKind, cmd *cobra.Command) *cobra.Command {
 	request, span, f := &v1.CreateOverrideRequest{Kind: kind}, time.Hour, cmd.Flags()
 	f.BoolVar(&request.All, "all", false, "cover every workload")
 	f.StringVar(&request.Reason, "reason", "", "say why, in this `text`, for the next person on call (required)")
@@ -74,16 +74,16 @@ func ordering(kind v1.OverrideKind, cmd *cobra.Command) *cobra.Command {
 		return err
 	})
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
-	cmd.Args = func(_ *cobra.Command, args []string) error { return readOrder(request, args) }
+	cmd.Args = func(_ *cobra.Command, args []string) error { return readOverride(request, args) }
 	return asking(cmd, func(ctx context.Context, rpc rpcClient, _ []string) (*v1.CreateOverrideResponse, error) {
 		if request.By = person(); request.Expiry == nil {
 			request.Expiry = &v1.CreateOverrideRequest_Duration{Duration: durationpb.New(span)}
 		}
 		return rpc.CreateOverride(ctx, request)
-	}, printOrder)
+	}, printOverride)
 }
 
-func readOrder(request *v1.CreateOverrideRequest, args []string) error {
+func readOverride(request *v1.CreateOverrideRequest, args []string) error {
 	if request.Kind == v1.OverrideKind_OVERRIDE_KIND_PIN || request.Kind == v1.OverrideKind_OVERRIDE_KIND_CAP {
 		last := max(0, len(args)-1)
 		replicas, err := strconv.ParseInt(workloadArg(args[last:]), 10, 32)
@@ -101,7 +101,7 @@ func readOrder(request *v1.CreateOverrideRequest, args []string) error {
 	return nil
 }
 
-func printOrder(w io.Writer, reply *v1.CreateOverrideResponse) {
+func printOverride(w io.Writer, reply *v1.CreateOverrideResponse) {
 	o := reply.GetOverride()
 	printLine(w, "Set: %s for %s until %s. To undo it: floorcast override undo %s", overrideText(o), cmp.Or(o.GetWorkload(), "all workloads"), momentText(o.GetExpiresAt()), o.GetId())
 	if !slices.ContainsFunc(reply.Workloads, func(w *v1.Workload) bool { return w.Mode == v1.Mode_MODE_ENFORCE }) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
@@ -17,78 +18,81 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// An order is a release or a resume. It goes to the running service if there is one, and
+// A releaser runs a release or a resume. That goes to the running service if there is one, and
 // otherwise straight to the targets.
-type order struct {
+type releaser struct {
 	client
-	config string
-	done   string // what has become of a workload that has settled
-	then   string // what follows once it has
-	slow   string // said once, if the command has to wait
-	remote func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error)
-	direct func(ctx context.Context, svc *service.Service, workload string) ([]*service.Status, error)
+	config  string
+	done    string // what has become of a workload that has settled
+	then    string // what follows once it has
+	slow    string // said once, if the command has to wait
+	request service.Request
+	remote  func(context.Context, rpcClient, service.Request) (releaseReply, error)
+	direct  func(*service.Service, context.Context, service.Request) (service.Report, error)
 }
 
-const orderRoute = `
+// A releaseReply is the reply to either.
+type releaseReply interface {
+	GetWorkloads() []*v1.Workload
+	GetFailures() []string
+	GetNotes() []string
+}
+
+const releaseRoute = `
 
 It goes through the service if --server is given or one runs on --data-dir. Otherwise it acts on the
-targets of --config itself, and a service elsewhere follows the marks that it leaves on them. A webhook
-or a pulled floor carries no marks: for those, give the service's --server or --data-dir.`
+targets of --config itself, and a service elsewhere follows the marks that it leaves on them. With no
+WORKLOAD it also searches Kubernetes and AWS for this instance's marks, and names what it could not
+search. A webhook or a pulled floor carries no marks: for those, give the service's --server or --data-dir.`
 
 func newReleaseCommand() *cobra.Command {
-	var now bool
-	o := &order{
+	o := &releaser{
 		done: "released",
 		slow: "waiting for the last step, which can take an hour. After Ctrl-C, a running service carries on; --now skips the steps",
-		remote: func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error) {
-			reply, err := rpc.Release(ctx, &v1.ReleaseRequest{Workload: workload, All: workload == "", Now: now, By: person()})
-			return reply.GetWorkloads(), err
+		remote: func(ctx context.Context, rpc rpcClient, r service.Request) (releaseReply, error) {
+			return rpc.Release(ctx, &v1.ReleaseRequest{Workload: r.Workload, All: r.Workload == "", Now: r.Now, By: r.By, Repeat: r.Repeat})
 		},
-		direct: func(ctx context.Context, svc *service.Service, workload string) ([]*service.Status, error) {
-			return svc.Release(ctx, workload, now, person())
-		},
+		direct: (*service.Service).Release,
 	}
 	cmd := o.command(&cobra.Command{
 		Use:   "release [WORKLOAD]",
 		Short: "Give baselines back, and keep floorcast off until a resume",
-		Long:  "Step the minimum of one workload, or of all, down to its baseline, and wait until it is there." + orderRoute,
+		Long:  "Step the minimum of one workload, or of all, down to its baseline, and wait until it is there." + releaseRoute,
 		Example: `  floorcast release --config floorcast.yaml
   floorcast release checkout --now`,
 	})
-	cmd.Flags().BoolVar(&now, "now", false, "go to the baseline at once, which may remove many replicas at once")
+	cmd.Flags().BoolVar(&o.request.Now, "now", false, "go to the baseline at once, which may remove many replicas at once")
 	return cmd
 }
 
 func newResumeCommand() *cobra.Command {
-	o := &order{
+	o := &releaser{
 		done: "resumed",
 		then: " until the next cycle",
-		remote: func(ctx context.Context, rpc rpcClient, workload string) ([]*v1.Workload, error) {
-			reply, err := rpc.Resume(ctx, &v1.ResumeRequest{Workload: workload, All: workload == "", By: person()})
-			return reply.GetWorkloads(), err
+		remote: func(ctx context.Context, rpc rpcClient, r service.Request) (releaseReply, error) {
+			return rpc.Resume(ctx, &v1.ResumeRequest{Workload: r.Workload, All: r.Workload == "", By: r.By, Repeat: r.Repeat})
 		},
-		direct: func(ctx context.Context, svc *service.Service, workload string) ([]*service.Status, error) {
-			return svc.Resume(ctx, workload, person())
-		},
+		direct: (*service.Service).Resume,
 	}
 	return o.command(&cobra.Command{
 		Use:     "resume [WORKLOAD]",
 		Short:   "Let floorcast set floors again after a release",
-		Long:    "End the release of one workload, or of all, and any back-off from another writer." + orderRoute,
+		Long:    "End the release of one workload, or of all, and any back-off from another writer." + releaseRoute,
 		Example: "  floorcast resume --config floorcast.yaml",
 	})
 }
 
-func (o *order) command(cmd *cobra.Command) *cobra.Command {
+func (o *releaser) command(cmd *cobra.Command) *cobra.Command {
 	o.bind(cmd)
 	cmd.Flags().StringVar(&o.config, "config", "", "the config `file`, for when the service is down")
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		o.request.Workload, o.request.By = workloadArg(args), person()
 		if o.config != "" && !o.named(cmd) {
-			return o.runDirectly(cmd, workloadArg(args))
+			return o.runDirectly(cmd)
 		}
 		err := o.call(cmd, func(ctx context.Context, rpc rpcClient) error {
-			return o.settle(cmd, func() ([]*v1.Workload, error) { return o.remote(ctx, rpc, workloadArg(args)) })
+			return o.settle(cmd, func() (releaseReply, error) { return o.remote(ctx, rpc, o.request) })
 		})
 		if errors.Is(err, errUnreachable) {
 			return fmt.Errorf("%w. To %s without it, give --config in place of --server", err, cmd.Name())
@@ -98,54 +102,53 @@ func (o *order) command(cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func (o *order) runDirectly(cmd *cobra.Command, workload string) error {
+func (o *releaser) runDirectly(cmd *cobra.Command) error {
 	ctx := cmd.Context()
 	c, err := config.Load(o.config)
 	if err != nil {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError + 1}))
-	in, err := openInstallation(ctx, c, o.dataDir, log)
+	in, notes, err := openForCommand(ctx, c, o.dataDir, log)
 	if err != nil {
 		return err
 	}
 	defer in.close()
 	in.awaitDiscovery(ctx)
 	incomplete := in.Survey(ctx)
-	for _, st := range in.Statuses() {
-		if w := st.Config; w != nil && w.Mode == config.Enforce && c.LeaderElection == nil && !st.Decided && (w.Target.Webhook != nil || w.Target.Pull != nil) {
-			printLine(cmd.ErrOrStderr(), "note: %s is not in the store in %s, and its target carries no marks, so a service on another folder will not know of this", st.Name, o.dataDir)
+	return o.settle(cmd, func() (releaseReply, error) {
+		report, err := o.direct(in.Service, ctx, o.request)
+		if incomplete != nil && o.request.Workload == "" {
+			report.Failures = append(report.Failures, fmt.Sprintf("a fleet's members could not be listed: %v", incomplete))
 		}
-	}
-	if err := o.settle(cmd, func() ([]*v1.Workload, error) {
-		statuses, err := o.direct(ctx, in.Service, workload)
-		return api.Workloads(statuses), err
-	}); err != nil {
-		return err
-	}
-	if incomplete != nil && workload == "" {
-		return fmt.Errorf("only the workloads above were %s, since a fleet's members could not be listed: %w", o.done, incomplete)
-	}
-	return nil
+		return &v1.ReleaseResponse{Workloads: api.Workloads(report.Statuses), Failures: report.Failures, Notes: append(notes, report.Notes...)}, err
+	})
 }
 
-// orderTries is how often in a row a target may fail before the command gives up on it.
-const orderTries = 3
+// releaseTries is how often in a row a target may fail before the command gives up on it.
+const releaseTries = 3
 
-// settle repeats the order, which is harmless, until every workload has settled or is stuck.
-func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) error {
+// settle repeats the request, which is harmless, until every workload has settled or is stuck.
+func (o *releaser) settle(cmd *cobra.Command, give func() (releaseReply, error)) error {
 	shown, failures := map[string]string{}, map[string]int{}
 	slow := o.slow
-	for {
+	var missed []string
+	for ; ; o.request.Repeat = true {
 		began := time.Now()
-		workloads, err := give()
+		reply, err := give()
 		if err != nil {
 			return err
 		}
-		var stuck []string
+		if !o.request.Repeat {
+			missed = reply.GetFailures()
+			for _, note := range reply.GetNotes() {
+				printLine(cmd.ErrOrStderr(), "note: %s", note)
+			}
+		}
+		stuck := slices.Clone(missed)
 		moving, stepping := false, false
-		for _, w := range workloads {
-			line, obstacle := o.progress(w)
+		for _, w := range reply.GetWorkloads() {
+			line, obstacle := o.describe(w)
 			if shown[w.Name] != line {
 				shown[w.Name] = line
 				printLine(cmd.OutOrStdout(), "%s: %s", w.Name, line)
@@ -153,7 +156,7 @@ func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) 
 			if failures[w.Name]++; obstacle == "" {
 				failures[w.Name] = 0
 			}
-			if failures[w.Name] >= orderTries {
+			if failures[w.Name] >= releaseTries {
 				stuck = append(stuck, w.Name+": "+obstacle)
 			} else if !w.Settled {
 				moving, stepping = true, stepping || obstacle == ""
@@ -177,8 +180,8 @@ func (o *order) settle(cmd *cobra.Command, give func() ([]*v1.Workload, error)) 
 	}
 }
 
-// progress describes a workload under the order, and what keeps it from settling.
-func (o *order) progress(w *v1.Workload) (line, obstacle string) {
+// describe says how far a workload has got, and what keeps it from settling.
+func (o *releaser) describe(w *v1.Workload) (line, obstacle string) {
 	switch standing := w.GetTarget().GetStanding(); {
 	case w.Target == nil || standing == schedule.Unwritten.String():
 		return "not enforced, so left alone", ""

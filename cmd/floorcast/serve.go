@@ -77,7 +77,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		return err
 	}
 	log.Info("serving", "url", server.URL(), "version", buildVersion(), "instance", c.Instance)
-	return serve(cmd.Context(), server, in.Run, in.followDiscovery, in.standForElection, func(ctx context.Context) {
+	return serve(cmd.Context(), server, in.Run, in.followDiscovery, in.followControl, in.patrol, in.standForElection, func(ctx context.Context) {
 		for {
 			select {
 			case <-hangups:

@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: "{{ $labels.workload }} has left the config, and its target is still raised"
           runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastunclaimedfloor
+      - alert: FloorcastStrandedFloor
+        expr: max without (instance, pod, kind) (floorcast_problem{kind="stranded"} or floorcast_stranded_targets > 0)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A minimum stays raised, and nothing is bringing it down"
+          runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcaststrandedfloor
       - alert: FloorcastPoorForecast
         expr: max without (instance, pod, kind) (floorcast_problem{kind="poor_forecast"})
         for: 6h

@@ -86,6 +86,24 @@ tests:
             exp_annotations:
               summary: Something else writes the minimum of shop
               runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastotherwriter
+  - name: stranded floor
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="stranded",instance="a"}', values: 1x20}
+      - {series: 'floorcast_stranded_targets{instance="a"}', values: 2x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: FloorcastStrandedFloor}
+      - eval_time: 16m
+        alertname: FloorcastStrandedFloor
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: A minimum stays raised, and nothing is bringing it down
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcaststrandedfloor
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A minimum stays raised, and nothing is bringing it down
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcaststrandedfloor
   - name: poor forecast
     interval: 1m
     input_series:

@@ -14,7 +14,7 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// Limits of an order.
+// Limits of an override.
 const (
 	maxReasonLength = 500
 	maxByLength     = 100
@@ -49,7 +49,7 @@ func checkScope(workload string, all bool) error {
 	return nil
 }
 
-// author names who gave an order. The person is only the caller's word, so the credential is always there.
+// author names who gave a command. The person is only the caller's word, so the credential is always there.
 func author(ctx context.Context, person string) (string, error) {
 	name := CallerFrom(ctx).Name
 	if person != "" && person != name {
@@ -119,11 +119,11 @@ func (c *calls) Release(ctx context.Context, r *v1.ReleaseRequest) (*v1.ReleaseR
 	if err := cmp.Or(err, checkScope(r.Workload, r.All)); err != nil {
 		return nil, err
 	}
-	statuses, err := c.service.Release(ctx, r.Workload, r.Now, by)
+	report, err := c.service.Release(ctx, service.Request{Workload: r.Workload, By: by, Now: r.Now, Repeat: r.Repeat})
 	if err != nil {
 		return nil, err
 	}
-	return &v1.ReleaseResponse{Workloads: Workloads(statuses)}, nil
+	return &v1.ReleaseResponse{Workloads: Workloads(report.Statuses), Failures: report.Failures, Notes: report.Notes}, nil
 }
 
 func (c *calls) Resume(ctx context.Context, r *v1.ResumeRequest) (*v1.ResumeResponse, error) {
@@ -131,11 +131,11 @@ func (c *calls) Resume(ctx context.Context, r *v1.ResumeRequest) (*v1.ResumeResp
 	if err := cmp.Or(err, checkScope(r.Workload, r.All)); err != nil {
 		return nil, err
 	}
-	statuses, err := c.service.Resume(ctx, r.Workload, by)
+	report, err := c.service.Resume(ctx, service.Request{Workload: r.Workload, By: by, Repeat: r.Repeat})
 	if err != nil {
 		return nil, err
 	}
-	return &v1.ResumeResponse{Workloads: Workloads(statuses)}, nil
+	return &v1.ResumeResponse{Workloads: Workloads(report.Statuses), Failures: report.Failures, Notes: report.Notes}, nil
 }
 
 // Workloads returns statuses as the API gives them.

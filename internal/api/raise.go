@@ -10,22 +10,36 @@ import (
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// RaiseCommand returns a shell command that raises the target's own maximum to what the workload
-// needs, or "" unless that maximum caps the floor. It never proposes more than a dependency's
-// ceiling allows, since the autoscaler would then be free to pass it.
+// RaiseCommand returns a shell command that raises the target's own maximum to the most that the
+// workload needs within a day, and lifts the contract's max if that is too low as well. It is "" unless
+// the floor is capped now, and the target's maximum is too low. It never proposes more than a
+// dependency's ceiling allows, since the autoscaler would then be free to pass it, nor more than a
+// person's cap.
 func RaiseCommand(st *service.Status) string {
-	limit, capped := st.Decision.Find(schedule.ReasonTargetMax)
-	if !capped || st.Config == nil || st.Config.Target == nil {
+	if !st.Decision.Alerting(schedule.AlertCapped) || !st.TargetStatus.Bounded || st.Config == nil || st.Config.Target == nil {
 		return ""
 	}
-	needed := st.Decision.Wanted
-	for _, ceiling := range st.Config.Contract().Ceilings {
+	contract, needed := st.Config.Contract(), st.Decision.Wanted
+	for _, warning := range st.Ceilings {
+		if warning.Event == "" {
+			needed = max(needed, warning.Needed)
+		}
+	}
+	for _, ceiling := range contract.Ceilings {
 		needed = min(needed, ceiling.Replicas())
 	}
-	if needed <= limit.Replicas {
+	override := contract.CapAt(st.Overrides, st.Decision.At)
+	if override != nil {
+		needed = min(needed, override.Replicas)
+	}
+	if needed <= st.TargetStatus.Max {
 		return ""
 	}
-	return shellescape.QuoteCommand(raiseWords(st.Config.Target, needed))
+	command := shellescape.QuoteCommand(raiseWords(st.Config.Target, needed))
+	if override == nil && contract.Max > 0 && contract.Max < needed {
+		command += " && " + shellescape.QuoteCommand([]string{"floorcast", "override", "cap", st.Name, fmt.Sprint(needed), "--for=24h", "--reason=the coming peak passes max"})
+	}
+	return command
 }
 
 func raiseWords(ref *target.Ref, maximum int) []string {

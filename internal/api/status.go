@@ -45,6 +45,9 @@ func (c *calls) warnings() []string {
 	if !c.service.Leading() {
 		warnings = append(warnings, "this replica does not lead: its floors are the leader's, but its reasons and its audit log are its own")
 	}
+	if text := c.service.Stranded(); text != "" {
+		warnings = append(warnings, text)
+	}
 	return append(warnings, c.service.Refusals()...)
 }
 
@@ -67,7 +70,7 @@ var (
 func workloadMessage(st *service.Status) *v1.Workload {
 	w := &v1.Workload{
 		Name: st.Name, Mode: modes[st.Mode], Health: healths[st.Health()],
-		Floor: countIf(st.Decided, st.Floor), Baseline: countIf(st.Decided, st.Baseline), Pulled: int32(st.Pulled),
+		Floor: countIf(st.Decided, st.Floor), Baseline: countIf(st.KnowsBaseline(), st.Baseline), Pulled: int32(st.Pulled),
 		DecidedAt: stamp(st.Decision.At), Summary: summary(st), Target: targetMessage(st),
 		Signals: each(st.Signals, signalMessage), Overrides: each(st.Overrides, overrideMessage),
 		Problems: each(st.Problems, func(p service.Problem) *v1.Problem { return &v1.Problem{Kind: string(p.Kind), Text: p.Text} }),
@@ -105,7 +108,7 @@ func targetMessage(st *service.Status) *v1.Target {
 	t := &st.TargetStatus
 	message := &v1.Target{Name: st.Target, Standing: schedule.Unseen.String()}
 	if len(st.Signals) > 0 || t.Standing != schedule.Unwritten { // there has been a step
-		message.Standing, message.Minimum = t.Standing.String(), countIf(t.Standing != schedule.Unseen && t.Problem == "", st.Minimum)
+		message.Standing, message.Minimum = t.Standing.String(), countIf(st.KnowsMinimum(), st.Minimum)
 		message.Maximum, message.Ready, message.RaiseCommand = countIf(t.Bounded, t.Max), countIf(t.Counted, t.Ready), RaiseCommand(st)
 	}
 	return message

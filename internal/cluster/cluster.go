@@ -39,6 +39,7 @@ type Cluster struct {
 
 	control atomic.Pointer[configMapControl]
 	leader  atomic.Pointer[string]
+	renewal atomic.Pointer[renewal] // the latest that this replica knows of
 }
 
 // New makes no request.
@@ -65,7 +66,9 @@ func New(config *rest.Config, o Options, log *slog.Logger) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("leader election: %w", err)
 	}
-	return &Cluster{options: o, timing: defaultTiming, log: log, leases: leases, configMaps: core.ConfigMaps(o.Namespace)}, nil
+	c := &Cluster{options: o, timing: defaultTiming, log: log, leases: leases, configMaps: core.ConfigMaps(o.Namespace)}
+	c.renewal.Store(&renewal{seen: time.Now()})
+	return c, nil
 }
 
 // Identity returns the name under which this replica stands.

@@ -16,7 +16,6 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"github.com/floorcast/floorcast/internal/control"
-	"github.com/floorcast/floorcast/schedule/target"
 )
 
 const (
@@ -160,10 +159,7 @@ func (c *configMapControl) Load(context.Context) (control.State, error) {
 func (c *configMapControl) Update(ctx context.Context, change control.Change) error {
 	change.Hold = maps.Clone(change.Hold)
 	for id, held := range change.Hold {
-		if held.Ref.Webhook != nil {
-			held.Ref.Webhook = &target.Webhook{} // its URL is a secret too
-			change.Hold[id] = held
-		}
+		change.Hold[id] = held.WithoutSecrets()
 	}
 	return c.queue.Update(ctx, change)
 }

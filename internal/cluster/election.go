@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
@@ -27,6 +28,25 @@ func (c *Cluster) Leader() string {
 		return *leader
 	}
 	return ""
+}
+
+// A renewal of the Lease has a time by its holder's clock, and one by ours.
+type renewal struct{ stamp, seen time.Time }
+
+func (c *Cluster) sawRenewal(record *resourcelock.LeaderElectionRecord) {
+	if record.HolderIdentity != "" && !record.RenewTime.Time.Equal(c.renewal.Load().stamp) {
+		c.renewal.Store(&renewal{stamp: record.RenewTime.Time, seen: time.Now()})
+	}
+}
+
+// Leaderless returns an error once no replica has been seen to lead for longer than a takeover lasts.
+func (c *Cluster) Leaderless() error {
+	seen := c.renewal.Load().seen
+	if time.Since(seen) <= c.timing.lease+5*c.timing.retry {
+		return nil
+	}
+	return fmt.Errorf("no replica has been seen to renew the Lease %s/%s since %s; check the API server, and that floorcast may %s",
+		c.options.Namespace, c.options.Instance, seen.UTC().Format(time.RFC3339), leasePermissions)
 }
 
 // Lead stands for election until ctx ends, and calls lead for each term that it wins, never twice
@@ -101,6 +121,7 @@ func (l *fencedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 		return nil, nil, l.cluster.withRemedy(err, leasePermissions)
 	}
 	l.cluster.leader.Store(new(record.HolderIdentity))
+	l.cluster.sawRenewal(record)
 	if l.fence != nil && record.HolderIdentity != l.Identity() {
 		l.resign()
 	}
@@ -109,19 +130,20 @@ func (l *fencedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 
 func (l *fencedLock) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	sent := time.Now()
-	return l.renewed(sent, l.Interface.Create(ctx, record))
+	return l.renewed(sent, &record, l.Interface.Create(ctx, record))
 }
 
 func (l *fencedLock) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	sent := time.Now()
-	return l.renewed(sent, l.Interface.Update(ctx, record))
+	return l.renewed(sent, &record, l.Interface.Update(ctx, record))
 }
 
-func (l *fencedLock) renewed(sent time.Time, err error) error {
+func (l *fencedLock) renewed(sent time.Time, record *resourcelock.LeaderElectionRecord, err error) error {
 	if err != nil {
 		return l.cluster.withRemedy(err, leasePermissions)
 	}
 	l.cluster.leader.Store(new(l.Identity()))
+	l.cluster.sawRenewal(record)
 	if l.fence != nil {
 		l.fence.Stop()
 	}

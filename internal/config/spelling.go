@@ -3,16 +3,15 @@ package config
 import (
 	"slices"
 
-	"github.com/floorcast/floorcast/internal/redact"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
 // Spellings finds targets whose IDs differ, but which may be one: an AWS target with its Region and
-// without, or one workload's webhook at two URLs of one host.
+// without.
 type Spellings map[spelling]string
 
 type spelling struct {
-	id       string // without the Region, or the rest of the URL
+	id       string // without the Region
 	regional bool
 }
 
@@ -23,8 +22,6 @@ func spellingOf(ref target.Ref, workload string) spelling {
 		region, ref.ASG = ref.ASG.Region, &target.Group{Name: ref.ASG.Name}
 	case ref.ECS != nil:
 		region, ref.ECS = ref.ECS.Region, &target.Service{Cluster: ref.ECS.Cluster, Service: ref.ECS.Service}
-	case ref.Webhook != nil:
-		ref.Webhook = &target.Webhook{URL: redact.URL(ref.Webhook.URL)}
 	}
 	return spelling{ref.ID(workload), region != ""}
 }

@@ -49,7 +49,7 @@ type Buffer struct {
 	failure error // of the latest commit
 }
 
-// NewBuffer returns a buffer that writes to st.
+// NewBuffer returns a buffer that writes to st. Without one it is empty, and must not be committed.
 func NewBuffer(st *store.Store) *Buffer {
 	b := &Buffer{spill: spillCells, pending: map[string][]store.Samples{}}
 	b.own.Store(st)
@@ -169,10 +169,10 @@ func (b *Buffer) discard() (err error) {
 
 // stored returns the installation's store, or nil.
 func (b *Buffer) stored() Stored {
-	if b.scratch {
-		return b.base
+	if own := b.own.Load(); own != nil && !b.scratch {
+		return own
 	}
-	return b.own.Load()
+	return b.base
 }
 
 // describe says what the installation's store has of a feed.

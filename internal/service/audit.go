@@ -24,6 +24,8 @@ const (
 	AuditRelease    store.AuditKind = "release"
 	AuditResume     store.AuditKind = "resume"
 	AuditReload     store.AuditKind = "reload"
+	AuditStart      store.AuditKind = "start"
+	AuditStop       store.AuditKind = "stop"
 )
 
 // routine reasons come and go with ordinary load, and make no entry unless the floor moves.
@@ -82,10 +84,10 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 			entry(slog.LevelInfo, "the target changed", store.AuditEntry{Kind: store.AuditKind(n.Kind), Cause: n.Text})
 		}
 	}
-	switch failed := old.Has(ProblemPush); {
-	case next.Has(ProblemPush) && !failed:
-		entry(slog.LevelError, "a floor could not be pushed", store.AuditEntry{Kind: AuditPushFailed, To: next.Floor, Cause: st.pushErr.Error()})
-	case failed && st.pushErr == nil:
+	switch failure, failing := next.problem(ProblemPush); {
+	case failing && !old.Has(ProblemPush):
+		entry(slog.LevelError, "a floor could not be pushed", store.AuditEntry{Kind: AuditPushFailed, To: next.Floor, Cause: failure})
+	case !failing && old.Has(ProblemPush) && next.TargetStatus.Standing != schedule.Unwritten && !next.Unsure && next.Minimum == next.Floor:
 		entry(slog.LevelInfo, "pushes work again", store.AuditEntry{Kind: AuditPushed, To: next.Floor, Cause: "The target has its floor."})
 	}
 
@@ -101,6 +103,9 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 		e.Kind, e.Cause = AuditCondition, e.Cause+conditionsChanged(&old.Decision, d)
 	}
 	if e.Kind == AuditFloor {
+		if st.result.Write != nil && st.pushErr != nil {
+			e.Cause += "; decided, but not written: " + st.pushErr.Error()
+		}
 		entry(slog.LevelInfo, "the floor is decided", e)
 	} else {
 		entry(slog.LevelDebug, "the floor's reasons changed", e)
@@ -130,7 +135,7 @@ func (s *Service) auditCommand(e store.AuditEntry) {
 }
 
 // Audit returns entries from before the given time, newest first: all for "", or else those of one
-// workload, with reloads and commands for all. A zero time is no bound. The time of the last entry asks
+// workload, with starts, stops, reloads and commands for all. A zero time is no bound. The time of the last entry asks
 // for the next page.
 func (s *Service) Audit(workload string, before time.Time, limit int) ([]store.AuditEntry, error) {
 	if workload == "" {

@@ -48,7 +48,7 @@ func TestAuditOfAWorkloadHasWhatConcernedAll(t *testing.T) {
 		r.pass(5 * time.Minute)
 	}
 	for _, workload := range []string{"cart", ""} {
-		_, err := r.Release(t.Context(), workload, true, "on-call")
+		_, err := r.Release(t.Context(), service.Request{Workload: workload, Now: true, By: "on-call"})
 		require.NoError(t, err)
 	}
 	assert.Len(t, r.causes(service.AuditReload), 5)

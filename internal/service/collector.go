@@ -28,6 +28,7 @@ var (
 	loadDesc      = describe("load", "The newest sample.", "signal")
 	forecastDesc  = describe("forecast_load", "The peak over the lead: expected is the median, high the contract's quantile.", "signal", "level")
 	errorDesc     = describe("forecast_error_ratio", "Recent error 10 minutes ahead, as a share of seasonal naive's.", "signal")
+	straysDesc    = prometheus.NewDesc("floorcast_stranded_targets", "Targets with this instance's marks that are in neither its config nor its store.", nil, nil)
 	ageDesc       = describe("data_age_seconds", "Time since the end of the newest sample.", "signal")
 )
 
@@ -38,6 +39,7 @@ func (workloadCollector) Describe(chan<- *prometheus.Desc) {}
 
 func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 	now := c.service.clock()
+	out <- prometheus.MustNewConstMetric(straysDesc, prometheus.GaugeValue, float64(len(c.service.strayTargets())))
 	for _, st := range c.service.Statuses() {
 		gauge := func(desc *prometheus.Desc, v float64, labels ...string) {
 			if !math.IsNaN(v) && !math.IsInf(v, 0) {
@@ -50,7 +52,9 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 			continue
 		}
 		gauge(floorDesc, float64(st.Floor))
-		gauge(baselineDesc, float64(st.Baseline))
+		if st.KnowsBaseline() {
+			gauge(baselineDesc, float64(st.Baseline))
+		}
 		if d := &st.Decision; d.Objective != 0 {
 			gauge(objectiveDesc, float64(d.Objective))
 			gauge(marginDesc, d.Margin)

@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -49,8 +50,8 @@ func TestEverythingAtOnceKeepsFloorsAndBaselines(t *testing.T) {
 		assert.NoError(t, err)
 	})
 	repeat(func(int) { // cart comes and goes
-		_, _ = r.Release(ctx, "cart", true, "test")
-		_, err := r.Resume(ctx, "", "test")
+		_, _ = r.Release(ctx, service.Request{Workload: "cart", Now: true, By: "test"})
+		_, err := r.Resume(ctx, service.Request{By: "test"})
 		assert.NoError(t, err)
 	})
 	repeat(func(int) {

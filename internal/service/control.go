@@ -1,33 +1,129 @@
 package service
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// A controlState is the control store as it was last read.
+// A controlState is the control store as it was last read, with the changes that it still lacks.
 type controlState struct {
 	control.State
-	revision int64 // every ownership saved up to this count is in it
+	stored   control.State
+	index    *control.Index // the workloads to which it has been carried
+	carried  control.Change // by that
+	behind   bool           // the store lacks something
+	revision int64          // every ownership saved up to this count is in it
+	sequence int64          // of the load that made it
 }
 
-func (s *Service) loadControl(ctx context.Context) error {
-	revision := s.updates.Add(1)
-	state, err := s.control.Load(ctx)
-	if err != nil {
-		return err
+// deferred are changes that are in force though the control store has refused them.
+type deferred struct {
+	saving *semaphore.Weighted
+
+	mu      sync.Mutex
+	changes []control.Change // oldest first
+}
+
+func (d *deferred) list() []control.Change {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.changes
+}
+
+func (d *deferred) edit(edit func([]control.Change) []control.Change) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.changes = edit(d.changes)
+}
+
+// loadControl reads the control store. If it cannot, it goes on from the last reading.
+func (s *Service) loadControl(ctx context.Context) (err error) {
+	next := &controlState{sequence: s.updates.Add(1), index: s.index.Load()}
+	deferred := s.deferred.list() // before the store is read, or a save in between would hide them
+	next.revision = next.sequence
+	if next.stored, err = s.control.Load(ctx); err != nil {
+		old := s.controlState.Load()
+		if old == nil {
+			return err
+		}
+		next.stored, next.revision = old.stored, old.revision
 	}
-	next := &controlState{State: state, revision: revision}
-	for old := s.controlState.Load(); old == nil || old.revision < revision; old = s.controlState.Load() {
+	next.State = next.stored
+	for _, change := range deferred {
+		next.State = next.With(change)
+	}
+	next.carried = next.Carry(*next.index)
+	next.State, next.behind = next.With(next.carried), len(deferred) > 0 || !next.carried.Empty()
+	for old := s.controlState.Load(); old == nil || old.sequence < next.sequence; old = s.controlState.Load() {
 		if s.controlState.CompareAndSwap(old, next) {
+			s.interruptPaused(next)
 			break
 		}
 	}
+	return err
+}
+
+// writeControl stores a change, after all that the store lacks.
+func (s *Service) writeControl(ctx context.Context, change control.Change) error {
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	return s.control.Update(ctx, change)
+}
+
+func (s *Service) catchUp(ctx context.Context) error {
+	if !s.controlState.Load().behind {
+		return nil
+	}
+	if err := s.deferred.saving.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.deferred.saving.Release(1)
+	if !s.controlState.Load().behind {
+		return nil // whoever came first has done it
+	}
+	for _, change := range s.deferred.list() {
+		if err := s.control.Update(ctx, change); err != nil {
+			return err
+		}
+		s.deferred.edit(func(all []control.Change) []control.Change { return all[1:] })
+	}
+	if err := s.loadControl(ctx); err != nil {
+		return err
+	}
+	return cmp.Or(s.control.Update(ctx, s.controlState.Load().carried), s.loadControl(ctx))
+}
+
+// updateControl stores a change and puts it in force, or does neither.
+func (s *Service) updateControl(ctx context.Context, c control.Change) error {
+	if err := cmp.Or(s.writeControl(ctx, c), s.loadControl(ctx)); err != nil {
+		return fmt.Errorf("the change could not be stored: %w", err)
+	}
+	// A new entry needs the identity of its workload, before a restart under another name.
+	_ = s.catchUp(ctx) // the next cycle tries again
 	return nil
+}
+
+// insist puts a change in force even if it cannot be stored, and then returns why.
+func (s *Service) insist(ctx context.Context, c control.Change) error {
+	updating, cancel := context.WithTimeout(ctx, holdTimeout)
+	defer cancel()
+	err := s.updateControl(updating, c)
+	if err != nil {
+		s.deferred.edit(func(all []control.Change) []control.Change { return append(slices.Clip(all), c) })
+		_ = s.loadControl(ctx) // which takes the change in even so
+	}
+	return err
 }
 
 // overrides returns those in force for a workload, or for any if the name is empty.
@@ -57,12 +153,15 @@ func (o *controlState) intent(workload string, mode config.Mode, marked bool) sc
 	return schedule.Shadow
 }
 
-// tidyControl removes expired overrides, and publishes the leader's floors to the other replicas.
+// tidyControl stores what the control store lacks, removes expired overrides, and publishes the leader's floors to the other replicas.
 func (s *Service) tidyControl(ctx context.Context, now time.Time) {
 	if !s.Leading() || !s.tidying.TryLock() {
 		return
 	}
 	defer s.tidying.Unlock()
+	if s.updates.Load() != s.controlState.Load().sequence {
+		_ = s.loadControl(ctx) // a target that was just taken may need its workload's identity stored
+	}
 	o := s.controlState.Load()
 	var change control.Change
 	var expired []schedule.Override
@@ -74,10 +173,10 @@ func (s *Service) tidyControl(ctx context.Context, now time.Time) {
 	if s.shared {
 		change.Floors, change.DropFloors = s.unpublished(o)
 	}
-	if len(expired)+len(change.Floors)+len(change.DropFloors) == 0 {
+	if change.Empty() && !o.behind {
 		return
 	}
-	if err := s.control.Update(ctx, change); err != nil {
+	if err := s.writeControl(ctx, change); err != nil {
 		s.metrics.controlFailures.Inc()
 		s.log.Warn("the control store cannot be written", "error", err)
 		return

@@ -31,10 +31,11 @@ func (s *Service) publish(w *workload, outcome *Status) *Status {
 	for _, warning := range st.Ceilings {
 		st.add(ProblemCeiling, warning.String())
 	}
-	if floor, ok := state.Floors[w.name]; ok && s.shared && !(st.leading && s.Leading()) {
-		st.Floor, st.Decided = floor, true // the leader's
-	}
 	st.Pulled = r.pulled(state, st.Baseline)
+	if s.shared && !(st.leading && s.Leading()) {
+		st.followLeader(r, state)
+	}
+	st.compareWithTarget()
 	if old := w.status.Swap(&st); old != nil && (st.Floor != old.Floor || st.Pulled != old.Pulled || st.Decided != old.Decided) {
 		s.watchers.signal(w.name)
 	}
@@ -85,13 +86,7 @@ func (st *Status) addProblems(from *step, old *Status) {
 			st.add(ProblemKind(alert.Kind), alert.String())
 		}
 	}
-	// One conflict is an ordinary race with the target's other users, and is retried in the next cycle.
-	if err := from.pushErr; err != nil {
-		st.PushFailures++
-		if !errors.Is(err, schedule.ErrConflict) || old.Minimum != old.Floor {
-			st.add(ProblemPush, err.Error())
-		}
-	}
+	st.addDelivery(from, old)
 	if err := from.situation.Err; err != nil && !st.Decision.Alerting(schedule.AlertTarget) {
 		st.add(ProblemKind(schedule.AlertTarget), err.Error())
 	}

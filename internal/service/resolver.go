@@ -20,6 +20,7 @@ type resolver struct {
 	discovery    fleet.Discovery
 	entries      *fleet.Entries
 	variants     []*config.Workload // see [config.Workload.Template]
+	indexed      []fleet.Workload   // those in [Service.index]
 	groups       map[*config.Workload]*group
 	targetStates map[string]*targetState        // by target ID
 	stored       map[string]store.WorkloadState // of workloads that have yet to appear
@@ -126,7 +127,10 @@ func (r *resolver) targetStateOf(id string) *targetState {
 // floor and its trackers.
 func (r *resolver) apply() {
 	old := r.registry.Load()
-	resolution := fleet.Resolve(r.entries, fleet.Inputs{Members: r.members, Held: r.held(), Previous: old.Resolution})
+	resolution := old.Resolution
+	for again := true; again; again = r.carry(resolution) {
+		resolution = fleet.Resolve(r.entries, fleet.Inputs{Members: r.members, Held: r.held(), Previous: resolution})
+	}
 	next := &registry{
 		Resolution: resolution, byName: make(map[string]*workload, len(resolution.Workloads)),
 		byGroup: map[*group][]*workload{}, variants: map[*group][]*group{},

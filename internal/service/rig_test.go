@@ -3,6 +3,7 @@ package service_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -66,6 +67,9 @@ type rig struct {
 	source  *source
 	targets *targets
 	text    string
+
+	command    bool // the next start is that of a release
+	leaderless atomic.Bool
 }
 
 func newRig(t *testing.T, at time.Time) *rig {
@@ -101,6 +105,12 @@ func (r *rig) start(workloads string) {
 	r.text = workloads
 	r.Service, err = service.New(r.t.Context(), service.Options{
 		Config: c, Store: r.store, Targets: r.targets, Shared: r.shared, Now: func() time.Time { return *r.now.Load() },
+		Command: r.command, Search: r.targets.search, Leaderless: func() error {
+			if r.leaderless.Load() {
+				return errors.New("as the test asked")
+			}
+			return nil
+		},
 	})
 	require.NoError(r.t, err)
 }
@@ -247,9 +257,22 @@ func (ts *targets) Open(ref target.Ref, workload string) (schedule.Target, error
 	if ref.HPA != nil {
 		return ts.hpa(ref.HPA.Name), nil
 	}
+	if ref.Webhook != nil && strings.HasSuffix(ref.Webhook.URL, "/receiver") {
+		workload = "receiver" // which has one minimum, whatever the host and the workload's name
+	}
 	h := ts.hpa(workload)
 	h.edit(func(s *hpaState) { s.blind = ref.ASG == nil })
 	return h, nil
+}
+
+func (ts *targets) search(context.Context, string, []target.Ref) (s target.Search) {
+	ts.byName.Range(func(name, h any) bool {
+		if state := h.(*hpa).get(); state.marks != nil && !state.blind {
+			s.Found = append(s.Found, target.Marked{Ref: target.Ref{HPA: &target.Object{Namespace: "test", Name: name.(string)}}, Marks: *state.marks})
+		}
+		return true
+	})
+	return s
 }
 
 type hpa struct {
@@ -260,7 +283,7 @@ type hpa struct {
 type hpaState struct {
 	min, writes, version int
 	marks                *schedule.Marks
-	blind                bool
+	blind, rollout       bool
 	replicas             int // where the autoscaler runs more than the minimum
 	unready              int // of the replicas
 	reaction             schedule.Reaction
@@ -289,7 +312,7 @@ func (h *hpa) Observe(context.Context) (schedule.Observation, error) {
 	replicas := max(s.min, s.replicas)
 	return schedule.Observation{
 		Min: s.min, Max: 50, Least: 1, Replicas: replicas, Ready: replicas - s.unready, Reaction: s.reaction,
-		ScaleUp: s.scaleUp, Marks: s.marks, Version: fmt.Sprint(s.version),
+		ScaleUp: s.scaleUp, Rollout: s.rollout, Marks: s.marks, Version: fmt.Sprint(s.version),
 	}, s.observeErr
 }
 

@@ -12,6 +12,7 @@ import (
 // Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
 // work has stopped and is stored. Targets stay as they are.
 func (s *Service) Run(ctx context.Context) {
+	s.recordStart()
 	timer := cron.New()
 	timer.Start()
 	defer timer.Stop()
@@ -40,6 +41,7 @@ func (s *Service) Run(ctx context.Context) {
 			following.Start(&s.tasks, func() { s.follow(ctx) }) // a slow write must not put off a cycle
 		case <-ctx.Done():
 			s.tasks.Wait()
+			s.recordStop(context.WithoutCancel(ctx))
 			_ = s.flush() // it logs its own failure
 			return
 		}

@@ -5,7 +5,7 @@
 //
 //  1. workload.turn, for a whole step
 //  2. targetState.turn, from observing a target to storing what was written to it
-//  3. one of the Service's semaphores: computing, firstFitting, firstTuning or a destination's
+//  3. one of the Service's semaphores: computing, firstFitting, firstTuning, a destination's or deferred.saving
 //  4. workload.mu, for the followers, or workload.publishing
 //  5. a lock that guards only its own fields, under which none of the above is taken: those of
 //     targetState, the watchers, the write buffer, the feeds and the stores
@@ -19,6 +19,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -47,7 +48,7 @@ type Targets interface {
 	Open(ref target.Ref, workload string) (schedule.Target, error)
 }
 
-// Options are what a [Service] is made of. The first three are required.
+// Options are what a [Service] is made of. The first three are required, but see Command.
 type Options struct {
 	Config  *config.Config
 	Store   *store.Store
@@ -56,32 +57,49 @@ type Options struct {
 	// Shared is the control store of replicas that elect a leader. With it, the service writes
 	// to targets only during [Service.Lead].
 	Shared control.Store
-	Log    *slog.Logger
-	Now    func() time.Time
+	// Leaderless says why no replica leads, once that has lasted longer than a takeover.
+	Leaderless func() error
+	// Search lets a release reach targets that are neither in the config nor in the store.
+	Search Search
+	// Command is for a process that only releases or resumes. It can do without a Store, and then
+	// keeps what it can in Control.
+	Command bool
+	Control control.Store
+
+	Log *slog.Logger
+	Now func() time.Time
 }
 
 // A Service is one running installation. Its methods are safe for concurrent use.
 type Service struct {
-	store   *store.Store
-	control control.Store
-	shared  bool
-	targets Targets
-	log     *slog.Logger
-	clock   func() time.Time
+	store      *store.Store
+	control    control.Store
+	shared     bool
+	targets    Targets
+	search     Search
+	writer     int // see [schedule.Situation]
+	leaderless func() error
+	log        *slog.Logger
+	clock      func() time.Time
 
-	registry     atomic.Pointer[registry]
-	controlState atomic.Pointer[controlState]
-	term         atomic.Pointer[context.Context] // lasts while this replica may write
-	moment       atomic.Pointer[time.Time]       // of the latest cycle or command
-	updates      atomic.Int64                    // counts finished writes of ownership
-	cycled       atomic.Bool
-	refused      atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
+	registry      atomic.Pointer[registry]
+	controlState  atomic.Pointer[controlState]
+	index         atomic.Pointer[control.Index] // of the workloads in the config
+	strays        atomic.Pointer[[]target.Marked]
+	term          atomic.Pointer[context.Context] // lasts while this replica may write
+	moment        atomic.Pointer[time.Time]       // of the latest cycle or command
+	updates       atomic.Int64                    // counts finished writes of ownership
+	doubtWebhooks atomic.Bool                     // each is told its floor again, at its first step
+	cycled        atomic.Bool
+	refused       atomic.Pointer[error] // why the latest reload was refused; it points to nil if it was not
 
 	restored     bool // the store had floors
 	resolverWork chan func(*resolver)
 	resolverDone chan struct{}
 
 	tidying          sync.Mutex // held while the control state is tidied, so that each override expires once
+	deferred         deferred
+	pushes           sync.Map // what cancels each push under way, by step
 	feeds            *feed.Set
 	writes           writeBuffer
 	settingsRecorded settingsRecorded
@@ -110,6 +128,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	cores := int64(runtime.GOMAXPROCS(0))
 	s := &Service{
 		store: o.Store, control: o.Shared, shared: o.Shared != nil, targets: o.Targets, clock: o.Now,
+		search: o.Search, leaderless: o.Leaderless, deferred: deferred{saving: semaphore.NewWeighted(1)},
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
 		firstFitting: semaphore.NewWeighted(cores),
@@ -120,18 +139,27 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	if s.clock == nil {
 		s.clock = time.Now
 	}
+	if !o.Command {
+		s.writer = 1 + rand.IntN(999_999)
+	}
+	local, states := o.Control, map[string]store.WorkloadState(nil)
+	if o.Store != nil {
+		var err error
+		if states, err = o.Store.States(); err != nil {
+			return nil, err
+		}
+		local = o.Store.Control()
+	}
 	if !s.shared {
-		s.control = o.Store.Control()
+		s.control = local
 		s.term.Store(new(context.Background()))
 	}
+	s.index.Store(&control.Index{})
+	s.strays.Store(new([]target.Marked))
 	s.writes.samples = feed.NewBuffer(o.Store)
 	s.feeds = feed.NewSet(s.writes.samples, s.clock, s.fetched)
 	s.refused.Store(new(error))
 	s.metrics = newMetrics(s)
-	states, err := o.Store.States()
-	if err != nil {
-		return nil, err
-	}
 	s.restored = len(states) > 0
 	s.registry.Store(&registry{Resolution: &fleet.Resolution{}})
 	s.tick()
@@ -174,3 +202,5 @@ func holding(ctx context.Context, sem *semaphore.Weighted, work func()) error {
 	work()
 	return nil
 }
+
+func (s *Service) isCommand() bool { return s.writer == 0 }

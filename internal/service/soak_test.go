@@ -64,6 +64,9 @@ type soak struct {
 	skew   time.Duration // of the service's clock
 	names  []string
 	falls  map[string]time.Time
+
+	due    map[string]time.Time // when each target that nobody wants raised must be at its baseline
+	sudden bool                 // a person has asked for a fall in one step
 }
 
 func (s *soak) healthySource() {
@@ -130,11 +133,29 @@ func (s *soak) step() {
 		h := s.targets.hpa(name).get()
 		require.True(s.t, h.min >= baseline && h.min <= 40, "%s is at %d on %s", name, h.min, s.truth)
 		require.True(s.t, h.marks == nil || h.marks.Baseline == baseline, "%s has lost its baseline on %s", name, s.truth)
-		if h.min < before[name] {
+		if due, ok := s.due[name]; ok && !s.truth.Before(due) {
+			require.Equal(s.t, baseline, h.min, "%s is stranded on %s", name, s.truth)
+		}
+		if h.min < before[name] && !s.sudden {
 			require.GreaterOrEqual(s.t, h.min, before[name]-(before[name]+3)/4, "%s fell too far on %s", name, s.truth)
 			require.GreaterOrEqual(s.t, s.Now().Sub(s.falls[name]).Abs(), 5*time.Minute, "%s fell too soon on %s", name, s.truth)
 			s.falls[name] = s.Now()
 		}
+	}
+	s.checkHealth()
+}
+
+// checkHealth requires that health is ok only while the target has the floor that is shown.
+func (s *soak) checkHealth() {
+	for _, st := range s.Statuses() {
+		if st.Health() != service.Healthy || st.TargetStatus.Standing == schedule.Unwritten {
+			continue
+		}
+		name := "receiver"
+		if object, ok := strings.CutPrefix(st.Target, "hpa test/"); ok {
+			name = object
+		}
+		require.Equal(s.t, s.targets.hpa(name).get().min, st.Floor, "%s is ok on %s", st.Name, s.truth)
 	}
 }
 

@@ -30,6 +30,7 @@ type Status struct {
 	TargetStatus schedule.TargetStatus // as it was observed before the step's write
 	Autoscaler   evaluate.Settings     // the target and minimum of its own autoscaler; zero while the target cannot be read
 	Minimum      int                   // the target's minimum after the step
+	Unsure       bool                  // Minimum is not known, since a write may or may not have reached a webhook
 	Settled      bool                  // a release, resume or return has nothing left to do
 	Signals      []SignalStatus
 	Overrides    []schedule.Override
@@ -40,6 +41,7 @@ type Status struct {
 
 	stepped  bool           // by this process
 	leading  bool           // this replica led at the time
+	unled    int            // the floor that is served to be pulled while no replica leads, or 0
 	state    schedule.State // from which the next decision goes on
 	targeted bool           // its target is held, or has replicas to count
 	gone     bool           // neither its load nor its target is there
@@ -117,9 +119,29 @@ func (st *Status) Health() Health {
 	return Warning
 }
 
+// KnowsBaseline reports whether Baseline is the owner's minimum, and not a stand-in for it.
+func (st *Status) KnowsBaseline() bool {
+	return st.Decided && (len(st.Decision.Reasons) == 0 || st.Decision.KnowsBaseline())
+}
+
+// KnowsMinimum reports whether Minimum is what the target has.
+func (st *Status) KnowsMinimum() bool {
+	return st.stepped && st.Target != "" && st.TargetStatus.Problem == "" && !st.Unsure
+}
+
+// problem returns the text of the first problem of the given kind.
+func (st *Status) problem(kind ProblemKind) (text string, found bool) {
+	i := slices.IndexFunc(st.Problems, func(p Problem) bool { return p.Kind == kind })
+	if i < 0 {
+		return "", false
+	}
+	return st.Problems[i].Text, true
+}
+
 // Has reports whether the workload has a problem of the given kind.
 func (st *Status) Has(kind ProblemKind) bool {
-	return slices.ContainsFunc(st.Problems, func(p Problem) bool { return p.Kind == kind })
+	_, found := st.problem(kind)
+	return found
 }
 
 func rank(kind ProblemKind) int { return slices.Index(problemKinds, kind) }

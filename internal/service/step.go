@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime/debug"
@@ -24,16 +25,17 @@ const (
 // slow source or target delays no other.
 type step struct {
 	*workload
-	role      *role
-	control   *controlState
-	now       time.Time
-	leading   bool
-	writing   bool // this replica acts on the outcome
-	situation schedule.Situation
-	inputs    schedule.Inputs
-	result    schedule.Result
-	signals   []SignalStatus
-	pushErr   error
+	role       *role
+	control    *controlState
+	now        time.Time
+	leading    bool
+	leaderless error // why no replica leads
+	writing    bool  // this replica acts on the outcome
+	situation  schedule.Situation
+	inputs     schedule.Inputs
+	result     schedule.Result
+	signals    []SignalStatus
+	pushErr    error
 }
 
 // step decides a workload's floor and pushes it. The caller has the workload's turn.
@@ -65,7 +67,9 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	if !resume && s.awaitsClaim(st) {
 		return false
 	}
-	s.observe(ctx, st, resume)
+	if s.observe(ctx, st, resume); st.role.spec != nil && !st.control.index.Names(w.name, st.role.targetID()) {
+		return false // its overrides may have gone to another name already; a cycle follows the change
+	}
 	s.tune(ctx, st)
 	decide := func() {
 		s.findNeeds(st)
@@ -101,6 +105,18 @@ func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 	// A resume changes only marks, and under a version check, so any replica may make it.
 	st.leading = s.Leading()
 	st.writing = st.leading || sit.Intent == schedule.Resume
+	if !st.leading && s.leaderless != nil {
+		st.leaderless = s.leaderless()
+	}
+	if sit.Intent != schedule.Resume {
+		sit.Writer = s.writer
+	}
+	if h, term := st.role.targetState, s.term.Load(); h != nil && st.leading && sit.Err == nil {
+		sit.Watched, h.watchedIn = h.watchedIn == term, term
+		if !sit.Watched && st.role.ref.Webhook != nil && s.doubtWebhooks.Load() {
+			sit.Ownership = doubted(sit.Ownership)
+		}
+	}
 }
 
 // findNeeds reads the signals, the guards and the overrides into the decision's inputs.
@@ -147,18 +163,24 @@ func (s *Service) push(ctx context.Context, st *step, resume bool) {
 	if out.Write == nil {
 		return
 	}
+	writing, done := s.untilPaused(ctx, st)
+	defer done()
 	destination := st.role.ref.Kind()
 	if hook := st.role.ref.Webhook; hook != nil {
 		destination = redact.URL(hook.URL)
 	}
 	queue, _ := s.pushing.LoadOrStore(destination, semaphore.NewWeighted(pushesAtOnce))
-	err := holding(ctx, queue.(*semaphore.Weighted), func() {
-		if st.pushErr = term.Err(); st.pushErr == nil {
-			st.pushErr = st.role.target.Apply(ctx, *out.Write)
+	err := holding(writing, queue.(*semaphore.Weighted), func() {
+		if st.pushErr = cmp.Or(term.Err(), writing.Err()); st.pushErr == nil {
+			st.pushErr = st.role.target.Apply(writing, *out.Write)
 		}
 	})
 	if err != nil {
 		st.pushErr = errors.New("the write was given up while it waited behind others to " + destination)
+	}
+	if st.pushErr != nil && errors.Is(context.Cause(writing), errPaused) {
+		st.pushErr = errPaused
+		return
 	}
 	s.metrics.pushed(st.role.ref.Kind(), st.pushErr)
 	if st.pushErr == nil {

@@ -3,7 +3,9 @@ package service
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"sync"
+	"sync/atomic"
 
 	"github.com/floorcast/floorcast/internal/control"
 	"github.com/floorcast/floorcast/schedule"
@@ -12,8 +14,10 @@ import (
 
 // A targetState is what the service remembers of one target, whichever workload names it.
 type targetState struct {
-	id   string
-	turn sync.Mutex // held from observing the target to storing what was written
+	id        string
+	turn      sync.Mutex       // held from observing the target to storing what was written
+	watchedIn *context.Context // under turn: the term in which this process last saw the target, as its writer
+	moved     atomic.Bool      // its floor has been carried to another ID
 
 	// Only the resolver uses these two, which are of the last workload to name the target.
 	workload string
@@ -76,27 +80,29 @@ func (h *targetState) idle() bool {
 // hold makes ownership durable. If it cannot, it is kept in memory and tried again at the next step.
 func (s *Service) hold(ctx context.Context, w *workload, r *role, ownership schedule.Ownership) {
 	h := r.targetState
+	held := control.Held{Workload: w.name, Ref: *r.ref, Ownership: ownership}
+	if r.left != nil {
+		held.Workload = r.left.Workload
+	}
+	if s.shared || held.Settled() {
+		held = held.WithoutSecrets()
+	}
 	stored, known := s.controlState.Load().Held[h.id]
-	renamed := known && r.spec != nil && stored.Workload != w.name
 	h.mu.Lock()
-	due := h.unsaved || renamed || ownership != h.ownership
+	due := h.unsaved || ownership != h.ownership || known && held.Ref.Webhook != nil && !reflect.DeepEqual(stored.Ref, held.Ref)
 	h.ownership, h.unsaved = ownership, due
 	h.mu.Unlock()
-	if !due {
+	if !due || h.moved.Load() {
 		return
 	}
 
 	change := control.Change{Drop: []string{h.id}}
 	if ownership.Held {
-		held := control.Held{Workload: w.name, Ref: *r.ref, Ownership: ownership}
-		if r.left != nil {
-			held.Workload = r.left.Workload
-		}
 		change = control.Change{Hold: map[string]control.Held{h.id: held}}
 	}
 	updating, cancel := context.WithTimeout(ctx, holdTimeout)
 	defer cancel()
-	err := s.control.Update(updating, change)
+	err := s.writeControl(updating, change)
 	if err != nil && ctx.Err() == nil {
 		s.metrics.controlFailures.Inc()
 		s.log.Debug("a held target could not be recorded", "workload", w.name, "error", err)

@@ -19,6 +19,7 @@ type workload struct {
 	role    atomic.Pointer[role]
 	removed atomic.Bool
 	changed atomic.Bool // by discovery, and not yet queued for a step
+	served  bool        // a service has decided its floor from this data folder before
 
 	turn    *semaphore.Weighted // held during a step, which alone uses the next three fields
 	kept    store.WorkloadState
@@ -38,7 +39,7 @@ type workload struct {
 
 func newWorkload(name string, stored store.WorkloadState) *workload {
 	d := stored.Decision
-	w := &workload{name: name, turn: semaphore.NewWeighted(1), kept: stored}
+	w := &workload{name: name, turn: semaphore.NewWeighted(1), kept: stored, served: !d.At.IsZero()}
 	w.outcome = &Status{Name: name, Decided: !d.At.IsZero(), Decision: d, Floor: d.Floor, Baseline: d.Baseline, Ceilings: stored.Ceilings}
 	if w.outcome.Decided {
 		w.audited = auditKeyOf(&d, d.Floor)
@@ -48,7 +49,8 @@ func newWorkload(name string, stored store.WorkloadState) *workload {
 
 // keep queues what a restart needs of the workload. The caller has its turn.
 func (s *Service) keep(w *workload) {
-	if !w.removed.Load() {
+	// A command must not make a folder look like the service's.
+	if !w.removed.Load() && (w.served || !s.isCommand()) {
 		s.writes.setState(w.name, new(w.kept))
 	}
 }
@@ -71,6 +73,13 @@ func (r *role) is(want fleet.Workload) bool {
 	return r.left.ID == want.Left.ID && r.left.Awaits == want.Left.Awaits && r.left.Heir == want.Left.Heir
 }
 
+func (r *role) targetID() string {
+	if r.targetState == nil {
+		return ""
+	}
+	return r.targetState.id
+}
+
 func (r *role) contract() *schedule.Contract {
 	if r.group == nil {
 		return nil
@@ -84,13 +93,16 @@ func (r *role) pulled(o *controlState, baseline int) int {
 	if r.targetState == nil {
 		return baseline
 	}
-	ownership := r.targetState.recall(o)
-	if !ownership.Held || ownership.Marks.Floor <= baseline {
+	return r.pullValue(r.targetState.recall(o).Marks.Floor, baseline)
+}
+
+func (r *role) pullValue(floor, baseline int) int {
+	if floor <= baseline {
 		return baseline
 	}
 	tolerance := schedule.DefaultTolerance
 	if r.ref.Pull != nil {
 		tolerance = *cmp.Or(r.ref.Pull.Tolerance, &tolerance)
 	}
-	return schedule.PullValue(ownership.Marks.Floor, tolerance)
+	return schedule.PullValue(floor, tolerance)
 }

@@ -43,6 +43,9 @@ func (b *writeBuffer) setState(workload string, state *store.WorkloadState) {
 
 // flush stores all that is queued in one transaction. After a failure it stays queued.
 func (s *Service) flush() error {
+	if s.store == nil {
+		return nil
+	}
 	b := &s.writes
 	b.flushing.Lock()
 	defer b.flushing.Unlock()

@@ -138,7 +138,16 @@ func (s *Store) load() (err error) {
 }
 
 // Control returns the control state in this folder.
-func (s *Store) Control() control.Store { return s.control }
+func (s *Store) Control() *control.File { return s.control }
+
+// OpenControl opens only the control state in dir, for a release when the whole store does not open.
+func OpenControl(dir string) (*control.File, error) {
+	path := filepath.Join(dir, controlFile)
+	if _, err := os.Lstat(path); err != nil {
+		return nil, err
+	}
+	return control.Open(path)
+}
 
 // Close waits for calls under way and gives up the folder. It has nothing to flush.
 func (s *Store) Close() error { return s.closing() }

@@ -199,7 +199,7 @@ type Workload struct {
 	Mode   Mode                   `protobuf:"varint,2,opt,name=mode,proto3,enum=floorcast.v1.Mode" json:"mode,omitempty"`
 	Health Health                 `protobuf:"varint,3,opt,name=health,proto3,enum=floorcast.v1.Health" json:"health,omitempty"`
 	Floor  *int32                 `protobuf:"varint,4,opt,name=floor,proto3,oneof" json:"floor,omitempty"`
-	// The minimum that the target's owner set.
+	// The minimum that the target's owner set; absent while that is not known.
 	Baseline *int32 `protobuf:"varint,5,opt,name=baseline,proto3,oneof" json:"baseline,omitempty"`
 	// As in GetFloorResponse.
 	Pulled    int32                  `protobuf:"varint,6,opt,name=pulled,proto3" json:"pulled,omitempty"`
@@ -477,10 +477,11 @@ type Target struct {
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	// One of shadow, enforced, returning, released, foreign, contested and unseen.
 	Standing string `protobuf:"bytes,2,opt,name=standing,proto3" json:"standing,omitempty"`
-	Minimum  *int32 `protobuf:"varint,3,opt,name=minimum,proto3,oneof" json:"minimum,omitempty"`
-	Maximum  *int32 `protobuf:"varint,4,opt,name=maximum,proto3,oneof" json:"maximum,omitempty"`
-	Ready    *int32 `protobuf:"varint,5,opt,name=ready,proto3,oneof" json:"ready,omitempty"`
-	// A shell command that raises the target's own maximum, while that caps the floor.
+	// What the target has, as opposed to the floor that was decided; absent while that is not known.
+	Minimum *int32 `protobuf:"varint,3,opt,name=minimum,proto3,oneof" json:"minimum,omitempty"`
+	Maximum *int32 `protobuf:"varint,4,opt,name=maximum,proto3,oneof" json:"maximum,omitempty"`
+	Ready   *int32 `protobuf:"varint,5,opt,name=ready,proto3,oneof" json:"ready,omitempty"`
+	// A shell command that raises the target's own maximum, and the contract's if that is too low as well, while the floor is capped.
 	RaiseCommand  string `protobuf:"bytes,6,opt,name=raise_command,json=raiseCommand,proto3" json:"raise_command,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -3235,8 +3236,10 @@ type ReleaseRequest struct {
 	Workload string                 `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
 	All      bool                   `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
 	// In one step, instead of the contract's.
-	Now           bool   `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
-	By            string `protobuf:"bytes,4,opt,name=by,proto3" json:"by,omitempty"`
+	Now bool   `protobuf:"varint,3,opt,name=now,proto3" json:"now,omitempty"`
+	By  string `protobuf:"bytes,4,opt,name=by,proto3" json:"by,omitempty"`
+	// This only asks how far the same call has got, so targets are not searched for marks again.
+	Repeat        bool `protobuf:"varint,5,opt,name=repeat,proto3" json:"repeat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3299,9 +3302,19 @@ func (x *ReleaseRequest) GetBy() string {
 	return ""
 }
 
+func (x *ReleaseRequest) GetRepeat() bool {
+	if x != nil {
+		return x.Repeat
+	}
+	return false
+}
+
 type ReleaseResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Workloads     []*Workload            `protobuf:"bytes,1,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Workloads []*Workload            `protobuf:"bytes,1,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	// What could not be reached, beside what the workloads show, such as a place that could not be searched.
+	Failures      []string `protobuf:"bytes,2,rep,name=failures,proto3" json:"failures,omitempty"`
+	Notes         []string `protobuf:"bytes,3,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3343,11 +3356,27 @@ func (x *ReleaseResponse) GetWorkloads() []*Workload {
 	return nil
 }
 
+func (x *ReleaseResponse) GetFailures() []string {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
+func (x *ReleaseResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
+	}
+	return nil
+}
+
 type ResumeRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Workload      string                 `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
-	All           bool                   `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
-	By            string                 `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Workload string                 `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
+	All      bool                   `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
+	By       string                 `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
+	// This only asks how far the same call has got, so targets are not searched for marks again.
+	Repeat        bool `protobuf:"varint,4,opt,name=repeat,proto3" json:"repeat,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3403,9 +3432,19 @@ func (x *ResumeRequest) GetBy() string {
 	return ""
 }
 
+func (x *ResumeRequest) GetRepeat() bool {
+	if x != nil {
+		return x.Repeat
+	}
+	return false
+}
+
 type ResumeResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Workloads     []*Workload            `protobuf:"bytes,1,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Workloads []*Workload            `protobuf:"bytes,1,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	// What could not be reached, beside what the workloads show, such as a place that could not be searched.
+	Failures      []string `protobuf:"bytes,2,rep,name=failures,proto3" json:"failures,omitempty"`
+	Notes         []string `protobuf:"bytes,3,rep,name=notes,proto3" json:"notes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -3443,6 +3482,20 @@ func (*ResumeResponse) Descriptor() ([]byte, []int) {
 func (x *ResumeResponse) GetWorkloads() []*Workload {
 	if x != nil {
 		return x.Workloads
+	}
+	return nil
+}
+
+func (x *ResumeResponse) GetFailures() []string {
+	if x != nil {
+		return x.Failures
+	}
+	return nil
+}
+
+func (x *ResumeResponse) GetNotes() []string {
+	if x != nil {
+		return x.Notes
 	}
 	return nil
 }
@@ -3972,20 +4025,26 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x02by\x18\x02 \x01(\tR\x02by\"\x82\x01\n" +
 	"\x16DeleteOverrideResponse\x122\n" +
 	"\boverride\x18\x01 \x01(\v2\x16.floorcast.v1.OverrideR\boverride\x124\n" +
-	"\tworkloads\x18\x02 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads\"`\n" +
+	"\tworkloads\x18\x02 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads\"x\n" +
 	"\x0eReleaseRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x10\n" +
 	"\x03now\x18\x03 \x01(\bR\x03now\x12\x0e\n" +
-	"\x02by\x18\x04 \x01(\tR\x02by\"G\n" +
+	"\x02by\x18\x04 \x01(\tR\x02by\x12\x16\n" +
+	"\x06repeat\x18\x05 \x01(\bR\x06repeat\"y\n" +
 	"\x0fReleaseResponse\x124\n" +
-	"\tworkloads\x18\x01 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads\"M\n" +
+	"\tworkloads\x18\x01 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads\x12\x1a\n" +
+	"\bfailures\x18\x02 \x03(\tR\bfailures\x12\x14\n" +
+	"\x05notes\x18\x03 \x03(\tR\x05notes\"e\n" +
 	"\rResumeRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x0e\n" +
-	"\x02by\x18\x03 \x01(\tR\x02by\"F\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\x12\x16\n" +
+	"\x06repeat\x18\x04 \x01(\bR\x06repeat\"x\n" +
 	"\x0eResumeResponse\x124\n" +
-	"\tworkloads\x18\x01 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads*?\n" +
+	"\tworkloads\x18\x01 \x03(\v2\x16.floorcast.v1.WorkloadR\tworkloads\x12\x1a\n" +
+	"\bfailures\x18\x02 \x03(\tR\bfailures\x12\x14\n" +
+	"\x05notes\x18\x03 \x03(\tR\x05notes*?\n" +
 	"\x04Mode\x12\x14\n" +
 	"\x10MODE_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vMODE_SHADOW\x10\x01\x12\x10\n" +

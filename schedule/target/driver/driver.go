@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -77,14 +78,35 @@ func (d *Drivers) Check(ctx context.Context, ref target.Ref) error {
 // a config and a store, add their Regions, and their namespaces where the whole cluster may not be
 // listed. They need no names for that. A target that is found is spelled as it is among the known.
 func (d *Drivers) Search(ctx context.Context, instance string, known []target.Ref) target.Search {
-	var s target.Search
-	if cluster, err := d.connect(); err == nil {
-		s = cluster.Search(ctx, instance, known)
-	} else {
-		inUse := slices.ContainsFunc(known, func(r target.Ref) bool { return r.Object() != nil })
-		s.Gaps = []target.Gap{{Place: "Kubernetes", Err: err, OutOfReach: !inUse && errors.Is(err, kube.ErrNoCluster)}}
+	return merged(d.searchCluster(ctx, instance, known), aws.Search(ctx, instance, known))
+}
+
+// SearchInUse is [Drivers.Search] without the systems that this process was not pointed at, by a
+// known target or, for Kubernetes, by KUBECONFIG or by running in a pod.
+func (d *Drivers) SearchInUse(ctx context.Context, instance string, known []target.Ref) target.Search {
+	var cluster, account target.Search
+	if slices.ContainsFunc(known, inKubernetes) || os.Getenv("KUBECONFIG") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
+		cluster = d.searchCluster(ctx, instance, known)
 	}
-	s.Merge(aws.Search(ctx, instance, known))
+	if slices.ContainsFunc(known, func(r target.Ref) bool { return r.ASG != nil || r.ECS != nil }) {
+		account = aws.Search(ctx, instance, known)
+	}
+	return merged(cluster, account)
+}
+
+func inKubernetes(r target.Ref) bool { return r.Object() != nil }
+
+func (d *Drivers) searchCluster(ctx context.Context, instance string, known []target.Ref) target.Search {
+	cluster, err := d.connect()
+	if err != nil {
+		unused := !slices.ContainsFunc(known, inKubernetes) && errors.Is(err, kube.ErrNoCluster)
+		return target.Search{Gaps: []target.Gap{{Place: "Kubernetes", Err: err, OutOfReach: unused}}}
+	}
+	return cluster.Search(ctx, instance, known)
+}
+
+func merged(s, other target.Search) target.Search {
+	s.Merge(other)
 	slices.SortFunc(s.Found, func(a, b target.Marked) int { return cmp.Compare(a.Ref.String(), b.Ref.String()) })
 	return s
 }
