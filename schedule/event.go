@@ -30,7 +30,11 @@ func Occurrences(events []Event, from, to time.Time) iter.Seq[Event] {
 				continue
 			}
 			for r := range e.Repeat.Between(from, to) {
-				if e.Range = r; !yield(e) {
+				dated := e
+				if dated.Range = r; e.Like.Add(r.To.Sub(r.From)).After(r.From) {
+					dated.Like = time.Time{} // it is that very time, or an earlier one, as in a backtest
+				}
+				if !yield(dated) {
 					return
 				}
 			}

@@ -58,6 +58,9 @@ func (f *Follower) applyEvents(p *plan) {
 			continue
 		}
 		for e := range schedule.Occurrences(events[i:i+1], p.now, p.now.Add(likeNotice)) {
+			if e.Like.IsZero() {
+				break
+			}
 			if like, err := f.likenessOf(e); err == nil && !like.stored {
 				p.note(schedule.Reason{Kind: schedule.ReasonNoLike, Detail: e.Name, Time: e.Like})
 			}

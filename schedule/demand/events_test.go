@@ -70,3 +70,9 @@ func TestADayThatIsNotStoredRaisesAnAlertBeforeTheEvent(t *testing.T) {
 	require.Len(t, d.Alerts(), 1)
 	assert.Contains(t, d.Alerts()[0].String(), `the event "sale" is like 2026-02-12 13:00 UTC, but most of the signal "requests" at that time is not stored`)
 }
+
+func TestARepeatingEventIsNotLikeItself(t *testing.T) {
+	r := newReplay(t, shop, 0.03)
+	r.contract.Events = []schedule.Event{{Repeat: &recur.Span{Days: recur.Days{First: recur.SetOf(2)}}, Like: monday.Add(-12 * time.Hour)}}
+	assert.Zero(t, r.run(time.Hour).count(schedule.ReasonLike, schedule.ReasonNoLike))
+}
