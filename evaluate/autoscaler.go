@@ -10,43 +10,24 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// The parts of an autoscaler that a target can show are declared beside [schedule.Reaction].
-type (
-	Kind     = schedule.AutoscalerKind
-	Rules    = schedule.Rules
-	Policy   = schedule.Policy
-	Behavior = schedule.Behavior
-)
-
-// The autoscalers that a backtest can simulate, and the values of an HPA's selectPolicy.
-const (
-	HPA            = schedule.HPA
-	TargetTracking = schedule.TargetTracking
-	StepScaling    = schedule.StepScaling
-	SimpleScaling  = schedule.SimpleScaling
-	QueueWorkers   = schedule.QueueWorkers
-
-	SelectMax      = schedule.SelectMax
-	SelectMin      = schedule.SelectMin
-	SelectDisabled = schedule.SelectDisabled
-)
-
 // Kinds returns every kind of autoscaler.
-func Kinds() []Kind { return []Kind{HPA, TargetTracking, StepScaling, SimpleScaling, QueueWorkers} }
+func Kinds() []schedule.AutoscalerKind {
+	return []schedule.AutoscalerKind{schedule.HPA, schedule.TargetTracking, schedule.StepScaling, schedule.SimpleScaling, schedule.QueueWorkers}
+}
 
-// An Autoscaler describes the reactive autoscaler that a workload has today. Only a backtest
-// reads it. The zero value is an HPA with Kubernetes' defaults, which aims at the contract's
-// utilization; for a workload whose signals are all queues, it is [QueueWorkers].
+// An Autoscaler describes the reactive autoscaler that a workload has today, for the simulator. The
+// zero value is an HPA with Kubernetes' defaults; for a workload whose signals are all queues, it is
+// [schedule.QueueWorkers].
 type Autoscaler struct {
-	Kind        Kind           `json:"kind,omitempty"`
-	Target      float64        `json:"target,omitempty"`       // the share of capacity at which it aims; default the contract's utilization
-	Min         *int           `json:"min,omitempty"`          // 0 scales to zero; default the contract's baseline, else 1
-	Max         int            `json:"max,omitempty"`          // default the contract's
-	MetricDelay *time.Duration `json:"metric_delay,omitempty"` // the age of the load that it sees; default 1m
-	IdleAfter   time.Duration  `json:"idle_after,omitempty"`   // time without load before the last replica goes; default 5m
+	Kind        schedule.AutoscalerKind `json:"kind,omitempty"`
+	Target      float64                 `json:"target,omitempty"`       // the share of capacity at which it aims; default the contract's utilization, else 0.7
+	Min         *int                    `json:"min,omitempty"`          // 0 scales to zero; default the contract's baseline, else 1
+	Max         int                     `json:"max,omitempty"`          // default the contract's
+	MetricDelay *time.Duration          `json:"metric_delay,omitempty"` // the age of the load that it sees; default 1m
+	IdleAfter   time.Duration           `json:"idle_after,omitempty"`   // time without load before the last replica goes; default 5m
 
-	Tolerance *float64 `json:"tolerance,omitempty"` // hpa and queue; default 0.1
-	Behavior  Behavior `json:"behavior,omitzero"`   // hpa and queue
+	Tolerance *float64          `json:"tolerance,omitempty"` // hpa and queue; default 0.1
+	Behavior  schedule.Behavior `json:"behavior,omitzero"`   // hpa and queue
 
 	Alarms    Delays       `json:"alarms,omitzero"`    // AWS: how long a threshold must be breached; default 3m up, 15m down
 	Cooldowns Delays       `json:"cooldowns,omitzero"` // simple: the pause after a change; default 1m up, 5m down
@@ -88,8 +69,8 @@ func (a Autoscaler) Validate() error {
 		return faultAt("before.target", "is %v, which is not a share of capacity; write 0.7 for 70%%", a.Before.Target)
 	case valueOr(a.Before.Min, 0) < 0:
 		return faultAt("before.min", "cannot be negative")
-	case len(a.Steps) > 0 && a.Kind != StepScaling && a.Kind != SimpleScaling:
-		return faultAt("steps", "need kind %s or %s", StepScaling, SimpleScaling)
+	case len(a.Steps) > 0 && a.Kind != schedule.StepScaling && a.Kind != schedule.SimpleScaling:
+		return faultAt("steps", "need kind %s or %s", schedule.StepScaling, schedule.SimpleScaling)
 	}
 	return cmp.Or(
 		checkTolerance("tolerance", a.Tolerance),
@@ -105,8 +86,8 @@ func faultAt(key, format string, args ...any) error {
 	return &schedule.FieldError{Field: key, Problem: fmt.Sprintf(format, args...)}
 }
 
-func validateRules(key string, r Rules) error {
-	if !slices.Contains([]schedule.Select{"", SelectMax, SelectMin, SelectDisabled}, r.Select) {
+func validateRules(key string, r schedule.Rules) error {
+	if !slices.Contains([]schedule.Select{"", schedule.SelectMax, schedule.SelectMin, schedule.SelectDisabled}, r.Select) {
 		return faultAt(key+".select", "is %q; use max, min or disabled", r.Select)
 	}
 	for i, p := range r.Policies {

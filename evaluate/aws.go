@@ -3,6 +3,8 @@ package evaluate
 import (
 	"cmp"
 	"time"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // scaleInMargin is how far below its target AWS target tracking puts the alarm that scales in.
@@ -22,7 +24,7 @@ func newAWSPolicy(a Autoscaler, tick time.Duration) *awsPolicy {
 	a.Alarms = Delays{Up: cmp.Or(a.Alarms.Up, 3*time.Minute), Down: cmp.Or(a.Alarms.Down, 15*time.Minute)}
 	a.Cooldowns = Delays{Up: cmp.Or(a.Cooldowns.Up, time.Minute), Down: cmp.Or(a.Cooldowns.Down, 5*time.Minute)}
 	p := &awsPolicy{Autoscaler: a, tick: tick, high: a.Target, low: scaleInMargin * a.Target}
-	if a.Kind != TargetTracking {
+	if a.Kind != schedule.TargetTracking {
 		p.high, p.low = mostReplicas, 0
 		for _, s := range a.Steps {
 			if s.Above > 0 {
@@ -47,7 +49,7 @@ func (p *awsPolicy) scale(r reading) int {
 	case p.below >= p.Alarms.Down && r.ready == r.replicas:
 		wanted, cooldown = min(r.replicas, p.respond(r, utilization)), p.Cooldowns.Down
 	}
-	if p.Kind == SimpleScaling && min(max(wanted, r.min), p.Max) != r.replicas {
+	if p.Kind == schedule.SimpleScaling && min(max(wanted, r.min), p.Max) != r.replicas {
 		p.coolingDownTill = r.at + cooldown
 	}
 	return min(max(wanted, r.min), p.Max)
@@ -62,7 +64,7 @@ func (p *awsPolicy) breach(soFar time.Duration, breached bool) time.Duration {
 
 // respond returns the replicas that the policy asks for when an alarm fires.
 func (p *awsPolicy) respond(r reading, utilization float64) int {
-	if p.Kind == TargetTracking {
+	if p.Kind == schedule.TargetTracking {
 		return wholeReplicas(r.pressure / p.Target)
 	}
 	var step Adjustment
@@ -74,7 +76,7 @@ func (p *awsPolicy) respond(r reading, utilization float64) int {
 		}
 	}
 	from := r.ready
-	if p.Kind == SimpleScaling {
+	if p.Kind == schedule.SimpleScaling {
 		from = r.replicas // it knows nothing of warm-up: the cooldown stands in for that
 	}
 	by := max(1, step.Replicas+from*step.Percent/100) // AWS rounds a percentage down, but not to 0
@@ -85,8 +87,8 @@ func (p *awsPolicy) respond(r reading, utilization float64) int {
 }
 
 // defaultSteps are steps such as people write around a target utilization.
-func defaultSteps(kind Kind, target float64) []Adjustment {
-	if kind == SimpleScaling {
+func defaultSteps(kind schedule.AutoscalerKind, target float64) []Adjustment {
+	if kind == schedule.SimpleScaling {
 		return []Adjustment{{Above: target, Percent: 20}, {Below: 0.7 * target, Percent: 10}}
 	}
 	return []Adjustment{

@@ -3,6 +3,8 @@ package evaluate
 import (
 	"slices"
 	"time"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // hpaSync is the default of kube-controller-manager's --horizontal-pod-autoscaler-sync-period.
@@ -16,7 +18,7 @@ type hpa struct {
 	above, below    float64 // the tolerances
 	max             int
 	sync, tick      time.Duration
-	up, down        Rules
+	up, down        schedule.Rules
 	lowest, highest highWater // of recent recommendations; lowest holds them negated
 	changes         []mark    // within the longest period of a policy
 	memory          time.Duration
@@ -30,10 +32,10 @@ func newHPA(a Autoscaler, tick time.Duration) *hpa {
 	tolerance := valueOr(a.Tolerance, 0.1)
 	h.above, h.below = valueOr(h.up.Tolerance, tolerance), valueOr(h.down.Tolerance, tolerance)
 	if len(h.up.Policies) == 0 {
-		h.up.Policies = []Policy{{Replicas: 4, Period: hpaSync}, {Percent: 100, Period: hpaSync}}
+		h.up.Policies = []schedule.Policy{{Replicas: 4, Period: hpaSync}, {Percent: 100, Period: hpaSync}}
 	}
 	if len(h.down.Policies) == 0 {
-		h.down.Policies = []Policy{{Percent: 100, Period: hpaSync}}
+		h.down.Policies = []schedule.Policy{{Percent: 100, Period: hpaSync}}
 	}
 	h.lowest.span, h.highest.span = valueOr(h.up.Stabilization, 0), valueOr(h.down.Stabilization, 5*time.Minute)
 	for _, p := range slices.Concat(h.up.Policies, h.down.Policies) {
@@ -79,8 +81,8 @@ func (h *hpa) recommend(pressure float64, replicas int) int {
 
 // allowance returns how many replicas the rules let come (sign 1) or go (sign -1) now.
 // A percentage is of the count at the start of the policy's period, and rounds up.
-func (h *hpa) allowance(rules Rules, now time.Duration, replicas, sign int) int {
-	if rules.Select == SelectDisabled {
+func (h *hpa) allowance(rules schedule.Rules, now time.Duration, replicas, sign int) int {
+	if rules.Select == schedule.SelectDisabled {
 		return 0
 	}
 	var chosen int
@@ -92,7 +94,7 @@ func (h *hpa) allowance(rules Rules, now time.Duration, replicas, sign int) int 
 			}
 		}
 		allowed := p.Replicas + ((replicas-moved)*p.Percent+99)/100 - sign*moved
-		if i == 0 || (allowed < chosen) == (rules.Select == SelectMin) {
+		if i == 0 || (allowed < chosen) == (rules.Select == schedule.SelectMin) {
 			chosen = allowed
 		}
 	}

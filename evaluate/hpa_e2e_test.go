@@ -41,9 +41,9 @@ func TestE2ETheSimulatorAgreesWithTheRealHPA(t *testing.T) {
 		{"the floor is withdrawn", 120, 2},
 		{"no load, down to the minimum", 0, 2},
 	}
-	autoscaler := Autoscaler{Target: 0.5, Min: new(2), Max: 24, MetricDelay: new(time.Duration(0)), Behavior: Behavior{
-		ScaleUp:   Rules{Policies: []Policy{{Replicas: 4, Period: 3 * time.Second}, {Percent: 40, Period: 3 * time.Second}}},
-		ScaleDown: Rules{Stabilization: new(5 * time.Second), Policies: []Policy{{Percent: 45, Period: 3 * time.Second}}},
+	autoscaler := Autoscaler{Target: 0.5, Min: new(2), Max: 24, MetricDelay: new(time.Duration(0)), Behavior: schedule.Behavior{
+		ScaleUp:   schedule.Rules{Policies: []schedule.Policy{{Replicas: 4, Period: 3 * time.Second}, {Percent: 40, Period: 3 * time.Second}}},
+		ScaleDown: schedule.Rules{Stabilization: new(5 * time.Second), Policies: []schedule.Policy{{Percent: 45, Period: 3 * time.Second}}},
 	}}
 	const behavior = `behavior: {
     scaleUp: {policies: [{type: Pods, value: 4, periodSeconds: 3}, {type: Percent, value: 40, periodSeconds: 3}]},

@@ -66,11 +66,11 @@ func (p *playback) reading(now time.Time) follow.Reading {
 // status is the autoscaler as a target in shadow mode, with the given baseline.
 func (a Autoscaler) status(baseline int) schedule.TargetStatus {
 	up := a.Behavior.ScaleUp
-	s := schedule.TargetStatus{Baseline: baseline, Floor: baseline, Max: a.Max, Bounded: a.Max < mostReplicas, Fastest: up.Select != SelectMin}
+	s := schedule.TargetStatus{Baseline: baseline, Floor: baseline, Max: a.Max, Bounded: a.Max < mostReplicas, Fastest: up.Select != schedule.SelectMin}
 	for _, p := range up.Policies {
 		s.ScaleUp = append(s.ScaleUp, schedule.RiseLimit(p))
 	}
-	if up.Select == SelectDisabled {
+	if up.Select == schedule.SelectDisabled {
 		s.ScaleUp = []schedule.RiseLimit{{}}
 	}
 	return s

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A Result is the backtest of one workload. Times are in the workload's zone.
@@ -48,12 +49,12 @@ type Miss struct {
 
 // Scaling compares the strategies.
 type Scaling struct {
-	Kind          Kind      `json:"autoscaler"`
-	Max           int       `json:"max"` // 0 for none
-	WarmupSeconds float64   `json:"warmup_seconds"`
-	Price         float64   `json:"price"`
-	Queued        bool      `json:"queued"` // a signal is a queue, so that short also means waiting too long
-	Split         time.Time `json:"split"`  // where the earlier part ends and the later begins
+	Kind          schedule.AutoscalerKind `json:"autoscaler"`
+	Max           int                     `json:"max"` // 0 for none
+	WarmupSeconds float64                 `json:"warmup_seconds"`
+	Price         float64                 `json:"price"`
+	Queued        bool                    `json:"queued"` // a signal is a queue, so that short also means waiting too long
+	Split         time.Time               `json:"split"`  // where the earlier part ends and the later begins
 
 	Trials     []Trial           `json:"strategies"` // one for each strategy
 	Objectives []PricedObjective `json:"objectives"`

@@ -21,18 +21,18 @@ func wholeReplicas(x float64) int { return int(math.Ceil(min(x, mostReplicas) - 
 // withDefaults returns a with its kind, target, bounds and steps filled in from the contract.
 func (a Autoscaler) withDefaults(c *schedule.Contract) Autoscaler {
 	if a.Kind == "" {
-		a.Kind = QueueWorkers
+		a.Kind = schedule.QueueWorkers
 		if slices.ContainsFunc(c.Signals, func(s schedule.Signal) bool { return s.Queue == nil }) {
-			a.Kind = HPA
+			a.Kind = schedule.HPA
 		}
 	}
-	if a.Kind == QueueWorkers {
+	if a.Kind == schedule.QueueWorkers {
 		a.Target = cmp.Or(a.Target, 1)
 	}
 	a.Target = cmp.Or(a.Target, c.Utilization, schedule.DefaultUtilization)
 	a.Max = cmp.Or(a.Max, c.Max, mostReplicas)
 	a.Min = new(min(valueOr(a.Min, valueOr(c.Baseline, 1)), a.Max))
-	if len(a.Steps) == 0 && (a.Kind == StepScaling || a.Kind == SimpleScaling) {
+	if len(a.Steps) == 0 && (a.Kind == schedule.StepScaling || a.Kind == schedule.SimpleScaling) {
 		a.Steps = defaultSteps(a.Kind, a.Target)
 	}
 	return a
@@ -95,7 +95,7 @@ func (s *simulator) react(a Autoscaler, floors []int) (earlier, later counts) {
 }
 
 func (s *simulator) scalerOf(a Autoscaler) scaler {
-	if a.Kind == HPA || a.Kind == QueueWorkers {
+	if a.Kind == schedule.HPA || a.Kind == schedule.QueueWorkers {
 		return newHPA(a, s.tick)
 	}
 	return newAWSPolicy(a, s.tick)

@@ -49,7 +49,7 @@ func TestHPARecommendation(t *testing.T) {
 }
 
 func TestAutoscalers(t *testing.T) {
-	now, never := new(time.Duration(0)), SelectDisabled
+	now, never := new(time.Duration(0)), schedule.SelectDisabled
 	gap := math.NaN()
 	for name, c := range map[string]struct {
 		autoscaler Autoscaler
@@ -65,36 +65,36 @@ func TestAutoscalers(t *testing.T) {
 		"an HPA stays within its bounds": {
 			autoscaler: Autoscaler{Min: new(3), Max: 8, MetricDelay: now}, load: []float64{0.5, 9}, want: []int{3, 8}},
 		"a rate limit counts from the start of its period": {
-			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleUp: Rules{Policies: []Policy{{Replicas: 3, Period: 2 * time.Minute}}}}},
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: schedule.Behavior{ScaleUp: schedule.Rules{Policies: []schedule.Policy{{Replicas: 3, Period: 2 * time.Minute}}}}},
 			load:       phases[float64](1, 1, 5, 5), want: []int{2, 5, 5, 8, 8, 10}},
 		"of two policies the bolder applies": {
-			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleDown: Rules{Stabilization: now,
-				Policies: []Policy{{Replicas: 4, Period: time.Minute}, {Percent: 10, Period: time.Minute}}}}},
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: schedule.Behavior{ScaleDown: schedule.Rules{Stabilization: now,
+				Policies: []schedule.Policy{{Replicas: 4, Period: time.Minute}, {Percent: 10, Period: time.Minute}}}}},
 			load: phases[float64](40, 1, 5, 3), want: []int{80, 72, 64, 57}},
 		"or the more timid": {
-			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleDown: Rules{Stabilization: now, Select: SelectMin,
-				Policies: []Policy{{Replicas: 4, Period: time.Minute}, {Percent: 10, Period: time.Minute}}}}},
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: schedule.Behavior{ScaleDown: schedule.Rules{Stabilization: now, Select: schedule.SelectMin,
+				Policies: []schedule.Policy{{Replicas: 4, Period: time.Minute}, {Percent: 10, Period: time.Minute}}}}},
 			load: phases[float64](40, 1, 5, 3), want: []int{80, 76, 72, 68}},
 		"each direction has its own tolerance": {
-			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleUp: Rules{Tolerance: new(0.02)}, ScaleDown: Rules{Stabilization: now, Tolerance: new(0.3)}}},
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: schedule.Behavior{ScaleUp: schedule.Rules{Tolerance: new(0.02)}, ScaleDown: schedule.Rules{Stabilization: now, Tolerance: new(0.3)}}},
 			load:       []float64{20, 21, 17, 10}, want: []int{40, 42, 42, 20}},
 		"a window on scaling up ignores a blip": {
-			autoscaler: Autoscaler{MetricDelay: now, Behavior: Behavior{ScaleUp: Rules{Stabilization: new(2 * time.Minute)}}},
+			autoscaler: Autoscaler{MetricDelay: now, Behavior: schedule.Behavior{ScaleUp: schedule.Rules{Stabilization: new(2 * time.Minute)}}},
 			load:       []float64{1, 3, 1, 3, 3}, want: []int{2, 2, 2, 2, 6}},
 		"a floor passes the rate limit, and its fall is not stabilized": {
-			autoscaler: Autoscaler{Behavior: Behavior{ScaleUp: Rules{Select: never}}},
+			autoscaler: Autoscaler{Behavior: schedule.Behavior{ScaleUp: schedule.Rules{Select: never}}},
 			load:       phases[float64](1, 4), floors: []int{0, 12, 12, 0}, want: []int{2, 12, 12, 2}},
 		"nothing falls in a gap": {
 			load: phases(5, 1, gap, 9), want: phases(10, 10)},
 		"target tracking waits for its alarms": {
-			autoscaler: Autoscaler{Kind: TargetTracking, MetricDelay: now},
+			autoscaler: Autoscaler{Kind: schedule.TargetTracking, MetricDelay: now},
 			load:       phases[float64](2, 1, 5, 4, 1, 16), want: phases(4, 3, 10, 16, 2, 2)},
 		"a step counts replicas that are warming up": {
-			autoscaler: Autoscaler{Kind: StepScaling, MetricDelay: now, Alarms: Delays{Up: time.Minute},
+			autoscaler: Autoscaler{Kind: schedule.StepScaling, MetricDelay: now, Alarms: Delays{Up: time.Minute},
 				Steps: []Adjustment{{Above: 0.6, Percent: 10}, {Above: 0.7, Percent: 30}}},
 			warmup: 5 * time.Minute, load: []float64{5, 6.2, 6.2, 7.5, 7.5}, want: []int{10, 11, 11, 13, 13}},
 		"simple scaling cools down for a minute up and five down": {
-			autoscaler: Autoscaler{Kind: SimpleScaling, MetricDelay: now, Alarms: Delays{time.Minute, time.Minute},
+			autoscaler: Autoscaler{Kind: schedule.SimpleScaling, MetricDelay: now, Alarms: Delays{time.Minute, time.Minute},
 				Steps: []Adjustment{{Above: 0.6, Replicas: 1}, {Below: 0.3, Replicas: 1}}},
 			load: phases[float64](2, 1, 9, 2, 0.5, 6), want: phases(4, 1, 5, 1, 6, 1, 5, 5, 4, 1)},
 	} {
@@ -139,7 +139,7 @@ func TestQueueWorkersFollowTheBacklog(t *testing.T) {
 	signals := []schedule.Signal{{Queue: &schedule.Queue{PerMessage: 500 * time.Millisecond, MaxWait: time.Minute}}}
 	// One worker does 120 of the 3,720 messages of the second minute, which leaves 3,600.
 	burst := phases[float64](0, 1, 62, 1, 0, 5)
-	quick := Behavior{ScaleUp: Rules{Policies: []Policy{{Replicas: 100, Period: hpaSync}}}}
+	quick := schedule.Behavior{ScaleUp: schedule.Rules{Policies: []schedule.Policy{{Replicas: 100, Period: hpaSync}}}}
 	got, o := simulate(Autoscaler{MetricDelay: new(time.Duration(0)), Behavior: quick}, 2*time.Minute, nil, signals, burst)
 	assert.Equal(t, 30, got.replicas[2])
 	assert.Equal(t, 2.0, o.MinutesShort)
@@ -175,10 +175,10 @@ func TestValidateNamesTheKey(t *testing.T) {
 		"tolerance is 10":                   {Tolerance: new(10.0)},
 		"metric_delay is -1s":               {MetricDelay: new(-time.Second)},
 		"steps need kind":                   {Steps: []Adjustment{{Above: 0.7, Replicas: 1}}},
-		"steps[0] needs either":             {Kind: StepScaling, Steps: []Adjustment{{Above: 0.7}}},
-		"where another step removes":        {Kind: StepScaling, Steps: []Adjustment{{Above: 0.5, Replicas: 1}, {Below: 0.6, Replicas: 1}}},
-		"behavior.scale_up.policies[0]":     {Behavior: Behavior{ScaleUp: Rules{Policies: []Policy{{Replicas: 1}}}}},
-		`behavior.scale_down.select is "x"`: {Behavior: Behavior{ScaleDown: Rules{Select: "x"}}},
+		"steps[0] needs either":             {Kind: schedule.StepScaling, Steps: []Adjustment{{Above: 0.7}}},
+		"where another step removes":        {Kind: schedule.StepScaling, Steps: []Adjustment{{Above: 0.5, Replicas: 1}, {Below: 0.6, Replicas: 1}}},
+		"behavior.scale_up.policies[0]":     {Behavior: schedule.Behavior{ScaleUp: schedule.Rules{Policies: []schedule.Policy{{Replicas: 1}}}}},
+		`behavior.scale_down.select is "x"`: {Behavior: schedule.Behavior{ScaleDown: schedule.Rules{Select: "x"}}},
 	} {
 		assert.ErrorContains(t, a.Validate(), want)
 	}

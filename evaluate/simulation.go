@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -86,8 +87,8 @@ func (s *Simulation) whole(floors series.Series) []int {
 func (s *Simulation) Paid(ready series.Series) series.Series {
 	paid := series.Missing(ready.Start, ready.End(), ready.Step)
 	ahead := highWater{span: s.sim.duration(s.sim.ticks(s.sim.warmup) + 1)}
-	for i := len(paid.Values) - 1; i >= 0; i-- {
-		if v := ready.Values[i]; !math.IsNaN(v) {
+	for i, v := range slices.Backward(ready.Values) {
+		if !math.IsNaN(v) {
 			paid.Values[i] = float64(ahead.add(s.sim.duration(len(paid.Values)-i), wholeReplicas(v)))
 		}
 	}

@@ -53,7 +53,7 @@ func PullRequest(r Report) []File {
 			name := strings.Replace(PatchFiles, "*", stem+"."+p.Name, 1)
 			patches, code = append(patches, File{name, p.Body}), code+p.Command+name+"\n"
 		}
-		text.WriteString(indented(code, "    "))
+		text.WriteString(indented(code))
 	}
 	return append([]File{{DescriptionFile, text.String()}, {SettingsFile, advisedSettings(r.Results)}}, patches...)
 }
@@ -71,9 +71,9 @@ func advisedSettings(results []*evaluate.Result) string {
 		switch {
 		case keys == "":
 		case r.Verdict.Paste.Overlay:
-			fmt.Fprintf(&overlays, "  - match: {names: [%q]}\n%s", inPattern.ReplaceAllString(r.Name, `\$0`), indented(keys, "    "))
+			fmt.Fprintf(&overlays, "  - match: {names: [%q]}\n%s", inPattern.ReplaceAllString(r.Name, `\$0`), indented(keys))
 		default:
-			fmt.Fprintf(&workloads, "  - name: %q\n%s", r.Name, indented(keys, "    "))
+			fmt.Fprintf(&workloads, "  - name: %q\n%s", r.Name, indented(keys))
 		}
 	}
 	text := "# From `floorcast backtest`.\n"
@@ -87,11 +87,11 @@ func advisedSettings(results []*evaluate.Result) string {
 	return text
 }
 
-func indented(text, by string) string {
+func indented(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSuffix(line, "\n"); line != "" {
-			b.WriteString(by + Printable(line))
+			b.WriteString("    " + Printable(line))
 		}
 		b.WriteByte('\n')
 	}

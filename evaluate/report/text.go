@@ -90,7 +90,7 @@ func (p *page) block(title, code string) {
 	if code == "" {
 		return
 	}
-	fmt.Fprint(p, title, "\n", indented(code, "    "), "\n")
+	fmt.Fprint(p, title, "\n", indented(code), "\n")
 }
 
 func (p *page) table(g grid) {

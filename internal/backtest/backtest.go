@@ -38,7 +38,7 @@ type Settings struct {
 	Max         int
 	Price       float64
 
-	Kind   evaluate.Kind // of the autoscaler, as are the next two
+	Kind   schedule.AutoscalerKind // of the autoscaler, as are the next two
 	Target float64
 	Min    *int
 }

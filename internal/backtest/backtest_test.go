@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // configured returns three days of a shop under a config, which says that 500 replicas really ran.
@@ -49,7 +50,7 @@ func TestAConfiguredWorkloadIsReplayedUnderItsContract(t *testing.T) {
 	r, err := Run(t.Context(), configured(t), Options{})
 	require.NoError(t, err)
 	today := r.Scaling.Trial(evaluate.Reactive)
-	assert.Equal(t, evaluate.TargetTracking, r.Scaling.Kind)
+	assert.Equal(t, schedule.TargetTracking, r.Scaling.Kind)
 	assert.Equal(t, evaluate.Settings{Target: 0.6, Min: 3}, today.Settings)
 	assert.Equal(t, 2*today.Later.ReplicaHours, today.Later.Cost)
 	assert.Equal(t, 33.0, r.Floors.At(end.Add(-21*time.Hour)), "noon in Tokyo")

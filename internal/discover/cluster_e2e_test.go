@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/testbed"
+	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
@@ -81,7 +81,7 @@ func survey(t *testing.T, k *testbed.Kube) {
 	assert.Equal(t, []float64{0.5, 0.6}, []float64{web.Signals[0].Capacity, web.Autoscaler.Target})
 	assert.Equal(t, 90*time.Second, web.Contract().Warmup)
 	assert.Equal(t, 30, web.Max)
-	assert.Equal(t, evaluate.Rules{Stabilization: new(time.Minute), Select: evaluate.SelectMax, Policies: []evaluate.Policy{{Replicas: 2, Period: 30 * time.Second}}},
+	assert.Equal(t, schedule.Rules{Stabilization: new(time.Minute), Select: schedule.SelectMax, Policies: []schedule.Policy{{Replicas: 2, Period: 30 * time.Second}}},
 		web.Autoscaler.Behavior.ScaleDown)
 	assert.Equal(t, []float64{1.25, 0.8}, []float64{hot.Signals[0].Capacity, hot.Autoscaler.Target}, "the HPA aims at one core a pod")
 	assert.Equal(t, 1, *hot.Autoscaler.Min, "a floor in force is not the owner's minimum")
