@@ -25,7 +25,7 @@ func (s *Signal) doubts(period series.Range) (notes []string) {
 	}
 	for _, problem := range follow.Review(s.Load, period) {
 		problem.Name = s.Name
-		notes = append(notes, fmt.Sprintf("Note that %s.", problem))
+		notes = append(notes, fmt.Sprintf("The samples may not be the demand: %s.", problem))
 	}
 	return notes
 }

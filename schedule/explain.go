@@ -142,7 +142,7 @@ func (r Reason) forecastWords() string {
 		if r.Value < 1 {
 			way = "fell"
 		}
-		return fmt.Sprintf("%s suddenly %s by a factor of %s at %s, and has stayed so; the floor follows it, so check that its unit, and the series that it counts, have not changed",
+		return fmt.Sprintf("%s suddenly %s by a factor of %s at %s, and stayed there; the floor follows it, so check that its unit, and the series that it counts, have not changed",
 			r.signal(), way, number(math.Round(10*max(r.Value, 1/r.Value))/10), stamp(r.Time))
 	case ReasonClipped:
 		return fmt.Sprintf("%s is clipped: it sits at %s for %s of the time, as at a rate limit or at saturation, so the real demand is higher than the floor allows for; raise the limit, or measure the load in front of it",

@@ -39,6 +39,7 @@ func TestEveryInterfaceJudgesAlike(t *testing.T) {
 		return func(t time.Time) float64 { return map[bool]float64{true: load, false: math.NaN()}[measured(t)] }
 	}
 	all := func(a answer) answers { return answers{a, a, a, a, a, a, a} }
+	const clipped, shift = "is clipped: it sits at 500", "rose by a factor of 2 "
 	const noMax, average, counter = "enforced with no max", "average per replica", "values only rise"
 	event := fmt.Sprintf("max: 12, events: [{name: sale, from: %s, to: %s, multiplier: 3}]",
 		now.Add(-time.Hour).Format(time.RFC3339), now.Add(48*time.Hour).Format(time.RFC3339))
@@ -78,6 +79,20 @@ func TestEveryInterfaceJudgesAlike(t *testing.T) {
 		"an average per replica is pointed out": {
 			query: "avg(load)", load: steady,
 			want: answers{check: refuses(average), backtest: passes(average), forecast: passes(average), serve: passes(average), apiStatus: passes(average), apiBacktest: passes(average)},
+		},
+		"clipped load is pointed out": {
+			load: func(t time.Time) float64 { return min(500, 400+200*math.Sin(2*math.Pi*t.Sub(now).Hours()/24)) },
+			want: answers{check: passes(clipped), backtest: passes(clipped), serve: passes(clipped), apiStatus: passes(clipped), apiBacktest: passes(clipped)},
+		},
+		"a lasting change is followed and pointed out": {
+			load: func(t time.Time) float64 { return map[bool]float64{true: 800, false: 400}[now.Sub(t) < 5*time.Hour] },
+			want: answers{passes(shift), passes(shift), passes(`,(79\d|80\d)\b`), passes(shift), passes(shift), passes(shift), passes(`\[(79\d|80\d)\b`)},
+		},
+		"absurd samples are gaps": {
+			load: func(t time.Time) float64 {
+				return map[bool]float64{true: 1.8e19, false: 400}[now.Sub(t)%(30*time.Hour) < 4*time.Minute]
+			},
+			want: answers{backtest: passes("count as gaps"), forecast: passes(",400,"), serve: passes("peak at 400"), apiBacktest: passes("count as gaps"), apiForecast: passes(`\[400,`)},
 		},
 		"an unset warmup is 3m": {
 			load: steady,

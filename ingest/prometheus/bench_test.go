@@ -52,7 +52,7 @@ func BenchmarkFleet(b *testing.B) {
 	q := ingest.Query{Text: "sum by (app) (rate(requests_total[2m]))", Step: time.Minute, By: "app"}
 	now := time.Unix(1_800_000_000, 0)
 
-	for _, span := range []time.Duration{5 * time.Minute, 24 * time.Hour, 28 * 24 * time.Hour} {
+	for _, span := range []time.Duration{20 * time.Minute, 24 * time.Hour, 28 * 24 * time.Hour} {
 		b.Run(model.Duration(span).String(), func(b *testing.B) {
 			samples := 0
 			for b.Loop() {

@@ -53,6 +53,7 @@ var loads = map[string]apps{
 	"fleet": {
 		"cart": wave, "shop": wave,
 		"new":     func(t time.Time) float64 { return when(now.Sub(t) < time.Hour, t) },
+		"pod-1":   func(t time.Time) float64 { return when(t.Day() == 3 && t.Hour() < 6, t) },
 		"retired": func(t time.Time) float64 { return when(now.Sub(t) > 8*day, t) },
 	},
 }
@@ -204,7 +205,7 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	const fleet = "{name: '%s-$app', for_each: app, step: 5m, history: 10d, max: 40, target: {hpa: {namespace: %[1]s, name: $app}}, signals: [{query: fleet, capacity: 80}]}"
 	once, twice := newWorld(), newWorld()
 	report, text := once.check(t, false, fmt.Sprintf(fleet, "a"))
-	require.Len(t, report.Workloads[0].Members, 3, "without the one that has been silent for a week")
+	require.Len(t, report.Workloads[0].Members, 3, "without the one that has been silent for a week, and the short-lived one")
 	assert.Zero(t, report.Problems, text)
 	assert.Contains(t, text, "a-new: signal load: there is no forecast of the load: too little history")
 

@@ -67,7 +67,7 @@ func TestEachMemberOfAnEditedFleetIsJudgedAlone(t *testing.T) {
 }
 
 func TestUnsettingEmptyIsZeroDropsTheZeros(t *testing.T) {
-	r := newRig(t, map[string]load{"": func(at, now time.Time) float64 {
+	r := newRig(t, map[string]load{"": func(at, _ time.Time) float64 {
 		if at.Hour() == 3 {
 			return math.NaN()
 		}

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -62,10 +63,10 @@ func (f *Feed) fetch(ctx context.Context, now time.Time, admit func(ingest.Batch
 	}
 	r.next.mostLag = 0
 	for name, m := range r.next.members {
-		if f.keeps(m.last, now) {
-			r.next.mostLag = max(r.next.mostLag, m.lag)
-		} else {
+		if !f.keeps(m.last, now) {
 			delete(r.next.members, name)
+		} else if now.Sub(m.last) < m.lag+sweepSpan {
+			r.next.mostLag = max(r.next.mostLag, m.lag)
 		}
 	}
 	f.snapshot.Store(new(r.next))
@@ -130,12 +131,15 @@ func (r *fetch) read(ctx context.Context) error {
 	if err := r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb); err != nil || r.carried {
 		return err
 	}
-	if oldest = oldest.Add(-r.terms.earlier); r.followed {
+	if oldest = oldest.Add(-r.earlier); r.followed {
 		oldest = time.Unix(0, 0)
 	}
-	err := r.carry(ctx, oldest)
-	r.carried = err == nil
-	return err
+	// Damage in a history that is no longer in use must not stop this one.
+	if err := r.carry(ctx, oldest); err != nil {
+		r.next.Warnings = append(r.next.Warnings, fmt.Sprintf("the history of an earlier query was not taken over: %v", err))
+	}
+	r.carried = ctx.Err() == nil
+	return nil
 }
 
 // startOver takes the next snapshot, as it stands, for the one that this fetch adds to.

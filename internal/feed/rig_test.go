@@ -39,7 +39,7 @@ func (l load) within(from, to time.Time) load {
 
 // A rig follows one workload's feed under a stepped clock, and is its source too.
 type rig struct {
-	t      *testing.T
+	t      testing.TB
 	now    time.Time
 	loads  map[string]load // by member
 	url    string          // of a real Prometheus, which then is the source
@@ -50,7 +50,7 @@ type rig struct {
 	config *config.Config
 }
 
-func newRig(t *testing.T, loads map[string]load) *rig {
+func newRig(t testing.TB, loads map[string]load) *rig {
 	st, err := store.OpenScratch(t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, st.Close()) })

@@ -47,6 +47,9 @@ func (p *plan) endSpike(skill forecast.Skill) bool {
 // capRebound keeps a sudden drop from raising the forecast. The model has learned that a low sample
 // is often followed by a high one, which holds for noise and not for an outage.
 func (p *plan) capRebound() bool {
+	if p.ordinary.Values[2][0] < collapseShare*p.ordinary.Values[0][0] {
+		return false // bursty load does rebound
+	}
 	through := p.forecaster.Through()
 	final := p.recent.Slice(through.Add(-max(collapseWithin, p.recent.Step)-p.recent.Step), through).Values
 	last := newest(final)

@@ -82,7 +82,9 @@ func plateau(load series.Series, top, width float64) (Clip, bool) {
 		return Clip{}, false
 	}
 	slices.Sort(levels)
-	if len(slices.Compact(levels)) < flankLevels || quantileOf(calm, 0.5) >= calmShare*quantileOf(rough, 0.5) {
+	noise := quantileOf(calm, 0.5)
+	flat := noise == 0 && shoulder > 0 // rounding can make smooth load look as calm on the way
+	if len(slices.Compact(levels)) < flankLevels || !flat && noise >= calmShare*quantileOf(rough, 0.5) {
 		return Clip{}, false
 	}
 	level := quantileOf(slices.DeleteFunc(slices.Clone(load.Values), func(v float64) bool { return v < edge }), 0.5)

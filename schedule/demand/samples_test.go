@@ -102,6 +102,8 @@ func TestClippedLoadIsToldFromLoadWithAFlatTop(t *testing.T) {
 		"a limit on smooth load":   {func(t time.Time) float64 { return min(1900, shop(t)) }, 1900},
 		"saturation":               {func(t time.Time) float64 { return min(noisy(1500, 0.01), noisy(shop(t), 0.05)) }, 1500},
 		"a limit since yesterday":  {func(t time.Time) float64 { return min(1500+max(0, monday.Sub(t).Hours()-50)*100, noisy(shop(t), 0.03)) }, 1500},
+		"a limit on whole numbers": {func(t time.Time) float64 { return math.Round(min(1500, shop(t))) }, 1500},
+		"a wave of whole numbers":  {func(t time.Time) float64 { return math.Round(shop(t)) }, 0},
 		"a wave":                   {func(t time.Time) float64 { return noisy(shop(t), 0.03) }, 0},
 		"a smooth wave":            {shop, 0},
 		"a constant":               {func(time.Time) float64 { return 70 }, 0},
