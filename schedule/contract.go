@@ -12,8 +12,8 @@ import (
 
 // Defaults of a [Contract].
 const (
-	DefaultMargin      = 0.7 // of a contract with no objective, utilization or quantile
-	DefaultUtilization = 0.7 // at which an autoscaler is taken to aim, if nothing says
+	DefaultMargin      = 0.75 // of a contract with no objective, utilization or quantile
+	DefaultUtilization = 0.7  // at which an autoscaler is taken to aim, if nothing says
 	DefaultQuantile    = 0.98
 	DefaultLead        = 10 * time.Minute
 

@@ -6,6 +6,8 @@ import (
 	"math"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -32,12 +34,12 @@ const (
 	leastMinutes = 2 * 24 * 60
 	// aim is the share of the budget that the replay may spend. The margin that just fits the past
 	// overspends on the future.
-	aim = 0.9
-	// While the last burnBlocks have spent over burnRate times their budget, that share shrinks in
-	// proportion, to no less than leastShrunk of it. Load that has turned wilder is thus met in hours.
-	burnBlocks, burnRate, leastShrunk = 2, 2.5, 0.2
+	aim = 0.95
+	// While shortage goes on, the last day by itself must keep the objective, as far as a rise of
+	// burnRungs can do that. Load that has turned wilder is thus met within hours.
+	burnRungs = 4
 	// The worst day counts as no worse than the next worst, or than freakDays of budget.
-	freakDays = 2
+	freakDays = 1.5
 	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
 	chase = 1.5
 	// A margin up to freeRungs higher is taken if it costs under freeShare more.
@@ -132,9 +134,7 @@ func newWindow(objective schedule.Objective, blocks []Block) window {
 	w := window{blocks: blocks, allowed: 1 - float64(objective)}
 	for i := range blocks {
 		w.minutes += blocks[i].Minutes
-		for r, replicaMinutes := range blocks[i].Paid {
-			w.paid[r] += replicaMinutes
-		}
+		floats.Add(w.paid[:], blocks[i].Paid[:])
 	}
 	excess := w.excess()
 	for r := range w.short {
@@ -152,21 +152,23 @@ func (w *window) wanted() Rung {
 	if w.makesUpForCap() {
 		spendable -= w.capped
 	}
-	least := chase * w.short[Rungs-1]
-	spendable *= w.shrinkage(cheapest(&w.short, max(spendable, least)))
-	return freeSafety(&w.paid, cheapest(&w.short, max(spendable, least)))
+	r := cheapest(&w.short, max(spendable, chase*w.short[Rungs-1]))
+	return freeSafety(&w.paid, w.stopBurning(r))
 }
 
-// shrinkage is 1 unless a rung would be burning through the budget just now.
-func (w *window) shrinkage(r Rung) float64 {
-	var spent, limit float64
-	for _, b := range w.blocks[max(0, len(w.blocks)-burnBlocks):] {
-		spent, limit = spent+b.Short.At(r), limit+burnRate*w.allowed*b.Minutes
+// stopBurning raises a rung that would be burning through the budget just now.
+func (w *window) stopBurning(r Rung) Rung {
+	higher := min(r+burnRungs, Rungs-1)
+	if last := &w.blocks[len(w.blocks)-1]; last.Short.At(r)-last.Short.At(higher) <= w.allowed*last.Minutes {
+		return r
 	}
-	if spent <= limit {
-		return 1
+	var short Curve
+	var allowed float64
+	for _, b := range w.blocks[max(0, len(w.blocks)-blocksADay):] {
+		floats.Add(short[:], b.Short[:])
+		allowed += w.allowed * b.Minutes
 	}
-	return max(leastShrunk, limit/spent)
+	return min(max(r, cheapest(&short, max(allowed+short.At(higher), short[Rungs-1]))), higher)
 }
 
 func (w *window) spendable() float64 { return aim * w.allowed * w.minutes }

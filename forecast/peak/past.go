@@ -30,7 +30,7 @@ const (
 // A Past is what the load did at the times of day that come next.
 type Past struct {
 	// Mean is the mean load of the last week. Rise is how far the peak over the lead got above the
-	// level before it, in the sharpest 2% of that week.
+	// level before it, in the sharpest 2% of a usual day of that week.
 	Mean, Rise float64
 
 	grid
@@ -98,20 +98,29 @@ func Recall(history series.Series, end time.Time, lead time.Duration, unusual []
 
 	p := &Past{grid: g, rows: make([]precedent, g.cells(Validity))}
 	week := load.Tail(7 * day).Values
-	var rises []float64
-	for i := len(week) - g.lead; i > 0; i -= (g.lead + 1) / 2 {
-		rises = append(rises, g.riseAt(week, i))
-	}
-	p.Mean = mean(week)
-	if rise := quantile(sorted(rises), 0.98); rise > 0 {
-		p.Rise = rise
-	}
+	p.Mean, p.Rise = mean(week), g.usualRise(week)
 	if p.Mean > 0 {
 		p.Rise += leastRise * p.Mean
 	}
 	p.recallDays(load.Values)
 	p.recallHours(load.Values)
 	return p
+}
+
+// usualRise takes the sharpest 2% of each day, and then the median day, which one freak day hardly moves.
+func (g grid) usualRise(load []float64) float64 {
+	var days, rises []float64
+	for end := len(load); end > 0; end -= g.cells(day) {
+		rises = rises[:0]
+		for i := end - g.lead; i > max(0, end-g.cells(day)); i -= (g.lead + 1) / 2 {
+			rises = append(rises, g.riseAt(load, i))
+		}
+		days = append(days, quantile(sorted(rises), 0.98))
+	}
+	if rise := quantile(sorted(days), 0.5); rise > 0 {
+		return rise
+	}
+	return 0
 }
 
 func (p *Past) recallDays(load []float64) {
