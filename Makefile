@@ -32,10 +32,11 @@ e2e:
 	go test -tags e2e -run '^TestE2E' -count=1 -p 1 -timeout 30m $(TESTFLAGS) ./...
 
 # Drives the built binary with fleets of up to 10,000 workloads. BENCH=Fleet/100$$ picks one.
-BENCH ?= .
+# Objectives/10000 takes over three hours, so it runs only when it is picked.
+BENCH ?= Fleet|Objectives/200$$
 bench:
 	.ci/install e2e
-	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 3h ./e2e
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 8h ./e2e
 
 dist:
 	.ci/dist

@@ -56,6 +56,36 @@ func BenchmarkFleet(b *testing.B) {
 	}
 }
 
+// BenchmarkObjectives is [BenchmarkFleet] with an objective for each workload. It measures the steady
+// state once all are tuned, which takes about a second for each.
+func BenchmarkObjectives(b *testing.B) {
+	for _, size := range []int{200, 10_000} {
+		b.Run(fmt.Sprint(size), func(b *testing.B) {
+			source, hook := generatedPrometheus(b, size), count(b, func(http.ResponseWriter, *http.Request) {})
+			config := fleetConfig(source.URL, fmt.Sprintf("{webhook: {url: %q, secret: benchmark}}", hook.URL))
+			t := &trial{b, newSite(b, "", config+"    objective: 99.5%\n    autoscaler: {target: 0.9}\n"), size, source, hook}
+			binary(b)
+			b.ReportMetric(0, "ns/op")
+			began, s := time.Now(), t.site.serve()
+			t.awaitWorkloads(s, size, forecasted(began))
+			b.ReportMetric(time.Since(began).Seconds(), "s/cold-start")
+			t.awaitWorkloads(s, size, tunedSince(began))
+			b.ReportMetric(time.Since(began).Seconds(), "s/all-tuned")
+			s.awaitCycles(0)
+			t.steadyState(s)
+
+			require.Zero(b, s.Stop(syscall.SIGTERM))
+			began, s = time.Now(), t.site.serve()
+			t.awaitWorkloads(s, size, tunedSince(began))
+			b.ReportMetric(time.Since(began).Seconds(), "s/restart-to-tuned")
+		})
+	}
+}
+
+func tunedSince(since time.Time) func(*v1.Workload) bool {
+	return func(w *v1.Workload) bool { return forecasted(since)(w) && w.GetObjective().GetTunedThrough() != nil }
+}
+
 // BenchmarkRealFleet runs 200 workloads on a real Prometheus and a real API server.
 func BenchmarkRealFleet(b *testing.B) {
 	const size = 200
@@ -141,7 +171,7 @@ func forecasted(since time.Time) func(*v1.Workload) bool {
 }
 
 func (t *trial) awaitWorkloads(s *server, n int, done func(*v1.Workload) bool) {
-	for deadline := time.Now().Add(30 * time.Minute); ; time.Sleep(100*time.Millisecond + time.Duration(t.size)*200*time.Microsecond) {
+	for deadline := time.Now().Add(30*time.Minute + time.Duration(t.size)*2*time.Second); ; time.Sleep(100*time.Millisecond + time.Duration(t.size)*200*time.Microsecond) {
 		if len(slices.DeleteFunc(s.workloads(), func(w *v1.Workload) bool { return !done(w) })) >= n {
 			return
 		}
