@@ -76,9 +76,12 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 		}
 	}
 	// Listed now, so that the feeds of a first start are not all compared with each other.
-	stored, err := s.buffer.stored().Feeds()
-	if err != nil {
-		return err
+	var stored []string
+	if st := s.buffer.stored(); st != nil {
+		var err error
+		if stored, err = st.Feeds(); err != nil {
+			return err
+		}
 	}
 	archive := newArchive(s.buffer.stored(), func() ([]string, error) { return stored, nil })
 	for f, window := range windows {
