@@ -14,14 +14,17 @@ import (
 	"github.com/floorcast/floorcast/evaluate/savings"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/record"
 	"github.com/floorcast/floorcast/internal/reporting"
 	"github.com/floorcast/floorcast/internal/service"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 )
 
 const (
-	// The kept report is renewed this often, or less often where that would take over a hundredth of a core.
-	reportInterval, reportDuty = 15 * time.Minute, 100
+	// The kept report is renewed after reportRest times as long as it took, within these bounds.
+	reportRest, soonestReport, latestReport = 1000, time.Minute, 6 * time.Hour
+	// The first waits this long at most for every workload to have its first decision.
+	startPatience = 15 * time.Minute
 	// A report that took longer than this is not made anew for a caller, who gets the kept one.
 	quickReport = 2 * time.Second
 )
@@ -43,9 +46,21 @@ func newReports(svc *service.Service) *reports {
 }
 
 func (r *reports) make(ctx context.Context, span series.Range, progress func(float64)) (savings.Report, error) {
+	floors, err := r.service.Stored().Feed(record.Floor)
+	if err != nil {
+		return savings.Report{}, err
+	}
 	var workloads []history.Workload
 	for _, st := range r.service.Statuses() {
-		if w, err := r.service.HistorySince(st.Name, span.From); err == nil { // else it has left the config
+		since := span.From
+		if first := floors.Members[st.Name].First; first.After(since) {
+			since = first
+		}
+		if st.Config == nil {
+			continue
+		}
+		// The sample that holds the first minute may be stamped a step before it.
+		if w, err := r.service.HistorySince(st.Name, since.Add(-st.Config.Step)); err == nil { // else it has just left the config
 			if w.Config.MemberName() != "" {
 				w.Replicas = nil // each member would ask the source for the whole fleet
 			}
@@ -78,12 +93,12 @@ func (r *reports) renew(ctx context.Context, rest time.Duration) (*keptReport, e
 func (r *reports) keepFresh(ctx context.Context, failed func(error)) {
 	starting := func(st *service.Status) bool { return st.Health() == service.Starting }
 	for began := time.Now(); sleep(ctx, time.Second); {
-		if !r.service.Ready() || time.Since(began) < reportInterval && slices.ContainsFunc(r.service.Statuses(), starting) {
+		if !r.service.Ready() || time.Since(began) < startPatience && slices.ContainsFunc(r.service.Statuses(), starting) {
 			continue
 		}
-		wait := reportInterval
+		wait := soonestReport
 		if kept, err := r.renew(ctx, 3); err == nil {
-			wait = max(wait, reportDuty*kept.took)
+			wait = min(max(wait, reportRest*kept.took), latestReport)
 		} else if ctx.Err() == nil {
 			failed(err)
 		}
@@ -173,6 +188,9 @@ func (r *reports) Collect(out chan<- prometheus.Metric) {
 	}
 	out <- prometheus.MustNewConstMetric(reportTimeDesc, prometheus.GaugeValue, float64(kept.To.Unix()))
 	for _, row := range kept.Workloads {
+		if _, err := r.service.Status(row.Name); err != nil {
+			continue // its series go when it does
+		}
 		gauge := func(desc *prometheus.Desc, v float64) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, v, row.Name, row.Owner, string(row.Mode))
 		}
