@@ -89,6 +89,10 @@ func (b Budget) Left() float64 {
 	return 1 - b.Spent/b.Allowed
 }
 
+// overspent is the share by which a budget is overspent before that is a problem. The cheapest floors
+// spend nearly all of it, so chance alone often takes ten days a little over.
+const overspent = 0.5
+
 // takeMargin settles the margin of this decision.
 func (x *deciding) takeMargin() {
 	s, t := &x.s, &x.in.Tuning
@@ -120,7 +124,7 @@ func (x *deciding) noteObjective() {
 		x.note(Reason{Kind: ReasonUntuned})
 	case t.Obstacle != "":
 		x.note(Reason{Kind: ReasonUnreachable, Name: x.c.Objective.String(), Value: t.Kept, Detail: string(t.Obstacle)})
-	case t.Budget.Left() < 0:
+	case t.Budget.Left() < -overspent:
 		x.note(Reason{Kind: ReasonOverBudget, Name: x.c.Objective.String(), Value: t.Budget.Spent, Capacity: t.Budget.Allowed})
 	}
 }

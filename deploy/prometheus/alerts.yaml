@@ -23,11 +23,11 @@ groups:
           summary: "{{ $labels.workload }} will meet a ceiling, {{ $value }} replicas short"
           runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastceilingahead
       - alert: FloorcastObjectiveMissed
-        expr: min without (instance, pod) (floorcast_objective_budget_left_ratio < 0 and floorcast_enforced == 1)
+        expr: min without (instance, pod) (floorcast_objective_budget_left_ratio < -0.5 and floorcast_enforced == 1)
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.workload }} has been short for longer than its objective allows: {{ $value | humanizePercentage }} of the budget is left"
+          summary: "{{ $labels.workload }} has been short for far longer than its objective allows, and its budget stands at {{ $value | humanizePercentage }}"
           runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastobjectivemissed
       - alert: FloorcastFloorNotInEffect
         expr: max without (instance, pod, kind) (floorcast_problem{kind="not_in_effect"})

@@ -45,8 +45,8 @@ tests:
   - name: objective missed
     interval: 1m
     input_series:
-      - {series: 'floorcast_objective_budget_left_ratio{workload="shop",instance="a"}', values: 0.1x9 -0.25x40}
-      - {series: 'floorcast_objective_budget_left_ratio{workload="blog",instance="a"}', values: 0.1x50}
+      - {series: 'floorcast_objective_budget_left_ratio{workload="shop",instance="a"}', values: 0.1x9 -0.75x40}
+      - {series: 'floorcast_objective_budget_left_ratio{workload="blog",instance="a"}', values: -0.2x50}
       - {series: 'floorcast_objective_budget_left_ratio{workload="shadowed",instance="a"}', values: -1x50}
       - {series: 'floorcast_enforced{workload="shop",instance="a"}', values: 1x50}
       - {series: 'floorcast_enforced{workload="blog",instance="a"}', values: 1x50}
@@ -58,7 +58,7 @@ tests:
         exp_alerts:
           - exp_labels: {workload: shop, severity: warning}
             exp_annotations:
-              summary: "shop has been short for longer than its objective allows: -25% of the budget is left"
+              summary: "shop has been short for far longer than its objective allows, and its budget stands at -75%"
               runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastobjectivemissed
   - name: floor not in effect
     interval: 1m

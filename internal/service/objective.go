@@ -27,11 +27,14 @@ const (
 	routineBlocks = 3
 )
 
+const notTuned = "the floors could not be tuned to the objective, so the last margin stays"
+
 // An objective is the work on a workload's objective. It runs beside the steps, one run at a time.
 type objective struct {
 	running flight.Flight
 	busy    atomic.Bool
 	latest  atomic.Pointer[tuned]
+	failure atomic.Pointer[error] // of the last run; nil if it succeeded
 }
 
 // tuned is what a run was asked for, and what it found. It never changes.
@@ -56,14 +59,17 @@ func (s *Service) tune(ctx context.Context, st *step) {
 	o, c := &st.objective, st.role.contract()
 	if c == nil || c.Objective == 0 {
 		o.latest.Store(nil)
+		o.failure.Store(nil)
 		return
 	}
 	next, ok := s.tuningWanted(st)
 	if last := o.latest.Load(); ok && (last == nil || !last.sameBlocks(next) || next.final.Sub(last.final) >= budgetPeriod) && !o.busy.Swap(true) {
 		o.running.Start(&s.tasks, func() {
 			defer o.busy.Store(false)
-			if err := s.retune(ctx, st.workload, next); err != nil && ctx.Err() == nil {
-				s.log.Warn("the floors could not be tuned to the objective; the last margin stays", "workload", st.name, "error", err)
+			if err := s.retune(ctx, st.workload, next); err == nil {
+				o.failure.Store(nil)
+			} else if ctx.Err() == nil && o.failure.Swap(&err) == nil {
+				s.log.Warn(notTuned, "workload", st.name, "error", err)
 			}
 		})
 		waiting, stop := within(ctx, time.Duration(s.tuningPatience.Load()))
@@ -92,7 +98,8 @@ func (s *Service) tuningWanted(st *step) (*tuned, bool) {
 func (s *Service) retune(ctx context.Context, w *workload, next *tuned) (err error) {
 	defer func() {
 		if bug := recover(); bug != nil {
-			err = fmt.Errorf("a bug: %v\n%s", bug, debug.Stack())
+			s.log.Error("a bug stopped a workload's tuning", "workload", w.name, "panic", bug, "stack", string(debug.Stack()))
+			err = fmt.Errorf("a bug: %v", bug)
 		}
 	}()
 	last := w.objective.latest.Load()

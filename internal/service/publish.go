@@ -51,7 +51,8 @@ func (sig *signal) status(name string, c *schedule.Contract, now time.Time) Sign
 		st.Load = math.NaN()
 	}
 	if sig.input.Knowledge == schedule.Forecasted {
-		st.Expected, st.High, st.Skill = sig.input.Peak.Expected, sig.input.Peak.High, sig.model().Skill()
+		peak := cmp.Or(sig.input.Estimate.Peak, sig.input.Peak)
+		st.Expected, st.High, st.Skill = peak.Expected, peak.High, sig.model().Skill()
 		st.ahead = sig.forecastAhead(c, now)
 	}
 	return st
@@ -89,6 +90,9 @@ func (st *Status) addProblems(from *step, old *Status) {
 	st.addDelivery(from, old)
 	if err := from.situation.Err; err != nil && !st.Decision.Alerting(schedule.AlertTarget) {
 		st.add(ProblemKind(schedule.AlertTarget), err.Error())
+	}
+	if err := from.objective.failure.Load(); err != nil {
+		st.add(ProblemKind(schedule.AlertObjective), notTuned+": "+(*err).Error())
 	}
 	if g := from.role.group; g != nil {
 		st.Notes = slices.Concat(st.Notes, from.role.spec.Warnings())
