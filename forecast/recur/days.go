@@ -78,7 +78,7 @@ func (s Set) allows(n int) bool { return s == 0 || s.Has(n) }
 // Has reports whether d is one of the days.
 func (r Days) Has(d calendar.Day, h Holidays) bool {
 	if r.Move == 0 {
-		return r.picks(d, h) && !(r.SkipHolidays && h.Holiday(d))
+		return r.picks(d, h) && (!r.SkipHolidays || !h.Holiday(d))
 	}
 	if !working(d, h) {
 		return false
@@ -108,7 +108,7 @@ func (r Days) picks(d calendar.Day, h Holidays) bool {
 }
 
 func (r Days) counts(d calendar.Day, h Holidays) bool {
-	return r.Weekdays.allows(int(d.Weekday())) && !(r.Working && h.Holiday(d))
+	return r.Weekdays.allows(int(d.Weekday())) && (!r.Working || !h.Holiday(d))
 }
 
 // Positions returns the place of d in its month, from the start and from the end, among the days

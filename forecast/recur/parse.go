@@ -180,7 +180,7 @@ func ParseRule(text string) (Rule, error) {
 	clock, clockErr := time.Parse("15:04", m[5])
 	hours, hoursErr := time.ParseDuration(cmp.Or(m[2], "1") + "h")
 	date, ok := parseDate(cmp.Or(m[4], "1970-01-01"))
-	if clockErr != nil || hoursErr != nil || hours < time.Minute || !ok {
+	if clockErr != nil || hoursErr != nil || hours < time.Hour/2 || !ok {
 		return Rule{}, wrong
 	}
 	r := Rule{At: time.Duration(date)*day + clock.Sub(clock.Truncate(day)), UTC: m[6] != ""}
@@ -188,6 +188,8 @@ func ParseRule(text string) (Rule, error) {
 		r.Every = hours
 	}
 	var err error
-	r.Days, err = ParseDays(m[1])
+	if r.Days, err = ParseDays(m[1]); err == nil && !r.Days.Occurs((*calendar.Calendar)(nil)) {
+		err = fmt.Errorf("%q never occurs; check the date", text)
+	}
 	return r, err
 }

@@ -96,6 +96,8 @@ func TestSomeRulesNeverOccur(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, occurs, days.Occurs(berlin(t)), text)
 	}
+	_, err := recur.ParseRule("feb 30, 09:00")
+	assert.ErrorContains(t, err, "never occurs")
 }
 
 func TestRulesThroughAClockChange(t *testing.T) {

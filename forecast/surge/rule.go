@@ -110,6 +110,12 @@ func (r *Rule) pays(runs []sighting) bool {
 	return r.Tallest*wait.Minutes() <= jump*dearest.Minutes()
 }
 
+// Uniform reports whether the runs of r are alike and level, are over within an hour, and come at most once a day.
+func (r *Rule) Uniform() bool {
+	const alike = 1.15
+	return r.Longest <= time.Hour && r.Mean <= r.Height && r.Tallest <= alike*r.Height && cmp.Or(r.Readings[0].When.Every, day) >= day
+}
+
 // seasonal reports whether r runs at the same times on several days of each week, so that the
 // seasons of a forecast hold it too.
 func (r *Rule) seasonal() bool {

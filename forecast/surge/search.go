@@ -119,7 +119,7 @@ func (s *search) nextSeed(since time.Time) int {
 	return seed
 }
 
-// claim gives m its surges. Other surges at its time of day get a new try, since they no longer hide among these.
+// claim gives m its surges. Other surges near its runs get a new try, since they no longer hide among these.
 func (s *search) claim(m *match) {
 	hits := m.hits()
 	heights := make([]float64, len(hits))
@@ -136,7 +136,7 @@ func (s *search) claim(m *match) {
 	}
 	m.tallShare = float64(tall) / float64(len(hits))
 	for i := range s.sightings {
-		if apart(m.clock.readings[i]-m.When.At, day).Abs() <= time.Hour {
+		if apart(m.clock.readings[i]-m.When.At, cmp.Or(m.When.Every, day)).Abs() <= time.Hour {
 			s.sightings[i].tried = false
 		}
 	}

@@ -50,10 +50,7 @@ type Summary struct {
 
 // String returns s on one line, with its next run in UTC.
 func (s Summary) String() string {
-	text := s.Text
-	for _, other := range s.Or {
-		text += "; or " + other
-	}
+	text := strings.Join(append([]string{s.Text}, s.Or...), "; or ")
 	if s.Dropped {
 		return text + "; dropped"
 	}

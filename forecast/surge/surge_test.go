@@ -176,6 +176,13 @@ func TestSeveralJobsGetARuleEach(t *testing.T) {
 	}
 }
 
+func TestAMonthlyJobIsFoundBetweenTheRunsOfAnHourlyOne(t *testing.T) {
+	w := newWorld(t, 125, time.Minute, "UTC", "")
+	w.add(1500, 5*time.Minute, w.runsOf("every hour from 00:00")...)
+	w.add(2500, 5*time.Minute, w.runsOf("15th, 09:35")...)
+	assert.Equal(t, []string{"every hour from 00:00", "15th of the month, 09:35"}, w.names(w.load.End()))
+}
+
 func TestARuleSaysWhatItKnows(t *testing.T) {
 	w := newWorld(t, 125, time.Minute, "UTC", "")
 	w.add(2000, 25*time.Minute, w.runsOf("last working day, 18:00")...)

@@ -111,6 +111,7 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	p.stale, p.shift = stale, f.shape.shift
 	trusted := p.fallBack()
 	f.noteShape(p)
+	p.capAtSurge()
 	f.applyEvents(p)
 	in.Peak = peakOf(&p.live, p.leadSteps)
 	if !p.contract.SizedByHand() {

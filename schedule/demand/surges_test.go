@@ -55,6 +55,20 @@ func TestARememberedSurgeShowsInTheOutlookAndTheForecast(t *testing.T) {
 	}
 }
 
+func TestAWanderingSurgeGetsNoMoreThanItsHeight(t *testing.T) {
+	load := func(t time.Time) float64 {
+		start := time.Duration(t.YearDay()*3%7) * step
+		if since := t.Sub(t.Truncate(day)) - 13*time.Hour - start; since >= 0 && since < 20*time.Minute {
+			return 200 + 3000
+		}
+		return 200
+	}
+	assert.InDelta(t, 35, slices.Max(newReplay(t, load, 0.01).run(4*day).floors()), 2)
+
+	taller := newReplay(t, load, 0.01).scale(time.Hour, time.Hour, 2)
+	assert.GreaterOrEqual(t, slices.Max(taller.run(2*time.Hour).floors()), 50, "a taller run is followed")
+}
+
 func TestARememberedSurgeIsNoGlitch(t *testing.T) {
 	r := newReplay(t, everyFifthDay(200_000), 0.01)
 	r.contract.Max = 0
