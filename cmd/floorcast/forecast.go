@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/longrange"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/demand"
@@ -44,7 +47,7 @@ A series that cannot be forecast is reported at the end, and does not stop the o
 	}
 	flags.bind(cmd)
 	f := cmd.Flags()
-	f.Func("horizon", "forecast this much `time` ahead, up to 8d (default 24h)", spanInto(&flags.horizon))
+	f.Func("horizon", "forecast this much `time` ahead, up to 1y (default 24h)", spanInto(&flags.horizon))
 	f.Float64SliceVar(&flags.quantiles, "quantiles", []float64{0.5, 0.9, 0.99}, "the `quantiles` to forecast")
 	f.Lookup("quantiles").DefValue = "0.5,0.9,0.99"
 	f.StringVar(&flags.format, "format", "table", "the output `format`: table (with a chart), csv or json")
@@ -53,8 +56,8 @@ A series that cannot be forecast is reported at the end, and does not stop the o
 
 func (f *forecastFlags) check() error {
 	switch {
-	case f.horizon <= 0 || f.horizon > forecast.MaxHorizon:
-		return usagef("--horizon must be above 0 and at most 8d")
+	case f.horizon <= 0 || f.horizon > longrange.MaxHorizon:
+		return usagef("--horizon must be above 0 and at most a year (366d)")
 	case len(f.quantiles) == 0 || len(f.quantiles) > mostQuantiles:
 		return usagef("--quantiles takes 1 to %d values, not %d", mostQuantiles, len(f.quantiles))
 	case forecastFormats[f.format] == nil:
@@ -79,6 +82,7 @@ type forecastJob struct {
 
 	forecast forecast.Forecast
 	basis    forecast.Basis
+	far      []string // what the forecast rests on beyond the basis
 	skill    forecast.Skill
 	err      error
 }
@@ -86,6 +90,9 @@ type forecastJob struct {
 func runForecast(cmd *cobra.Command, flags *forecastFlags) error {
 	if err := flags.check(); err != nil {
 		return err
+	}
+	if flags.horizon > forecast.MaxHorizon && flags.path() == "" {
+		flags.history = cmp.Or(flags.history, config.DefaultRetention) // for the trend and last year's seasons
 	}
 	set, err := flags.open(cmd)
 	if err != nil {
@@ -168,5 +175,17 @@ func (j *forecastJob) run(ctx context.Context, flags *forecastFlags) error {
 	follower.FromFile = j.signal.FromFile
 	j.basis, j.skill = follower.Forecaster().Basis(), follower.Forecaster().Skill()
 	steps := int((flags.horizon + load.Step - 1) / load.Step)
-	return follower.Forecast(&j.forecast, j.events, forecast.Request{From: load.End(), Steps: steps, Quantiles: flags.quantiles})
+	request := forecast.Request{From: load.End(), Steps: steps, Quantiles: flags.quantiles}
+	if flags.horizon <= forecast.MaxHorizon {
+		return follower.Forecast(&j.forecast, j.events, request)
+	}
+	if steps*len(flags.quantiles) > demand.MaxFarValues {
+		return fmt.Errorf("%d steps of %d quantiles are over the limit of %d values; ask for fewer, or use a longer step", steps, len(flags.quantiles), demand.MaxFarValues)
+	}
+	far, err := longrange.Fit(j.signal.Options, load)
+	if err != nil {
+		return err
+	}
+	j.far = far.Lines()
+	return follower.ForecastFar(&j.forecast, far, j.events, request)
 }

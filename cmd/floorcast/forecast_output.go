@@ -101,7 +101,7 @@ func writeForecastTable(w io.Writer, job *forecastJob, first bool) error {
 		fmt.Fprintln(w)
 	}
 	fmt.Fprintf(w, "%s: %s\n", report.Printable(job.name), job.skill)
-	for _, line := range job.basis.Lines() {
+	for _, line := range slices.Concat(job.basis.Lines(), job.far) {
 		fmt.Fprintf(w, "  %s\n", line)
 	}
 	steps := len(f.Values[0])
@@ -145,7 +145,10 @@ func forecastChart(f *forecast.Forecast, zone *time.Location) string {
 	for steps := range slices.Chunk(s.Values, (len(s.Values)+forecastChartWidth-1)/forecastChartWidth) {
 		peaks = append(peaks, slices.Max(steps))
 	}
-	const layout = "Mon 15:04"
+	layout := "Mon 15:04"
+	if s.End().Sub(s.Start) > forecast.MaxHorizon {
+		layout = time.DateOnly
+	}
 	return asciigraph.Plot(peaks, asciigraph.Height(8),
 		asciigraph.YAxisValueFormatter(func(v float64) string { return strconv.FormatFloat(v, 'g', 4, 64) }),
 		asciigraph.Caption(fmt.Sprintf("%s, %s to %s", percentileName(f.Quantiles[0]), s.Start.In(zone).Format(layout), s.End().In(zone).Format(layout))))

@@ -77,7 +77,7 @@ func TestForecastGoesOnPastAShortSeries(t *testing.T) {
 
 func TestForecastRefusesBadFlags(t *testing.T) {
 	for flag, want := range map[string]string{
-		"--horizon=9d":        "at most 8d",
+		"--horizon=2y":        "at most a year",
 		"--quantiles=90":      "p90 is 0.9",
 		"--quantiles=0.5,0.5": "given twice",
 		"--format=xml":        "use table, csv or json",

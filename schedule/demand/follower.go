@@ -107,18 +107,35 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 	if err := f.forecaster.Forecast(dst, r); err != nil {
 		return err
 	}
-	if err := f.addSurges(dst); err != nil {
-		return err
+	median := func() (series.Series, error) {
+		var median forecast.Forecast
+		if err := f.forecaster.Forecast(&median, forecast.Request{From: r.From, Steps: r.Steps, Quantiles: []float64{0.5}}); err != nil {
+			return series.Series{}, err
+		}
+		return median.Series(0), nil
 	}
-	if !raised(events, r.From, timeOf(dst, r.Steps)) {
+	return f.addKnown(dst, events, median, func() (ordinary forecast.Forecast, err error) {
+		r.Ordinary, r.Provisional = true, series.Series{}
+		err = f.forecaster.Forecast(&ordinary, r)
+		return ordinary, err
+	})
+}
+
+// addKnown raises dst for remembered surges and for events. It calls the two functions only if it
+// needs the model's median, or its quantiles of ordinary load, for the same steps.
+func (f *Follower) addKnown(dst *forecast.Forecast, events []schedule.Event, median func() (series.Series, error), ordinaryOf func() (forecast.Forecast, error)) error {
+	if len(dst.Values) == 0 {
 		return nil
 	}
-	var ordinary forecast.Forecast
-	r.Ordinary, r.Provisional = true, series.Series{}
-	if err := f.forecaster.Forecast(&ordinary, r); err != nil {
+	from, to := dst.Start, dst.Series(0).End()
+	if err := f.addSurges(dst, median); err != nil || !raised(events, from, to) {
 		return err
 	}
-	for e := range schedule.Occurrences(events, r.From, timeOf(dst, r.Steps)) {
+	ordinary, err := ordinaryOf()
+	if err != nil {
+		return err
+	}
+	for e := range schedule.Occurrences(events, from, to) {
 		if _, err := f.applyEvent(dst, &ordinary, e); err != nil {
 			return err
 		}

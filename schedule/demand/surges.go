@@ -3,6 +3,7 @@ package demand
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -35,26 +36,25 @@ func (p *plan) surging() (high float64) {
 
 // addSurges raises the median of dst and the quantiles above it to the coming runs that the model does
 // not foresee. Where its seasons hold a surge, they have its shape better than a rule does.
-func (f *Follower) addSurges(dst *forecast.Forecast) error {
+func (f *Follower) addSurges(dst *forecast.Forecast, medianOf func() (series.Series, error)) error {
 	memory, through := f.forecaster.Surges(), f.forecaster.Through()
-	if len(memory.Rules) == 0 || len(dst.Values) == 0 {
+	if len(memory.Rules) == 0 {
 		return nil
 	}
 	recent, err := f.history(through.Add(-RecentSpan), through)
 	if err != nil {
 		return fmt.Errorf("reading history: %w", err)
 	}
-	var median forecast.Forecast
+	medianOf = sync.OnceValues(medianOf)
 	for run := range memory.Runs(recent, through, dst.Series(0).End()) {
 		if run.Onset.From.Before(through) {
 			continue
 		}
-		if median.Values == nil {
-			if err := f.forecaster.Forecast(&median, forecast.Request{From: dst.Start, Steps: len(dst.Values[0]), Quantiles: []float64{0.5}}); err != nil {
-				return err
-			}
+		median, err := medianOf()
+		if err != nil {
+			return err
 		}
-		if slices.ContainsFunc(during(median.Series(0), run.Onset), run.Shows) {
+		if slices.ContainsFunc(during(median, run.Onset), run.Shows) {
 			continue
 		}
 		for q, quantile := range dst.Quantiles {
