@@ -115,9 +115,9 @@ func (g grid) usualRise(load []float64) float64 {
 		for i := end - g.lead; i > max(0, end-g.cells(day)); i -= (g.lead + 1) / 2 {
 			rises = append(rises, g.riseAt(load, i))
 		}
-		days = append(days, quantile(sorted(rises), 0.98))
+		days = append(days, quantile(rises, 0.98))
 	}
-	if rise := quantile(sorted(days), 0.5); rise > 0 {
+	if rise := quantile(days, 0.5); rise > 0 {
 		return rise
 	}
 	return 0
@@ -173,24 +173,18 @@ func (p *Past) recallHours(load []float64) {
 
 // summarize writes the median, the 85th percentile and the highest of values, which it reorders.
 func summarize(dst []float32, values []float64) {
-	values = sorted(values)
+	values = slices.DeleteFunc(values, math.IsNaN)
 	for i, q := range [...]float64{0.5, 0.85, 1} {
 		dst[i] = float32(quantile(values, q))
 	}
 }
 
-// sorted sorts values in place, and returns those that are not NaN.
-func sorted(values []float64) []float64 {
-	values = slices.DeleteFunc(values, math.IsNaN)
-	slices.Sort(values)
-	return values
-}
-
-func quantile(sorted []float64, q float64) float64 {
-	if len(sorted) == 0 {
+// quantile leaves out NaN, and is NaN of nothing. It overwrites values.
+func quantile(values []float64, q float64) float64 {
+	if values = slices.DeleteFunc(values, math.IsNaN); len(values) == 0 {
 		return math.NaN()
 	}
-	return sorted[int(q*float64(len(sorted)-1)+0.5)]
+	return series.Rank(values, int(q*float64(len(values)-1)+0.5))
 }
 
 // part returns as much of load[from:to] as there is.

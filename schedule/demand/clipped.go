@@ -104,6 +104,5 @@ func quantileOf(values []float64, q float64) float64 {
 	if len(picked) == 0 {
 		return math.NaN()
 	}
-	slices.Sort(picked)
-	return picked[int(q*float64(len(picked)-1))]
+	return series.Rank(picked, int(q*float64(len(picked)-1)))
 }
