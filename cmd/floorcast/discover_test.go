@@ -11,11 +11,15 @@ import (
 func TestDiscoverRefusesBadFlagsBeforeItConnects(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	for want, flags := range map[string][]string{
-		"--prometheus: url must start with": {"--prometheus", "prometheus.test"},
-		"is not a label selector":           {"--selector", "a b c"},
-		`namespace "Shop" is not valid`:     {"--namespace", "Shop"},
-		"not the name of a Prometheus":      {"--label", "a}=b"},
-		`--timezone: "Mars" is not`:         {"--timezone", "Mars"},
+		"--prometheus: url must start with":    {"--prometheus", "prometheus.test"},
+		"is not a label selector":              {"--selector", "a b c"},
+		`namespace "Shop" is not valid`:        {"--namespace", "Shop"},
+		"not the name of a Prometheus":         {"--label", "a}=b"},
+		`--metric: "discovery.x" has no query`: {"--metric", "discovery.x"},
+		"--aws-tag needs --aws-region":         {"--aws-tag", "team=shop"},
+		`"a.b" is not a Region`:                {"--aws-region", "a.b"},
+		"--adapter: name is missing":           {"--adapter", "monitoring"},
+		`--timezone: "Mars" is not`:            {"--timezone", "Mars"},
 	} {
 		var stdout, stderr bytes.Buffer
 		args := append([]string{"discover", "--prometheus", "http://prometheus.test"}, flags...)

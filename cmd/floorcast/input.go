@@ -188,7 +188,7 @@ func readEntries(cmd *cobra.Command, path string, edit func(*config.Config, *con
 	}
 	var found fleet.Discovery
 	if c.Discovery != nil {
-		found = discover.Once(cmd.Context(), kube.RESTConfig, *c.Discovery).Discovery()
+		found = discover.Once(cmd.Context(), kube.RESTConfig, c).Discovery()
 	}
 	if edit != nil {
 		found.Specs = slices.Clone(found.Specs)

@@ -89,20 +89,18 @@ func (in *installation) start(ctx context.Context, err error) (*installation, er
 // joinCluster starts discovery, and opens the control store that replicas share, as far as the config asks for them.
 func (in *installation) joinCluster(ctx context.Context) error {
 	o, c := &in.options, in.options.Config
-	if c.Discovery == nil && c.LeaderElection == nil {
-		return nil
-	}
-	access, err := kube.RESTConfig()
-	if err != nil {
-		return fmt.Errorf("discovery and leader_election need Kubernetes: %w", err)
-	}
+	var err error
 	if c.Discovery != nil {
-		if in.watcher, err = discover.Watch(ctx, access, *c.Discovery); err != nil {
+		if in.watcher, err = discover.Watch(ctx, kube.RESTConfig, c); err != nil {
 			return err
 		}
 	}
 	if c.LeaderElection == nil {
 		return nil
+	}
+	access, err := kube.RESTConfig()
+	if err != nil {
+		return fmt.Errorf("leader_election needs Kubernetes: %w", err)
 	}
 	if in.cluster, err = cluster.New(access, cluster.Options{Namespace: c.LeaderElection.Namespace, Instance: c.Instance}, in.log); err != nil {
 		return err
@@ -137,6 +135,16 @@ func (in *installation) followControl(ctx context.Context) {
 }
 
 func (in *installation) patrol(ctx context.Context) { in.Patrol(ctx, in.drivers.SearchInUse) }
+
+// reload puts the config at path in force, also for discovery. The service reports a refusal itself.
+func (in *installation) reload(path string) {
+	if in.Reload(func() (*config.Config, error) { return config.Load(path) }) != nil || in.watcher == nil {
+		return
+	}
+	if err := in.watcher.Reload(in.Config()); err != nil {
+		in.log.Error("discovery goes on with the sources that it had", "error", err)
+	}
+}
 
 // awaitDiscovery hands the service what a first look at the cluster finds.
 func (in *installation) awaitDiscovery(ctx context.Context) {

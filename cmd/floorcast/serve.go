@@ -85,7 +85,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 			case <-ctx.Done():
 				return
 			}
-			_ = in.Reload(func() (*config.Config, error) { return config.Load(f.config) }) // it reports a refusal itself
+			in.reload(f.config)
 		}
 	})
 }

@@ -16,12 +16,15 @@ func discovered(ctx context.Context, c *config.Config, o Options, findings *Find
 		}
 		return fleet.Discovery{}
 	}
-	set := discover.Set{Err: discover.Validate(*c.Discovery)}
-	if set.Err == nil && !o.Offline {
-		set = discover.Once(ctx, o.Cluster, *c.Discovery)
+	var set discover.Set
+	if !o.Offline {
+		set = discover.Once(ctx, o.Cluster, c)
 		if set.Err == nil && len(set.Workloads)+len(set.Skipped) == 0 {
-			findings.add(Warning, "discovery", "no HPA has opted in; annotate one with %s=shadow", discover.ModeKey)
+			findings.add(Warning, "discovery", "no autoscaler has opted in; annotate one with %s=shadow", discover.ModeKey)
 		}
+	}
+	for _, unknown := range set.Unknown {
+		findings.add(Warning, "discovery", "%s", unknown)
 	}
 	return set.Discovery()
 }

@@ -51,19 +51,6 @@ func (c *Config) Schedule() cron.Schedule { return c.schedule }
 // Interval returns the longest time between two cycles.
 func (c *Config) Interval() time.Duration { return c.interval }
 
-// Discovery picks up the HPAs that opt in by annotation.
-type Discovery struct {
-	// Source is the Prometheus that holds the containers' CPU use.
-	Source     string   `json:"source,omitempty"`
-	Namespaces []string `json:"namespaces,omitempty"`
-	// Selector is a Kubernetes label selector on HPAs.
-	Selector string `json:"selector,omitempty"`
-	// Labels pick this cluster's series, where the Prometheus holds several clusters.
-	Labels   map[string]string `json:"labels,omitempty"`
-	Timezone string            `json:"timezone,omitempty"`
-	Holidays string            `json:"holidays,omitempty"`
-}
-
 // LeaderElection makes the replicas of one instance choose a single writer through a Kubernetes Lease.
 type LeaderElection struct {
 	// Namespace holds the Lease and the ConfigMaps that the replicas share.

@@ -109,10 +109,14 @@ func parseParts(parts []*part) (*Config, error) {
 }
 
 // Prepare fills in the defaults of a config that was built in code, and validates it.
-func (c *Config) Prepare() error {
+func (c *Config) Prepare() error { return c.PrepareFrom(nil) }
+
+// PrepareFrom is [Config.Prepare] for a config that was built from flags, which are given by the
+// path of their key. A fault names the flag.
+func (c *Config) PrepareFrom(flags map[string]string) error {
 	at := rootField()
 	c.prepare(at)
-	return at.err(func(path string) string { return path })
+	return at.err(func(path string) string { return cmp.Or(flags[path], path) })
 }
 
 // Admit returns the workload of a spec that is not in the file, as [Config.Prepare] does for those that are.
@@ -133,12 +137,8 @@ func (c *Config) prepare(at field) {
 		c.Sources[name].validate(at.key("sources").key(name))
 	}
 	c.API.prepare(at.key("api"))
-	if d := c.Discovery; d != nil {
-		at := at.key("discovery")
-		if c.chooseSource(at, &d.Source) {
-			at.key("source").require(c.Sources[d.Source].Prometheus != nil, "%q is not a Prometheus", d.Source)
-		}
-		c.calendarOf(at, d.Timezone, d.Holidays, nil)
+	if c.Discovery != nil {
+		c.Discovery.prepare(at.key("discovery"), c)
 	}
 	if e := c.LeaderElection; e != nil {
 		at.key("leader_election").check(target.Ref{HPA: &target.Object{Namespace: e.Namespace, Name: c.Instance}}.Validate())

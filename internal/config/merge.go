@@ -111,15 +111,23 @@ func fillUnset(into, from reflect.Value) (filled bool) {
 	return filled
 }
 
-// withDerivedNames returns a copy of the spec's own signals, and then a place for each derived one.
-// So those keep their order ahead of any that an overlay adds.
+// withDerivedNames returns a place for each derived signal, so that those keep their order ahead of
+// any that a layer adds, and the spec's own signals in theirs.
 func withDerivedNames(spec Spec) []Signal {
-	signals := slices.Clone(spec.Signals)
-	if spec.Derived != nil {
-		for _, s := range spec.Derived.Signals {
-			if signalNamed(signals, s.Name) < 0 {
-				signals = append(signals, Signal{Name: s.Name})
-			}
+	if spec.Derived == nil {
+		return slices.Clone(spec.Signals)
+	}
+	signals := make([]Signal, len(spec.Derived.Signals))
+	for i, s := range spec.Derived.Signals {
+		signals[i].Name = s.Name
+	}
+	places := len(signals)
+	for i, s := range spec.Signals {
+		s.Name = cmp.Or(s.Name, defaultSignalName(i))
+		if place := signalNamed(signals[:places], s.Name); place >= 0 {
+			signals[place] = s
+		} else {
+			signals = append(signals, s)
 		}
 	}
 	return signals
@@ -138,6 +146,10 @@ func signalNamed(signals []Signal, name string) int {
 func mergeSignals(merged *Spec, lower []Signal) (counted bool) {
 	for _, s := range lower {
 		if i := signalNamed(merged.Signals, s.Name); i >= 0 {
+			if q := merged.Signals[i].Queue; q != nil && s.Queue != nil {
+				merged.Signals[i].Queue = new(*q) // a layer's own must not change
+				counted = fillUnset(reflect.ValueOf(merged.Signals[i].Queue).Elem(), reflect.ValueOf(*s.Queue)) || counted
+			}
 			counted = fillUnset(reflect.ValueOf(&merged.Signals[i]).Elem(), reflect.ValueOf(s)) || counted
 		} else if s.Query != "" {
 			merged.Signals, counted = append(merged.Signals, s), true

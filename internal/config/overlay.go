@@ -44,7 +44,7 @@ func (c *Config) checkOverlays(at field) {
 		}
 		trial := o.Spec
 		trial.Name, trial.ForEach, trial.Target = "$any", "any", nil
-		trial.Signals = slices.DeleteFunc(slices.Clone(o.Signals), func(s Signal) bool { return s.Query == "" || s.Capacity == 0 && s.Queue == nil })
+		trial.Signals = slices.DeleteFunc(slices.Clone(o.Signals), func(s Signal) bool { return s.Query == "" || s.Capacity == 0 && s.Threshold == 0 && s.Queue == nil })
 		for source := range c.Sources {
 			trial.Signals = append(trial.Signals, Signal{Name: "any signal", Question: Question{Source: source, Query: "any"}, Capacity: 1})
 			c.prepareWorkload(at, trial)

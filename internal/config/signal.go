@@ -32,16 +32,21 @@ type Signal struct {
 	Per time.Duration `json:"per,omitempty"`
 	// Capacity is the load at which one replica is full.
 	Capacity float64 `json:"capacity,omitempty"`
+	// Threshold is the load on each replica at which the autoscaler aims. It stands in for a Capacity that is not known.
+	Threshold float64 `json:"threshold,omitempty"`
 	// CapacityPer is the time over which Capacity counts, where that differs from Per.
 	CapacityPer time.Duration `json:"capacity_per,omitempty"`
 	EmptyIsZero bool          `json:"empty_is_zero,omitempty"`
 	Queue       *Queue        `json:"queue,omitempty"`
+
+	// Missing says what discovery could not give the signal. Unless a layer gives it, the signal is left out.
+	Missing string `json:"-"`
 }
 
 // A Queue makes a signal the rate at which messages arrive.
 type Queue struct {
-	PerMessage time.Duration `json:"per_message"`
-	MaxWait    time.Duration `json:"max_wait"`
+	PerMessage time.Duration `json:"per_message,omitempty"`
+	MaxWait    time.Duration `json:"max_wait,omitempty"`
 	// Backlog is a query, to the signal's source, for the messages that wait now.
 	Backlog string `json:"backlog,omitempty"`
 }
@@ -111,7 +116,8 @@ func defaultSignalName(i int) string {
 }
 
 func (w *Workload) prepareSignals(at field, c *Config) {
-	at.key("signals").require(len(w.Signals) > 0, "is missing; a workload needs at least one query of its load")
+	w.leaveOutUnfinished()
+	at.key("signals").require(len(w.Signals) > 0, "%s", cmp.Or(strings.Join(w.LeftOut(), "; "), "is missing; a workload needs at least one query of its load"))
 	contract := &w.derived.contract
 	for i := range w.Signals {
 		s, at := &w.Signals[i], at.key("signals").index(i)
@@ -124,6 +130,8 @@ func (w *Workload) prepareSignals(at field, c *Config) {
 		w.derived.feeds = append(w.derived.feeds,
 			newFeed(s.Source, ingest.Query{Text: s.Query, Step: w.Step, By: w.ForEach, EmptyIsZero: s.EmptyIsZero, Scale: scale}))
 	}
+	w.applyThresholds(at)
+	w.noteGuesses()
 	for i := range w.Guards {
 		g, at := &w.Guards[i], at.key("guards").index(i)
 		g.prepare(at, c)

@@ -112,17 +112,21 @@ type derived struct {
 	repeating []recur.Span
 	dropped   surge.Dropped
 	feeds     []Feed
+
+	assumptions []string // each completes the words "it assumes"
+	leftOut     []string
 }
 
 // Written returns the spec from which the workload, or its fleet, was made.
 func (w *Workload) Written() Spec { return w.derived.written }
 
-// Warnings returns what is allowed in the workload's settings, but risky.
+// Warnings returns what is allowed in the workload's settings, but risky or only assumed.
 func (w *Workload) Warnings() []string {
+	warnings := w.remarks()
 	if w.Mode == Enforce && w.Max == 0 && len(w.Ceilings) == 0 {
-		return []string{"it is enforced with no max, so nothing caps what a wrong forecast can cost; set max"}
+		warnings = append(warnings, "it is enforced with no max, so nothing caps what a wrong forecast can cost; set max")
 	}
-	return nil
+	return warnings
 }
 
 // Contract returns the workload's contract. Its slices are shared, and must not be changed.

@@ -1,7 +1,10 @@
 package discover
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/floorcast/floorcast/internal/config"
@@ -9,21 +12,38 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-// The annotations on an HPA that discovery reads. Each is parsed into a number or a fixed word, so
-// that whoever may annotate an HPA still cannot choose a query, a URL or another's target.
+// The annotations or tags on an autoscaler that discovery reads. Each is parsed into a number or a
+// fixed word, so that whoever may set them still cannot choose a query, a URL or another's target.
 const (
 	ModeKey     = target.KeyPrefix + "mode" // opts in to the service's watch
 	WarmupKey   = target.KeyPrefix + "warmup"
 	MaxKey      = target.KeyPrefix + "max"
-	CapacityKey = target.KeyPrefix + "capacity"
+	CapacityKey = target.CapacityKey
 )
 
-// annotated is what an HPA's annotations set. What they leave out is zero.
+var ownersKeys = []string{ModeKey, WarmupKey, MaxKey, CapacityKey, target.BaselineKey}
+
+// unknownAnnotations names the annotations under floorcast's prefix that mean nothing to it.
+func unknownAnnotations(annotations map[string]string) string {
+	var unknown []string
+	for key := range annotations {
+		if strings.HasPrefix(key, target.KeyPrefix) && key != target.MarksKey && !slices.Contains(ownersKeys, key) {
+			unknown = append(unknown, key)
+		}
+	}
+	if unknown == nil {
+		return ""
+	}
+	slices.Sort(unknown)
+	return fmt.Sprintf("floorcast ignores %s; it knows only %s", strings.Join(unknown, " and "), strings.Join(ownersKeys, ", "))
+}
+
+// annotated is what an autoscaler's annotations set. What they leave out is zero.
 type annotated struct {
 	mode     config.Mode
 	warmup   time.Duration
 	max      int
-	capacity float64 // cores
+	capacity float64 // of the first signal, which is CPU if there is one
 }
 
 // over returns the annotations as a workload's own settings, above those that were derived.
@@ -33,21 +53,22 @@ func (a annotated) over(derived config.Spec) config.Spec {
 		own.Warmup = &a.warmup
 	}
 	if a.max > 0 {
-		own.Max = derived.Max
+		own.Max = min(a.max, cmp.Or(derived.Autoscaler.Max, a.max))
 	}
-	if a.capacity > 0 {
-		own.Signals = []config.Signal{{Name: derived.Signals[0].Name, Capacity: a.capacity}}
+	if i := slices.IndexFunc(derived.Signals, func(s config.Signal) bool { return s.Threshold > 0 }); a.capacity > 0 && i >= 0 {
+		own.Signals = []config.Signal{{Name: derived.Signals[i].Name, Capacity: a.capacity}}
 	}
 	return own
 }
 
-// readAnnotations parses an HPA's annotations. For each one that is not valid, it returns a fault
-// and keeps the value in last.
-func readAnnotations(annotations map[string]string, last annotated) (a annotated, faults []string) {
+// readAnnotations parses an autoscaler's annotations. It names each one that is not valid among the
+// faults, and keeps its value in last.
+func readAnnotations(annotations map[string]string, last annotated) (a annotated, faults string) {
+	var all []string
 	invalid := func(key string, valid bool, want string) bool {
 		text, set := annotations[key]
 		if set && !valid {
-			faults = append(faults, fmt.Sprintf("%s is %.64q, but must be %s", key, text, want))
+			all = append(all, fmt.Sprintf("%s is %.64q, but must be %s", key, text, want))
 		}
 		return set && !valid
 	}
@@ -66,14 +87,14 @@ func readAnnotations(annotations map[string]string, last annotated) (a annotated
 		a.max = last.max
 	}
 	a.capacity = float64(kube.ParseAmount(annotations[CapacityKey]))
-	if invalid(CapacityKey, a.capacity > 0, "the CPU at which a pod is full, such as 1500m") {
+	if invalid(CapacityKey, a.capacity > 0, "the load at which a replica is full, such as 80, or 1500m of CPU") {
 		a.capacity = last.capacity
 	}
-	return a, faults
+	return a, strings.Join(all, "; ")
 }
 
-// impliedByMarks stands in for the last good annotations of an HPA that this process has not seen
-// with any. If it carries a floor, it was enforced, under a cap that allowed that floor.
+// impliedByMarks stands in for the last good annotations of an autoscaler that this process has not
+// seen with any. If it carries a floor, it was enforced, under a cap that allowed that floor.
 // Otherwise the result is nil.
 func impliedByMarks(annotations map[string]string) *annotated {
 	marks, err := target.DecodeMarks(annotations[target.MarksKey])

@@ -13,15 +13,21 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/rest"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/testbed"
 	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 func resourceLine(name string, percent int) string {
 	return fmt.Sprintf("metrics: [{type: Resource, resource: {name: %s, target: {type: Utilization, averageUtilization: %d}}}]", name, percent)
+}
+
+func asUser(k *testbed.Kube) func() (*rest.Config, error) {
+	return func() (*rest.Config, error) { return k.Config(k.User), nil }
 }
 
 func TestE2EDiscovery(t *testing.T) {
@@ -58,18 +64,19 @@ func survey(t *testing.T, k *testbed.Kube) {
 	k.Kubectl("patch", "-n", "shop", pod, "--subresource=status", "-p",
 		fmt.Sprintf(`{"status":{"conditions":[{"type":"Ready","status":"True","lastTransitionTime":%q}]}}`, created.Add(83*time.Second).Format(time.RFC3339)))
 
-	settings := config.Discovery{Source: "main", Namespaces: []string{"shop"}}
-	_, err = Survey(t.Context(), k.Config(k.User), settings)
+	c := configOf(t, "discovery: {namespaces: [shop]}")
+	c.Sources["main"].Prometheus.URL = testbed.StartPrometheus(t, testbed.PrometheusOptions{}).URL
+	_, _, err = Survey(t.Context(), asUser(k), c)
 	require.EqualError(t, err, "permission denied: grant list on horizontalpodautoscalers.autoscaling in namespace shop")
 	k.Grant("shop", "floorcast-discovery")
-	findings, err := Survey(t.Context(), k.Config(k.User), settings)
+	findings, _, err := Survey(t.Context(), asUser(k), c)
 	require.NoError(t, err)
 	var printed bytes.Buffer
-	require.NoError(t, Print(&printed, "main", "http://prometheus.test:9090", findings))
+	require.NoError(t, Print(&printed, c, findings))
 	t.Log(printed.String())
 	assert.Contains(t, printed.String(), "# shop/cache: it scales on memory")
-	assert.Contains(t, printed.String(), "# shop/queue: it scales on a metric of type External")
-	assert.Contains(t, printed.String(), "# Argo CD manages this HPA")
+	assert.Contains(t, printed.String(), "# shop/queue: the query of its metric \"backlog\" is not known")
+	assert.Contains(t, printed.String(), "# Argo CD manages this autoscaler")
 
 	file, err := config.Parse("discovered.yaml", &printed)
 	require.NoError(t, err)
@@ -86,18 +93,18 @@ func survey(t *testing.T, k *testbed.Kube) {
 	assert.Equal(t, []float64{1.25, 0.8}, []float64{hot.Signals[0].Capacity, hot.Autoscaler.Target}, "the HPA aims at one core a pod")
 	assert.Equal(t, 1, *hot.Autoscaler.Min, "a floor in force is not the owner's minimum")
 
-	settings.Selector = "team=hot"
-	findings, err = Survey(t.Context(), k.Config(k.User), settings)
+	c.Discovery.Selector = "team=hot"
+	findings, _, err = Survey(t.Context(), asUser(k), c)
 	require.NoError(t, err)
 	require.Len(t, findings, 1)
-	assert.Equal(t, "hot", findings[0].HPA.Name)
+	assert.Equal(t, "shop/hot", findings[0].Spec.Name)
 }
 
 func watch(t *testing.T, k *testbed.Kube) {
 	k.Autoscaled("team", "web", 1, 30)
 	k.Autoscaled("team", "private", 1, 30)
 	k.Grant("team", "floorcast-discovery")
-	w, err := Watch(t.Context(), k.Config(k.User), config.Discovery{Source: "main", Namespaces: []string{"team"}})
+	w, err := Watch(t.Context(), asUser(k), configOf(t, "discovery: {namespaces: [team]}"))
 	require.NoError(t, err)
 	require.Equal(t, Set{}, w.Wait(t.Context()), "no HPA has opted in")
 	<-w.Changed()
@@ -139,8 +146,20 @@ func watch(t *testing.T, k *testbed.Kube) {
 	assert.Contains(t, k.Kubectl("describe", "-n", "team", "hpa/web"), "must be a duration")
 	assert.Equal(t, Set{}, after("delete", "hpa/web"))
 
+	set = after("annotate", "hpa/private", "floorcast.io/mod=enforce")
+	assert.Empty(t, set.Discovery().Refusals)
+	w.Announce(t.Context(), slog.New(slog.NewTextHandler(t.Output(), nil)))
+	assert.Regexp(t, "Warning +UnknownAnnotation .* ignores floorcast.io/mod;", k.Kubectl("describe", "-n", "team", "hpa/private"))
+
+	private, absent := target.Ref{HPA: &target.Object{Namespace: "team", Name: "private"}}, target.Ref{KEDA: &target.Object{Namespace: "team", Name: "private"}}
+	w.Want([]target.Ref{private, absent})
+	set = after("get", "hpa/private")
+	assert.Empty(t, set.Workloads)
+	assert.Equal(t, 30, set.Wanted[private.ID("")].Spec.Derived.Max)
+	assert.Contains(t, set.Wanted[absent.ID("")].Reason, "install KEDA")
+
 	k.Kubectl("annotate", "-n", "team", "hpa/private", ModeKey+"=shadow")
-	w, err = Watch(t.Context(), k.Config(k.User), config.Discovery{Source: "main", Namespaces: []string{"team", "closed"}})
+	w, err = Watch(t.Context(), asUser(k), configOf(t, "discovery: {namespaces: [team, closed]}"))
 	require.NoError(t, err)
 	set = w.Wait(t.Context())
 	require.ErrorContains(t, set.Err, "grant list on horizontalpodautoscalers.autoscaling in namespace closed")

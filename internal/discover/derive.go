@@ -1,5 +1,5 @@
-// Package discover derives workloads from a cluster's HPAs: once, for `floorcast discover`, or
-// through a watch, for the service.
+// Package discover derives workloads from the autoscalers of a cluster and an AWS account. One
+// [Watcher] does that for the service and for every command.
 package discover
 
 import (
@@ -11,191 +11,148 @@ import (
 	"slices"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-// A pod is full when it uses what it requests. An HPA that aims above that shows that its pods can
-// use more, and its aim is then taken to be this share of their capacity.
-const overRequest = 0.8
-
-// A Finding is what discovery makes of one HPA.
+// A Finding is what discovery makes of one autoscaler.
 type Finding struct {
-	HPA      target.Object
-	Workload config.Spec // in shadow mode; void if Reason is set
-	Reason   string      // why no workload can be derived
-	Notes    []string
+	// Spec holds what the annotations set, over Spec.Derived. That is nil if nothing could be derived.
+	Spec     config.Spec
+	Workload *config.Workload // the spec under the config's overlays; nil if Reason is set
+	Reason   string           // why there is no workload
+	Ignored  string           // the annotations that are not valid, for which the last good ones stand in
+	Notes    []string         // for whoever reads the printed config
+	Unread   error            // a failure to read, without which there might have been more to derive
 
-	tentative bool // its pods could not be read or did not show their warm-up, as they may later
+	good *annotated // the last good annotations; nil if there have been none
 }
 
-// A deriver turns HPAs into workloads.
+// A deriver turns autoscalers into workloads, under one config.
 type deriver struct {
-	client   dynamic.Interface
-	settings config.Discovery
+	file    *config.Config
+	client  dynamic.Interface
+	readers map[string]*ingest.Reader // by the source's name
+	lookups *lookups
+	all     bool // every autoscaler is derived, and not only those that opt in
 }
 
-// A subject is an HPA and what it scales.
-type subject struct {
-	hpa    *kube.Object[hpa]
-	scaled *kube.Object[scaled] // nil if it does not exist, or is of an unknown kind
-	annotated
+func (d *deriver) settings() *config.Discovery { return d.file.Discovery }
+
+// An autoscaler is what every kind has in common, and the way to derive the rest.
+type autoscaler struct {
+	ref         target.Ref
+	name        string
+	labels      map[string]string
+	annotations map[string]string // or tags
+	manager     string
+	// describe fills in the draft. It fails where not even a stub can be made.
+	describe func(context.Context, *draft) error
 }
 
-func scaledKind(h *kube.Object[hpa]) (kube.Resource, bool) {
-	i := slices.IndexFunc(scaledKinds, h.Body.Spec.ScaleTargetRef.Is)
-	if i < 0 {
-		return kube.Resource{}, false
+// A draft is a derived spec in the making.
+type draft struct {
+	config.Spec
+	*deriver
+	annotated annotated
+	notes     []string
+	unread    error
+}
+
+// add appends a signal, under a name that no other has. With err, it is one for a layer to finish.
+func (w *draft) add(s config.Signal, err error) {
+	for name, n := s.Name, 2; slices.ContainsFunc(w.Signals, func(o config.Signal) bool { return o.Name == s.Name }); n++ {
+		s.Name = fmt.Sprint(name, "-", n)
 	}
-	return scaledKinds[i], true
-}
-
-func scaledName(h *kube.Object[hpa]) target.Object {
-	return target.Object{Namespace: h.Namespace, Name: h.Body.Spec.ScaleTargetRef.Name}
-}
-
-func (d deriver) derive(ctx context.Context, s subject) Finding {
-	f := Finding{HPA: s.hpa.Object}
-	m, err := s.metric()
 	if err != nil {
-		f.Reason = err.Error()
+		s.Missing = err.Error()
+	}
+	if isOutage(err) {
+		w.unread = err
+	}
+	w.Signals = append(w.Signals, s)
+}
+
+var errMemory = errors.New("it scales on memory, which grows with the replicas and so is no signal of demand; write a signal for its traffic")
+
+// ask returns a query to the cluster's Prometheus.
+func (d *deriver) ask(query string) config.Question {
+	return config.Question{Source: d.settings().Source, Query: query}
+}
+
+// derive returns the finding for an autoscaler, given the one before it, if any.
+func (d *deriver) derive(ctx context.Context, a autoscaler, old Finding) Finding {
+	f := Finding{Spec: config.Spec{Name: a.name, Labels: a.labels, Target: &a.ref}}
+	settings, faults := readAnnotations(a.annotations, annotated{})
+	if faults != "" { // a typo must not take a live floor away
+		last := cmp.Or(old.good, impliedByMarks(a.annotations))
+		if last == nil || d.all {
+			f.Reason = faults
+			return f
+		}
+		settings, _ = readAnnotations(a.annotations, *last)
+		f.Ignored = faults + "; floorcast goes on without that change"
+	}
+	f.good = &settings
+
+	w := &draft{deriver: d, annotated: settings, Spec: f.Spec}
+	w.Mode, w.Timezone, w.Holidays = config.Shadow, d.settings().Timezone, d.settings().Holidays
+	if err := a.describe(ctx, w); err != nil {
+		if f.Reason = err.Error(); isOutage(err) {
+			f.Unread = err
+		}
 		return f
 	}
-	pods, unread := d.pods(ctx, s.scaled)
-	if f.Workload, err = d.workload(s, m, pods); err != nil {
-		f.Reason = err.Error()
-	}
-	if unread != nil {
-		f.Notes, f.tentative = append(f.Notes, "Its pods could not be read, so injected sidecars are not counted: "+unread.Error()), true
-	}
-	if f.Reason == "" && f.Workload.Warmup == nil {
-		f.tentative = true
-		f.Notes = append(f.Notes, "No pod shows how long it took to start, so warmup is left at its default. Set the real one.")
-	}
-	if len(s.hpa.Body.Spec.Metrics) > 1 {
-		f.Notes = append(f.Notes, "The HPA has more metrics than CPU. Only CPU is forecast and backtested.")
-	}
-	if recipe, ok := recipes[s.hpa.Manager]; ok {
-		f.Notes = append(f.Notes, s.hpa.Manager+" manages this HPA. Before you enforce, "+recipe+". See docs/targets.md.")
+	f.Spec, f.Notes, f.Unread = settings.over(w.Spec), w.notes, w.unread
+	if a.manager != "" {
+		f.Notes = append(f.Notes, a.manager+" manages this autoscaler. "+recipe(a.manager, a.ref)+" See docs/targets.md.")
 	}
 	return f
 }
 
-var recipes = map[string]string{
-	kube.ArgoCD:    "add /spec/minReplicas to the Application's ignoreDifferences, with the sync option RespectIgnoreDifferences=true",
-	kube.Flux:      "add /spec/minReplicas to the Kustomization's spec.ignore, or to the HelmRelease's driftDetection.ignore",
-	kube.Terraform: "add min_replicas and the annotation " + target.MarksKey + " to lifecycle.ignore_changes",
-}
-
-// metric returns the HPA's CPU metric, or the reason why no workload can be derived.
-func (s subject) metric() (*resourceMetric, error) {
-	if err := s.hpa.Err; err != nil {
-		return nil, err
-	}
-	if superior := s.hpa.Superior(); superior != "" {
-		return nil, errors.New(superior)
-	}
-	spec := s.hpa.Body.Spec
-	var found *resourceMetric
-	reason := "it scales on memory, which grows with the replicas and so is no signal of demand; write a signal for its traffic"
-	for _, m := range spec.Metrics {
-		switch r := cmp.Or(m.Resource, m.ContainerResource); {
-		case r == nil:
-			reason = fmt.Sprintf("it scales on a metric of type %s, whose query only the metrics adapter knows; write a signal for its total", m.Type)
-		case r.Name == "cpu" && (found == nil || r.Container == ""):
-			found = r
-		}
-	}
-	_, known := scaledKind(s.hpa)
+// recipe says what keeps a tool from undoing a floor.
+func recipe(manager string, ref target.Ref) string {
+	field := "minReplicas"
 	switch {
-	case found == nil:
-		return nil, errors.New(reason)
-	case !known:
-		return nil, fmt.Errorf("it scales a %q, whose pods cannot be told by their names; write its query yourself", spec.ScaleTargetRef.Kind)
-	case s.scaled == nil:
-		return nil, fmt.Errorf("it scales the %s %q, which does not exist", spec.ScaleTargetRef.Kind, spec.ScaleTargetRef.Name)
-	case s.scaled.Err != nil:
-		return nil, s.scaled.Err
+	case ref.Knative != nil:
+		return "Floors go on its Revisions, so it needs no change."
+	case ref.Object() == nil:
+		return "Before you enforce, have it ignore the minimum and the tag " + target.MarksKey + "."
+	case ref.KEDA != nil:
+		field = "minReplicaCount"
 	}
-	return found, nil
+	return "Before you enforce, " + map[string]string{
+		kube.ArgoCD:    "add /spec/" + field + " to the Application's ignoreDifferences, with the sync option RespectIgnoreDifferences=true.",
+		kube.Flux:      "add /spec/" + field + " to the Kustomization's spec.ignore, or to the HelmRelease's driftDetection.ignore.",
+		kube.Terraform: "add the minimum and the annotation " + target.MarksKey + " to lifecycle.ignore_changes.",
+		kube.Helm:      "declare " + target.BaselineKey + " in place of " + field + ", or each upgrade resets the floor for a moment.",
+	}[manager]
 }
 
-func (d deriver) pods(ctx context.Context, of *kube.Object[scaled]) ([]pod, error) {
-	if of.Body.Spec.Selector == nil {
-		return nil, nil
-	}
-	labels, err := metav1.LabelSelectorAsSelector(of.Body.Spec.Selector)
-	if err != nil {
-		return nil, err
-	}
-	objects, _, err := kube.List[pod](ctx, d.client, kube.Scope{Resource: kube.Pods, Namespace: of.Namespace, Labels: labels.String()})
-	var pods []pod
-	for _, o := range objects {
-		if o.Err == nil {
-			pods = append(pods, o.Body)
-		}
-	}
-	return pods, err
+// bound sets the autoscaler's own bounds. The minimum is the owner's, also while a floor is in force.
+func (w *draft) bound(o schedule.Observation) {
+	w.Max, w.Autoscaler.Max = o.Max, o.Max
+	w.Autoscaler.Min = new(schedule.Assess(nil, schedule.Situation{Observation: &o}, time.Time{}).Baseline)
 }
 
-func (d deriver) workload(s subject, m *resourceMetric, pods []pod) (config.Spec, error) {
-	spec := s.hpa.Body.Spec
-	requested, err := request(s.scaled.Body.Spec.Template.Spec, pods, m.Container)
-	aim := m.Target.AverageValue.AsApproximateFloat64() // cores a pod
-	if m.Target.AverageUtilization > 0 {
-		if err != nil {
-			return config.Spec{}, err
-		}
-		aim = requested * float64(m.Target.AverageUtilization) / 100
-	}
-	pattern, err := podPattern(spec.ScaleTargetRef)
-	if err != nil {
-		return config.Spec{}, err
-	}
-	capacity := cmp.Or(s.capacity, capacityOf(requested, aim))
-	reaction := spec.Behavior.Reaction()
-	w := config.Spec{
-		Name: s.hpa.String(), Labels: s.hpa.Labels, Mode: config.Shadow, Target: &target.Ref{HPA: new(s.hpa.Object)},
-		Timezone: d.settings.Timezone, Holidays: d.settings.Holidays,
-		Max: min(spec.MaxReplicas, cmp.Or(s.max, spec.MaxReplicas)), CPURequest: requested,
-		Autoscaler: evaluate.Autoscaler{
-			Kind: schedule.HPA, Target: min(1, rounded(aim/capacity)), Min: new(baseline(s.hpa)), Max: spec.MaxReplicas,
-			Behavior: reaction.Behavior,
-		},
-	}
-	took := cmp.Or(s.warmup, warmup(pods))
+// boundInSpec is bound for an object that has its minimum in its spec, and the behavior of an HPA.
+func (w *draft) boundInSpec(m kube.Meta, minimum, maximum int, behavior *kube.Behavior) {
+	o := schedule.Observation{Min: minimum, Max: maximum, Version: m.Name}
+	target.ReadMarks(&o, m.Annotations)
+	w.bound(o)
+	w.Autoscaler.Kind, w.Autoscaler.Behavior = schedule.HPA, behavior.Reaction().Behavior
+}
+
+// estimateWarmup gives the warm-up that holds until the service has measured it.
+func (w *draft) estimateWarmup(took time.Duration) {
 	if took > 0 {
 		w.Warmup = &took
 	}
-	// The query stays the same whichever pods happen to be there, unless they start slowly: it is
-	// derived anew at each start and by each command, and all must find one history.
-	assumed := cmp.Or(s.warmup, max(took, usualWarmup))
-	series := selector(d.settings.Labels, s.hpa.Namespace, pattern, m.Container)
-	w.Signals = []config.Signal{{Name: "cpu", Capacity: capacity, Question: config.Question{Source: d.settings.Source, Query: loadQuery(series, assumed)}}}
-	w.Replicas = &config.Replicas{Source: d.settings.Source, Query: replicasQuery(series)}
-	return w, nil
-}
-
-// capacityOf returns the cores at which a pod is full. It does not move with the HPA's aim, up to the
-// request: or else each advice to run hotter would raise the capacity, and so bring the next.
-func capacityOf(requested, aim float64) float64 {
-	if rounded(aim) > requested {
-		return rounded(aim / overRequest)
-	}
-	return requested
 }
 
 func rounded(v float64) float64 { return math.Round(v*1e6) / 1e6 }
-
-// baseline returns the owner's minimum, also while a floor is in force.
-func baseline(h *kube.Object[hpa]) int {
-	o := schedule.Observation{Min: h.Body.Spec.MinReplicas, Max: h.Body.Spec.MaxReplicas, Version: h.Name}
-	target.ReadMarks(&o, h.Annotations)
-	return schedule.Assess(nil, schedule.Situation{Observation: &o}, time.Time{}).Baseline
-}

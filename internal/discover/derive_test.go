@@ -2,8 +2,11 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"math"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,12 +26,53 @@ func parse[T any](t *testing.T, text string) (v T) {
 	return v
 }
 
-func subjectOf(t *testing.T, metric, template string) subject {
-	return subject{
-		hpa: &kube.Object[hpa]{Meta: kube.Meta{Object: target.Object{Namespace: "shop", Name: "web"}},
-			Body: parse[hpa](t, "spec: {minReplicas: 2, maxReplicas: 9, scaleTargetRef: {kind: Deployment, name: web.v2}, metrics: ["+metric+"]}")},
-		scaled: &kube.Object[scaled]{Body: parse[scaled](t, "spec: {template: {spec: {"+template+"}}}")},
+func configOf(t *testing.T, more string) *config.Config {
+	t.Helper()
+	c, err := config.Parse("floorcast.yaml", strings.NewReader("sources: {main: {prometheus: {url: 'http://prometheus.monitoring:9090'}}}\n"+more))
+	require.NoError(t, err)
+	return c
+}
+
+// A rig derives from objects in YAML. Its lookups are answered beforehand, so it contacts nothing.
+type rig struct {
+	*deriver
+	t           *testing.T
+	template    string
+	pods        []pod
+	annotations map[string]string
+	old         Finding
+}
+
+func newRig(t *testing.T, settings string) *rig {
+	return &rig{t: t, template: app, deriver: &deriver{file: configOf(t, cmp.Or(settings, "discovery: {}")), lookups: &lookups{}}}
+}
+
+func know[V any](r *rig, q question, value V) {
+	delete(r.lookups.answers, q)
+	_, _ = recall(r.t.Context(), r.lookups, q, forever, func(context.Context) (V, error) { return value, nil })
+}
+
+func objectOf[T any](r *rig, spec string) *kube.Object[T] {
+	return &kube.Object[T]{Meta: kube.Meta{Object: target.Object{Namespace: "shop", Name: "web"}, Annotations: r.annotations}, Body: parse[T](r.t, "spec: {"+spec+"}")}
+}
+
+func (r *rig) scaled() *kube.Object[scaled] {
+	o := objectOf[scaled](r, "selector: {matchLabels: {app: web}}, template: {spec: {"+r.template+"}}")
+	know(r, podsQuestion("shop", "app=web", o.Body.Spec.Template.Spec), factsOf(r.pods))
+	return o
+}
+
+func (r *rig) find(ref target.Ref, describe func(context.Context, *draft) error) Finding {
+	f := r.derive(r.t.Context(), autoscaler{ref: ref, name: "shop/web", annotations: r.annotations, describe: describe}, r.old)
+	if f.Reason == "" {
+		r.admit(&f)
 	}
+	return f
+}
+
+func (r *rig) hpa(metrics string) Finding {
+	o := objectOf[hpa](r, "minReplicas: 2, maxReplicas: 9, scaleTargetRef: {kind: Deployment, name: web.v2}, metrics: ["+metrics+"]")
+	return r.find(target.Ref{HPA: &o.Object}, func(ctx context.Context, w *draft) error { return w.describeHPA(ctx, o, r.scaled()) })
 }
 
 const (
@@ -60,18 +104,18 @@ func TestCapacity(t *testing.T) {
 		"no such container": {metric: "{containerResource: {name: cpu, container: gone, target: {averageUtilization: 50}}}", template: app, reason: `no container "gone"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := subjectOf(t, test.metric, test.template)
+			r := newRig(t, "")
+			r.template, r.pods = test.template, []pod{parse[pod](t, "spec: {"+test.pod+"}")}
 			if test.declared != "" {
-				s.annotated, _ = readAnnotations(map[string]string{CapacityKey: test.declared}, annotated{})
+				r.annotations = map[string]string{CapacityKey: test.declared}
 			}
-			m, err := s.metric()
-			require.NoError(t, err)
-			w, err := deriver{}.workload(s, m, []pod{parse[pod](t, "spec: {"+test.pod+"}")})
+			f := r.hpa(test.metric)
 			if test.reason != "" {
-				require.ErrorContains(t, err, test.reason)
+				require.Contains(t, f.Reason, test.reason)
 				return
 			}
-			require.NoError(t, err)
+			require.Empty(t, f.Reason)
+			w := f.Workload
 			assert.Equal(t, []float64{test.capacity, test.target}, []float64{w.Signals[0].Capacity, w.Autoscaler.Target})
 			assert.Nil(t, w.Utilization)
 		})
@@ -86,32 +130,43 @@ func readyPod(t *testing.T, at, restarts string) pod {
 
 func TestWarmupIgnoresRestartsAndLateProbes(t *testing.T) {
 	odd := []pod{readyPod(t, "08:09:00", "1"), readyPod(t, "08:09:00", "2"), readyPod(t, "11:00:00", "0"), {}}
-	assert.Zero(t, warmup(odd))
-	assert.Equal(t, 50*time.Second, warmup(append(odd, readyPod(t, "08:00:20", "0"), readyPod(t, "08:00:41", "0"), readyPod(t, "08:02:00", "0"))))
+	assert.Zero(t, factsOf(odd).usual)
+	facts := factsOf(append(odd, readyPod(t, "08:00:20", "0"), readyPod(t, "08:00:41", "0"), readyPod(t, "08:02:00", "0")))
+	assert.Equal(t, []time.Duration{50 * time.Second, 2 * time.Minute}, []time.Duration{facts.usual, facts.slow})
 }
 
-func TestTheServiceKeepsAQueryAsPodsComeAndGo(t *testing.T) {
-	s := subjectOf(t, atHalf, app)
+// Stored history is found by the query's text.
+func TestTheCPUQueryNeverChanges(t *testing.T) {
+	const series = `container_cpu_usage_seconds_total{cluster="prod",namespace="shop",pod=~"web\\.v2-[4-9bcdf]{5,10}-[a-z0-9]{5}",container!="",container!="POD"}`
+	want := strings.ReplaceAll(`avg(sum by (pod) (max by (pod, container) (
+  rate(S[3m])
+  and S offset 11m)))
+* count(count by (pod) (
+  rate(S[3m])
+  and on (pod) S offset 6m))`, "S", series)
+	r := newRig(t, "discovery: {labels: {cluster: prod}}")
 	query := func(pods ...pod) string {
-		w, err := deriver{}.workload(s, s.hpa.Body.Spec.Metrics[0].Resource, pods)
-		require.NoError(t, err)
-		return w.Signals[0].Query
+		r.pods = pods
+		return r.hpa(atHalf).Workload.Signals[0].Query
 	}
-	assert.Equal(t, query(), query(readyPod(t, "08:00:20", "0")))
-	assert.Contains(t, query(readyPod(t, "08:05:00", "0")), "offset 10m")
+	quick, slow := readyPod(t, "08:00:20", "0"), readyPod(t, "08:05:00", "0")
+	assert.Equal(t, want, query())
+	assert.Equal(t, want, query(quick, quick, slow))
+	assert.Contains(t, query(slow), "offset 10m")
+	assert.Equal(t, "count(count by (pod) (last_over_time("+series+"[90s])))", r.hpa(atHalf).Workload.Replicas.Query)
 }
 
 func TestTheClustersTextStaysText(t *testing.T) {
-	d := deriver{settings: config.Discovery{Source: "main", Labels: map[string]string{"cluster": `a"} or b{`}}}
-	good := d.derive(t.Context(), subjectOf(t, atHalf, app))
-	s := subjectOf(t, atHalf, app)
-	s.hpa.Annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
-	bad := d.deriveStrictly(t.Context(), s)
-	require.NotEmpty(t, bad.Reason)
+	r := newRig(t, `discovery: {labels: {cluster: 'a"} or b{'}}`)
+	good := r.hpa(atHalf)
 	good.Notes = append(good.Notes, "x\n  - name: intruder")
+	stub := r.hpa(`{pods: {metric: {name: "x\L  - name: intruder\n  - name: intruder"}}}`)
+	r.annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
+	bad := r.hpa(atHalf)
+	require.NotEmpty(t, bad.Reason)
 
 	var printed bytes.Buffer
-	require.NoError(t, Print(&printed, "main", "http://prometheus.test/a#b", []Finding{good, bad}))
+	require.NoError(t, Print(&printed, r.file, []Finding{good, stub, bad}))
 	file, err := config.Parse("discovered.yaml", &printed)
 	require.NoError(t, err)
 	require.Len(t, file.Workloads, 1)
@@ -121,8 +176,10 @@ func TestTheClustersTextStaysText(t *testing.T) {
 
 func TestPrintLeavesSecretsOut(t *testing.T) {
 	for _, address := range []string{"https://me:hunter2@prometheus.test", "https://hunter2@prometheus.test", "https://prometheus.test/?token=hunter2"} {
+		r := newRig(t, "")
+		r.file.Sources["main"].Prometheus.URL = address
 		var printed bytes.Buffer
-		require.NoError(t, Print(&printed, "main", address, []Finding{deriver{}.derive(t.Context(), subjectOf(t, atHalf, app))}))
+		require.NoError(t, Print(&printed, r.file, []Finding{r.hpa(atHalf)}))
 		assert.NotContains(t, printed.String(), "hunter2")
 		t.Setenv(URLVariable, address)
 		file, err := config.Parse("discovered.yaml", &printed)
@@ -133,29 +190,28 @@ func TestPrintLeavesSecretsOut(t *testing.T) {
 
 func TestATypoKeepsTheLastGoodValue(t *testing.T) {
 	const marks = "v=1 instance=a baseline=2 previous=2 floor=5 resets=0"
-	var w Watcher
-	derive := func(old derivation, annotations ...string) derivation {
-		s := subjectOf(t, atHalf, app)
-		s.hpa.Annotations = map[string]string{ModeKey: "enforce", WarmupKey: "5m", MaxKey: "7", CapacityKey: "2"}
+	r := newRig(t, "")
+	derive := func(old Finding, annotations ...string) Finding {
+		r.old, r.annotations = old, map[string]string{ModeKey: "enforce", WarmupKey: "5m", MaxKey: "7", CapacityKey: "2"}
 		for pair := range slices.Chunk(annotations, 2) {
-			s.hpa.Annotations[pair[0]] = pair[1]
+			r.annotations[pair[0]] = pair[1]
 		}
-		return w.rederive(t.Context(), s, old)
+		return r.hpa(atHalf)
 	}
-	good := derive(derivation{})
-	require.Empty(t, good.finding.Reason+good.ignored)
+	good := derive(Finding{})
+	require.Empty(t, good.Reason+good.Ignored)
 	for key, typo := range map[string]string{ModeKey: "enforced", WarmupKey: "5min", MaxKey: "7.5", CapacityKey: "NaN"} {
-		d := derive(derive(good, key, typo), key, typo+"?")
-		assert.Equal(t, good.finding, d.finding, key)
-		assert.Contains(t, d.ignored, key)
-		assert.Contains(t, derive(derivation{}, key, typo).finding.Reason, key, "with no good value and no floor")
+		f := derive(derive(good, key, typo), key, typo+"?")
+		assert.Equal(t, good.Spec, f.Spec, key)
+		assert.Contains(t, f.Ignored, key)
+		assert.Contains(t, derive(Finding{}, key, typo).Reason, key, "with no good value and no floor")
 
-		restarted := derive(derivation{}, key, typo, target.MarksKey, marks).finding
-		assert.Empty(t, restarted.Reason, key)
+		restarted := derive(Finding{}, key, typo, target.MarksKey, marks)
+		require.Empty(t, restarted.Reason, key)
 		assert.Equal(t, config.Enforce, restarted.Workload.Mode, key)
 	}
-	assert.Equal(t, 5, derive(derivation{}, MaxKey, "x", target.MarksKey, marks).finding.Workload.Max, "no higher than the floor that it had")
-	assert.Equal(t, config.Shadow, derive(good, WarmupKey, "5min", ModeKey, "shadow").finding.Workload.Mode, "other changes still count")
+	assert.Equal(t, 5, derive(Finding{}, MaxKey, "x", target.MarksKey, marks).Workload.Max, "no higher than the floor that it had")
+	assert.Equal(t, config.Shadow, derive(good, WarmupKey, "5min", ModeKey, "shadow").Workload.Mode, "other changes still count")
 }
 
 func TestAdvise(t *testing.T) {

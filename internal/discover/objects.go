@@ -7,32 +7,7 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-// The types here declare the fields that are read of each kind of Kubernetes object.
-
-type hpa struct {
-	Spec struct {
-		ScaleTargetRef kube.ScaleTarget `json:"scaleTargetRef"`
-		MinReplicas    int              `json:"minReplicas"`
-		MaxReplicas    int              `json:"maxReplicas"`
-		Metrics        []metric         `json:"metrics"`
-		Behavior       kube.Behavior    `json:"behavior"`
-	} `json:"spec"`
-}
-
-type metric struct {
-	Type              string          `json:"type"`
-	Resource          *resourceMetric `json:"resource"`
-	ContainerResource *resourceMetric `json:"containerResource"`
-}
-
-type resourceMetric struct {
-	Name      string `json:"name"`
-	Container string `json:"container"`
-	Target    struct {
-		AverageUtilization int               `json:"averageUtilization"`
-		AverageValue       resource.Quantity `json:"averageValue"`
-	} `json:"target"`
-}
+// The types here declare the fields that are read of pods, and of what runs them.
 
 // scaled is a Deployment, a StatefulSet or an Argo Rollout.
 type scaled struct {

@@ -2,9 +2,12 @@ package discover
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,41 +27,84 @@ func HoldsSecrets(address string) bool {
 	return err != nil || u.User != nil || u.RawQuery != ""
 }
 
-// Print writes a config file with the derived workloads, which read from the Prometheus at address
-// under the name source. Notes, and the HPAs that could not be derived, are comments.
-func Print(w io.Writer, source, address string, findings []Finding) error {
-	var out bytes.Buffer
-	comment := func(indent, text string) {
-		fmt.Fprintf(&out, "%s# %s\n", indent, strings.Join(strings.Fields(text), " "))
+// Print writes a config file with the addresses and Regions of c's sources, and the derived
+// workloads. Notes, and the stubs of what could not be derived, are comments.
+func Print(w io.Writer, c *config.Config, findings []Finding) error {
+	var out, stubs bytes.Buffer
+	comment(&out, "", "From `floorcast discover`. Every workload is in shadow mode, which writes nothing.")
+	out.WriteString("sources:\n")
+	for _, name := range slices.Sorted(maps.Keys(c.Sources)) {
+		switch s := c.Sources[name]; {
+		case s.CloudWatch != nil:
+			fmt.Fprintf(&out, "  %s:\n    cloudwatch: {region: %q}\n", name, s.CloudWatch.Region)
+		case HoldsSecrets(s.Prometheus.URL):
+			fmt.Fprintf(&out, "  %s:\n    prometheus: {url: \"${%s}\"}\n", name, URLVariable)
+		default:
+			fmt.Fprintf(&out, "  %s:\n    prometheus: {url: %q}\n", name, s.Prometheus.URL)
+		}
 	}
-	comment("", "From `floorcast discover`. Every workload is in shadow mode, which writes nothing.")
-	if HoldsSecrets(address) {
-		address = "${" + URLVariable + "}"
-	}
-	fmt.Fprintf(&out, "sources:\n  %s:\n    prometheus: {url: %q}\nworkloads:\n", source, address)
+	out.WriteString("workloads:\n")
 	for _, f := range findings {
-		if f.Reason != "" {
+		text, err := f.yaml()
+		if err != nil {
+			return fmt.Errorf("%s: %w", f.Spec.Name, err)
+		}
+		if f.Workload == nil {
+			stubs.WriteByte('\n')
+			comment(&stubs, "", f.Spec.Name+": "+f.Reason)
+			// YAML also ends a line, and so a comment, at each of these.
+			for _, line := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("\n\r\u0085\u2028\u2029", r) }) {
+				stubs.WriteString("#" + line + "\n")
+			}
 			continue
 		}
-		text, err := yaml.MarshalWithOptions([]config.Spec{f.Workload}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
-			yaml.CustomMarshaler(func(d time.Duration) ([]byte, error) { return []byte(model.Duration(d).String()), nil }))
-		if err != nil {
-			return fmt.Errorf("%s: %w", f.HPA, err)
-		}
 		out.WriteByte('\n')
+		for _, warning := range f.Workload.Warnings() {
+			comment(&out, "  ", strings.ToUpper(warning[:1])+warning[1:]+".")
+		}
 		for _, note := range f.Notes {
-			comment("  ", note)
+			comment(&out, "  ", note)
 		}
-		out.Write(text)
+		out.WriteString(text)
 	}
-	heading := "\n# Not derived:\n"
-	for _, f := range findings {
-		if f.Reason != "" {
-			out.WriteString(heading)
-			comment("", f.HPA.String()+": "+f.Reason)
-			heading = ""
-		}
+	if stubs.Len() > 0 {
+		out.WriteString("\n# Not derived. Give a stub what it lacks, and remove the # before its lines.\n" + stubs.String())
 	}
 	_, err := out.WriteTo(w)
 	return err
+}
+
+func comment(out *bytes.Buffer, indent, text string) {
+	fmt.Fprintf(out, "%s# %s\n", indent, strings.Join(strings.Fields(text), " "))
+}
+
+// yaml returns the finding as an item of workloads: what was derived, with the annotations but for the mode.
+func (f Finding) yaml() (string, error) {
+	if f.Spec.Derived == nil {
+		return "", nil
+	}
+	spec := *f.Spec.Derived
+	spec.Signals, spec.Max = slices.Clone(spec.Signals), cmp.Or(f.Spec.Max, spec.Max)
+	spec.Warmup = cmp.Or(f.Spec.Warmup, spec.Warmup)
+	if w := f.Workload; w != nil {
+		spec.Signals = slices.Clone(w.Signals)
+		if !slices.ContainsFunc(spec.Signals, config.Signal.AssumesCapacity) { // the target then says all that thresholds would
+			spec.Autoscaler.Target = w.Autoscaler.Target
+			for i := range spec.Signals {
+				spec.Signals[i].Threshold = 0
+			}
+		}
+	} else {
+		for i := range spec.Signals {
+			spec.Signals[i].Query = cmp.Or(spec.Signals[i].Query, "FILL IN")
+		}
+	}
+	text, err := yaml.MarshalWithOptions([]config.Spec{spec}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
+		yaml.CustomMarshaler(func(d time.Duration) ([]byte, error) {
+			if d%time.Second != 0 {
+				return []byte(d.String()), nil
+			}
+			return []byte(model.Duration(d).String()), nil
+		}))
+	return string(text), err
 }

@@ -2,10 +2,7 @@ package discover
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
-	"strconv"
 	"time"
 
 	"github.com/prometheus/common/model"
@@ -41,22 +38,14 @@ func podPattern(ref kube.ScaleTarget) (string, error) {
 	return "", fmt.Errorf("the name of %s is too long to tell its pods from another's by their names; write its query yourself", ref)
 }
 
-// selector returns the cAdvisor series of a workload's containers. The series with no container is
-// the pod's total, and POD is its pause container.
-func selector(labels map[string]string, namespace, pods, container string) string {
-	containers := `container!="",container!="POD"`
+// cpuSeries returns the cAdvisor series of the pods' containers, or of one. The series with no
+// container is the pod's total, and POD is its pause container.
+func (d *deriver) cpuSeries(p podSet, container string) string {
+	containers := matchers{{"container", "!=", ""}, {"container", "!=", "POD"}}
 	if container != "" {
-		containers = "container=" + strconv.Quote(container)
+		containers = matchers{{"container", "=", container}}
 	}
-	return fmt.Sprintf("%s{%snamespace=%q,pod=~%q,%s}", cpuMetric, matchers(labels), namespace, pods, containers)
-}
-
-func matchers(labels map[string]string) string {
-	var text []byte
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		text = fmt.Appendf(text, "%s=%q,", name, labels[name])
-	}
-	return string(text)
+	return d.series(cpuMetric, append(matchers{{"namespace", "=", p.namespace}, {"pod", "=~", p.pattern}}, containers...)...)
 }
 
 // servingAge is the age from which a pod has taken its share of the load for a whole rate window.

@@ -81,7 +81,7 @@ func TestE2EQueries(t *testing.T) {
 			of := func(kind, name, container string) string {
 				pattern, err := podPattern(kube.ScaleTarget{Kind: kind, Name: name})
 				require.NoError(t, err)
-				return selector(map[string]string{"cluster": "prod"}, "shop", pattern, container)
+				return newRig(t, "discovery: {labels: {cluster: prod}}").cpuSeries(podSet{namespace: "shop", pattern: pattern}, container)
 			}
 			assert.InDelta(t, 1.3, at(45, loadQuery(of("Deployment", "web", ""), 0)), 1e-6, "each container once")
 			assert.InDelta(t, 1.05, at(45, loadQuery(of("Deployment", "web", "app"), 0)), 1e-6, "one container")

@@ -191,6 +191,9 @@ func (n nameRule) check(field, value string) error {
 	return fmt.Errorf("%s %q is not valid; use %s", field, value, n.hint)
 }
 
+// Validate reports a name that Kubernetes would not allow.
+func (o Object) Validate() error { return o.validate() }
+
 func (o Object) validate() error {
 	return cmp.Or(kubeName.check("namespace", o.Namespace), kubeName.check("name", o.Name))
 }

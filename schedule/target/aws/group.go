@@ -26,7 +26,7 @@ type groups struct {
 
 type groupState struct {
 	schedule.Observation
-	marks             string // as they are in the tag
+	tags              map[string]string
 	unit              string // empty where the group counts instances
 	clusterAutoscaler bool
 }
@@ -86,7 +86,7 @@ func summarize(g types.AutoScalingGroup) *groupState {
 		}
 	}
 	readTags(&s.Observation, tags)
-	s.marks = tags[target.MarksKey]
+	s.tags = tags
 	if _, s.clusterAutoscaler = tags["k8s.io/cluster-autoscaler/enabled"]; s.clusterAutoscaler {
 		s.Notes = append(s.Notes, "Cluster Autoscaler also manages it; a floor on the pods' own autoscaler brings nodes with it")
 	}

@@ -108,21 +108,13 @@ func (s *regionSearch) groups(ctx context.Context) error {
 	})
 	for name, g := range found {
 		ref, _ := s.spell(target.Ref{ASG: &target.Group{Name: name, Region: s.spelling, Unit: g.unit}})
-		s.Add(s.instance, ref, g.marks)
+		s.Add(s.instance, ref, g.tags[target.MarksKey])
 	}
 	return err
 }
 
-// services describes every service that Application Auto Scaling knows, since ECS cannot list by tag.
 func (s *regionSearch) services(ctx context.Context) error {
-	listing, cancel := context.WithTimeout(ctx, 2*callTimeout)
-	defer cancel()
-	scalables, err := s.account.servicesIn(s.spelling).describeScalables(listing, nil)
-	var all []*service
-	for _, id := range slices.Sorted(maps.Keys(scalables)) {
-		cluster, name, _ := strings.Cut(strings.TrimPrefix(id, "service/"), "/")
-		all = append(all, s.account.service(target.Service{Cluster: cluster, Service: name, Region: s.spelling}))
-	}
+	all, err := s.account.allServices(ctx, s.spelling)
 	denied := 0
 	for _, svc := range all {
 		ref, known := s.spell(target.Ref{ECS: &svc.ref})
@@ -132,8 +124,8 @@ func (s *regionSearch) services(ctx context.Context) error {
 			denied++
 		case err != nil:
 			return err
-		case state.marks != "":
-			s.Add(s.instance, ref, state.marks)
+		case state.tags[target.MarksKey] != "":
+			s.Add(s.instance, ref, state.tags[target.MarksKey])
 		}
 	}
 	if denied > 0 {

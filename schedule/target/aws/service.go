@@ -37,8 +37,8 @@ type services struct {
 
 type serviceState struct {
 	schedule.Observation
-	arn   string
-	marks string // as they are in the tag
+	arn  string
+	tags map[string]string
 }
 
 // Service returns the `MinCapacity` of an ECS service.
@@ -124,7 +124,7 @@ func (ss *services) describe(ctx context.Context, cluster string, names []string
 			tags[sdk.ToString(tag.Key)] = sdk.ToString(tag.Value)
 		}
 		readTags(&s.Observation, tags)
-		s.marks = tags[target.MarksKey]
+		s.tags = tags
 		found[sdk.ToString(svc.ServiceName)] = s
 	}
 	return found, nil

@@ -51,6 +51,11 @@ func NewClient(config *rest.Config) (dynamic.Interface, error) {
 	return dynamic.NewForConfig(config)
 }
 
+// KnativeSettings names the ConfigMap with the settings of Knative's autoscaler.
+func KnativeSettings() target.Object {
+	return target.Object{Namespace: cmp.Or(os.Getenv(knativeNamespaceVariable), "knative-serving"), Name: settingsName}
+}
+
 // A Cluster opens the targets of one Kubernetes cluster, which share its watches.
 type Cluster struct {
 	client dynamic.Interface
@@ -78,11 +83,11 @@ func Connect(config *rest.Config, log *slog.Logger, undone func(target.Ref)) (*C
 	c := &Cluster{client: client, log: log, workloads: map[string]*cacheSet[workload]{}}
 	c.ctx, c.stop = context.WithCancel(context.Background())
 	c.hpas = newCacheSet[hpa](c, Scope{Resource: HPAs})
-	c.scaledObjects = newCacheSet[scaledObject](c, Scope{Resource: scaledObjects})
-	c.services = newCacheSet[service](c, Scope{Resource: services})
+	c.scaledObjects = newCacheSet[scaledObject](c, Scope{Resource: ScaledObjects})
+	c.services = newCacheSet[service](c, Scope{Resource: KnativeServices})
 	c.revisions = newCacheSet[revision](c, Scope{Resource: revisions})
-	c.settings = newCacheSet[knativeSettings](c, Scope{Resource: configMaps, Name: settingsName})
-	c.knativeSettings = target.Object{Namespace: cmp.Or(os.Getenv(knativeNamespaceVariable), "knative-serving"), Name: settingsName}
+	c.settings = newCacheSet[knativeSettings](c, Scope{Resource: ConfigMaps, Name: settingsName})
+	c.knativeSettings = KnativeSettings()
 	for _, r := range []Resource{Deployments, StatefulSets, Rollouts} {
 		c.workloads[r.Kind] = newCacheSet[workload](c, Scope{Resource: r})
 	}

@@ -111,7 +111,7 @@ func (v *snapshot) atZero(scaled ScaleTarget) {
 // place. It is empty if there is none.
 func (m Meta) Superior() string {
 	switch m.ownerKind {
-	case scaledObjects.Kind:
+	case ScaledObjects.Kind:
 		return fmt.Sprintf("KEDA owns this HPA and reverts changes to it; use the target keda: {namespace: %s, name: %s}", m.Namespace, m.ownerName)
 	case "PodAutoscaler":
 		return fmt.Sprintf("Knative owns this HPA and reverts changes to it; use a knative target that names the Service of Revision %s", m.ownerName)

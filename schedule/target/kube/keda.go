@@ -14,7 +14,12 @@ import (
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-const kedaDefaultMax = 100
+// KEDA's defaults: of maxReplicaCount, and of the backlog for each replica in Kafka and in SQS.
+const (
+	KEDADefaultMax         = 100
+	KEDADefaultLag         = 10
+	KEDADefaultQueueLength = 5
+)
 
 type scaledObject struct {
 	Spec struct {
@@ -40,14 +45,14 @@ type scaledObject struct {
 
 // KEDA returns the `minReplicaCount` of a ScaledObject.
 func (c *Cluster) KEDA(name target.Object) *Target {
-	return &Target{cluster: c, name: name, named: scaledObjects, edited: scaledObjects, read: func(ctx context.Context) (snapshot, error) {
+	return &Target{cluster: c, name: name, named: ScaledObjects, edited: ScaledObjects, read: func(ctx context.Context) (snapshot, error) {
 		o, cache, err := find(ctx, c.scaledObjects, name)
 		if err != nil {
 			return snapshot{}, err
 		}
 		spec := o.Body.Spec
 		v := snapshot{Observation: schedule.Observation{
-			Min: spec.MinReplicaCount, Max: ptr.Deref(spec.MaxReplicaCount, kedaDefaultMax), Replicas: schedule.Unknown,
+			Min: spec.MinReplicaCount, Max: ptr.Deref(spec.MaxReplicaCount, KEDADefaultMax), Replicas: schedule.Unknown,
 		}}
 		spec.ScaleTargetRef.Kind = cmp.Or(spec.ScaleTargetRef.Kind, Deployments.Kind)
 		c.readWorkload(ctx, &v, name.Namespace, spec.ScaleTargetRef)

@@ -127,7 +127,7 @@ func (p part) share(floor int, marks *schedule.Marks, leads bool) (int, *schedul
 // its traffic's share of the floor. The Service's template is left alone, since a change to it
 // would make a new Revision.
 func (c *Cluster) Knative(name target.Object) *Target {
-	return &Target{cluster: c, name: name, named: services, edited: revisions, read: func(ctx context.Context) (snapshot, error) {
+	return &Target{cluster: c, name: name, named: KnativeServices, edited: revisions, read: func(ctx context.Context) (snapshot, error) {
 		svc, _, err := find(ctx, c.services, name)
 		if err != nil {
 			return snapshot{}, err

@@ -126,9 +126,9 @@ func (t trigger) aim(i int) schedule.Aim {
 	case "prometheus":
 		key, value = "threshold", t.Metadata.Threshold
 	case "kafka":
-		key, value = "lagThreshold", cmp.Or(t.Metadata.LagThreshold, 10)
+		key, value = "lagThreshold", cmp.Or(t.Metadata.LagThreshold, KEDADefaultLag)
 	case "aws-sqs-queue":
-		key, value = "queueLength", cmp.Or(t.Metadata.QueueLength, 5)
+		key, value = "queueLength", cmp.Or(t.Metadata.QueueLength, KEDADefaultQueueLength)
 	case "cpu":
 		unit, key, value = schedule.CPUPercent, "value", t.Metadata.Value
 		if t.MetricType == "AverageValue" {

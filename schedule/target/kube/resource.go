@@ -39,12 +39,12 @@ var (
 	Rollouts     = resource("argoproj.io", "v1alpha1", "rollouts", "Rollout", "Argo Rollouts")
 	Pods         = resource("", "v1", "pods", "Pod", "")
 
-	scaledObjects = resource("keda.sh", "v1alpha1", "scaledobjects", "ScaledObject", "KEDA")
-	services      = resource("serving.knative.dev", "v1", "services", "Service", "Knative Serving")
-	revisions     = resource("serving.knative.dev", "v1", "revisions", "Revision", "Knative Serving")
-	configMaps    = resource("", "v1", "configmaps", "ConfigMap", "")
-	events        = resource("", "v1", "events", "Event", "")
-	accessReviews = resource("authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", "")
+	ScaledObjects   = resource("keda.sh", "v1alpha1", "scaledobjects", "ScaledObject", "KEDA")
+	KnativeServices = resource("serving.knative.dev", "v1", "services", "Service", "Knative Serving")
+	revisions       = resource("serving.knative.dev", "v1", "revisions", "Revision", "Knative Serving")
+	ConfigMaps      = resource("", "v1", "configmaps", "ConfigMap", "")
+	events          = resource("", "v1", "events", "Event", "")
+	accessReviews   = resource("authorization.k8s.io", "v1", "selfsubjectaccessreviews", "SelfSubjectAccessReview", "")
 )
 
 // A Scope is some of a resource's objects.

@@ -103,7 +103,7 @@ func KEDAPatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, error
 			target.Operation{Op: "test", Path: fmt.Sprintf("/spec/triggers/%d/type", i), Value: aim.Metric},
 			target.Operation{Op: "add", Path: aim.Path, Value: value})
 	}
-	return asPatch("keda", scaledObjects, name, "json", steps)
+	return asPatch("keda", ScaledObjects, name, "json", steps)
 }
 
 // KnativePatch returns the patch that gives a Knative Service's next Revision another minimum.
@@ -116,7 +116,7 @@ func KnativePatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, er
 			Metadata metadata `json:"metadata"`
 		} `json:"template"`
 	}
-	m := newManifest[spec](services, name)
+	m := newManifest[spec](KnativeServices, name)
 	m.Spec.Template.Metadata.Annotations = map[string]string{minScaleKey: strconv.Itoa(*r.Min)}
-	return asPatch("knative", services, name, "merge", m)
+	return asPatch("knative", KnativeServices, name, "merge", m)
 }

@@ -19,7 +19,7 @@ type markedKind struct {
 
 var markedKinds = []markedKind{
 	{HPAs, func(m Meta) target.Ref { return target.Ref{HPA: &m.Object} }},
-	{scaledObjects, func(m Meta) target.Ref { return target.Ref{KEDA: &m.Object} }},
+	{ScaledObjects, func(m Meta) target.Ref { return target.Ref{KEDA: &m.Object} }},
 	{revisions, func(m Meta) target.Ref { return target.Ref{Knative: new(m.owner())} }},
 }
 

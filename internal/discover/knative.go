@@ -1,0 +1,123 @@
+package discover
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
+	"github.com/floorcast/floorcast/schedule/target"
+	"github.com/floorcast/floorcast/schedule/target/kube"
+)
+
+// The defaults of Knative's autoscaler.
+const (
+	knativeConcurrency = 100
+	knativeRPS         = 200
+	knativePercent     = 70
+	knativeWindow      = time.Minute
+)
+
+// unboundedMax caps the floor of an autoscaler that has no maximum. It is KEDA's default.
+const unboundedMax = kube.KEDADefaultMax
+
+type knativeService struct {
+	Spec struct {
+		Template struct {
+			Metadata struct {
+				Annotations knativeAnnotations `json:"annotations"`
+			} `json:"metadata"`
+			Spec struct {
+				ContainerConcurrency float64 `json:"containerConcurrency"`
+			} `json:"spec"`
+		} `json:"template"`
+	} `json:"spec"`
+}
+
+// knativeAnnotations has the former spellings too, which Knative still reads.
+type knativeAnnotations struct {
+	Class         string      `json:"autoscaling.knative.dev/class"`
+	Metric        string      `json:"autoscaling.knative.dev/metric"`
+	Target        kube.Amount `json:"autoscaling.knative.dev/target"`
+	Percent       kube.Amount `json:"autoscaling.knative.dev/target-utilization-percentage"`
+	FormerPercent kube.Amount `json:"autoscaling.knative.dev/targetUtilizationPercentage"`
+	Min           string      `json:"autoscaling.knative.dev/min-scale"`
+	FormerMin     string      `json:"autoscaling.knative.dev/minScale"`
+	Max           string      `json:"autoscaling.knative.dev/max-scale"`
+	FormerMax     string      `json:"autoscaling.knative.dev/maxScale"`
+}
+
+type knativeDefaults struct {
+	Data struct {
+		Class       string      `json:"pod-autoscaler-class"`
+		Concurrency kube.Amount `json:"container-concurrency-target-default"`
+		Percent     kube.Amount `json:"container-concurrency-target-percentage"`
+		RPS         kube.Amount `json:"requests-per-second-target-default"`
+		Min         string      `json:"min-scale"`
+		Max         string      `json:"max-scale"`
+	} `json:"data"`
+}
+
+func (d *deriver) readKnativeDefaults(ctx context.Context) (knativeDefaults, error) {
+	place := kube.KnativeSettings()
+	found, _, err := kube.List[knativeDefaults](ctx, d.client, kube.Scope{Resource: kube.ConfigMaps, Namespace: place.Namespace, Name: place.Name})
+	if len(found) == 0 {
+		return knativeDefaults{}, err
+	}
+	return found[0].Body, found[0].Err
+}
+
+func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeService]) error {
+	cluster, err := recall(ctx, w.lookups, question{topic: "Knative's defaults"}, adapterLife, w.readKnativeDefaults)
+	if err != nil {
+		w.notes = append(w.notes, "Knative's settings could not be read, so they are taken to be its defaults: "+err.Error())
+	}
+	template, defaults := o.Body.Spec.Template, cluster.Data
+	a := template.Metadata.Annotations
+	bounds := schedule.Observation{Version: o.Name}
+	bounds.Min, _ = target.Count(cmp.Or(a.Min, a.FormerMin, defaults.Min))
+	bounds.Max, _ = target.Count(cmp.Or(a.Max, a.FormerMax, defaults.Max))
+	target.ReadMarks(&bounds, o.Annotations)
+	w.bound(bounds)
+	w.Max = cmp.Or(w.Max, max(unboundedMax, bounds.Min))
+	w.Autoscaler.Kind, w.Autoscaler.Behavior.ScaleDown.Stabilization = schedule.HPA, new(knativeWindow)
+	w.readPods(ctx, o.Namespace, "serving.knative.dev/service="+o.Name, podSpec{})
+
+	// Knative 1.19 renamed every series and label.
+	now := func(metric string) string {
+		return w.series(metric, matcher{"k8s_namespace_name", "=", o.Namespace}, matcher{"kn_service_name", "=", o.Name})
+	}
+	former := func(metric string) string {
+		return w.series(metric, matcher{"namespace_name", "=", o.Namespace}, matcher{"service_name", "=", o.Name})
+	}
+	w.Replicas = new(w.ask(fmt.Sprintf("sum(%s) or sum(%s)", now("kn_revision_pods_count"), former("autoscaler_actual_pods"))))
+
+	// The load is what the pods' proxies count. Without those, as while no pod runs, it is what
+	// Knative's autoscaler sees. The time that requests take, a second, is how many are under way.
+	const load = "sum(rate(%s[2m]))\nor sum(rate(%s[2m]))%s\nor sum(%s)\nor sum(%s)"
+	s, percent := config.Signal{Name: cmp.Or(a.Metric, "concurrency")}, kube.Amount(knativePercent)
+	switch {
+	case cmp.Or(a.Class, defaults.Class) == "hpa.autoscaling.knative.dev":
+		w.add(config.Signal{Name: cmp.Or(a.Metric, "cpu")}, errors.New("it has the autoscaler class hpa, which does not count requests; write a signal for its traffic"))
+		return nil
+	case s.Name == "rps":
+		s.Capacity = float64(cmp.Or(a.Target, defaults.RPS, knativeRPS))
+		s.Question = w.ask(fmt.Sprintf(load, now("kn_serving_invocation_duration_seconds_count"), former("revision_request_count"), "",
+			now("kn_revision_rps_stable_per_second"), former("autoscaler_stable_requests_per_second")))
+	default:
+		limit := template.Spec.ContainerConcurrency
+		s.Capacity = cmp.Or(float64(a.Target), limit, float64(defaults.Concurrency), knativeConcurrency)
+		s.Capacity = min(s.Capacity, cmp.Or(limit, s.Capacity))
+		if percent = cmp.Or(defaults.Percent, percent); percent <= 1 {
+			percent *= 100 // the setting was once a fraction
+		}
+		s.Question = w.ask(fmt.Sprintf(load, now("kn_serving_invocation_duration_seconds_sum"), former("revision_app_request_latencies_sum"), " / 1000",
+			now("kn_revision_concurrency_stable"), former("autoscaler_stable_request_concurrency")))
+	}
+	s.Threshold = rounded(s.Capacity * float64(cmp.Or(a.Percent, a.FormerPercent, percent)) / 100)
+	w.add(s, nil)
+	return nil
+}
