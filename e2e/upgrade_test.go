@@ -23,7 +23,7 @@ import (
 // released is the commit that wrote version 1 of the store and the marks.
 const released = "0367cfd"
 
-var trace = flag.String("trace", "", "a CSV `file` of real load, for the test of an upgrade")
+var loadFile = flag.String("load-file", "", "a CSV `file` of real load, for the test of an upgrade")
 
 func releasedBinary(t *testing.T) string {
 	dir := t.TempDir()
@@ -36,10 +36,10 @@ func releasedBinary(t *testing.T) string {
 // cores returns load that ends now, at 8 cores.
 func cores(t *testing.T) series.Series {
 	load := history(func(d time.Duration) float64 { return 8 - float64((-d+time.Hour)%(24*time.Hour)/(4*time.Hour)) })
-	if *trace == "" {
+	if *loadFile == "" {
 		return load
 	}
-	f, err := os.Open(*trace)
+	f, err := os.Open(*loadFile)
 	require.NoError(t, err)
 	defer f.Close()
 	table, err := file.Read(f, file.Options{})
