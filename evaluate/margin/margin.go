@@ -35,13 +35,16 @@ const (
 	// aim is the share of the budget that the replay may spend. The margin that just fits the past
 	// overspends on the future.
 	aim = 0.95
+	// A budget of under thinBudget minutes is that of a few incidents, and the next ten days may hold
+	// worse ones than the last. The aim shrinks in proportion.
+	thinBudget = 32
 	// While shortage goes on, the last day by itself must keep the objective, as far as a rise of
 	// burnRungs can do that. Load that has turned wilder is thus met within hours.
 	burnRungs = 4
-	// The worst day counts as no worse than the next worst, or than freakDays of budget.
-	freakDays = 1.5
+	// The worst day counts as no worse than the next worst, or than freakDays of budget, or than leastFreak minutes.
+	freakDays, leastFreak = 1.5, 10
 	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
-	chase = 1.5
+	chase = 1.2
 	// A margin up to freeRungs higher is taken if it costs under freeShare more.
 	freeShare, freeRungs = 0.005, 4
 	// A choice moves at most this many rungs from the last.
@@ -171,7 +174,10 @@ func (w *window) stopBurning(r Rung) Rung {
 	return min(max(r, cheapest(&short, max(allowed+short.At(higher), short[Rungs-1]))), higher)
 }
 
-func (w *window) spendable() float64 { return aim * w.allowed * w.minutes }
+func (w *window) spendable() float64 {
+	budget := w.allowed * w.minutes
+	return aim * budget * min(1, budget/thinBudget)
+}
 
 // makesUpForCap reports whether there is little enough time above a cap to be saved elsewhere.
 // To try that with more would let a cap run the floors up.
@@ -191,10 +197,10 @@ func (w *window) budget(r Rung) schedule.Budget {
 	return budget
 }
 
-func (w *window) freak() float64 { return freakDays * w.allowed * day.Minutes() }
+func (w *window) freak() float64 { return max(leastFreak, freakDays*w.allowed*day.Minutes()) }
 
 // typical sums a quantity over the blocks, but counts their worst day as no more than the worst of
-// the rest, or than freakDays of budget if that is more.
+// the rest, or than [window.freak] if that is more.
 func (w *window) typical(of func(*Block) float64) (sum float64) {
 	values := make([]float64, len(w.blocks))
 	for i := range w.blocks {

@@ -47,6 +47,7 @@ func TestTheLowestMarginThatKeepsTheObjectiveIsChosen(t *testing.T) {
 	assert.InDelta(t, 72, got.Budget.Allowed, 1e-9)
 	assert.InDelta(t, 1-got.Budget.Spent/Window.Minutes(), got.Kept, 1e-9)
 	near(t, 3, Choose(0.99, usual(unchanged)))
+	assert.InDelta(t, 0.9996, Choose(0.999, usual(unchanged)).Kept, 0.00005, "a thin budget is spent with more care")
 }
 
 func TestShortHistoryGivesTheDefault(t *testing.T) {
@@ -95,9 +96,9 @@ func TestWhatCannotBeKeptIsNamedAndNotChased(t *testing.T) {
 			b.Short[r] += 4.8
 		}
 	}))
-	near(t, 3.94, surging)
+	near(t, 5.35, surging)
 	assert.Equal(t, schedule.ObstacleSurges, surging.Obstacle)
-	assert.InDelta(t, 0.985, surging.Kept, 0.001)
+	assert.InDelta(t, 0.988, surging.Kept, 0.001)
 
 	little := Choose(objective, usual(func(b *Block) { b.Capped = 0.5 }))
 	assert.Empty(t, little.Obstacle)
