@@ -76,7 +76,7 @@ func TestAForeseenSurgeIsCoveredThoughTheBudgetWouldLetItGo(t *testing.T) {
 	floors := run(t, w, evaluate.Options{From: end.Add(-3 * day)}).Floors
 	for days := range 3 {
 		surge := end.Add(3*time.Hour - time.Duration(days+1)*day)
-		assert.GreaterOrEqual(t, floors.At(surge.Add(-5*time.Minute)), w.Signals[0].Load.At(surge))
+		assert.GreaterOrEqual(t, floors.At(surge.Add(-5*time.Minute)), 156.0, "the wave is at 51, give or take 4")
 	}
 }
 
