@@ -12,6 +12,8 @@ import (
 
 // A Basis says what forecasts rest on.
 type Basis struct {
+	Outside string `json:"outside,omitempty"` // how far another program's forecast is used in place of the rest
+
 	Model    Model     `json:"model"`
 	FittedAt time.Time `json:"fitted_at"`
 	Days     float64   `json:"days"`    // of measured history
@@ -51,6 +53,9 @@ func (b Basis) modelLines() []string {
 		return []string{"no fit yet"}
 	}
 	lines := []string{fmt.Sprintf("%s on %.1f days of history; seasons: %s", b.Model, b.Days, strings.Join(b.Seasons, ", "))}
+	if b.Outside != "" {
+		lines = slices.Insert(lines, 0, b.Outside)
+	}
 	if s := b.Shift; s != nil {
 		lines = append(lines, fmt.Sprintf("the level changed %.2f-fold at %s, and earlier history is scaled to match", s.Factor, s.At.Format(time.RFC3339)))
 	}

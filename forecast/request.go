@@ -14,6 +14,9 @@ type Request struct {
 	Steps     int
 	Quantiles []float64 // each strictly between 0 and 1, in any order
 
+	// Now is when the forecast is made, which is From if it is zero. Nothing that was issued later may count.
+	Now time.Time
+
 	// Provisional holds samples at or after Through that are not final. They may raise the
 	// forecast and never lower it.
 	Provisional series.Series
