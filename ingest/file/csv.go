@@ -16,7 +16,6 @@ import (
 type tableReader struct {
 	shape
 	*collection
-	text       []byte
 	options    Options
 	groups     map[string][]*track // by the cells that name them; a track for each column of values
 	key        []byte
@@ -40,30 +39,41 @@ func readCSV(text []byte, o Options) (*collection, error) {
 	}
 	// At most two assumptions can fail: the date order and the decimal mark.
 	for {
-		r := &tableReader{shape: s, collection: newCollection(o, "line"), text: text, options: o, groups: map[string][]*track{}}
+		r := &tableReader{shape: s, collection: newCollection(o, "line"), options: o, groups: map[string][]*track{}}
 		r.times.serial = s.serial
 		if note != "" {
 			r.notef("%s", note)
 		}
-		switch err := r.readRows(); {
+		switch err := eachRow(text, s.offset, s.separator, r.readRow); {
 		case err == nil:
 			return r.collection, r.finish()
 		case !errors.Is(err, errReread):
 			return nil, err
 		}
-		if r.times.order.settled {
-			o.DateOrder = r.times.order.value
-		}
-		if r.numbers.mark.settled {
-			o.Decimal = r.numbers.mark.value
-		}
+		o = r.settled(o)
 	}
 }
 
-func (r *tableReader) readRows() error {
-	above := bytes.Count(r.text[:r.offset], []byte("\n"))
-	body := r.text[r.offset:]
-	rows := newCSVReader(body, r.separator)
+// settled returns o with what the rows so far have shown.
+func (c *collection) settled(o Options) Options {
+	if c.times.order.settled {
+		o.DateOrder = c.times.order.value
+	}
+	if c.numbers.mark.settled {
+		o.Decimal = c.numbers.mark.value
+	}
+	return o
+}
+
+func errTooWide(line, cells, width int, separator rune) error {
+	return fmt.Errorf("line %d: %d cells, where the table has %d columns; put quotes around a cell that holds %q", line, cells, width, separator)
+}
+
+// eachRow gives read each row of text from offset on, with its line and the text that starts with it.
+func eachRow(text []byte, offset int64, separator rune, read func(line int, row []string, rest []byte) error) error {
+	above := bytes.Count(text[:offset], []byte("\n"))
+	body := text[offset:]
+	rows := newCSVReader(body, separator)
 	rows.ReuseRecord = true
 	for {
 		start := rows.InputOffset()
@@ -78,7 +88,7 @@ func (r *tableReader) readRows() error {
 		if raw := body[start:rows.InputOffset()]; bytes.Count(raw, []byte{'"'})%2 == 1 && bytes.Contains(bytes.TrimSpace(raw), []byte{'\n'}) {
 			return fmt.Errorf("line %d: a quote is opened and not closed; close or remove it", line)
 		}
-		if err := r.readRow(line, trimCells(row), body[start:]); err != nil {
+		if err := read(line, trimCells(row), body[start:]); err != nil {
 			return err
 		}
 	}
@@ -100,7 +110,7 @@ func (r *tableReader) readRow(line int, row []string, rest []byte) error {
 		return r.footer
 	}
 	if len(row) > r.width && !isBlank(row[r.width:]) {
-		return fmt.Errorf("line %d: %d cells, where the table has %d columns; put quotes around a cell that holds %q", line, len(row), r.width, r.separator)
+		return errTooWide(line, len(row), r.width, r.separator)
 	}
 	g, err := r.group(line, row)
 	if err != nil {

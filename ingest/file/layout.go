@@ -52,6 +52,8 @@ func head(text []byte, separator rune) (rows [][]string, ends []int64) {
 	return rows, ends
 }
 
+var errNotText = errors.New("the file is not text; unpack an archive, save a workbook as CSV, or name the character set with --encoding")
+
 // A shape is where a table starts and how it is laid out.
 type shape struct {
 	columns
@@ -104,7 +106,7 @@ func findShape(text []byte, o Options) (shape, error) {
 		return shape{}, misfit
 	}
 	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
-		return shape{}, errors.New("the file is not text; unpack an archive, save a workbook as CSV, or name the character set with --encoding")
+		return shape{}, errNotText
 	}
 	if !bytes.ContainsRune(bytes.TrimSpace(text), '\n') {
 		return shape{}, errors.New("the file has one line and no samples; check the query and its range")
