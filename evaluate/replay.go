@@ -34,6 +34,7 @@ func newPlayback(s Signal) (*playback, error) {
 	})
 	if err == nil {
 		p.follower.FromFile = s.FromFile
+		p.follower.Prefer(s.Outside)
 	}
 	return p, err
 }
@@ -101,8 +102,9 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 		if err != nil {
 			return nil, err
 		}
-		for _, model := range slices.Concat([]forecast.Model{own}, compare) {
-			if slices.ContainsFunc(r.scorers[i], func(s *scorer) bool { return s.Options.Model == model }) {
+		// The own model is listed twice, so that it is also scored alone where it stands behind an outside one.
+		for _, model := range slices.Concat([]forecast.Model{own, own}, compare) {
+			if slices.ContainsFunc(r.scorers[i], func(s *scorer) bool { return s.model() == model }) {
 				continue
 			}
 			s.Options.Model = model
@@ -110,7 +112,8 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 			if err != nil {
 				return nil, err
 			}
-			r.scorers[i] = append(r.scorers[i], newScorer(p, w.Contract.Events, period))
+			r.scorers[i] = append(r.scorers[i], newScorer(p, &w.Contract, period))
+			s.Outside, s.Compared = nil, nil
 		}
 		r.playbacks = append(r.playbacks, r.scorers[i][0].playback)
 	}

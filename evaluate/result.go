@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/vintage"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -37,6 +38,8 @@ type SignalResult struct {
 	Gaps     int     `json:"gaps"` // steps with no sample, which no score counts
 	Scores   []Score `json:"scores"`
 	Misses   []Miss  `json:"worst_misses"`
+
+	Forecasts *vintage.Table `json:"-"` // those that were scored, with [Options.KeepForecasts]
 }
 
 // A Miss is a step in which load was far above what had been forecast in the ten minutes before.

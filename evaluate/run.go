@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/vintage"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -22,6 +23,9 @@ func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	for i := 0; o.KeepForecasts && i < len(r.scorers); i++ {
+		r.scorers[i][0].written = vintage.NewBuilder(writtenQuantiles...)
+	}
 	if o.Progress == nil {
 		o.Progress = func(float64) {}
 	}
@@ -34,8 +38,11 @@ func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
 	}
 	if w.scales() {
 		r.compare(result)
+		if err := r.compareFile(ctx, result); err != nil {
+			return nil, err
+		}
 	}
-	result.Notes = notes(&w, result)
+	result.Notes = append(notes(&w, result), result.Notes...)
 	return result, nil
 }
 
@@ -61,7 +68,10 @@ func (r *replay) result() (*Result, error) {
 		if own.failure != nil && len(own.scores()) == 0 {
 			return nil, fmt.Errorf("no forecast could be made in the period: %w", own.failure)
 		}
-		result.Signals = append(result.Signals, signal)
+		if err := own.addOutside(&signal); err != nil {
+			return nil, err
+		}
+		result.Signals, result.Notes = append(result.Signals, signal), append(result.Notes, own.outsideNotes()...)
 		result.Charts.Forecasts = append(result.Charts.Forecasts, own.chart())
 	}
 	return result, nil

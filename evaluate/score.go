@@ -5,7 +5,9 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/vintage"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -76,10 +78,17 @@ type scorer struct {
 	nextShort, nextLong time.Time
 	forecast            forecast.Forecast
 	failure             error // of the latest forecast
+
+	file    *fileScorer      // nil if nothing is compared
+	written *vintage.Builder // nil unless the forecasts are kept
+
+	lead               time.Duration
+	origins, takenOver int // all, and those at which an outside forecast did not cover the lead
+	lastTakeover       outside.Standing
 }
 
-func newScorer(p *playback, events []schedule.Event, period series.Range) *scorer {
-	s := &scorer{playback: p, events: events, load: p.Load.Slice(period.From, period.To)}
+func newScorer(p *playback, c *schedule.Contract, period series.Range) *scorer {
+	s := &scorer{playback: p, events: c.Events, lead: c.Lead, load: p.Load.Slice(period.From, period.To), file: newFileScorer(p.Compared)}
 	for q := range s.band {
 		s.band[q] = series.Missing(s.load.Start, s.load.End(), p.Load.Step)
 	}
@@ -102,13 +111,22 @@ func (s *scorer) score() {
 	if s.failure = s.follower.Forecast(&s.forecast, s.events, request); s.failure != nil {
 		return
 	}
+	if s.written != nil {
+		s.failure = s.write(request)
+	}
+	s.origins++
+	if standing := s.follower.Standing(forecast.Request{From: from, Steps: int(max(1, (s.lead+step-1)/step))}); standing.Why != "" {
+		s.takenOver, s.lastTakeover = s.takenOver+1, standing
+	}
 	h := 0
 	for i := range s.forecast.Values[p50] {
 		for time.Duration(i+1)*step > horizons[h] {
 			h++
 		}
-		if load := s.load.At(from.Add(time.Duration(i) * step)); !math.IsNaN(load) {
+		at := from.Add(time.Duration(i) * step)
+		if load := s.load.At(at); !math.IsNaN(load) {
 			s.sums[h].add(load, &s.forecast, i)
+			s.file.add(h, from, at, load, s.forecast.Values[p50][i])
 		}
 	}
 	for q, band := range s.band {
@@ -116,16 +134,25 @@ func (s *scorer) score() {
 	}
 }
 
-func (s *scorer) scores() []Score {
+func (s *scorer) model() forecast.Model {
+	if s.Outside != nil {
+		return OutsideModel
+	}
+	return s.Options.Model
+}
+
+func (s *scorer) scores() []Score { return s.scoresOf(s.model(), &s.sums) }
+
+func (s *scorer) scoresOf(model forecast.Model, sums *[len(horizons)]errorSums) []Score {
 	scale := naiveError(s.Load.Slice(s.Load.Start, s.load.Start).Trim())
 	var scores []Score
-	for h, e := range s.sums {
+	for h, e := range sums {
 		n := float64(e.Points)
 		if n == 0 {
 			continue
 		}
 		scores = append(scores, Score{
-			Model: s.Options.Model, HorizonMinutes: int(horizons[h].Minutes()), Points: e.Points,
+			Model: model, HorizonMinutes: int(horizons[h].Minutes()), Points: e.Points,
 			MAE: Number(e.absolute / n), RMSE: Number(math.Sqrt(e.squared / n)), MASE: ratio(e.absolute/n, scale),
 			WAPE: e.WAPE(), Bias: e.Bias(),
 			Pinball: Number(e.pinball / n), Cover90: Number(e.within90 / n), Cover99: Number(e.within99 / n),

@@ -17,7 +17,7 @@ import (
 func TestScoresAgainstTheirDefinitions(t *testing.T) {
 	// Two days of history differ by 4, and then the load is 10, 0 and 20.
 	load := series.Series{Start: monday, Step: 12 * time.Hour, Values: []float64{1, 9, 5, 5, 10, 0, 20}}
-	s := newScorer(&playback{Signal: Signal{Load: load}}, nil, series.Range{From: load.Time(4), To: load.End()})
+	s := newScorer(&playback{Signal: Signal{Load: load}}, &schedule.Contract{}, series.Range{From: load.Time(4), To: load.End()})
 	f := forecast.Forecast{Values: [][]float64{p50: {8, 1, 14}, p90: {12, 2, 15}, p99: {13, 3, 20}}}
 	for i, v := range s.load.Values {
 		s.sums[0].add(v, &f, i)

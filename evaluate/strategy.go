@@ -13,6 +13,7 @@ const (
 	FixedMinimum Strategy = "fixed-minimum"     // with another target and minimum
 	Cron         Strategy = "weekly-schedule"   // under a minimum for each hour of the week
 	Floors       Strategy = "floorcast"         // unchanged, under the contract's floors
+	FileFloors   Strategy = "floorcast-file"    // the same, from the compared forecasts, if there are any
 	Tuned        Strategy = "floorcast-tuned"   // as hot as it may run, under an objective's floors
 	Stopped      Strategy = "floorcast-stopped" // at the settings of Tuned, with no floors
 	Foresight    Strategy = "perfect-foresight" // exactly the replicas needed, asked for a warm-up early

@@ -55,6 +55,9 @@ func (w *Workload) fingerprint() uint64 {
 	_ = json.NewEncoder(h).Encode(w.Autoscaler.withDefaults(&c))
 	for _, s := range w.Signals {
 		fmt.Fprint(h, s.Options)
+		if s.Outside != nil {
+			fmt.Fprint(h, s.Outside.Name, s.Outside.MaxAge)
+		}
 	}
 	return h.Sum64()
 }

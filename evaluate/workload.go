@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/vintage"
 	"github.com/floorcast/floorcast/schedule"
 	follow "github.com/floorcast/floorcast/schedule/demand"
 )
@@ -37,6 +39,9 @@ type Signal struct {
 	Settle   time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
 	FromFile bool          // a person chose the samples, so a steady rise is not taken for a raw counter
 
+	Outside  *outside.Source // where its forecasts come from; nil for its own model
+	Compared *vintage.Table  // forecasts that are scored beside those, and whose floors are too; may be nil
+
 	withOutliers series.Series // Load as the service would have had it, where those were taken out
 }
 
@@ -44,9 +49,10 @@ type Signal struct {
 type Options struct {
 	// From and To bound the replay; history before From is only learned from. To defaults to the end
 	// of the data. From defaults to two weeks before To, but leaves a week, or half the data, to learn from.
-	From, To time.Time
-	Compare  []forecast.Model // scored beside each signal's own model
-	Progress func(done float64)
+	From, To      time.Time
+	Compare       []forecast.Model // scored beside each signal's own model
+	KeepForecasts bool             // in [SignalResult.Forecasts]
+	Progress      func(done float64)
 }
 
 // ErrPeriod is wrapped by the error of a period that the data does not cover.
@@ -103,6 +109,9 @@ func (w *Workload) check(o Options) (series.Range, error) {
 		}
 		if !s.FromFile && follow.IsCounter(load) {
 			return data, follow.ErrCounter
+		}
+		if err := s.checkCompared(); err != nil {
+			return data, err
 		}
 		if load.Start.After(data.From) {
 			data.From = load.Start

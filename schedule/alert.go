@@ -67,6 +67,7 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonGuardUnread:   AlertGuard,
 	ReasonGuardLapsed:   AlertGuard,
 	ReasonNoLike:        AlertPoorForecast,
+	ReasonOwnModel:      AlertPoorForecast,
 	ReasonFlat:          AlertPoorForecast,
 }
 

@@ -147,6 +147,8 @@ func (r Reason) forecastWords() string {
 	case ReasonClipped:
 		return fmt.Sprintf("%s is clipped: it sits at %s for %s of the time, as at a rate limit or at saturation, so the real demand is higher than the floor allows for; raise the limit, or measure the load in front of it",
 			r.signal(), number(r.Expected), percent(r.Value))
+	case ReasonOutside, ReasonOwnModel:
+		return fmt.Sprintf("for %s, %s", r.signal(), r.Detail)
 	case ReasonFlat:
 		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), percent(r.Value))
 	case ReasonCoarse:

@@ -67,6 +67,8 @@ const (
 	ReasonAbsurd     ReasonKind = "absurd"      // a sample at Time read Value, and is a gap
 	ReasonShift      ReasonKind = "shift"       // load changed by the factor Value at Time, and stayed so
 	ReasonClipped    ReasonKind = "clipped"     // load stops at Expected, for a share Value of the time
+	ReasonOutside    ReasonKind = "outside"     // it comes from another program, as Detail says
+	ReasonOwnModel   ReasonKind = "own_model"   // it should, but does not, as Detail says
 	ReasonFlat       ReasonKind = "flat"        // the model's error is Value times a flat line's
 	ReasonLike       ReasonKind = "like"        // event Detail repeats the load from Time, times Value
 	ReasonNoLike     ReasonKind = "no_like"     // event Detail is like the load from Time, which is not stored

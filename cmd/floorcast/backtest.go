@@ -62,13 +62,16 @@ func runBacktest(cmd *cobra.Command, flags *backtestFlags) error {
 			return fmt.Errorf("cannot write --emit: %w", err)
 		}
 	}
+	if options.Compared, err = flags.readCompared(cmd, set); err != nil {
+		return err
+	}
 	drivers := quietDrivers()
 	defer drivers.Close()
 	options.Targets, options.Input = drivers, flags.name()
 
 	var endProgress func()
 	options.Progress, endProgress = showProgress(cmd, "Replaying")
-	all, err := backtest.Fleet(cmd.Context(), set.Workloads, options, outputs.writeFloors)
+	all, err := backtest.Fleet(cmd.Context(), set.Workloads, options, outputs.write)
 	endProgress()
 	if err != nil {
 		return err

@@ -23,6 +23,7 @@ type backtestFlags struct {
 	queue                         schedule.Queue
 	compare, failIf               []string
 	format, html, floorsOut, emit string
+	compareFile, forecastsOut     string
 }
 
 func (b *backtestFlags) bind(cmd *cobra.Command) {
@@ -51,10 +52,12 @@ func (b *backtestFlags) bind(cmd *cobra.Command) {
 	f.Float64Var(&o.Price, "price", 0, "the `cost` of a replica-hour")
 
 	f.StringSliceVar(&b.compare, "compare", []string{string(forecast.SeasonalNaive)}, "also score these `models`, or all, or none")
+	f.StringVar(&b.compareFile, "compare-file", "", "also score the forecasts in this CSV `file` of issued_at,timestamp,p50, and their floors")
 	f.StringVar(&b.format, "format", "table", "print a table or json")
 	f.StringVar(&b.html, "html", "", "write a report with charts to this `file`")
 	f.StringVar(&b.emit, "emit", "", "write the advised settings, and a patch for each autoscaler, into this `folder`")
 	f.StringVar(&b.floorsOut, "floors-out", "", "write the floor of every step to this CSV `file`")
+	f.StringVar(&b.forecastsOut, "forecasts-out", "", "write the forecasts that were scored to this CSV `file`, in the form of --compare-file")
 	f.StringArrayVar(&b.failIf, "fail-if", nil, "exit with 1 on this `condition`: no-use, too-short, or one of wape, mase, coverage, short,\nunserved, extra-cost and saving with a limit, as in 'short>0.1%' (may be repeated)")
 	cmd.MarkFlagsRequiredTogether("per-message", "max-wait")
 	cmd.MarkFlagsMutuallyExclusive("capacity", "per-message")
@@ -107,6 +110,7 @@ func (b *backtestFlags) parse(cmd *cobra.Command) (o backtest.Options, gates []b
 		}
 		gates = append(gates, gate)
 	}
+	o.KeepForecasts = b.forecastsOut != ""
 	o.Compare, err = comparedModels(b.compare)
 	return o, gates, err
 }

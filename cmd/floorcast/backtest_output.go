@@ -67,18 +67,21 @@ func (r *reservedFile) abandon() {
 	}
 }
 
-// backtestOutputs are the files of --html and --floors-out, and the folder of --emit.
+// backtestOutputs are the files of --html, --floors-out and --forecasts-out, and the folder of --emit.
 type backtestOutputs struct {
-	html, floors *reservedFile
-	emit         string
+	html, floors, forecasts *reservedFile
+	emit                    string
 }
 
 func openBacktestOutputs(cmd *cobra.Command) (o backtestOutputs, err error) {
 	o.emit = cmd.Flag("emit").Value.String()
-	if o.html, err = reserveFile(cmd, "html", "csv", "json", "config"); err != nil {
+	if o.html, err = reserveFile(cmd, "html", "csv", "json", "config", "compare-file"); err != nil {
 		return o, err
 	}
-	if o.floors, err = reserveFile(cmd, "floors-out", "csv", "json", "config", "html"); err != nil {
+	if o.floors, err = reserveFile(cmd, "floors-out", "csv", "json", "config", "compare-file", "html"); err == nil {
+		o.forecasts, err = reserveFile(cmd, "forecasts-out", "csv", "json", "config", "compare-file", "html", "floors-out")
+	}
+	if err != nil {
 		o.abandon()
 	}
 	return o, err
@@ -87,6 +90,20 @@ func openBacktestOutputs(cmd *cobra.Command) (o backtestOutputs, err error) {
 func (o backtestOutputs) abandon() {
 	o.html.abandon()
 	o.floors.abandon()
+	o.forecasts.abandon()
+}
+
+func (o backtestOutputs) write(r *evaluate.Result) error {
+	for i := 0; o.forecasts != nil && i < len(r.Signals); i++ {
+		name := r.Name
+		if len(r.Signals) > 1 {
+			name += "/" + r.Signals[i].Name
+		}
+		if err := file.WriteForecasts(o.forecasts, name, r.Signals[i].Forecasts, !o.forecasts.written); err != nil {
+			return err
+		}
+	}
+	return o.writeFloors(r)
 }
 
 func (o backtestOutputs) writeFloors(r *evaluate.Result) error {
@@ -109,8 +126,10 @@ func (o backtestOutputs) finish(all report.Report) error {
 	if o.html != nil {
 		errs = append(errs, report.HTML(o.html, all), o.html.file.Close())
 	}
-	if o.floors != nil {
-		errs = append(errs, o.floors.file.Close())
+	for _, f := range []*reservedFile{o.floors, o.forecasts} {
+		if f != nil {
+			errs = append(errs, f.file.Close())
+		}
 	}
 	if o.emit != "" {
 		errs = append(errs, emit(o.emit, all))

@@ -162,20 +162,25 @@ func runForecastJobs(ctx context.Context, jobs []forecastJob, flags *forecastFla
 }
 
 func (j *forecastJob) run(ctx context.Context, flags *forecastFlags) error {
-	load, err := j.signal.Load(ctx)
+	load, source, err := j.signal.Read(ctx)
 	if err != nil {
 		return err
 	}
 	options := j.signal.Options
 	options.Reach = max(options.Reach, defaultHorizon) // so that the profiles are built only once
-	follower, err := demand.Fit(options, load)
+	follower, err := demand.FitBehind(source, options, load)
 	if err != nil {
 		return err
 	}
 	follower.FromFile = j.signal.FromFile
-	j.basis, j.skill = follower.Forecaster().Basis(), follower.Forecaster().Skill()
+	// The basis tells of the forecast that was made.
+	defer func() { j.basis, j.skill = follower.Forecaster().Basis(), follower.Forecaster().Skill() }()
+	var now time.Time // the end of a file's load is its present
+	if !j.signal.FromFile {
+		now = time.Now()
+	}
 	steps := int((flags.horizon + load.Step - 1) / load.Step)
-	request := forecast.Request{From: load.End(), Steps: steps, Quantiles: flags.quantiles}
+	request := forecast.Request{From: load.End(), Now: now, Steps: steps, Quantiles: flags.quantiles}
 	if flags.horizon <= forecast.MaxHorizon {
 		return follower.Forecast(&j.forecast, j.events, request)
 	}

@@ -73,7 +73,7 @@ func (in *input) validate(cmd *cobra.Command) error {
 		apply bool
 		needs string
 	}{
-		{readingFlags, in.path() != "", "--csv or --json"},
+		{readingFlags, in.path() != "" || given("compare-file"), "--csv or --json"},
 		{[]string{"query", "step"}, in.prometheus != "", "--prometheus"},
 		{[]string{"prometheus"}, in.query != "", "--query"},
 		{[]string{"data-dir"}, in.config != "" && in.path() == "", "--config, when there is no file"},

@@ -43,8 +43,8 @@ func (in *fileInput) bind(cmd *cobra.Command, timezoneUsage string) {
 
 func (in *fileInput) path() string { return cmp.Or(in.csv, in.json) }
 
-// read reads the file, and prints its notes on standard error.
-func (in *fileInput) read(cmd *cobra.Command) ([]file.Named, error) {
+// readingOptions returns what the flags say of how files are written.
+func (in *fileInput) readingOptions() (file.Options, error) {
 	o := in.options
 	o.JSON = in.json != ""
 	err := cmp.Or(
@@ -53,17 +53,26 @@ func (in *fileInput) read(cmd *cobra.Command) ([]file.Named, error) {
 		requireChoice("repeats", o.Repeats, file.Mean, file.Sum, file.Last),
 	)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
 	if zone := cmp.Or(in.fileZone, in.timezone); zone != "" {
 		if o.Location, err = loadZone(zone); err != nil {
-			return nil, err
+			return o, err
 		}
 	}
 	if in.encoding != "" {
 		if o.Encoding, err = htmlindex.Get(in.encoding); err != nil {
-			return nil, usagef("--encoding %q is unknown; use a name such as windows-1252, shift_jis or utf-16le", in.encoding)
+			return o, usagef("--encoding %q is unknown; use a name such as windows-1252, shift_jis or utf-16le", in.encoding)
 		}
+	}
+	return o, nil
+}
+
+// read reads the file, and prints its notes on standard error.
+func (in *fileInput) read(cmd *cobra.Command) ([]file.Named, error) {
+	o, err := in.readingOptions()
+	if err != nil {
+		return nil, err
 	}
 	name, r := "standard input", cmd.InOrStdin()
 	if in.path() != "-" {

@@ -62,7 +62,7 @@ groups:
         for: 6h
         labels: {severity: info}
         annotations:
-          summary: "The forecast of {{ $labels.workload }} is no better than a flat line"
+          summary: "The forecast of {{ $labels.workload }} is poor, or its outside model is not in use"
           runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastpoorforecast
       - alert: FloorcastNoCycle
         # The first part is a leader that is late, the second an installation that has had no leader of late.

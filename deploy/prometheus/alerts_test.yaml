@@ -115,7 +115,7 @@ tests:
         exp_alerts:
           - exp_labels: {workload: shop, severity: info}
             exp_annotations:
-              summary: The forecast of shop is no better than a flat line
+              summary: The forecast of shop is poor, or its outside model is not in use
               runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastpoorforecast
   - name: cycles stop after ten minutes
     interval: 1m

@@ -160,9 +160,9 @@ func horizonChart(signal evaluate.SignalResult) (*drawing, error) {
 	if len(lines) == 0 {
 		return nil, nil
 	}
-	for i, model := range forecast.Models() {
+	for i, model := range append(forecast.Models(), evaluate.OutsideModel, evaluate.FileModel) {
 		if points := lines[model]; points != nil {
-			colours := []color.NRGBA{blue, green, purple, orange, red}
+			colours := []color.NRGBA{blue, green, purple, orange, red, muted, ink}
 			colour := colours[i%len(colours)]
 			c.Add(&plotter.Line{XYs: points, LineStyle: stroke(colour, 1.3)})
 			c.dots(points, colour, 2.5, draw.CircleGlyph{})

@@ -81,7 +81,8 @@ func stamp(t time.Time) string { return t.Format("Mon 2 Jan 2006 15:04") }
 var strategyNames = map[evaluate.Strategy]string{
 	evaluate.FixedFleet: "Fixed fleet", evaluate.Reactive: "Reactive, as today", evaluate.Retuned: "Reactive, best target",
 	evaluate.FixedMinimum: "Best fixed minimum", evaluate.Cron: "Weekly schedule", evaluate.Floors: "floorcast added",
-	evaluate.Tuned: "floorcast, tuned", evaluate.Stopped: "Tuned, floorcast off", evaluate.Foresight: "Perfect foresight",
+	evaluate.FileFloors: "Added, from the file",
+	evaluate.Tuned:      "floorcast, tuned", evaluate.Stopped: "Tuned, floorcast off", evaluate.Foresight: "Perfect foresight",
 }
 
 func settings(t evaluate.Trial) string {

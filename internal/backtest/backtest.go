@@ -21,8 +21,9 @@ import (
 type Options struct {
 	evaluate.Options
 	Settings
-	Targets Targets // nil takes each autoscaler as its config describes it
-	Input   string  // names where the history comes from
+	Targets  Targets // nil takes each autoscaler as its config describes it
+	Compared Compared
+	Input    string // names where the history comes from
 }
 
 // Settings make the contract of load that has no config, and override that of a workload which has.
@@ -55,6 +56,11 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 	}
 	result.Input, result.Notes = o.Input, append(result.Notes, w.notes...)
 	if spec := source.Config; spec != nil {
+		for i, s := range result.Signals {
+			if scale := spec.Feed(i).Query.Scale; scale != 0 && s.Forecasts != nil {
+				result.Signals[i].Forecasts = s.Forecasts.Scaled(1 / scale) // files are in the query's unit
+			}
+		}
 		result.Verdict.Paste.Overlay = spec.Derived != nil || spec.MemberName() != ""
 		if advice, ok := discover.Advise(spec, w.Signals[0].Load, w.Replicas); ok {
 			result.Advice = advice.String()
@@ -81,12 +87,17 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	for _, warning := range source.Warnings {
 		w.notes = append(w.notes, "Mind that "+warning+".")
 	}
-	for _, s := range source.Signals {
-		load, err := s.Load(ctx)
+	for i, s := range source.Signals {
+		load, forecasts, err := s.Read(ctx)
 		if err != nil {
 			return nil, err
 		}
-		w.Signals = append(w.Signals, evaluate.Signal{Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle, FromFile: s.FromFile})
+		w.Signals = append(w.Signals, evaluate.Signal{
+			Name: s.Name, Load: load, Options: s.Options, Settle: s.Settle, FromFile: s.FromFile, Outside: forecasts, Compared: o.Compared[source.SeriesName(i)],
+		})
+		if o.Compared != nil && w.Signals[i].Compared == nil {
+			w.notes = append(w.notes, fmt.Sprintf("The file of forecasts has no series named %q.", source.SeriesName(i)))
+		}
 	}
 	w.Contract = schedule.Contract{Warmup: config.DefaultWarmup, Cycle: w.Signals[0].Load.Step}
 	spec := source.Config

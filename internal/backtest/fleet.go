@@ -18,7 +18,7 @@ import (
 const Charted = 20
 
 // Fleet backtests workloads on all cores. A workload that fails is listed in the report, and stops
-// no other. each is given every result in the order of workloads, before its floors are dropped.
+// no other. each is given every result in the order of workloads, before its floors and forecasts are dropped.
 // o.Progress is given the share of the whole fleet that is done, from several goroutines.
 func Fleet(ctx context.Context, workloads []history.Workload, o Options, each func(*evaluate.Result) error) (report.Report, error) {
 	type outcome struct {
@@ -68,6 +68,9 @@ func Fleet(ctx context.Context, workloads []history.Workload, o Options, each fu
 					return err
 				}
 				next.result.Floors = series.Series{}
+				for i := range next.result.Signals {
+					next.result.Signals[i].Forecasts = nil
+				}
 				all.Results, charted = append(all.Results, next.result), keepCharts(append(charted, next.result))
 			}
 		}

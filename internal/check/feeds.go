@@ -14,6 +14,7 @@ import (
 type feeds struct {
 	sources map[string]*feed.Source
 	now     time.Time
+	files   feed.ForecastFiles
 
 	mu        sync.Mutex
 	histories map[historyKey]*shared[history]
@@ -49,6 +50,9 @@ func newFeeds(entries []*config.Workload, sources map[string]*feed.Source, now t
 	for _, w := range entries {
 		for i := range w.Signals {
 			entry(f.histories, historyKey{w.Feed(i).ID, w.History}).takers++
+			for _, gauge := range w.Outside(i).Feeds() {
+				entry(f.histories, historyKey{gauge.ID, gaugeSpan(w.Outside(i))}).takers++
+			}
 		}
 	}
 	return f

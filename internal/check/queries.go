@@ -16,7 +16,8 @@ import (
 // read is nil, and has been reported.
 type answers struct {
 	signals  []*history
-	doubted  []bool // the signal's values are known not to be load, so nothing is concluded from them
+	doubted  []bool              // the signal's values are known not to be load, so nothing is concluded from them
+	gauges   map[string]*history // of outside forecasts, by the ID of their feed
 	backlogs []map[string]float64
 	guards   []map[string]float64
 	replicas map[string]float64
@@ -52,9 +53,10 @@ func (a *answers) current(member string, now time.Time) bool {
 // ask runs every query of w, and reports what is wrong with the queries themselves.
 func (k *checker) ask(ctx context.Context, w *config.Workload, findings *Findings) *answers {
 	n := len(w.Signals)
-	a := &answers{signals: make([]*history, n), doubted: make([]bool, n), backlogs: make([]map[string]float64, n)}
+	a := &answers{signals: make([]*history, n), doubted: make([]bool, n), backlogs: make([]map[string]float64, n), gauges: map[string]*history{}}
 	for i, s := range w.Signals {
 		a.signals[i], a.doubted[i] = k.askSignal(ctx, w, i, findings)
+		k.askGauges(ctx, w, i, a, findings)
 		if feed, ok := w.BacklogFeed(i); ok {
 			a.backlogs[i] = k.askLatest(ctx, feed, "backlog of "+s.Name, findings)
 		}

@@ -101,6 +101,7 @@ func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	follower, err := demand.New(x.w.TrackerOptions(i), func(from, to time.Time) (series.Series, error) { return load.Slice(from, to), nil })
 	if err == nil {
 		follower.Unstored = true
+		follower.Prefer(x.outside(i, load))
 		err = follower.Advance(m.Final, load)
 	}
 	if err != nil {
@@ -113,7 +114,7 @@ func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	sound := true
 	for _, note := range in.Notes {
 		// A poor forecast is a matter for the backtest, which says what it costs.
-		if kind, alerts := note.Alert(); alerts && kind != schedule.AlertPoorForecast {
+		if kind, alerts := note.Alert(); alerts && (kind != schedule.AlertPoorForecast || note.Kind == schedule.ReasonOwnModel) {
 			severity := Warning
 			if kind.Failing() {
 				severity = x.severity()

@@ -90,6 +90,7 @@ func parseParts(parts []*part) (*Config, error) {
 	at := rootField()
 	c.resolve(at, dir)
 	c.readHolidays(dir)
+	c.findForecastFiles(dir)
 	c.prepare(at)
 	if len(*at.faults) == 0 {
 		return c, nil

@@ -38,6 +38,7 @@ type Signal struct {
 	CapacityPer time.Duration `json:"capacity_per,omitempty"`
 	EmptyIsZero bool          `json:"empty_is_zero,omitempty"`
 	Queue       *Queue        `json:"queue,omitempty"`
+	Forecast    *Forecast     `json:"forecast,omitempty"`
 
 	// Missing says what discovery could not give the signal. Unless a layer gives it, the signal is left out.
 	Missing string `json:"-"`

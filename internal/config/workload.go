@@ -174,7 +174,9 @@ func (c *Config) prepareWorkload(at field, spec Spec) *Workload {
 	w.prepareSignals(at, c)
 	w.prepareContract(at, c)
 	if len(*at.faults) == before && at.check(w.derived.contract.Validate()) {
-		at.check(w.TrackerOptions(0).Validate())
+		if at.check(w.TrackerOptions(0).Validate()) {
+			w.checkForecasts(at, c)
+		}
 	}
 	return w
 }

@@ -27,6 +27,7 @@ type followed struct {
 	sources map[string]*Source
 	feeds   map[string]*Feed
 	probes  map[string]*Probe
+	files   map[string]*forecastFile // by path
 }
 
 // NewSet returns an empty set that keeps samples in buffer, and calls fetched after each fetch.
@@ -40,7 +41,7 @@ func NewSet(buffer *Buffer, clock func() time.Time, fetched func(f *Feed, old, n
 // it already holds stays as it is. It contacts no source, and after an error nothing has changed.
 func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 	old := s.current.Load()
-	next := &followed{sources: map[string]*Source{}, feeds: map[string]*Feed{}, probes: map[string]*Probe{}}
+	next := &followed{sources: map[string]*Source{}, feeds: map[string]*Feed{}, probes: map[string]*Probe{}, files: map[string]*forecastFile{}}
 	for name, settings := range c.Sources {
 		source := old.sources[name]
 		if source == nil || !reflect.DeepEqual(settings, source.config) {
@@ -60,16 +61,8 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 	}
 	windows := map[*Feed]time.Duration{}
 	for _, w := range workloads {
-		for i := range w.Signals {
-			spec := w.Feed(i)
-			f := cmp.Or(next.feeds[spec.ID], old.feeds[spec.ID])
-			if f == nil {
-				var err error
-				if f, err = newFeed(spec, s.buffer, true, s.clock()); err != nil {
-					return err
-				}
-			}
-			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod+evaluate.TuningHistory(w.Objective))
+		if err := s.followSignals(w, old, next, windows); err != nil {
+			return err
 		}
 		for _, spec := range probesOf(w) {
 			probe(spec)
@@ -91,6 +84,26 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 	return nil
 }
 
+// followSignals adds to next the feeds and files of a workload's signals, and to windows the history that each feed needs.
+func (s *Set) followSignals(w *config.Workload, old, next *followed, windows map[*Feed]time.Duration) error {
+	for i := range w.Signals {
+		if path := w.Outside(i).Path; path != "" {
+			next.files[path] = cmp.Or(next.files[path], old.files[path], &forecastFile{path: path})
+		}
+		for _, spec := range feedsOf(w, i) {
+			f := cmp.Or(next.feeds[spec.ID], old.feeds[spec.ID])
+			if f == nil {
+				var err error
+				if f, err = newFeed(spec, s.buffer, true, s.clock()); err != nil {
+					return err
+				}
+			}
+			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod+evaluate.TuningHistory(w.Objective))
+		}
+	}
+	return nil
+}
+
 // Source returns the named source, or nil.
 func (s *Set) Source(name string) *Source { return s.current.Load().sources[name] }
 
@@ -100,11 +113,14 @@ func (s *Set) Feed(id string) *Feed { return s.current.Load().feeds[id] }
 // Probe returns a guard or a backlog by its ID, or nil.
 func (s *Set) Probe(id string) *Probe { return s.current.Load().probes[id] }
 
-// Fetch starts one read of each feed and probe that is not still busy with the last.
+// Fetch starts one read of each feed, probe and file that is not still busy with the last.
 func (s *Set) Fetch(ctx context.Context, now time.Time, tasks *sync.WaitGroup) {
 	current := s.current.Load()
 	for _, f := range current.feeds {
 		s.start(ctx, now, tasks, f)
+	}
+	for _, f := range current.files {
+		f.start(now, tasks)
 	}
 	for _, p := range current.probes {
 		p.start(ctx, now, tasks)
@@ -116,8 +132,13 @@ func (s *Set) FetchFor(ctx context.Context, now time.Time, tasks *sync.WaitGroup
 	current := s.current.Load()
 	for _, w := range workloads {
 		for i := range w.Signals {
-			if f := current.feeds[w.Feed(i).ID]; f != nil {
-				s.start(ctx, now, tasks, f)
+			for _, spec := range feedsOf(w, i) {
+				if f := current.feeds[spec.ID]; f != nil {
+					s.start(ctx, now, tasks, f)
+				}
+			}
+			if f := current.files[w.Outside(i).Path]; f != nil {
+				f.start(now, tasks)
 			}
 		}
 		for _, spec := range probesOf(w) {
@@ -140,6 +161,9 @@ func (s *Set) start(ctx context.Context, now time.Time, tasks *sync.WaitGroup, f
 func (p *Probe) start(ctx context.Context, now time.Time, tasks *sync.WaitGroup) {
 	p.reading.Start(tasks, func() { p.read(ctx, now) })
 }
+
+// feedsOf returns the queries of signal i's load, and of its forecasts.
+func feedsOf(w *config.Workload, i int) []config.Feed { return append(w.Outside(i).Feeds(), w.Feed(i)) }
 
 // probesOf returns the queries of a workload's backlogs and guards.
 func probesOf(w *config.Workload) (probes []config.Feed) {

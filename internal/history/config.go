@@ -136,7 +136,16 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 	for i, signal := range w.Signals {
 		from := f.query(w.Feed(i), w)
 		h.Warnings = append(h.Warnings, from.source.Faults(from.Query)...)
-		h.Signals = append(h.Signals, Signal{Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.source.Settle(from.Query), Load: loader(from)})
+		gauges := map[string]*query{}
+		for _, spec := range w.Outside(i).Feeds() {
+			gauges[spec.ID] = f.query(spec, w)
+		}
+		h.Signals = append(h.Signals, Signal{
+			Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.source.Settle(from.Query), Load: loader(from),
+			Outside: f.set.outsideOf(w, i, f.note, func(ctx context.Context, spec config.Feed) (series.Series, error) {
+				return loader(gauges[spec.ID])(ctx)
+			}),
+		})
 	}
 	if replicas, ok := w.ReplicasFeed(); ok {
 		h.Replicas = loader(f.query(replicas, w))

@@ -21,7 +21,7 @@ import (
 
 // A slot is the place of one signal in the store.
 type slot struct {
-	name  string // in a file: the workload's, followed by /signal where it has several
+	name  string // in a file
 	feed  config.Feed
 	key   store.Key
 	step  time.Duration
@@ -30,11 +30,7 @@ type slot struct {
 
 func slotOf(w *config.Workload, signal int) slot {
 	spec := w.Feed(signal)
-	s := slot{name: w.Name, feed: spec, key: store.Key{Feed: spec.ID, Member: w.MemberName()}, step: w.Step, scale: cmp.Or(spec.Query.Scale, 1)}
-	if len(w.Signals) > 1 {
-		s.name += "/" + w.Signals[signal].Name
-	}
-	return s
+	return slot{name: w.SeriesName(signal), feed: spec, key: store.Key{Feed: spec.ID, Member: w.MemberName()}, step: w.Step, scale: cmp.Or(spec.Query.Scale, 1)}
 }
 
 // Export writes all that is stored of the named workloads, or of all, in the plain CSV form.

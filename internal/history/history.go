@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
@@ -20,6 +22,7 @@ type Set struct {
 	Stored    store.History // nil unless the history comes from a data folder
 
 	closers []func() error
+	files   feed.ForecastFiles
 }
 
 // A Workload is a series of a file or a query, or a workload of the config.
@@ -43,6 +46,35 @@ type Signal struct {
 	// memory does not grow with a fleet, and may run beside other calls. Its error concerns this
 	// signal alone and does not repeat the workload's name. The caller must not change the values.
 	Load func(context.Context) (series.Series, error)
+	// Outside returns where the forecasts of that load come from, or nil for its own model. It may be nil.
+	Outside func(context.Context, series.Series) (*outside.Source, error)
+}
+
+// Read returns the signal's load, and where its forecasts come from.
+func (s Signal) Read(ctx context.Context) (load series.Series, source *outside.Source, err error) {
+	if load, err = s.Load(ctx); err == nil && s.Outside != nil {
+		source, err = s.Outside(ctx, load)
+	}
+	return load, source, err
+}
+
+// SeriesName returns the name of signal i in a file.
+func (w *Workload) SeriesName(i int) string {
+	if w.Config == nil {
+		return w.Name
+	}
+	return w.Config.SeriesName(i)
+}
+
+// outsideOf returns the [Signal.Outside] of signal i of w. gauge reads a query.
+func (s *Set) outsideOf(w *config.Workload, i int, note func(string), gauge func(context.Context, config.Feed) (series.Series, error)) func(context.Context, series.Series) (*outside.Source, error) {
+	return func(ctx context.Context, load series.Series) (*outside.Source, error) {
+		source, notes, err := s.files.Outside(w.Outside(i), load, func(f config.Feed) (series.Series, error) { return gauge(ctx, f) })
+		for _, text := range notes {
+			note(text)
+		}
+		return source, err
+	}
 }
 
 // Close releases what the signals read from.

@@ -42,7 +42,13 @@ func FromConfigAndFile(entries *fleet.Entries, all []file.Named, o Options) (*Se
 			}
 			options := w.TrackerOptions(i)
 			options.Step = load.Step
-			h.Signals = append(h.Signals, Signal{Name: signal.Name, Options: options, FromFile: true, Load: scaled(load, slot.scale)})
+			s := Signal{Name: signal.Name, Options: options, FromFile: true, Load: scaled(load, slot.scale)}
+			if len(w.Outside(i).Feeds()) == 0 {
+				s.Outside = set.outsideOf(w, i, o.Note, nil)
+			} else {
+				h.Warnings = append(h.Warnings, "its forecast's query is not asked when the load comes from a file, so its own model stands in")
+			}
+			h.Signals = append(h.Signals, s)
 		}
 		if len(h.Signals) == len(w.Signals) {
 			set.Workloads = append(set.Workloads, h)

@@ -20,8 +20,9 @@ type group struct {
 	signals  []*feed.Feed
 	backlogs []*feed.Probe // by signal; nil for none
 	guards   []*feed.Probe
-	wrong    []string    // what its queries' text shows to be wrong with them
-	awaited  atomic.Bool // a goroutine waits for its history to load
+	outside  []func(context.Context) bool // each awaits the outside forecasts of a signal
+	wrong    []string                     // what its queries' text shows to be wrong with them
+	awaited  atomic.Bool                  // a goroutine waits for its history to load
 
 	// Only the resolver uses these two, which go by the value of the fleet's label.
 	surveyed []string             // members that were found without loading their history
@@ -37,6 +38,9 @@ func (s *Service) newGroup(spec *config.Workload) *group {
 			backlog = s.feeds.Probe(want.ID)
 		}
 		g.signals, g.backlogs = append(g.signals, f), append(g.backlogs, backlog)
+		if o := spec.Outside(i); o != (config.Outside{}) {
+			g.outside = append(g.outside, func(ctx context.Context) bool { return s.feeds.AwaitOutside(ctx, o) })
+		}
 		g.wrong = append(g.wrong, s.feeds.Source(f.Source).Faults(f.Query)...)
 	}
 	for i := range spec.Guards {
@@ -56,6 +60,9 @@ func (g *group) await(ctx context.Context) bool {
 	}
 	for _, p := range slices.Concat(g.backlogs, g.guards) {
 		answered = (p == nil || p.Await(ctx)) && answered
+	}
+	for _, await := range g.outside {
+		answered = await(ctx) && answered
 	}
 	return answered
 }

@@ -5,8 +5,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/ingest/file"
@@ -37,6 +39,13 @@ func (s *Service) HistorySince(workload string, since time.Time) (history.Worklo
 		h.Signals = append(h.Signals, history.Signal{
 			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.Snapshot().Member(member).Settle,
 			Load: func(context.Context) (series.Series, error) { return f.History(member, from, to) },
+			Outside: func(context.Context, series.Series) (*outside.Source, error) {
+				source := s.feeds.Outside(r.spec.Outside(i), to.Sub(from))
+				if source != nil { // a replay must not see it change
+					source.Table = sync.OnceValues(source.Table)
+				}
+				return source, nil
+			},
 		})
 	}
 	if f, ok := r.spec.ReplicasFeed(); ok && s.feeds.Source(f.Source) != nil {

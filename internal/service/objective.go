@@ -164,7 +164,10 @@ func (s *Service) tuningInputs(t *tuned, from time.Time) (*evaluate.Workload, ev
 		if len(load.Values) == 0 {
 			load = series.Series{Start: start, Step: spec.Step}
 		}
-		w.Signals = append(w.Signals, evaluate.Signal{Name: spec.Signals[i].Name, Load: load, Options: spec.TrackerOptions(i), Settle: m.Settle})
+		w.Signals = append(w.Signals, evaluate.Signal{
+			Name: spec.Signals[i].Name, Load: load, Options: spec.TrackerOptions(i), Settle: m.Settle,
+			Outside: s.feeds.Outside(spec.Outside(i), evaluate.TuningSpan),
+		})
 	}
 	happened, err := s.happened(w, later(from, t.final.Add(-evaluate.TuningSpan)), t.final)
 	return w, happened, err

@@ -103,10 +103,10 @@ type forecastSource struct {
 
 func (sig *signal) source() forecastSource { return forecastSource{sig.follower, sig.reading()} }
 
-func (f forecastSource) forecast(dst *forecast.Forecast, c *schedule.Contract, from time.Time, steps int, quantiles []float64) error {
+func (f forecastSource) forecast(dst *forecast.Forecast, c *schedule.Contract, now time.Time, steps int, quantiles []float64) error {
 	through := f.Forecaster().Through()
-	from = later(from, through)
-	return f.Forecast(dst, c.Events, forecast.Request{From: from, Steps: steps, Quantiles: quantiles, Provisional: f.reading.Recent.Slice(through, from)})
+	from := later(series.Align(now, f.Forecaster().Step()), through)
+	return f.Forecast(dst, c.Events, forecast.Request{From: from, Now: now, Steps: steps, Quantiles: quantiles, Provisional: f.reading.Recent.Slice(through, from)})
 }
 
 // forecastSources returns a copy of each signal's follower. A long forecast reads history, and must
@@ -171,10 +171,10 @@ func (s *Service) Forecast(workload string, horizon time.Duration, quantiles []f
 	forecasts := make([]SignalForecast, len(sources))
 	for i, source := range sources {
 		f := &forecasts[i]
-		f.Name, f.Basis, f.Skill = c.Signals[i].Name, source.Forecaster().Basis(), source.Forecaster().Skill()
-		if err := source.forecast(&f.Forecast, c, series.Align(s.clock(), step), int((horizon+step-1)/step), quantiles); err != nil {
+		if err := source.forecast(&f.Forecast, c, s.clock(), int((horizon+step-1)/step), quantiles); err != nil {
 			return nil, fmt.Errorf("workload %q: %w: %w", workload, ErrNotReady, err)
 		}
+		f.Name, f.Basis, f.Skill = c.Signals[i].Name, source.Forecaster().Basis(), source.Forecaster().Skill()
 	}
 	return forecasts, nil
 }

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/demand"
@@ -20,6 +22,7 @@ type signal struct {
 	feed     *feed.Feed
 	member   string
 	options  forecast.Options
+	outside  config.Outside
 	follower *demand.Follower // nil until history has loaded
 	revision int              // of the history from which it was built
 	failure  error
@@ -43,8 +46,8 @@ func (w *workload) matchSignals(r *role) {
 		return
 	}
 	for i, f := range r.group.signals {
-		sig := &signal{feed: f, member: r.spec.MemberName(), options: r.spec.TrackerOptions(i)}
-		if j := slices.IndexFunc(old, func(o *signal) bool { return o.feed == f && o.options.Equal(sig.options) }); j >= 0 {
+		sig := &signal{feed: f, member: r.spec.MemberName(), options: r.spec.TrackerOptions(i), outside: r.spec.Outside(i)}
+		if j := slices.IndexFunc(old, func(o *signal) bool { return o.feed == f && o.outside == sig.outside && o.options.Equal(sig.options) }); j >= 0 {
 			sig = old[j]
 			old = slices.Delete(old, j, j+1)
 		}
@@ -88,7 +91,7 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 func (s *Service) refit(sig *signal) {
 	m, now := sig.samples(), s.now()
 	if sig.follower == nil || sig.revision != m.Revision || sig.model().Through().After(now) {
-		follower, err := sig.restore(m, sig.follower == nil && m.Revision == 0)
+		follower, err := sig.restore(m, s.feeds.Outside(sig.outside, 0), sig.follower == nil && m.Revision == 0)
 		if sig.failure = err; err != nil {
 			return
 		}
@@ -113,12 +116,15 @@ func (s *Service) refit(sig *signal) {
 }
 
 // restore returns a new follower, from the cache if that is allowed and still fits.
-func (sig *signal) restore(m feed.Member, cached bool) (*demand.Follower, error) {
+func (sig *signal) restore(m feed.Member, source *outside.Source, cached bool) (*demand.Follower, error) {
 	f, member := sig.feed, sig.member
 	history := func(from, to time.Time) (series.Series, error) { return f.History(member, from, to) }
 	follower, err := demand.New(sig.options, history)
-	if err != nil || !cached {
-		return follower, err
+	if err != nil {
+		return nil, err
+	}
+	if follower.Prefer(source); source != nil || !cached {
+		return follower, nil
 	}
 	model := follower.Forecaster()
 	if data := f.CachedTracker(member); data != nil && model.UnmarshalBinary(data) == nil && !model.Through().After(m.Final) {

@@ -27,7 +27,7 @@ const (
 // fallBack corrects the live forecast where the samples behind it, or the model, are in doubt.
 // It reports whether the samples are trusted.
 func (p *plan) fallBack() (trusted bool) {
-	if p.stale && newest(p.recent.Values) < 0 {
+	if p.blind() {
 		p.replace(func(_, usual schedule.Peak) schedule.Peak { return usual })
 		return false
 	}
@@ -44,11 +44,14 @@ func (p *plan) fallBack() (trusted bool) {
 	final := p.recent.Slice(through.Add(-CollapseHold-p.recent.Step), through)
 	trusted = !p.holdCollapse(final) && !glitch
 	rebound, remembered := p.capRebound(), p.capAfterGap()
-	if trusted && !inEvent {
+	if trusted && !inEvent && !p.outside {
 		p.fallBackToFlat(p.recent, skill)
 	}
 	return trusted && !spike && !rebound && !remembered
 }
+
+// blind reports whether samples stopped so long ago that only the usual load is planned for.
+func (p *plan) blind() bool { return p.stale && newest(p.recent.Values) < 0 }
 
 // inEvent reports whether a declared event lies between since and the end of the lead.
 func (p *plan) inEvent(since time.Time) bool {

@@ -109,7 +109,7 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 	}
 	median := func() (series.Series, error) {
 		var median forecast.Forecast
-		if err := f.forecaster.Forecast(&median, forecast.Request{From: r.From, Steps: r.Steps, Quantiles: []float64{0.5}}); err != nil {
+		if err := f.forecaster.Forecast(&median, forecast.Request{From: r.From, Now: r.Now, Steps: r.Steps, Quantiles: []float64{0.5}}); err != nil {
 			return series.Series{}, err
 		}
 		return median.Series(0), nil

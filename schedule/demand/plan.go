@@ -67,6 +67,7 @@ type plan struct {
 	recent     series.Series
 	now        time.Time
 	stale      bool
+	outside    bool // the whole lead is another program's forecast
 	shift      shift
 }
 
@@ -109,13 +110,14 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	}
 	f.findShift(p.recent)
 	p.stale, p.shift = stale, f.shape.shift
+	f.noteOutside(p)
 	trusted := p.fallBack()
 	f.noteShape(p)
 	p.capAtSurge()
 	f.applyEvents(p)
 	in.Peak = peakOf(&p.live, p.leadSteps)
 	if !p.contract.SizedByHand() {
-		f.estimate(p, trusted)
+		f.estimate(p, trusted && !p.outside)
 	}
 	p.foresee()
 	return true
@@ -129,7 +131,7 @@ func (p *plan) forecast(horizon time.Duration) error {
 	p.leadSteps = stepsTo(p.contract.Lead)
 	p.quantiles = [3]float64{0.5, p.contract.BadCase(), lowQuantile}
 
-	r := forecast.Request{From: grid.Time(first), Steps: stepsTo(horizon), Quantiles: p.quantiles[:], Ordinary: true}
+	r := forecast.Request{From: grid.Time(first), Now: p.now, Steps: stepsTo(horizon), Quantiles: p.quantiles[:], Ordinary: true}
 	if err := p.forecaster.Forecast(&p.ordinary, r); err != nil {
 		return err
 	}
