@@ -5,7 +5,7 @@ export GOLANGCI_LINT_CACHE := $(CURDIR)/.lint-cache
 # No test may ask a cloud's metadata address for credentials.
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: build test lint e2e generate bench dist
+.PHONY: build test lint e2e generate bench dist lstm
 
 build:
 	CGO_ENABLED=0 go build -o floorcast ./cmd/floorcast
@@ -37,6 +37,12 @@ BENCH ?= Fleet|Objectives/200$$
 bench:
 	.ci/install e2e
 	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 8h ./e2e
+
+# Trains the example's LSTM, scores it and serves its floor. CI does not run it.
+LSTM_ENV ?= $(FLOORCAST_TOOLS)/lstm
+lstm: build
+	test -x $(LSTM_ENV)/bin/prometheus || micromamba create -q -y -p $(LSTM_ENV) -c conda-forge python=3.12 pytorch-cpu numpy prometheus
+	PATH="$(CURDIR):$(LSTM_ENV)/bin:$$PATH" examples/lstm/run
 
 dist:
 	.ci/dist
