@@ -114,6 +114,7 @@ func (f *Follower) plan(p *plan, r Reading, horizon time.Duration) bool {
 	trusted := p.fallBack()
 	f.noteShape(p)
 	p.capAtSurge()
+	p.holdSurge()
 	f.applyEvents(p)
 	in.Peak = peakOf(&p.live, p.leadSteps)
 	if !p.contract.SizedByHand() {

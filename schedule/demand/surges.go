@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -22,6 +23,50 @@ func (p *plan) foresee() {
 		raise(p.live.Series(1), run.Onset, run.High)
 		if run.Onset.From.Before(leadEnd) && run.Onset.To.After(p.now) && run.High > p.in.Surge.High {
 			p.in.Surge = schedule.Surge{Peak: schedule.Peak{Expected: run.Expected, High: run.High}, Rule: run.Rule.String(), Start: run.Start}
+		}
+	}
+}
+
+const (
+	// A uniform surge bounds the forecast, but not below surgeHeadroom times the usual load or
+	// that of the last surgeLately.
+	surgeHeadroom = 1.1
+	surgeLately   = 15 * time.Minute
+)
+
+// capAtSurge bounds the lead by the height of a uniform surge that is due or under way. One that comes
+// a little early or late is a huge error to the model, whose bad case is then twice the surge.
+func (p *plan) capAtSurge() {
+	var high float64
+	for run := range p.forecaster.Surges().Runs(p.recent, p.now, timeOf(&p.live, p.leadSteps)) {
+		if !run.Rule.Uniform() {
+			return
+		}
+		high = max(high, run.High)
+	}
+	if high == 0 {
+		return
+	}
+	for _, v := range p.recent.Tail(max(surgeLately, p.recent.Step)).Values {
+		if measured(v) {
+			high = max(high, surgeHeadroom*v)
+		}
+	}
+	for n := range p.leadSteps {
+		limit := max(high, surgeHeadroom*at(&p.ordinary, n).Expected)
+		p.live.Values[0][n], p.live.Values[1][n] = min(limit, p.live.Values[0][n]), min(limit, p.live.Values[1][n])
+	}
+}
+
+// holdSurge keeps the plan at the present load while a remembered surge is under way. After quiet
+// weeks the model has forgotten it, and would expect the load to fall back at any moment.
+func (p *plan) holdSurge() {
+	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.now) {
+		level := min(latest(p.recent), quantileOf(p.recent.Tail(max(surgeLately, p.recent.Step)).Values, 0.5), run.High)
+		if run.Shows(level) {
+			rest := series.Range{From: p.now, To: run.Start.Add(run.Rule.Length)}
+			raise(p.live.Series(0), rest, level)
+			raise(p.live.Series(1), rest, level)
 		}
 	}
 }

@@ -69,6 +69,16 @@ func TestAWanderingSurgeGetsNoMoreThanItsHeight(t *testing.T) {
 	assert.GreaterOrEqual(t, slices.Max(taller.run(2*time.Hour).floors()), 50, "a taller run is followed")
 }
 
+func TestTheFirstDayAfterQuietWeeksIsCoveredThroughout(t *testing.T) {
+	office := func(t time.Time) float64 {
+		quiet := t.After(monday.Add(-14*day)) && t.Before(monday)
+		return map[bool]float64{true: 2000, false: 400}[t.Hour() >= 13 && t.Hour() < 21 && !quiet]
+	}
+	for _, d := range newReplay(t, office, 0.02).run(8 * time.Hour)[11:] {
+		require.GreaterOrEqual(t, d.Floor, 19, "%s %q", d.At, d.Explain())
+	}
+}
+
 func TestARememberedSurgeIsNoGlitch(t *testing.T) {
 	r := newReplay(t, everyFifthDay(200_000), 0.01)
 	r.contract.Max = 0
