@@ -7,6 +7,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -55,13 +56,7 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 		if st.KnowsBaseline() {
 			gauge(baselineDesc, float64(st.Baseline))
 		}
-		if d := &st.Decision; d.Objective != 0 {
-			gauge(objectiveDesc, float64(d.Objective))
-			gauge(marginDesc, d.Margin)
-			if d.Tuning.Tuned() {
-				gauge(budgetDesc, d.Tuning.Budget.Left())
-			}
-		}
+		collectObjective(&st.Decision, gauge)
 		if st.TargetStatus.Counted {
 			gauge(readyDesc, float64(st.TargetStatus.Ready))
 		}
@@ -89,5 +84,16 @@ func (c workloadCollector) Collect(out chan<- prometheus.Metric) {
 				gauge(ageDesc, now.Sub(sig.Measured).Seconds(), sig.Name)
 			}
 		}
+	}
+}
+
+func collectObjective(d *schedule.Decision, gauge func(*prometheus.Desc, float64, ...string)) {
+	if d.Objective == 0 {
+		return
+	}
+	gauge(objectiveDesc, float64(d.Objective))
+	gauge(marginDesc, d.Margin)
+	if d.Tuning.Tuned() {
+		gauge(budgetDesc, d.Tuning.Budget.Left())
 	}
 }
