@@ -36,6 +36,8 @@ linters:
       rules:
         pure:
           files: ["**/forecast/**", "**/schedule/*.go", "**/evaluate/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/floorcast/floorcast/internal/prose]
           deny:
             - {pkg: os, desc: this package does no I/O}
             - {pkg: net, desc: this package does no I/O}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -24,7 +25,7 @@ func (w *Workload) assumed() []string {
 	case today.Kind == schedule.QueueWorkers:
 		all = append(all, "a worker for each backlog that it clears in the longest wait")
 	default:
-		all = append(all, "a target of "+Percent(today.Target))
+		all = append(all, "a target of "+prose.Percent(today.Target))
 	}
 	if stated.Min == nil && w.Contract.Baseline == nil {
 		all = append(all, fmt.Sprint("a minimum of ", *today.Min))

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 	follow "github.com/floorcast/floorcast/schedule/demand"
 )
 
@@ -21,7 +22,7 @@ func (s *Signal) doubts(period series.Range) (notes []string) {
 	}
 	if outliers > 0 {
 		notes = append(notes, fmt.Sprintf("The load of %q reads %.3g at %s, which is far too high to be demand. Such samples (%s in all) count as gaps.",
-			s.Name, s.withOutliers.Values[largest], s.Load.Time(largest).UTC().Format(time.RFC3339), Figure(float64(outliers))))
+			s.Name, s.withOutliers.Values[largest], s.Load.Time(largest).UTC().Format(time.RFC3339), prose.Figure(float64(outliers))))
 	}
 	for _, problem := range follow.Review(s.Load, period) {
 		problem.Name = s.Name

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -100,9 +101,9 @@ func (l Live) Assumed(c *schedule.Contract) []string {
 	case share == 0 || l.certain(aim):
 		return nil
 	case aim.Unit == schedule.CPUPercent:
-		return []string{fmt.Sprintf("that a replica is full at 100%% CPU, so that the autoscaler aims at %s of capacity", Percent(share))}
+		return []string{fmt.Sprintf("that a replica is full at 100%% CPU, so that the autoscaler aims at %s of capacity", prose.Percent(share))}
 	default:
-		return []string{fmt.Sprintf("that the autoscaler's metric %q measures the same as the signal, so that it aims at %s", aim.Metric, Percent(share))}
+		return []string{fmt.Sprintf("that the autoscaler's metric %q measures the same as the signal, so that it aims at %s", aim.Metric, prose.Percent(share))}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/vintage"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // The names under which forecasts from elsewhere are scored.
@@ -107,7 +108,7 @@ func (s *scorer) write(r forecast.Request) error {
 func (s *scorer) outsideNotes() (notes []string) {
 	if s.takenOver > 0 {
 		notes = append(notes, fmt.Sprintf("The outside forecast of %q was not used, or not for the whole lead, for %s of the time, which its scores include. The last time: %s.",
-			s.Name, Percent(float64(s.takenOver)/float64(s.origins)), s.lastTakeover))
+			s.Name, prose.Percent(float64(s.takenOver)/float64(s.origins)), s.lastTakeover))
 	}
 	if s.file == nil {
 		return notes
@@ -115,7 +116,7 @@ func (s *scorer) outsideNotes() (notes []string) {
 	for h, theirs := range s.file.sums {
 		if ours := s.sums[h].Points; theirs.Points > 0 && theirs.Points < ours {
 			notes = append(notes, fmt.Sprintf("Up to %s ahead, the file had issued a forecast of %q for %s of the steps, and only those are scored. On them, %s has an MAE of %s.",
-				Span(horizons[h]), s.Name, Percent(float64(theirs.Points)/float64(ours)), s.model(), Figure(s.file.own[h].absolute/float64(theirs.Points))))
+				prose.Span(horizons[h]), s.Name, prose.Percent(float64(theirs.Points)/float64(ours)), s.model(), prose.Figure(s.file.own[h].absolute/float64(theirs.Points))))
 		}
 	}
 	return notes
@@ -162,7 +163,7 @@ func (r *replay) compareFile(ctx context.Context, result *Result) error {
 	for _, scorers := range other.scorers {
 		if s := scorers[0]; s.takenOver > 0 && s.Outside.Unjudged {
 			result.Notes = append(result.Notes, fmt.Sprintf("For %s of the time, the file did not cover the lead of %q, and %s filled in.",
-				Percent(float64(s.takenOver)/float64(s.origins)), s.Name, s.Options.Model))
+				prose.Percent(float64(s.takenOver)/float64(s.origins)), s.Name, s.Options.Model))
 		}
 	}
 	return nil

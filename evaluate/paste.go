@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -80,7 +81,7 @@ func autoscalerFields(w *Workload, today Autoscaler, s Settings) string {
 		if len(w.Signals) > 1 {
 			unit += fmt.Sprintf(" of %q", w.Signals[i].Name)
 		}
-		fmt.Fprintf(&b, "# %s: %s (%s a replica)\n", loadKey, strings.ReplaceAll(Figure(full*s.Target), ",", ""), unit)
+		fmt.Fprintf(&b, "# %s: %s (%s a replica)\n", loadKey, strings.ReplaceAll(prose.Figure(full*s.Target), ",", ""), unit)
 	}
 	fmt.Fprintf(&b, "# or today's value × %.3g\n", s.Target/today.Target)
 	return b.String()

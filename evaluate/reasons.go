@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -19,11 +20,11 @@ func (b brief) headline(finding Finding) string {
 	t, cost := b.advised, b.judge.saving(b.advised, b.now)
 	switch {
 	case finding == Cheaper && b.objective != 0:
-		return fmt.Sprintf("Use floors: %s for %s less than today%s.", b.objective, Percent(cost), b.spread(1))
+		return fmt.Sprintf("Use floors: %s for %s less than today%s.", b.objective, prose.Percent(cost), b.spread(1))
 	case finding == Cheaper && b.cutsRisk(t):
-		return fmt.Sprintf("Use floors: %s cheaper%s, and %s.", Percent(cost), b.spread(1), b.riskCut(t))
+		return fmt.Sprintf("Use floors: %s cheaper%s, and %s.", prose.Percent(cost), b.spread(1), b.riskCut(t))
 	case finding == Cheaper:
-		return fmt.Sprintf("Use floors: today's risk for %s less%s.", Percent(cost), b.spread(1))
+		return fmt.Sprintf("Use floors: today's risk for %s less%s.", prose.Percent(cost), b.spread(1))
 	case finding == Safer && b.objective != 0:
 		aim := "keep"
 		if !b.acceptable(t) {
@@ -49,10 +50,10 @@ func (b brief) change() string {
 // spread words the range of the saving (sign 1), or of the extra cost (sign -1).
 func (b brief) spread(sign float64) string {
 	low, high := min(sign*b.saving.Low, sign*b.saving.High), max(sign*b.saving.Low, sign*b.saving.High)
-	if Percent(low) == Percent(high) {
+	if prose.Percent(low) == prose.Percent(high) {
 		return ""
 	}
-	return fmt.Sprintf(" (%s to %s)", Percent(low), Percent(high))
+	return fmt.Sprintf(" (%s to %s)", prose.Percent(low), prose.Percent(high))
 }
 
 func (b brief) reasons(finding Finding) []string {
@@ -87,11 +88,11 @@ func (b brief) riskCut(t *trial) string {
 	if t.Later.Short == 0 {
 		return "no time " + b.shortage()
 	}
-	return Percent(1-t.Later.Short/b.now.Later.Short) + " less time " + b.shortage()
+	return prose.Percent(1-t.Later.Short/b.now.Later.Short) + " less time " + b.shortage()
 }
 
 func (b brief) unchanged() string {
-	over := Span(b.duration(len(b.total) - b.split))
+	over := prose.Span(b.duration(len(b.total) - b.split))
 	before, after, cost := b.now.Later.MinutesShort, b.floors.Later.MinutesShort, b.cost(b.floors, b.now)
 	switch {
 	case before == 0 && after == 0:
@@ -100,12 +101,12 @@ func (b brief) unchanged() string {
 		return fmt.Sprintf("With the autoscaler unchanged, floors leave the time %s at %s in the last %s, for %s.", b.shortage(), minutes(before), over, cost)
 	}
 	return fmt.Sprintf("With the autoscaler unchanged, floors take the time %s from %s to %s in the last %s, for %s.",
-		b.shortage(), Figure(before), minutes(after), over, cost)
+		b.shortage(), prose.Figure(before), minutes(after), over, cost)
 }
 
 func (b brief) tuning() string {
 	s, today := b.tuned.Settings, b.now.Settings
-	change := fmt.Sprintf("can run at %s (today %s and %d)", describe(s), Percent(today.Target), today.Min)
+	change := fmt.Sprintf("can run at %s (today %s and %d)", describe(s), prose.Percent(today.Target), today.Min)
 	if b.tuned.keepsAutoscalerOf(b.now) {
 		change = "can stay as it is"
 	}
@@ -205,7 +206,7 @@ func (b brief) coarse() string {
 		return ""
 	}
 	return fmt.Sprintf("Samples of %s hide the noise within them. Allowing for that, the advice may take %s replica-hours than today. Samples of a minute would tell.",
-		Span(b.replay.step()), fewer(b.rough.leastSaving(b.advised)))
+		prose.Span(b.replay.step()), fewer(b.rough.leastSaving(b.advised)))
 }
 
 func (b brief) clipped() string {
@@ -226,9 +227,9 @@ func (b brief) cost(t, against *trial) string {
 	case b.price == 0 || math.Abs(saving) < leastShown:
 		return text
 	case money > 0:
-		return fmt.Sprintf("%s (saving %s in 30 days)", text, Figure(money))
+		return fmt.Sprintf("%s (saving %s in 30 days)", text, prose.Figure(money))
 	default:
-		return fmt.Sprintf("%s (costing %s in 30 days)", text, Figure(-money))
+		return fmt.Sprintf("%s (costing %s in 30 days)", text, prose.Figure(-money))
 	}
 }
 
@@ -237,15 +238,15 @@ const leastShown = 0.0005
 func fewer(saving float64) string {
 	switch {
 	case saving >= leastShown:
-		return Percent(saving) + " fewer"
+		return prose.Percent(saving) + " fewer"
 	case saving <= -leastShown:
-		return Percent(-saving) + " more"
+		return prose.Percent(-saving) + " more"
 	}
 	return "no more"
 }
 
 func (b brief) riskAgainstToday(t *trial) string {
-	return fmt.Sprintf("%s %s against today's %s", minutes(t.Later.MinutesShort), b.shortage(), Figure(b.now.Later.MinutesShort))
+	return fmt.Sprintf("%s %s against today's %s", minutes(t.Later.MinutesShort), b.shortage(), prose.Figure(b.now.Later.MinutesShort))
 }
 
 func (b brief) lossAgainstToday(t *trial) string {
@@ -253,19 +254,14 @@ func (b brief) lossAgainstToday(t *trial) string {
 	if len(b.queues) > 0 {
 		fate = "served late"
 	}
-	return fmt.Sprintf("%s of the load %s against %s", Percent(t.Later.Unserved), fate, Percent(b.now.Later.Unserved))
+	return fmt.Sprintf("%s of the load %s against %s", prose.Percent(t.Later.Unserved), fate, prose.Percent(b.now.Later.Unserved))
 }
 
 func describe(s Settings) string {
-	return fmt.Sprintf("a target of %s and a minimum of %d", Percent(s.Target), s.Min)
+	return fmt.Sprintf("a target of %s and a minimum of %d", prose.Percent(s.Target), s.Min)
 }
 
-func minutes(n float64) string {
-	if n == 1 {
-		return "1 minute"
-	}
-	return Figure(n) + " minutes"
-}
+func minutes(n float64) string { return prose.Count(int(math.Round(n)), "minute") }
 
 // Met writes the share of the time that was not short as an objective is written, rounded down.
 func Met(short float64) string {

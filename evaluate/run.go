@@ -7,6 +7,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/vintage"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -108,7 +109,7 @@ func notes(w *Workload, r *Result) []string {
 		}
 	}
 	for _, s := range r.Signals {
-		note(s.Gaps > 0, "%s of the %s steps of %q have no sample, and are left out.", Figure(float64(s.Gaps)), Figure(float64(s.Steps)), s.Name)
+		note(s.Gaps > 0, "%s of the %s steps of %q have no sample, and are left out.", prose.Figure(float64(s.Gaps)), prose.Figure(float64(s.Steps)), s.Name)
 	}
 	for _, s := range w.Signals {
 		notes = append(notes, s.doubts(series.Range{From: r.From, To: r.To})...)
@@ -118,13 +119,13 @@ func notes(w *Workload, r *Result) []string {
 		return notes
 	}
 	now, later := s.Trial(Reactive).Later, r.To.Sub(s.Split)
-	note(later < week && r.Verdict.Finding != TooShort, "The figures cover %s, not every day of the week. Three weeks of history would.", Span(later))
-	note(w.step() > 5*time.Minute, "Samples are %s apart, which hides the brief surges that catch an autoscaler out. A finer step gives a truer result.", Span(w.step()))
+	note(later < week && r.Verdict.Finding != TooShort, "The figures cover %s, not every day of the week. Three weeks of history would.", prose.Span(later))
+	note(w.step() > 5*time.Minute, "Samples are %s apart, which hides the brief surges that catch an autoscaler out. A finer step gives a truer result.", prose.Span(w.step()))
 	note(w.Contract.Warmup == 0, "The warm-up is 0, so replicas serve the moment they are asked for. Give the real one: floors exist to cover it.")
 	note(now.MinutesAtMax > 0 && s.Trial(Foresight).Later.MinutesShort > 0,
 		"Demand is above the maximum of %d for %s. No floor helps with that.", s.Max, minutes(s.Trial(Foresight).Later.MinutesShort))
 	if check := s.Reality; check != nil {
-		note(check.MAE > max(1, 0.15*check.Real), "The simulation is %s replicas off the real count on average. Check the capacity and the autoscaler's settings before trusting the verdict.", Figure(check.MAE))
+		note(check.MAE > max(1, 0.15*check.Real), "The simulation is %s replicas off the real count on average. Check the capacity and the autoscaler's settings before trusting the verdict.", prose.Figure(check.MAE))
 	}
 	note(len(w.Replicas.Values) > 0 && s.Reality == nil, "The real replica count has no samples in the period.")
 	return notes

@@ -11,6 +11,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -59,7 +60,7 @@ func TestFiguresForPeople(t *testing.T) {
 	assert.Equal(t,
 		[]string{"0", "0.0123", "45.7", "7,890", "n/a", "0%", "0.012%", "4.5%", "-21.6%", "45 s", "1.5 min", "6 h", "3.5 days"},
 		[]string{
-			Figure(0), Figure(0.01234), Figure(45.67), Figure(7890.2), Figure(math.NaN()), Percent(0), Percent(0.000123), Percent(0.0451), Percent(-0.2161),
-			Span(45 * time.Second), Span(90 * time.Second), Span(6 * time.Hour), Span(84 * time.Hour),
+			prose.Figure(0), prose.Figure(0.01234), prose.Figure(45.67), prose.Figure(7890.2), prose.Figure(math.NaN()), prose.Percent(0), prose.Percent(0.000123), prose.Percent(0.0451), prose.Percent(-0.2161),
+			prose.Span(45 * time.Second), prose.Span(90 * time.Second), prose.Span(6 * time.Hour), prose.Span(84 * time.Hour),
 		})
 }

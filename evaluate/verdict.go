@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -80,7 +81,7 @@ func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial) Ve
 	if earlier, later := c.duration(c.now.earlier.ticks), c.duration(c.now.later.ticks); min(earlier, later) < leastPart {
 		v.Finding, v.Headline = TooShort, "Too short to tell."
 		v.Reasons = []string{b.unchanged(), fmt.Sprintf("Settings are chosen on one part of the replay and checked on the other. "+
-			"Each needs %s of samples, and they have %s and %s. Twelve days of history are enough.", Span(leastPart), Span(earlier), Span(later))}
+			"Each needs %s of samples, and they have %s and %s. Twelve days of history are enough.", prose.Span(leastPart), prose.Span(earlier), prose.Span(later))}
 		return v
 	}
 	v.Finding, v.Advised, v.Gain, v.Alone = finding, advised.Strategy, c.gain(advised), c.gain(c.bestAlone())
@@ -95,7 +96,7 @@ func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial) Ve
 	if v.CloseCall {
 		v.Headline += " It is a close call."
 		v.Reasons = append(v.Reasons, fmt.Sprintf("The finding rests on a few minutes, or on a small difference in cost: %s of random draws from these days give another. "+
-			"A longer replay, with --from, may settle it.", Percent(others)))
+			"A longer replay, with --from, may settle it.", prose.Percent(others)))
 	}
 	return v
 }

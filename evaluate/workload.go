@@ -12,6 +12,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/vintage"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 	follow "github.com/floorcast/floorcast/schedule/demand"
 )
@@ -153,7 +154,7 @@ func (w *Workload) period(data series.Range, o Options) (series.Range, error) {
 		all := p.To.Sub(data.From)
 		if all < 2*forecast.MinHistory {
 			return p, fmt.Errorf("%w: there are %s of it, but a backtest needs a day to learn from and a day to replay, and 12 days for a verdict",
-				forecast.ErrShortHistory, Span(all))
+				forecast.ErrShortHistory, prose.Span(all))
 		}
 		p.From = p.To.Add(-min(2*week, max(all-week, all/2)))
 	}
@@ -163,9 +164,9 @@ func (w *Workload) period(data series.Range, o Options) (series.Range, error) {
 		return p, fmt.Errorf("%w: it starts at %s, which is not before its end at %s", ErrPeriod, stamp(p.From), stamp(p.To))
 	case p.From.Sub(data.From) < forecast.MinHistory:
 		return p, fmt.Errorf("%w: %s come before %s, but the forecast needs a day; start at %s or later",
-			forecast.ErrShortHistory, Span(p.From.Sub(data.From)), stamp(p.From), stamp(data.From.Add(forecast.MinHistory)))
+			forecast.ErrShortHistory, prose.Span(p.From.Sub(data.From)), stamp(p.From), stamp(data.From.Add(forecast.MinHistory)))
 	case length > longestReplay || length/min(w.cycle(), w.step()) > mostDecisions:
-		return p, fmt.Errorf("%w: it is over the limit of %s or %d steps; start later", ErrPeriod, Span(longestReplay), mostDecisions)
+		return p, fmt.Errorf("%w: it is over the limit of %s or %d steps; start later", ErrPeriod, prose.Span(longestReplay), mostDecisions)
 	case grid.Slice(p.From, p.To).Measured() == 0:
 		return p, fmt.Errorf("%w: there are no samples from %s to %s", ErrPeriod, stamp(p.From), stamp(p.To))
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Basis says what forecasts rest on.
@@ -92,7 +93,7 @@ func (t *Tracker) Basis() Basis {
 		b.Seasons = append(b.Seasons, "week")
 	}
 	for _, c := range f.cycles {
-		if name := span(time.Duration(len(c.Shape)) * t.grid.step); c.Found && !slices.Contains(b.Seasons, name) {
+		if name := prose.Duration(time.Duration(len(c.Shape)) * t.grid.step); c.Found && !slices.Contains(b.Seasons, name) {
 			b.Seasons = append(b.Seasons, name)
 		}
 	}
@@ -141,7 +142,7 @@ func (f *fit) profileName(n int) string {
 	case pCycle, pOddCycle:
 		c := &f.cycles[n-tabled]
 		if c.Found {
-			return "a cycle of " + span(time.Duration(len(c.Shape))*f.grid.step)
+			return "a cycle of " + prose.Duration(time.Duration(len(c.Shape))*f.grid.step)
 		}
 		return f.profileName(int(c.Base))
 	}

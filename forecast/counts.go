@@ -3,6 +3,8 @@ package forecast
 import (
 	"fmt"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // minMeasured is how much of MinHistory must be samples and not gaps. It is low enough
@@ -38,13 +40,13 @@ func (c sampleCounts) couldSuffice(g grid, through, end int) bool {
 // shortfall says how much history is missing at step i.
 func (c sampleCounts) shortfall(g grid, i int) error {
 	if c.Measured == 0 {
-		return fmt.Errorf("%w: no usable samples, but a forecast needs %s; check the query or the file", ErrShortHistory, span(MinHistory))
+		return fmt.Errorf("%w: no usable samples, but a forecast needs %s; check the query or the file", ErrShortHistory, prose.Duration(MinHistory))
 	}
 	if have := time.Duration(i-int(c.First)) * g.step; have < MinHistory {
 		return fmt.Errorf("%w: %s, but a forecast needs %s, so %s is missing; wait, or import older history",
-			ErrShortHistory, span(have), span(MinHistory), span(MinHistory-have))
+			ErrShortHistory, prose.Duration(have), prose.Duration(MinHistory), prose.Duration(MinHistory-have))
 	}
 	have, need := time.Duration(c.Measured)*g.step, max(minMeasured, 2*g.step)
 	return fmt.Errorf("%w: %s of samples between the gaps, but a forecast needs %s, so %s is missing; wait, or import older history",
-		ErrShortHistory, span(have), span(need), span(need-have))
+		ErrShortHistory, prose.Duration(have), prose.Duration(need), prose.Duration(need-have))
 }

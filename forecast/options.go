@@ -12,6 +12,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 const day = 24 * time.Hour
@@ -76,14 +77,14 @@ func (o Options) Validate() error {
 	}
 	switch {
 	case o.Step < MinStep || o.Step > MaxStep:
-		return fmt.Errorf("a step of %s cannot be forecast: use one from %s to %s", span(o.Step), span(MinStep), span(MaxStep))
+		return fmt.Errorf("a step of %s cannot be forecast: use one from %s to %s", prose.Duration(o.Step), prose.Duration(MinStep), prose.Duration(MaxStep))
 	case o.Window < MinHistory:
-		return fmt.Errorf("a history of %s is too short to forecast from: use at least %s", span(o.Window), span(MinHistory))
+		return fmt.Errorf("a history of %s is too short to forecast from: use at least %s", prose.Duration(o.Window), prose.Duration(MinHistory))
 	case o.Window/o.Step > maxWindowSteps:
 		return fmt.Errorf("a history of %s at a step of %s is over the limit of %d samples: use a longer step or less history",
-			span(o.Window), span(o.Step), maxWindowSteps)
+			prose.Duration(o.Window), prose.Duration(o.Step), maxWindowSteps)
 	case o.Reach < 0 || o.Reach > MaxHorizon:
-		return fmt.Errorf("cannot look %s ahead: the limit is %s", span(o.Reach), span(MaxHorizon))
+		return fmt.Errorf("cannot look %s ahead: the limit is %s", prose.Duration(o.Reach), prose.Duration(MaxHorizon))
 	}
 	return nil
 }
@@ -145,22 +146,4 @@ func hashOf(text []byte) uint64 {
 	h := fnv.New64a()
 	h.Write(text)
 	return h.Sum64()
-}
-
-// span writes a duration for people: 28d, 1d6h, 9h30m, 45s.
-func span(d time.Duration) string {
-	if d < time.Minute {
-		return d.String()
-	}
-	var text []byte
-	for _, unit := range []struct {
-		size time.Duration
-		name string
-	}{{day, "d"}, {time.Hour, "h"}, {time.Minute, "m"}, {time.Second, "s"}} {
-		if d >= unit.size {
-			text = fmt.Appendf(text, "%d%s", d/unit.size, unit.name)
-			d %= unit.size
-		}
-	}
-	return string(text)
 }

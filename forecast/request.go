@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Request asks for quantiles of the steps [From, From + Steps×step).
@@ -73,13 +74,13 @@ func (t *Tracker) checkRequest(r Request) error {
 	last := t.LastMeasured()
 	switch {
 	case r.Steps < 0 || r.Steps > t.grid.steps(MaxHorizon):
-		return fmt.Errorf("cannot forecast %d steps of %s: the limit is %s", r.Steps, span(t.grid.step), span(MaxHorizon))
+		return fmt.Errorf("cannot forecast %d steps of %s: the limit is %s", r.Steps, prose.Duration(t.grid.step), prose.Duration(MaxHorizon))
 	case r.From.Before(t.Through()):
 		return fmt.Errorf("cannot forecast from %s: samples are known up to %s", r.From.Format(time.RFC3339), t.Through().Format(time.RFC3339))
 	case r.From.Sub(last) > MaxHorizon:
-		return fmt.Errorf("%w: the last sample is from %s, over %s ago; check the source", ErrShortHistory, last.Format(time.RFC3339), span(MaxHorizon))
+		return fmt.Errorf("%w: the last sample is from %s, over %s ago; check the source", ErrShortHistory, last.Format(time.RFC3339), prose.Duration(MaxHorizon))
 	case !t.grid.holds(r.From):
-		return fmt.Errorf("cannot forecast from %s: it lies between the steps of %s", r.From.Format(time.RFC3339), span(t.grid.step))
+		return fmt.Errorf("cannot forecast from %s: it lies between the steps of %s", r.From.Format(time.RFC3339), prose.Duration(t.grid.step))
 	case len(r.Provisional.Values) > 0:
 		return t.checkGrid(r.Provisional)
 	}

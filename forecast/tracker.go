@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/calendar"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // ErrShortHistory is wrapped by the error of a forecast that has too little history to rest on.
@@ -156,11 +157,11 @@ func (t *Tracker) tableEnd(boundary int) int {
 func (t *Tracker) checkGrid(s series.Series) error {
 	switch {
 	case len(s.Values) > 0 && s.Step != t.grid.step:
-		return fmt.Errorf("samples have a step of %s, but the tracker has %s", span(s.Step), span(t.grid.step))
+		return fmt.Errorf("samples have a step of %s, but the tracker has %s", prose.Duration(s.Step), prose.Duration(t.grid.step))
 	case s.Start.Year() < 1700 || s.End().Year() > 2200:
 		return fmt.Errorf("samples from %s are outside the years 1700 to 2200", s.Start.Format(time.RFC3339))
 	case !t.grid.holds(s.Start):
-		return fmt.Errorf("samples from %s lie between the tracker's steps of %s", s.Start.Format(time.RFC3339), span(t.grid.step))
+		return fmt.Errorf("samples from %s lie between the tracker's steps of %s", s.Start.Format(time.RFC3339), prose.Duration(t.grid.step))
 	}
 	return nil
 }

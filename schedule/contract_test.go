@@ -84,5 +84,5 @@ func TestFindings(t *testing.T) {
 
 func TestTextFromOutsideStaysOnItsLine(t *testing.T) {
 	r := schedule.Reason{Kind: schedule.ReasonFreeze, Name: "a\nb", Detail: "\x1b[2J", Time: monday}
-	assert.Equal(t, "falls are frozen by a b until Mon 2 Mar 12:00 UTC ( [2J)", r.String())
+	assert.Equal(t, "falls are frozen by a b until Mon 2 Mar 12:00 UTC (\uFFFD[2J)", r.String())
 }

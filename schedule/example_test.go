@@ -30,7 +30,7 @@ func ExampleDecide() {
 	// Output:
 	// The floor rises from 3 to 25: the ceiling "database" caps the floor at 25: a limit of 500, at 20 a replica.
 	// The baseline, the owner's own minimum, is 3.
-	// In the next 10m, the signal "requests" should peak at 1420: 1420 ÷ (80 a replica × 70%) = 25.36. A bad case (p98) is 1810: 1810 ÷ 80 = 22.63. The larger, rounded up, is 26 replicas.
+	// In the next 10m, the signal "requests" should peak at 1,420: 1,420 ÷ (80 a replica × 70%) = 25.36. A bad case (p98) is 1,810: 1,810 ÷ 80 = 22.63. The larger, rounded up, is 26 replicas.
 	// With 1 spare, the signal "requests" needs 27 replicas.
 	// The window "office" asks for 10 replicas.
 	// The ceiling "database" caps the floor at 25: a limit of 500, at 20 a replica.

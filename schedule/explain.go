@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 	"time"
-	"unicode"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // Summary says in one line what the floor did, and the reason that settled it.
@@ -28,13 +28,13 @@ func (d *Decision) words(r Reason) string {
 
 // Explain gives the summary, and then every term of the decision with its arithmetic, a line each.
 func (d *Decision) Explain() []string {
-	lines := []string{sentence(d.Summary())}
+	lines := []string{prose.Sentence(d.Summary())}
 	for _, r := range d.Reasons {
 		text := d.words(r)
 		if r.Kind == ReasonForecast {
 			text = d.arithmetic(r)
 		}
-		lines = append(lines, sentence(text))
+		lines = append(lines, prose.Sentence(text))
 	}
 	lines = append(lines, d.explainObjective()...)
 	if d.Wanted != d.Floor {
@@ -58,8 +58,8 @@ func (d *Decision) arithmetic(r Reason) string {
 		return d.marginArithmetic(r)
 	}
 	return fmt.Sprintf("in the next %s, %s should peak at %s: %s ÷ (%s a replica × %s) = %s. A bad case (p%s) is %s: %s ÷ %s = %s. The larger, rounded up, is %s",
-		span(d.Lead), r.signal(), number(r.Expected),
-		number(r.Expected), number(r.Capacity), percent(d.Utilization), share(r.Expected/(r.Capacity*d.Utilization)),
+		prose.Duration(d.Lead), r.signal(), number(r.Expected),
+		number(r.Expected), number(r.Capacity), prose.Percent(d.Utilization), share(r.Expected/(r.Capacity*d.Utilization)),
 		number(100*d.Quantile), number(r.High), number(r.High), number(r.Capacity), share(r.High/r.Capacity),
 		count(r.Replicas))
 }
@@ -68,10 +68,10 @@ func (d *Decision) arithmetic(r Reason) string {
 func (r Reason) String() string {
 	for _, words := range []func() string{r.needWords, r.forecastWords, r.objectiveWords, r.limitWords, r.targetWords} {
 		if text := words(); text != "" {
-			return oneLine(text)
+			return prose.Printable(text)
 		}
 	}
-	return oneLine(string(r.Kind))
+	return prose.Printable(string(r.Kind))
 }
 
 func (r Reason) needWords() string {
@@ -131,7 +131,7 @@ func (r Reason) forecastWords() string {
 		return fmt.Sprintf("%s is back from a drop to %s, so the usual %s is still planned for", r.signal(), number(r.Value), number(r.Expected))
 	case ReasonGlitch:
 		return fmt.Sprintf("%s read %s at %s, against a usual %s; that is taken for a glitch unless it lasts over %s, and left to the autoscaler",
-			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), span(GlitchLimit))
+			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected), prose.Duration(GlitchLimit))
 	case ReasonSpikeOver:
 		return fmt.Sprintf("%s read %s until %s, against a usual %s; that is no longer measured, so the floor drops back at once",
 			r.signal(), number(r.Value), stamp(r.Time), number(r.Expected))
@@ -146,13 +146,13 @@ func (r Reason) forecastWords() string {
 			r.signal(), way, number(math.Round(10*max(r.Value, 1/r.Value))/10), stamp(r.Time))
 	case ReasonClipped:
 		return fmt.Sprintf("%s is clipped: it sits at %s for %s of the time, as at a rate limit or at saturation, so the real demand is higher than the floor allows for; raise the limit, or measure the load in front of it",
-			r.signal(), number(r.Expected), percent(r.Value))
+			r.signal(), number(r.Expected), prose.Percent(r.Value))
 	case ReasonOutside, ReasonOwnModel:
 		return fmt.Sprintf("for %s, %s", r.signal(), r.Detail)
 	case ReasonFlat:
-		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), percent(r.Value))
+		return fmt.Sprintf("the forecast of %s has lately been no better than a flat line (%s of its error), so a steady level stands in", r.signal(), prose.Percent(r.Value))
 	case ReasonCoarse:
-		return fmt.Sprintf("samples of %s come only every %s, which is more than its step; set `step: %[2]s`", r.signal(), span(time.Duration(r.Value)*time.Second))
+		return fmt.Sprintf("samples of %s come only every %s, which is more than its step; set `step: %[2]s`", r.signal(), prose.Duration(time.Duration(r.Value)*time.Second))
 	case ReasonPerReplica:
 		return fmt.Sprintf("%d replicas run, yet %s stays near what one takes, as an average per replica would; if it is one, sum over the replicas instead", r.Replicas, r.signal())
 	case ReasonLike:
@@ -212,7 +212,7 @@ func (r Reason) delayWords() string {
 	case ReasonInterval:
 		return ", and the next step down is due at " + stamp(r.Time)
 	case ReasonStep:
-		return fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", percent(r.Value), r.Replicas)
+		return fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", prose.Percent(r.Value), r.Replicas)
 	}
 	return ""
 }
@@ -276,20 +276,10 @@ func aside(text string) string {
 	return " (" + text + ")"
 }
 
-func count(replicas int) string {
-	if replicas == 1 {
-		return "1 replica"
-	}
-	return fmt.Sprintf("%d replicas", replicas)
-}
+func count(replicas int) string { return prose.Count(replicas, "replica") }
 
-// number gives four significant digits, or a larger number whole.
-func number(v float64) string {
-	if v >= 1000 && v < 1e15 {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 4, 64)
-}
+// number has a digit more than a report, so that a reader can follow the arithmetic.
+func number(v float64) string { return prose.Digits(v, 4) }
 
 // share gives a number of replicas rounded up to hundredths, so that 3.001 does not read as
 // 3.00 beside an answer of 4.
@@ -297,30 +287,6 @@ func share(v float64) string {
 	return strconv.FormatFloat(max(0, math.Ceil((v-roundoff)*100)/100), 'f', -1, 64)
 }
 
-func percent(v float64) string { return number(math.Round(1000*v)/10) + "%" }
-
 const datedStamp = "2006-01-02 15:04 UTC"
 
 func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04 UTC") }
-
-// span writes 10m0s as 10m, and 1h0m0s as 1h.
-func span(d time.Duration) string {
-	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
-}
-
-func sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	return strings.ToUpper(text[:1]) + strings.TrimSuffix(text[1:], ".") + "."
-}
-
-// oneLine keeps text from users and servers from moving a terminal's cursor or forging a line.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
-}

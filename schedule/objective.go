@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // An Objective is the share of minutes in which the ready replicas must meet demand. 0 is none.
@@ -163,11 +165,11 @@ func (d *Decision) explainObjective() []string {
 	}
 	source := "by the replay"
 	if t.Budget.Counted > 0 {
-		source = fmt.Sprintf("by the ready replicas for %s of the time, and by the replay for any other", percent(t.Budget.Counted))
+		source = fmt.Sprintf("by the ready replicas for %s of the time, and by the replay for any other", prose.Percent(t.Budget.Counted))
 	}
 	return []string{
 		fmt.Sprintf("The margin of %s is for the objective of %s. In a replay of the %s days before %s, under an autoscaler that aims at %s, it kept %s.",
-			number(t.Margin), d.Objective, number(math.Round(10*t.Replayed.Hours()/24)/10), stamp(t.Through), percent(t.Target), keptShare(t.Kept)),
+			number(t.Margin), d.Objective, number(math.Round(10*t.Replayed.Hours()/24)/10), stamp(t.Through), prose.Percent(t.Target), keptShare(t.Kept)),
 		fmt.Sprintf("Of a budget of %s minutes short, %.0f are spent, %s.", number(math.Round(10*t.Budget.Allowed)/10), t.Budget.Spent, source),
 	}
 }

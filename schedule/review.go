@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Finding is something in a valid contract that its owner should look at.
@@ -48,7 +50,7 @@ type Entry struct {
 func (c *Contract) Record() []Entry {
 	var record []Entry
 	add := func(label, format string, args ...any) {
-		record = append(record, Entry{label, oneLine(fmt.Sprintf(format, args...))})
+		record = append(record, Entry{label, prose.Printable(fmt.Sprintf(format, args...))})
 	}
 	if c.Owner != "" {
 		add("owner", "%s", c.Owner)
@@ -61,12 +63,12 @@ func (c *Contract) Record() []Entry {
 	}
 	for _, s := range c.Signals {
 		if s.Queue != nil {
-			add("signal", "%sa queue, at %s a message and a wait of at most %s", title(s.Name), span(s.Queue.PerMessage), span(s.Queue.MaxWait))
+			add("signal", "%sa queue, at %s a message and a wait of at most %s", title(s.Name), prose.Duration(s.Queue.PerMessage), prose.Duration(s.Queue.MaxWait))
 		} else {
 			add("signal", "%s%s fills a replica", title(s.Name), number(s.Capacity))
 		}
 	}
-	add("sizing", "%s, %s ahead, %s warm-up", c.sizing(), span(c.Lead), span(c.Warmup))
+	add("sizing", "%s, %s ahead, %s warm-up", c.sizing(), prose.Duration(c.Lead), prose.Duration(c.Warmup))
 	add("bounds", "%s", c.bounds())
 	for _, ceiling := range c.Ceilings {
 		add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
@@ -82,7 +84,7 @@ func (c *Contract) Record() []Entry {
 		add("guard", "%sstops %s", title(g.Name), g.blocks())
 	}
 	fall := c.fall()
-	add("falls", "after %s, by up to %s every %s", span(fall.Hold), percent(fall.Fraction), span(fall.Interval))
+	add("falls", "after %s, by up to %s every %s", prose.Duration(fall.Hold), prose.Percent(fall.Fraction), prose.Duration(fall.Interval))
 	return record
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // SizedByHand reports whether the owner has set a utilization or a quantile. If not, a floor is the
@@ -71,7 +73,7 @@ func (d *Decision) marginArithmetic(r Reason) string {
 			number(r.Value), number(gap), damping, number(r.Value), 1-damping, number(room))
 	}
 	return fmt.Sprintf("in the next %s, %s should peak at %s, and at %s in a bad case (p%s). %s. With a margin of %s: (%s + %s × %s) ÷ %s a replica = %s, which rounds up to %s",
-		span(d.Lead), r.signal(), number(r.Expected), number(r.High), number(100*d.Quantile), weighed,
+		prose.Duration(d.Lead), r.signal(), number(r.Expected), number(r.High), number(100*d.Quantile), weighed,
 		number(d.Margin), number(r.Expected), number(d.Margin), number(room), number(r.Capacity), share((r.Expected+d.Margin*room)/r.Capacity),
 		count(r.Replicas))
 }
@@ -82,7 +84,7 @@ func (c *Contract) sizing() string {
 	case c.Objective != 0:
 		return "an objective of " + c.Objective.String()
 	case c.SizedByHand():
-		return fmt.Sprintf("%s utilization, room for p%s", percent(cmp.Or(c.Utilization, 1)), number(100*c.BadCase()))
+		return fmt.Sprintf("%s utilization, room for p%s", prose.Percent(cmp.Or(c.Utilization, 1)), number(100*c.BadCase()))
 	}
 	return "the default margin"
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/floorcast/floorcast/forecast/recur"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // Limits of a [Contract].
@@ -60,10 +61,10 @@ func (c *Contract) Validate() error {
 	k := checker{errs: &errs}
 	c.checkSignals(k)
 	c.checkSizing(k)
-	k.require(c.Warmup >= 0, "warmup", "is %s; it must not be negative", span(c.Warmup))
-	k.require(c.Lead > 0 && c.Lead <= MaxLead, "lead", "is %s; it must be above 0 and at most %s", span(c.Lead), span(MaxLead))
-	k.require(c.Lead <= 0 || c.Lead >= c.Warmup, "lead", "is %s, less than the warmup of %s, so replicas would come late; raise it, or leave it out", span(c.Lead), span(c.Warmup))
-	k.require(c.Cycle >= 0, "cycle", "is %s; it must not be negative", span(c.Cycle))
+	k.require(c.Warmup >= 0, "warmup", "is %s; it must not be negative", prose.Duration(c.Warmup))
+	k.require(c.Lead > 0 && c.Lead <= MaxLead, "lead", "is %s; it must be above 0 and at most %s", prose.Duration(c.Lead), prose.Duration(MaxLead))
+	k.require(c.Lead <= 0 || c.Lead >= c.Warmup, "lead", "is %s, less than the warmup of %s, so replicas would come late; raise it, or leave it out", prose.Duration(c.Lead), prose.Duration(c.Warmup))
+	k.require(c.Cycle >= 0, "cycle", "is %s; it must not be negative", prose.Duration(c.Cycle))
 
 	k.count("min", c.Min)
 	k.count("max", c.Max)
@@ -75,8 +76,8 @@ func (c *Contract) Validate() error {
 		k.require(c.Max <= 0 || *c.Baseline <= c.Max, "baseline", "is %d, above the max of %d; lower it or raise max", *c.Baseline, c.Max)
 	}
 
-	k.require(c.Fall.Hold >= 0, "fall.hold", "is %s; it must not be negative", span(c.Fall.Hold))
-	k.require(c.Fall.Interval >= 0, "fall.interval", "is %s; it must not be negative", span(c.Fall.Interval))
+	k.require(c.Fall.Hold >= 0, "fall.hold", "is %s; it must not be negative", prose.Duration(c.Fall.Hold))
+	k.require(c.Fall.Interval >= 0, "fall.interval", "is %s; it must not be negative", prose.Duration(c.Fall.Interval))
 	k.require(c.Fall.Fraction >= 0 && c.Fall.Fraction <= 1, "fall.fraction", "is %v; it must be above 0 and at most 1, such as 0.25", c.Fall.Fraction)
 
 	for i, ceiling := range c.Ceilings {
@@ -115,8 +116,8 @@ func (c *Contract) checkSignals(k checker) {
 			k.require(positive(s.Capacity), "capacity", "is %v; give the load at which one replica is full, above 0", s.Capacity)
 			continue
 		}
-		k.require(s.Queue.PerMessage > 0, "queue.per_message", "is %s; give one worker's time for one message, such as 500ms", span(s.Queue.PerMessage))
-		k.require(s.Queue.MaxWait > 0, "queue.max_wait", "is %s; give the longest that a message should wait, such as 1m", span(s.Queue.MaxWait))
+		k.require(s.Queue.PerMessage > 0, "queue.per_message", "is %s; give one worker's time for one message, such as 500ms", prose.Duration(s.Queue.PerMessage))
+		k.require(s.Queue.MaxWait > 0, "queue.max_wait", "is %s; give the longest that a message should wait, such as 1m", prose.Duration(s.Queue.MaxWait))
 	}
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/floorcast/floorcast/internal/api"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 func newAuditCommand() *cobra.Command {
@@ -56,5 +58,5 @@ func printAudit(w io.Writer, reply *v1.ListAuditEntriesResponse) {
 	for _, e := range slices.Backward(reply.Entries) {
 		rows = append(rows, []string{momentText(e.At), cmp.Or(e.Workload, everyWorkload), e.Kind, countText(e.Floor), e.By, e.Cause})
 	}
-	printRows(w, rows)
+	prose.Columns(w, rows)
 }

@@ -18,8 +18,8 @@ import (
 	promconfig "github.com/prometheus/common/config"
 	"github.com/spf13/cobra"
 
-	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/api"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/internal/redact"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/proto/floorcast/v1/floorcastv1connect"
@@ -124,7 +124,7 @@ func callError(err error, where string) error {
 	if !ok {
 		return err
 	}
-	message := report.Printable(failure.Message())
+	message := prose.Printable(failure.Message())
 	if cause, ok := errors.AsType[*url.Error](err); ok {
 		message = cause.Err.Error()
 	}

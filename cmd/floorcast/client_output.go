@@ -1,23 +1,21 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
-	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/api"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // asking makes cmd a command that gets one reply from the service, and prints it as JSON or through show.
@@ -57,21 +55,9 @@ func printMessage(w io.Writer, message proto.Message) error {
 	return encoder.Encode(json.RawMessage(data))
 }
 
-// printRows writes aligned columns, and a dash for an empty cell.
-func printRows(w io.Writer, rows [][]string) {
-	columns := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = cmp.Or(report.Printable(cell), "-")
-		}
-		fmt.Fprintln(columns, strings.Join(row, "\t"))
-	}
-	_ = columns.Flush() // as with Fprintln, a failed write has nobody to tell
-}
-
 // printLine writes one line, in which no text from the service can steer the terminal.
 func printLine(w io.Writer, format string, args ...any) {
-	fmt.Fprintln(w, report.Printable(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(w, prose.Printable(fmt.Sprintf(format, args...)))
 }
 
 // enumWord turns HEALTH_OK into ok.

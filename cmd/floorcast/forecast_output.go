@@ -13,9 +13,9 @@ import (
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
-	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/ingest/file"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // forecastFormats write one series each, by the value of --format.
@@ -100,7 +100,7 @@ func writeForecastTable(w io.Writer, job *forecastJob, first bool) error {
 	if !first {
 		fmt.Fprintln(w)
 	}
-	fmt.Fprintf(w, "%s: %s\n", report.Printable(job.name), job.skill)
+	fmt.Fprintf(w, "%s: %s\n", prose.Printable(job.name), job.skill)
 	for _, line := range slices.Concat(job.basis.Lines(), job.far) {
 		fmt.Fprintf(w, "  %s\n", line)
 	}

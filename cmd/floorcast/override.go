@@ -15,6 +15,8 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 const everyWorkload = "(all)"
@@ -128,7 +130,7 @@ func newOverrideListCommand() *cobra.Command {
 		for _, o := range reply.Overrides {
 			rows = append(rows, []string{o.Id, cmp.Or(o.Workload, everyWorkload), overrideText(o), momentText(o.ExpiresAt), o.By, o.Reason})
 		}
-		printRows(w, rows)
+		prose.Columns(w, rows)
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -86,7 +86,7 @@ func printWorkloads(w io.Writer, workloads []*v1.Workload) {
 			troubled = append(troubled, workload)
 		}
 	}
-	printRows(w, rows)
+	prose.Columns(w, rows)
 	repeatsSummary := func(p *v1.Problem) bool { return strings.HasSuffix(workloads[0].Summary, p.Text) }
 	if len(workloads) == 1 && !slices.ContainsFunc(workloads[0].Problems, repeatsSummary) {
 		fmt.Fprintln(w)
@@ -110,7 +110,7 @@ func workloadRow(w *v1.Workload) []string {
 		if v == nil {
 			return "-"
 		}
-		return evaluate.Figure(*v)
+		return prose.Figure(*v)
 	}
 	for _, s := range w.Signals {
 		loads, forecasts = append(loads, figure(s.Load)), append(forecasts, figure(s.Expected))

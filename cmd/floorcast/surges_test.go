@@ -36,7 +36,7 @@ func TestEveryInterfaceKnowsTheSurgesOfAllStoredHistory(t *testing.T) {
 	const rule = `every 13 days from [-0-9]+, [:0-9]+, \+2,600 for 20 min, seen 4 of 4 times`
 	passes("surge: "+rule+"; next at").of(t, "forecast --config floorcast.yaml")
 	passes(",3000,3000,3000").of(t, "forecast --config floorcast.yaml --format csv --horizon 30m")
-	passes("should surge at .* to 3000 .*"+rule).of(t, "serve --once")
+	passes("should surge at .* to 3,000 .*"+rule).of(t, "serve --once")
 	passes("").of(t, "backtest --config floorcast.yaml --compare none --floors-out floors.csv")
 	floors, err := os.ReadFile("floors.csv")
 	require.NoError(t, err)

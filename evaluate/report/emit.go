@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // The files that [PullRequest] always writes.
@@ -91,7 +92,7 @@ func indented(text string) string {
 	var b strings.Builder
 	for line := range strings.Lines(text) {
 		if line = strings.TrimSuffix(line, "\n"); line != "" {
-			b.WriteString("    " + Printable(line))
+			b.WriteString("    " + prose.Printable(line))
 		}
 		b.WriteByte('\n')
 	}
@@ -104,7 +105,7 @@ var (
 )
 
 // markdown keeps a user's words from becoming markup.
-func markdown(words string) string { return markup.ReplaceAllString(Printable(words), `\$0`) }
+func markdown(words string) string { return markup.ReplaceAllString(prose.Printable(words), `\$0`) }
 
 // uniqueStem turns a workload's name into a part of a file's name that is safe on any system and in a shell.
 func uniqueStem(name string, taken map[string]bool) string {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 var (
@@ -77,7 +78,7 @@ func tiles(r *evaluate.Result) []tile {
 	}
 	all = append(all,
 		tile{title, against(advised, today), verb + " " + amount + " in 30 days"},
-		tile{"Minutes short, tuned", change(advised), "in the last " + evaluate.Span(r.To.Sub(s.Split))})
+		tile{"Minutes short, tuned", change(advised), "in the last " + prose.Span(r.To.Sub(s.Split))})
 	if v.Finding.Helps() {
 		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
 	}

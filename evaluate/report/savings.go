@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/floorcast/floorcast/evaluate/savings"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // Savings is a report of what floors did, and the rows of it that are listed.
@@ -153,12 +155,7 @@ func savingsHeadline(t savings.Row) string {
 	return fmt.Sprintf("%s%s%s %s (%s), and %s.", subject, would, verb, amount, strings.Join(details, ", "), risk)
 }
 
-func workloads(n int) string {
-	if n == 1 {
-		return "1 workload"
-	}
-	return plain(float64(n)) + " workloads"
-}
+func workloads(n int) string { return prose.Count(n, "workload") }
 
 func savingsTable(all []savings.Row, total savings.Row, byOwner bool) grid {
 	type row = savings.Row

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A grid is a table that both the terminal and the page show.
@@ -61,8 +62,8 @@ func tabulate[T any](items []T, fields ...field[T]) grid {
 }
 
 var (
-	plain   = evaluate.Figure
-	percent = evaluate.Percent
+	plain   = prose.Figure
+	percent = prose.Percent
 )
 
 func signed(share float64) string {
@@ -74,7 +75,7 @@ func signed(share float64) string {
 
 func against(o, today evaluate.Outcome) string { return signed(o.ReplicaHours/today.ReplicaHours - 1) }
 
-func seconds(s float64) string { return evaluate.Span(time.Duration(s * float64(time.Second))) }
+func seconds(s float64) string { return prose.Span(time.Duration(s * float64(time.Second))) }
 
 func stamp(t time.Time) string { return t.Format("Mon 2 Jan 2006 15:04") }
 
@@ -324,7 +325,7 @@ func parts(r *evaluate.Result) string {
 		goal = o.String()
 	}
 	return fmt.Sprintf("Settings were chosen on the first %s, to keep %s at least cost. The figures are from the last %s.",
-		evaluate.Span(r.Scaling.Split.Sub(r.From)), goal, evaluate.Span(r.To.Sub(r.Scaling.Split)))
+		prose.Span(r.Scaling.Split.Sub(r.From)), goal, prose.Span(r.To.Sub(r.Scaling.Split)))
 }
 
 func tomorrow(s *evaluate.Scaling) string {

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"unicode"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 const textWidth = 100
@@ -76,7 +76,7 @@ func (p *page) paragraph(words string) { p.list("", []string{words}) }
 func (p *page) list(bullet string, items []string) {
 	for _, item := range items {
 		lead := bullet
-		for line := range strings.Lines(text.WrapSoft(Printable(item), textWidth-len(bullet))) {
+		for line := range strings.Lines(text.WrapSoft(prose.Printable(item), textWidth-len(bullet))) {
 			fmt.Fprintln(p, lead+strings.TrimSpace(line))
 			lead = strings.Repeat(" ", len(bullet))
 		}
@@ -117,7 +117,7 @@ func (p *page) table(g grid) {
 	for _, r := range g.Rows {
 		var cells table.Row
 		for _, cell := range r.Cells {
-			cells = append(cells, Printable(cell))
+			cells = append(cells, prose.Printable(cell))
 		}
 		if r.Marked {
 			cells[0] = r.Cells[0] + " *"
@@ -126,14 +126,4 @@ func (p *page) table(g grid) {
 		t.AppendRow(cells)
 	}
 	fmt.Fprint(p, t.Render(), "\n\n")
-}
-
-// Printable keeps a name from a file from steering the terminal.
-func Printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, s)
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // Name returns the calendar rule alone, as in "last working day, 18:00".
@@ -24,16 +24,10 @@ func (r *Rule) String() string {
 		length += " or more"
 	}
 	height, _ := strconv.ParseFloat(strconv.FormatFloat(r.Height, 'g', 2, 64), 64)
-	return fmt.Sprintf("%s, +%s for %s, seen %d of %d times", text, humanize.Commaf(height), length, r.Seen, r.Due)
+	return fmt.Sprintf("%s, +%s for %s, seen %d of %d times", text, prose.Figure(height), length, r.Seen, r.Due)
 }
 
-func minutes(d time.Duration) string {
-	n := int(d.Round(time.Minute) / time.Minute)
-	if n < 120 {
-		return fmt.Sprintf("%d min", n)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%d h %d min", n/60, n%60), " 0 min")
-}
+func minutes(d time.Duration) string { return prose.Span(d.Round(time.Minute)) }
 
 // A Summary describes one rule to people.
 type Summary struct {

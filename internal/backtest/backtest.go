@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -112,7 +113,7 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	if warmupUnset && w.target != nil && w.target.Warmup > 0 && w.target.Warmup < schedule.MaxLead {
 		o.Warmup, w.target.lentWarmup = &w.target.Warmup, true
 	} else if warmupUnset {
-		w.Assumed = append(w.Assumed, "a warm-up of "+evaluate.Span(w.Contract.Warmup))
+		w.Assumed = append(w.Assumed, "a warm-up of "+prose.Span(w.Contract.Warmup))
 	}
 	if err := o.apply(&w.Workload); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Gate is a condition on which a backtest fails: a finding such as no-use, or a measure
@@ -105,7 +106,7 @@ func (g Gate) Check(r *evaluate.Result) error {
 	}
 	for _, v := range values {
 		if !v.Known() || g.above && float64(v) > g.limit || !g.above && float64(v) < g.limit {
-			return fmt.Errorf("%s: it is %s", g.text, evaluate.Figure(float64(v)))
+			return fmt.Errorf("%s: it is %s", g.text, prose.Figure(float64(v)))
 		}
 	}
 	return nil

@@ -68,7 +68,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 		return nil, err
 	}
 	reportRefusals(entries, members, report)
-	report.tally(report.Findings, report.Workloads)
+	report.count(report.Findings, report.Workloads)
 	return report, nil
 }
 

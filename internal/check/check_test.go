@@ -128,8 +128,8 @@ func TestASoundWorkload(t *testing.T) {
 	for _, want := range []string{
 		"owner    shop team",
 		"baseline 2, min 2, max 50",
-		"history  load: 9d22h since 2026-02-22 06:00 UTC, 2 gaps of up to 1h",
-		"now      load: 295.6 at 05:55 UTC implies 6 replicas, against 6 running",
+		"history  load: 9.9 days since 2026-02-22 06:00 UTC, 2 gaps of up to 1 h",
+		"now      load: 296 at 05:55 UTC implies 6 replicas, against 6 running",
 		"guard deploy is false",
 	} {
 		assert.Contains(t, text, want)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/demand"
 )
@@ -119,7 +120,7 @@ func usable(h *history, subject string, findings *Findings) *history {
 		findings.add(Problem, subject, "%v", h.err)
 		return nil
 	case h.Cut:
-		findings.add(Warning, subject, "the fleet is large, so only its last %s were read; history, gaps and ceilings are judged on those", span(h.Range.To.Sub(h.Range.From)))
+		findings.add(Warning, subject, "the fleet is large, so only its last %s were read; history, gaps and ceilings are judged on those", prose.Span(h.Range.To.Sub(h.Range.From)))
 	}
 	if left := h.Len() - len(h.names); left > len(h.names) {
 		findings.add(Warning, subject, "%d of the %d series stopped within a day, and are left out; if the label names a pod or an instance, use one that names the workload", left, h.Len())

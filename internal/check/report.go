@@ -99,8 +99,8 @@ func (all *Findings) sort() {
 	slices.SortStableFunc(*all, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 }
 
-// tally counts and sorts the findings.
-func (r *Report) tally(findings Findings, workloads []Workload) {
+// count counts and sorts the findings.
+func (r *Report) count(findings Findings, workloads []Workload) {
 	findings.sort()
 	for _, f := range findings {
 		if f.Severity == Problem {
@@ -110,7 +110,7 @@ func (r *Report) tally(findings Findings, workloads []Workload) {
 		}
 	}
 	for _, w := range workloads {
-		r.tally(w.Findings, w.Members)
+		r.count(w.Findings, w.Members)
 	}
 }
 

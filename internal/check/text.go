@@ -7,12 +7,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // shown is how many members of a fleet, and how many of their findings, the text lists.
@@ -28,7 +26,7 @@ func (r *Report) WriteText(out io.Writer) error {
 	for _, f := range r.Findings {
 		fmt.Fprintf(&text, "%s: %s: %s\n", f.Severity, f.Subject, f.Text)
 	}
-	fmt.Fprintf(&text, "%s, %s", count(r.Problems, "problem"), count(r.Warnings, "warning"))
+	fmt.Fprintf(&text, "%s, %s", prose.Count(r.Problems, "problem"), prose.Count(r.Warnings, "warning"))
 	if r.Offline {
 		text.WriteString(" (offline: no query was run and no target was read)")
 	}
@@ -50,7 +48,7 @@ func (f Finding) writeText(out io.Writer, prefix string) {
 
 func (w *Workload) writeText(out io.Writer) {
 	if len(w.Members) > 0 {
-		fmt.Fprintf(out, "%s (%s, %s)\n", w.Name, w.Mode, count(len(w.Members), "workload"))
+		fmt.Fprintf(out, "%s (%s, %s)\n", w.Name, w.Mode, prose.Count(len(w.Members), "workload"))
 	} else {
 		fmt.Fprintf(out, "%s (%s)\n", w.Name, w.Mode)
 	}
@@ -63,12 +61,12 @@ func (w *Workload) writeText(out io.Writer) {
 	}
 	for _, s := range w.Signals {
 		line(out, "history", fmt.Sprintf("%s: %s since %s, %s", s.Name, seconds(s.HistorySeconds), s.From.Format("2006-01-02 15:04 MST"), s.gaps()))
-		now := fmt.Sprintf("%s: %s at %s implies %s", s.Name, number(s.Latest), s.LatestAt.Format("15:04 MST"), count(s.Implies, "replica"))
+		now := fmt.Sprintf("%s: %s at %s implies %s", s.Name, prose.Figure(s.Latest), s.LatestAt.Format("15:04 MST"), prose.Count(s.Implies, "replica"))
 		if w.Running != nil {
 			now += fmt.Sprintf(", against %d running", *w.Running)
 		}
 		if s.Backlog != nil {
-			now += fmt.Sprintf("; the backlog is %s", number(*s.Backlog))
+			now += fmt.Sprintf("; the backlog is %s", prose.Figure(*s.Backlog))
 		}
 		line(out, "now", now)
 	}
@@ -122,7 +120,7 @@ func someOf(names []string) string {
 	if len(names) == 1 {
 		return names[0]
 	}
-	return names[0] + " and " + count(len(names)-1, "other")
+	return names[0] + " and " + prose.Count(len(names)-1, "other")
 }
 
 func (t *Target) String() string {
@@ -140,25 +138,28 @@ func (s Signal) gaps() string {
 	if s.Gaps == 0 {
 		return "no gaps"
 	}
-	return fmt.Sprintf("%s of up to %s", count(s.Gaps, "gap"), seconds(s.LongestGapSeconds))
+	return fmt.Sprintf("%s of up to %s", prose.Count(s.Gaps, "gap"), seconds(s.LongestGapSeconds))
 }
 
 func writeMembers(out io.Writer, members []Workload) {
 	if len(members) == 0 {
 		return
 	}
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "    WORKLOAD\tSIGNAL\tHISTORY\tGAPS\tLATEST\tIMPLIES\tRUNNING")
+	rows := [][]string{{"WORKLOAD", "SIGNAL", "HISTORY", "GAPS", "LATEST", "IMPLIES", "RUNNING"}}
 	for _, m := range members[:min(len(members), shown)] {
 		running := "-"
 		if m.Running != nil {
 			running = strconv.Itoa(*m.Running)
 		}
 		for _, s := range m.Signals {
-			fmt.Fprintf(table, "    %s\t%s\t%s\t%d\t%s\t%d\t%s\n", m.Name, s.Name, seconds(s.HistorySeconds), s.Gaps, number(s.Latest), s.Implies, running)
+			rows = append(rows, []string{m.Name, s.Name, seconds(s.HistorySeconds), strconv.Itoa(s.Gaps), prose.Figure(s.Latest), strconv.Itoa(s.Implies), running})
 		}
 	}
-	_ = table.Flush() // into memory
+	var table strings.Builder
+	prose.Columns(&table, rows)
+	for row := range strings.Lines(table.String()) {
+		fmt.Fprint(out, "    ", row)
+	}
 	writeRest(out, len(members), "workload")
 }
 
@@ -182,33 +183,8 @@ func writeMemberFindings(out io.Writer, members []Workload) {
 
 func writeRest(out io.Writer, total int, noun string) {
 	if total > shown {
-		fmt.Fprintf(out, "    and %s, which --format json lists\n", count(total-shown, "more "+noun))
+		fmt.Fprintf(out, "    and %s, which --format json lists\n", prose.Count(total-shown, "more "+noun))
 	}
 }
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}
-
-func number(v float64) string {
-	if v >= 1000 {
-		return strconv.FormatFloat(v, 'f', 0, 64)
-	}
-	return strconv.FormatFloat(v, 'g', 4, 64)
-}
-
-func seconds(s float64) string { return span(time.Duration(s * float64(time.Second))) }
-
-// span spells a duration as the config does, to a precision that suits its length.
-func span(d time.Duration) string {
-	switch {
-	case d >= 2*day:
-		d = d.Round(time.Hour)
-	case d >= 10*time.Minute:
-		d = d.Truncate(time.Minute)
-	}
-	return model.Duration(d.Round(time.Second)).String()
-}
+func seconds(s float64) string { return prose.Span(time.Duration(s * float64(time.Second))) }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/demand"
 )
@@ -128,7 +129,7 @@ func (x *inspection) follow(i int, load series.Series) schedule.DayAhead {
 	case missing > gapShare:
 		x.add(Warning, subject, "%.0f%% of the steps have no sample; widen the query's window, or set empty_is_zero if no samples means no load", 100*missing)
 	case load.End().Sub(load.Start) < min(week, h.Range.To.Sub(h.Range.From)-time.Hour):
-		x.add(Warning, subject, "%s of history shows no weekly pattern yet; `floorcast serve` keeps what it reads, and `floorcast import` seeds more", span(load.MeasuredTime()))
+		x.add(Warning, subject, "%s of history shows no weekly pattern yet; `floorcast serve` keeps what it reads, and `floorcast import` seeds more", prose.Span(load.MeasuredTime()))
 	}
 	return follower.DayAhead(&x.contract, reading, x.Now)
 }

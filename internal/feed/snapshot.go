@@ -5,12 +5,12 @@ import (
 	"iter"
 	"time"
 
-	"github.com/prometheus/common/model"
-
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/schedule/demand"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Snapshot is a feed as one fetch left it. It never changes.
@@ -136,10 +136,10 @@ func (s *Snapshot) Fault(name string) error {
 func (s *Snapshot) Notes(name string) (notes []string) {
 	m := s.member(name)
 	if m.period > 0 {
-		notes = append(notes, fmt.Sprintf("the metric is reported every %v, so each sum is spread over that time", model.Duration(m.period)))
+		notes = append(notes, fmt.Sprintf("the metric is reported every %v, so each sum is spread over that time", prose.Duration(m.period)))
 	}
 	if late := m.delay.longest(s.at); late > 0 {
-		notes = append(notes, fmt.Sprintf("samples arrive up to %v late, so none is learned sooner; until then they can only raise the floor", model.Duration(late)))
+		notes = append(notes, fmt.Sprintf("samples arrive up to %v late, so none is learned sooner; until then they can only raise the floor", prose.Duration(late)))
 	}
 	if !m.left.IsZero() && m.left.Before(m.first.Add(-day)) {
 		notes = append(notes, fmt.Sprintf("a query that is no longer in the config has history since %s, which does not agree with this one and is not used; "+

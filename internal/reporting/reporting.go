@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/savings"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/backtest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/internal/record"
 	"github.com/floorcast/floorcast/internal/store"
 )
@@ -49,7 +49,7 @@ func Span(from, to, now time.Time) (series.Range, error) {
 	case !from.Before(to):
 		return series.Range{}, fmt.Errorf("%w: it must start before it ends, and before now", ErrSpan)
 	case now.Sub(from) > LongestSpan:
-		return series.Range{}, fmt.Errorf("%w: it starts over %s ago; start later", ErrSpan, evaluate.Span(LongestSpan))
+		return series.Range{}, fmt.Errorf("%w: it starts over %s ago; start later", ErrSpan, prose.Span(LongestSpan))
 	}
 	return series.Range{From: series.Align(from, record.Step), To: to.UTC().Truncate(time.Second)}, nil
 }

@@ -20,7 +20,7 @@ func TestTheFleetListsWhatNeedsAttentionFirst(t *testing.T) {
 	assert.Equal(t, []string{"down", "capped", hostile, "blog", "shop"}, p.rows())
 	assert.Contains(t, p.text(), "2 of 5 need attention")
 	assert.Contains(t, p.text(), "ok enforce 1,000 15 15")
-	assert.Contains(t, p.text(), "should peak at 1000")
+	assert.Contains(t, p.text(), "should peak at 1,000")
 	assert.Contains(t, p.text(), "connection refused", "the cause stands beside its effect")
 
 	for query, want := range map[string][]string{
@@ -68,7 +68,7 @@ func TestAWorkloadExplainsItselfAndKeepsScore(t *testing.T) {
 	r := newRig(t, sample).run(2 * time.Hour)
 	blog := r.get("/workloads/blog")
 	assert.Contains(t, blog.text(), "Why the floor is 15")
-	assert.Contains(t, blog.text(), "1000 ÷ (100 a replica × 70%) = 14.29")
+	assert.Contains(t, blog.text(), "1,000 ÷ (100 a replica × 70%) = 14.29")
 	assert.Contains(t, blog.text(), "Short of replicas 10 min")
 	assert.Contains(t, blog.text(), "Floors would have covered 10 min")
 	assert.Contains(t, blog.text(), "Forecasts scored 11")

@@ -6,11 +6,10 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/api"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -24,12 +23,12 @@ var words = template.FuncMap{
 	"why":          why,
 	"budget":       budget,
 	"mode":         mode,
-	"sentence":     sentence,
+	"sentence":     prose.Sentence,
 	"figure":       figure,
-	"count":        func(n int) string { return evaluate.Figure(float64(n)) },
-	"percent":      func(n evaluate.Number) string { return evaluate.Percent(float64(n)) },
-	"share":        evaluate.Percent,
-	"span":         evaluate.Span,
+	"count":        func(n int) string { return prose.Figure(float64(n)) },
+	"percent":      func(n evaluate.Number) string { return prose.Percent(float64(n)) },
+	"share":        prose.Percent,
+	"span":         prose.Span,
 	"stamp":        func(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04") },
 	"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 	"ago":          func(now, t time.Time) string { return roughly(now.Sub(t)) + " ago" },
@@ -57,22 +56,14 @@ func figure(v float64) string {
 	if math.IsNaN(v) {
 		return "–"
 	}
-	return evaluate.Figure(v)
+	return prose.Figure(v)
 }
 
 func roughly(d time.Duration) string {
 	if d < time.Minute {
-		return evaluate.Span(max(0, d.Round(time.Second)))
+		return prose.Span(max(0, d.Round(time.Second)))
 	}
-	return evaluate.Span(d.Round(time.Minute))
-}
-
-func sentence(text string) string {
-	if text == "" {
-		return ""
-	}
-	first, size := utf8.DecodeRuneInString(text)
-	return string(unicode.ToUpper(first)) + strings.TrimSuffix(text[size:], ".") + "."
+	return prose.Span(d.Round(time.Minute))
 }
 
 // why says in one sentence what settled a workload's floor.
@@ -83,7 +74,7 @@ func why(st *service.Status) string {
 	case len(st.Decision.Reasons) == 0:
 		return "This is the floor that was last stored; the next cycle decides anew."
 	}
-	return sentence(st.Decision.Cause().String())
+	return prose.Sentence(st.Decision.Cause().String())
 }
 
 // mode is the configured mode, unless the target is being given back.

@@ -261,7 +261,7 @@ func TestACapOverrideStandsInForMaxInTheWarnings(t *testing.T) {
 	r := newReplay(t, shop, 0.03)
 	r.contract.Max = 10
 	require.Len(t, r.outlook().Warnings, 1)
-	r.inputs.Overrides = []schedule.Override{{Kind: schedule.Cap, Replicas: 50, Expires: monday.Add(2 * day)}}
+	r.inputs.Overrides = []schedule.Override{{Kind: schedule.Cap, Workload: "shop", Replicas: 50, Expires: monday.Add(2 * day)}}
 	assert.Empty(t, r.outlook().Warnings)
 }
 

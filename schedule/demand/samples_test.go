@@ -124,7 +124,7 @@ func TestClippedLoadIsToldFromLoadWithAFlatTop(t *testing.T) {
 
 	alerts := newReplay(t, func(t time.Time) float64 { return min(1500, shop(t)) }, 0).run(step)[0].Alerts()
 	require.Len(t, alerts, 1)
-	assert.Contains(t, alerts[0].String(), "is clipped: it sits at 1500")
+	assert.Contains(t, alerts[0].String(), "is clipped: it sits at 1,500")
 }
 
 func TestOnlyOutliersLeaveTheTruth(t *testing.T) {
