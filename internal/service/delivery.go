@@ -55,8 +55,8 @@ func (st *Status) followLeader(r *role, state *controlState) {
 	if k := r.targetState.recall(state); k.Held && !k.Pending && !k.Wrote.Before(st.Decision.At) {
 		st.Minimum, st.Unsure = k.Marks.Floor, false
 	}
-	if st.unled > st.Floor && r.mode == config.Enforce {
-		st.Floor, st.Minimum, st.Pulled = st.unled, st.unled, r.pullValue(st.unled, st.Baseline)
+	if pulled := r.pullValue(st.unled, st.Baseline); pulled > st.Pulled && r.mode == config.Enforce {
+		st.Floor, st.Minimum, st.Pulled = st.unled, st.unled, pulled
 	}
 }
 

@@ -85,19 +85,23 @@ func TestOneConflictIsNotOK(t *testing.T) {
 }
 
 func TestWithNoLeaderPulledFloorsRiseAndHealthFails(t *testing.T) {
-	r := newRig(t, clock(3, 0))
-	r.shared = newFaultyControl(t)
-	r.start(shopOn("pull: {}") + renamed(hooked))
-	resign := r.lead()
-	r.cycle()
-	resign()
-	r.leaderless.Store(true)
-	for _, hour := range []int{12, 23} {
-		r.cycleAt(clock(hour, 0))
-		assert.GreaterOrEqual(t, r.status("shop").Pulled, dayFloor)
-		assert.Contains(t, r.problems("shop"), "can rise but not fall")
-		assert.Equal(t, service.Failing, r.status("store").Health())
-		assert.Equal(t, 1, r.targets.hpa("receiver").get().writes)
+	for _, unpublished := range []bool{false, true} {
+		r := newRig(t, clock(3, 0))
+		shared := newFaultyControl(t)
+		shared.fails.Store(unpublished)
+		r.shared = shared
+		r.start(shopOn("pull: {}") + renamed(hooked))
+		resign := r.lead()
+		r.cycle()
+		resign()
+		r.leaderless.Store(true)
+		for _, hour := range []int{12, 23} {
+			r.cycleAt(clock(hour, 0))
+			assert.GreaterOrEqual(t, r.status("shop").Pulled, dayFloor)
+			assert.Contains(t, r.problems("shop"), "can rise but not fall")
+			assert.Equal(t, service.Failing, r.status("store").Health())
+			assert.Equal(t, 1, r.targets.hpa("receiver").get().writes)
+		}
 	}
 }
 
