@@ -25,7 +25,7 @@ func recordedFolder(t *testing.T) (configPath, dir string) {
 	dir = t.TempDir()
 	configPath = backtestConfig(t, `
 - {name: shop, owner: "=web<b>", price: 2, mode: enforce, max: 40, signals: [{query: q, capacity: 10}], autoscaler: {target: 0.9, before: {target: 0.5}}}
-- {name: search, owner: "=web<b>", signals: [{query: q, capacity: 10}], autoscaler: {target: 0.9}}
+- {name: search, owner: "=web<b>", signals: [{query: q, capacity: 10, forecast: {file: missing.csv}}], autoscaler: {target: 0.9}}
 - {name: new, signals: [{query: q, capacity: 10}]}`)
 	c, err := config.Load(configPath)
 	require.NoError(t, err)

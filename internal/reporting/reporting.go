@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -105,6 +106,10 @@ func (o Options) rows(ctx context.Context, source history.Workload, firstEnforce
 	counted := ready.Measured() > 0
 	if counted {
 		source.Replicas = nil
+	}
+	source.Signals = slices.Clone(source.Signals)
+	for i := range source.Signals {
+		source.Signals[i].Outside = nil // the floors are on record, so a broken forecast must not stop the report
 	}
 	w, err := backtest.Load(ctx, source, backtest.Options{Targets: o.Targets})
 	if err != nil {
