@@ -114,9 +114,9 @@ func (x *deciding) readOverrides() {
 		switch {
 		case o.Kind == Pin && (x.pin == nil || o.Replicas > x.pin.Replicas):
 			x.pin = o
-		case o.Kind == Cap && o.Workload == "" && (capOfAll == nil || o.Created.After(capOfAll.Created)):
+		case o.Kind == Cap && o.Workload == "" && (capOfAll == nil || o.began().After(capOfAll.began())):
 			capOfAll = o
-		case o.Kind == Cap && o.Workload != "" && (x.cap == nil || o.Created.After(x.cap.Created)):
+		case o.Kind == Cap && o.Workload != "" && (x.cap == nil || o.began().After(x.cap.began())):
 			x.cap = o
 		case o.Kind == Freeze && (x.freeze == nil || o.Expires.After(x.freeze.Expires)):
 			x.freeze = o
@@ -128,7 +128,7 @@ func (x *deciding) readOverrides() {
 	switch {
 	case capOfAll == nil:
 	case x.cap == nil && (x.c.Max == 0 || capOfAll.Replicas < x.c.Max),
-		x.cap != nil && capOfAll.Replicas < x.cap.Replicas && capOfAll.Created.After(x.cap.Created):
+		x.cap != nil && capOfAll.Replicas < x.cap.Replicas && capOfAll.began().After(x.cap.began()):
 		x.cap = capOfAll
 	}
 	if x.in.Target.Standing.released() {

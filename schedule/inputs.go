@@ -9,7 +9,7 @@ import (
 type Inputs struct {
 	Signals   []SignalInput // one for each of the contract's; a missing one has no forecast
 	Guards    []Truth       // one for each of the contract's; a missing one is Unreadable
-	Overrides []Override    // those for this workload and for all; expired ones are ignored
+	Overrides []Override    // those that cover this workload; one that has expired or is yet to start is ignored
 	Target    TargetStatus
 	Tuning    Tuning // for a contract with an objective
 }
@@ -23,62 +23,6 @@ const (
 	False
 	True
 )
-
-// An Override is an instruction from a person, which lasts until it expires.
-type Override struct {
-	ID       string       `json:"id"`
-	Workload string       `json:"workload,omitempty"` // empty for all
-	Kind     OverrideKind `json:"kind"`
-	Replicas int          `json:"replicas,omitempty"`
-	Reason   string       `json:"reason"`
-	By       string       `json:"by,omitempty"`
-	Created  time.Time    `json:"created"`
-	Expires  time.Time    `json:"expires"`
-}
-
-// An OverrideKind says what an [Override] does.
-type OverrideKind string
-
-// The kinds of override. Of several pins the highest counts, and of several caps the newest.
-const (
-	Pin    OverrideKind = "pin"    // the floor is at least Replicas at once, within the caps
-	Cap    OverrideKind = "cap"    // Replicas stands in for the contract's Max; a cap for all workloads only lowers it
-	Freeze OverrideKind = "freeze" // the floor does not fall
-	Pause  OverrideKind = "pause"  // nothing is written
-)
-
-// Active reports whether o is in force at now.
-func (o Override) Active(now time.Time) bool { return now.Before(o.Expires) }
-
-// Covers reports whether o is meant for the named workload.
-func (o Override) Covers(workload string) bool { return o.Workload == "" || o.Workload == workload }
-
-// Validate checks an override that is about to be created.
-func (o Override) Validate() error {
-	switch o.Kind {
-	case Pin, Cap:
-		if o.Replicas < 1 || o.Replicas > MaxReplicas {
-			return fieldErrorf("replicas", "is %d; a %s needs 1 to %d", o.Replicas, o.Kind, MaxReplicas)
-		}
-	case Freeze, Pause:
-		if o.Replicas != 0 {
-			return fieldErrorf("replicas", "is %d, but a %s takes none; to set a minimum, use a pin", o.Replicas, o.Kind)
-		}
-	default:
-		return fieldErrorf("kind", "is %q; use pin, cap, freeze or pause", o.Kind)
-	}
-	if o.Reason == "" {
-		return fieldErrorf("reason", "is empty; say why, for the next person on call")
-	}
-	if !o.Expires.After(o.Created) {
-		return fieldErrorf("expires", "is %s, which is not in the future; every override must end", stamp(o.Expires))
-	}
-	return nil
-}
-
-func (o Override) reason(kind ReasonKind) Reason {
-	return Reason{Kind: kind, Name: o.By, Replicas: o.Replicas, Detail: o.Reason, Time: o.Expires}
-}
 
 // A TargetStatus is what [Decide] needs to know of the target; [Assess] makes one. The zero
 // value stands for no target: a baseline of 0, no bound, and the floor that the [State] holds.

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +34,24 @@ func (s Selector) Selects(w Identity) bool {
 	}
 	return (len(s.Names) == 0 || fitsOne(s.Names, w.Name) || w.Fleet != "" && slices.Contains(s.Names, w.Fleet)) &&
 		(len(s.Namespaces) == 0 || w.Namespace != "" && fitsOne(s.Namespaces, w.Namespace))
+}
+
+// String describes what s picks, as in "workloads in shop or bank with tier=gold".
+func (s Selector) String() string {
+	text := "workloads"
+	add := func(word string, parts []string, joint string) {
+		if len(parts) > 0 {
+			text += word + strings.Join(parts, joint)
+		}
+	}
+	var labels []string
+	for _, name := range slices.Sorted(maps.Keys(s.Labels)) {
+		labels = append(labels, name+"="+s.Labels[name])
+	}
+	add(" named ", s.Names, " or ")
+	add(" in ", s.Namespaces, " or ")
+	add(" with ", labels, " and ")
+	return text
 }
 
 func fitsOne(patterns []string, text string) bool {

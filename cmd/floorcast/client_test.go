@@ -78,6 +78,12 @@ func TestOnCallCommandsThroughTheSocket(t *testing.T) {
 	assert.Len(t, listed.Overrides, 3)
 	assert.Contains(t, do("audit shop"), "undone: pin at 75")
 	assert.Equal(t, 3, strings.Count(do("audit --limit 2"), "\n"))
+
+	const selected = "workloads named sh* in simulated"
+	assert.Contains(t, do("override pin --name sh* --namespace simulated 9 --from 2026-03-12T06:00Z --for 2h --reason sale"),
+		"pin at 9 from 2026-03-12T06:00:00Z for "+selected+" until 2026-03-12T08:00:00Z")
+	assert.Contains(t, do("override list shop"), selected)
+	assert.Contains(t, do("audit"), "set: pin at 9 for "+selected+" from 2026-03-12T06:00:00Z")
 }
 
 func TestOnCallCommandsSayWhyTheyFail(t *testing.T) {
@@ -90,18 +96,20 @@ func TestOnCallCommandsSayWhyTheyFail(t *testing.T) {
 		assert.Contains(t, stderr, says, line)
 	}
 	for line, says := range map[string]string{
-		"freeze --reason x":                "one workload, or --all",
-		"freeze shop --all --reason x":     "one workload, or --all",
-		"pause shop":                       "--reason",
-		"override pin shop --reason x":     "number of replicas",
-		"explain shop --at 03:10":          "with its zone",
-		"status --format yaml":             "table json",
-		"status --server localhost:0":      "must be a URL",
-		"pause shop --reason x --for 0s":   "from 1s",
-		"pause shop --reason x --until 2h": "with its zone",
+		"freeze --reason x":                  "one workload, or --all",
+		"freeze shop --all --reason x":       "one workload, or --all",
+		"freeze shop --label a=b --reason x": "one workload, or --all",
+		"pause shop":                         "--reason",
+		"override pin shop --reason x":       "number of replicas",
+		"explain shop --at 03:10":            "with its zone",
+		"status --format yaml":               "table json",
+		"status --server localhost:0":        "must be a URL",
+		"pause shop --reason x --for 0s":     "from 1s",
+		"pause shop --reason x --until 2h":   "with its zone",
 	} {
 		fails(2, says, line, "--data-dir", dir)
 	}
+	fails(1, "workloads with tier=glod: not found", "freeze --label tier=glod --reason x", "--data-dir", dir)
 	fails(1, "FLOORCAST_TOKEN", "status", "--server", url)
 	fails(1, `"nope": not found`, "status nope", "--server", url, "--token-file", token)
 	t.Setenv("FLOORCAST_TOKEN", viewerToken)

@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/floorcast/floorcast/internal/api"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
 
 	"github.com/floorcast/floorcast/internal/prose"
@@ -33,13 +34,14 @@ func newOverrideCommand() *cobra.Command {
 	}
 	cmd.AddCommand(
 		setting(v1.OverrideKind_OVERRIDE_KIND_PIN, &cobra.Command{
-			Use:     "pin {WORKLOAD | --all} REPLICAS",
-			Short:   "Keep the floor at or above a number, within the caps",
-			Example: `  floorcast override pin checkout 30 --for 2h --reason "TV spot"`,
+			Use:   "pin {WORKLOAD | --all | --name, --namespace, --label} REPLICAS",
+			Short: "Keep the floor at or above a number, within the caps",
+			Example: `  floorcast override pin checkout 30 --for 2h --reason "TV spot"
+  floorcast override pin --namespace shop --label tier=web 30 --from 2027-11-26T05:30Z --for 6h --reason "sale"`,
 		}),
 		setting(v1.OverrideKind_OVERRIDE_KIND_CAP, &cobra.Command{
-			Use:     "cap {WORKLOAD | --all} REPLICAS",
-			Short:   "Put another number in place of the config's max; with --all, only a lower one",
+			Use:     "cap {WORKLOAD | --all | --name, --namespace, --label} REPLICAS",
+			Short:   "Put another number in place of the config's max; for several workloads, only a lower one",
 			Example: `  floorcast override cap checkout 80 --for 6h --reason "the sale is larger than planned"`,
 		}),
 		newOverrideListCommand(), newOverrideUndoCommand(),
@@ -49,7 +51,7 @@ func newOverrideCommand() *cobra.Command {
 
 func newFreezeCommand() *cobra.Command {
 	return setting(v1.OverrideKind_OVERRIDE_KIND_FREEZE, &cobra.Command{
-		Use:   "freeze {WORKLOAD | --all}",
+		Use:   "freeze {WORKLOAD | --all | --name, --namespace, --label}",
 		Short: "Keep floors from falling for a while",
 		Example: `  floorcast freeze checkout --for 3h --reason "incident"
   floorcast freeze --all --until 2026-11-28T06:00Z --reason "sale"`,
@@ -58,7 +60,7 @@ func newFreezeCommand() *cobra.Command {
 
 func newPauseCommand() *cobra.Command {
 	return setting(v1.OverrideKind_OVERRIDE_KIND_PAUSE, &cobra.Command{
-		Use:     "pause {WORKLOAD | --all}",
+		Use:     "pause {WORKLOAD | --all | --name, --namespace, --label}",
 		Short:   "Write nothing to targets for a while",
 		Example: `  floorcast pause --all --for 30m --reason "cluster upgrade"`,
 	})
@@ -68,15 +70,29 @@ func newPauseCommand() *cobra.Command {
 func setting(kind v1.OverrideKind, cmd *cobra.Command) *cobra.Command {
 	request, span, f := &v1.CreateOverrideRequest{Kind: kind}, time.Hour, cmd.Flags()
 	f.BoolVar(&request.All, "all", false, "cover every workload")
+	var match v1.Selector
+	f.StringArrayVar(&match.Names, "name", nil, "cover the workloads whose name fits this `pattern`, such as 'shop/*' (may be repeated)")
+	f.StringArrayVar(&match.Namespaces, "namespace", nil, "cover the workloads whose target's namespace fits this `pattern` (may be repeated)")
+	f.StringToStringVar(&match.Labels, "label", nil, "cover the workloads that have this `name=value` (may be repeated)")
+	f.Func("from", "start at this `time`, and not at once", func(text string) error {
+		at, err := parseMoment(text)
+		request.StartsAt = timestamppb.New(at)
+		return err
+	})
 	f.StringVar(&request.Reason, "reason", "", "say why, in this `text`, for the next person on call (required)")
-	f.Func("for", "end after this `duration` (default 1h)", spanInto(&span))
+	f.Func("for", "end this `duration` after the start (default 1h)", spanInto(&span))
 	f.Func("until", "end at this `time`", func(text string) error {
 		at, err := parseMoment(text)
 		request.Expiry = &v1.CreateOverrideRequest_ExpiresAt{ExpiresAt: timestamppb.New(at)}
 		return err
 	})
 	cmd.MarkFlagsMutuallyExclusive("for", "until")
-	cmd.Args = func(_ *cobra.Command, args []string) error { return readOverride(request, args) }
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if len(match.Names)+len(match.Namespaces)+len(match.Labels) > 0 {
+			request.Match = &match
+		}
+		return readOverride(request, args)
+	}
 	return asking(cmd, func(ctx context.Context, rpc rpcClient, _ []string) (*v1.CreateOverrideResponse, error) {
 		if request.By = person(); request.Expiry == nil {
 			request.Expiry = &v1.CreateOverrideRequest_Duration{Duration: durationpb.New(span)}
@@ -94,8 +110,8 @@ func readOverride(request *v1.CreateOverrideRequest, args []string) error {
 		}
 		request.Replicas, args = int32(replicas), args[:last]
 	}
-	if request.Workload = workloadArg(args); len(args) > 1 || request.All == (request.Workload != "") {
-		return usagef("give one workload, or --all")
+	if request.Workload = workloadArg(args); len(args) > 1 || (request.All || request.Match != nil) == (request.Workload != "") || request.All && request.Match != nil {
+		return usagef("give one workload, or --all, or select some with --name, --namespace and --label")
 	}
 	if strings.TrimSpace(request.Reason) == "" {
 		return usagef("give --reason, for the next person on call")
@@ -105,7 +121,7 @@ func readOverride(request *v1.CreateOverrideRequest, args []string) error {
 
 func printOverride(w io.Writer, reply *v1.CreateOverrideResponse) {
 	o := reply.GetOverride()
-	printLine(w, "Set: %s for %s until %s. To undo it: floorcast override undo %s", overrideText(o), cmp.Or(o.GetWorkload(), "all workloads"), momentText(o.GetExpiresAt()), o.GetId())
+	printLine(w, "Set: %s for %s until %s. To undo it: floorcast override undo %s", overrideText(o), scopeText(o, "all workloads"), momentText(o.GetExpiresAt()), o.GetId())
 	if !slices.ContainsFunc(reply.Workloads, func(w *v1.Workload) bool { return w.Mode == v1.Mode_MODE_ENFORCE }) {
 		printLine(w, "It reaches no target, since nothing that it covers is in enforce mode.")
 	}
@@ -116,7 +132,7 @@ func printOverride(w io.Writer, reply *v1.CreateOverrideResponse) {
 func newOverrideListCommand() *cobra.Command {
 	return asking(&cobra.Command{
 		Use:     "list [WORKLOAD]",
-		Short:   "List the pins, caps, freezes and pauses in force",
+		Short:   "List the pins, caps, freezes and pauses that are in force or planned",
 		Example: "  floorcast override list checkout",
 		Args:    cobra.MaximumNArgs(1),
 	}, func(ctx context.Context, rpc rpcClient, args []string) (*v1.ListOverridesResponse, error) {
@@ -128,7 +144,7 @@ func newOverrideListCommand() *cobra.Command {
 		}
 		rows := [][]string{{"ID", "WORKLOAD", "OVERRIDE", "EXPIRES", "BY", "REASON"}}
 		for _, o := range reply.Overrides {
-			rows = append(rows, []string{o.Id, cmp.Or(o.Workload, everyWorkload), overrideText(o), momentText(o.ExpiresAt), o.By, o.Reason})
+			rows = append(rows, []string{o.Id, scopeText(o, everyWorkload), overrideText(o), momentText(o.ExpiresAt), o.By, o.Reason})
 		}
 		prose.Columns(w, rows)
 	})
@@ -143,15 +159,26 @@ func newOverrideUndoCommand() *cobra.Command {
 	}, func(ctx context.Context, rpc rpcClient, args []string) (*v1.DeleteOverrideResponse, error) {
 		return rpc.DeleteOverride(ctx, &v1.DeleteOverrideRequest{Id: args[0], By: person()})
 	}, func(w io.Writer, reply *v1.DeleteOverrideResponse) {
-		printLine(w, "Undone: %s for %s.", overrideText(reply.Override), cmp.Or(reply.GetOverride().GetWorkload(), "all workloads"))
+		printLine(w, "Undone: %s for %s.", overrideText(reply.Override), scopeText(reply.Override, "all workloads"))
 		fmt.Fprintln(w)
 		printWorkloads(w, reply.Workloads)
 	})
 }
 
 func overrideText(o *v1.Override) string {
-	if o.GetReplicas() == 0 {
-		return enumWord(o.GetKind())
+	text := enumWord(o.GetKind())
+	if o.GetReplicas() > 0 {
+		text += fmt.Sprint(" at ", o.Replicas)
 	}
-	return fmt.Sprintf("%s at %d", enumWord(o.Kind), o.Replicas)
+	if o.GetStartsAt() != nil {
+		text += " from " + momentText(o.StartsAt)
+	}
+	return text
+}
+
+func scopeText(o *v1.Override, all string) string {
+	if match := api.SelectorOf(o.GetMatch()); match != nil {
+		return match.String()
+	}
+	return cmp.Or(o.GetWorkload(), all)
 }

@@ -17,6 +17,7 @@ import (
 // Limits of an override.
 const (
 	maxReasonLength = 500
+	maxMatchLength  = 2000
 	maxByLength     = 100
 	maxOverrideDays = 90
 )
@@ -31,6 +32,11 @@ var overrideKinds = map[v1.OverrideKind]schedule.OverrideKind{
 func CheckOverride(o schedule.Override, now time.Time) error {
 	if o.Expires.After(now.AddDate(0, 0, maxOverrideDays)) {
 		return invalidf("an override lasts at most %d days; put a longer one in the config, as an event or a min", maxOverrideDays)
+	}
+	if o.Match != nil {
+		if err := checkLine("match", o.Match.String(), maxMatchLength); err != nil {
+			return err
+		}
 	}
 	return checkLine("reason", o.Reason, maxReasonLength)
 }
@@ -72,9 +78,11 @@ func (c *calls) CreateOverride(ctx context.Context, r *v1.CreateOverrideRequest)
 	now := c.service.Now().Truncate(time.Second)
 	o := schedule.Override{
 		Workload: r.Workload, Kind: overrideKinds[r.Kind], Replicas: int(r.Replicas),
-		Reason: strings.TrimSpace(r.Reason), By: by, Expires: instant(r.GetExpiresAt()),
+		Reason: strings.TrimSpace(r.Reason), By: by, Match: SelectorOf(r.Match), Starts: instant(r.StartsAt), Expires: instant(r.GetExpiresAt()),
 	}
-	if d := r.GetDuration(); d != nil {
+	if d := r.GetDuration(); d != nil && !o.Starts.IsZero() {
+		o.Expires = o.Starts.Add(d.AsDuration())
+	} else if d != nil {
 		o.Expires = now.Add(d.AsDuration())
 	}
 	switch {
@@ -82,14 +90,16 @@ func (c *calls) CreateOverride(ctx context.Context, r *v1.CreateOverrideRequest)
 		return nil, invalidf(`"kind" must be OVERRIDE_KIND_PIN, OVERRIDE_KIND_CAP, OVERRIDE_KIND_FREEZE or OVERRIDE_KIND_PAUSE`)
 	case r.Expiry == nil:
 		return nil, invalidf(`every override must end; give "duration", such as "3600s", or "expiresAt"`)
+	case r.Match == nil && r.All == (r.Workload != ""), r.Match != nil && (r.All || r.Workload != ""):
+		return nil, invalidf(`give either "workload" or "all": true, or else "match"`)
 	}
-	if err := cmp.Or(err, checkScope(r.Workload, r.All), CheckOverride(o, now)); err != nil {
+	if err := cmp.Or(err, CheckOverride(o, now)); err != nil {
 		return nil, err
 	}
 	if o, err = c.service.AddOverride(ctx, o); err != nil {
 		return nil, err
 	}
-	return &v1.CreateOverrideResponse{Override: overrideMessage(o), Workloads: c.covered(o)}, nil
+	return &v1.CreateOverrideResponse{Override: overrideMessage(o), Workloads: Workloads(c.service.Covered(o))}, nil
 }
 
 func (c *calls) DeleteOverride(ctx context.Context, r *v1.DeleteOverrideRequest) (*v1.DeleteOverrideResponse, error) {
@@ -101,17 +111,15 @@ func (c *calls) DeleteOverride(ctx context.Context, r *v1.DeleteOverrideRequest)
 	if err != nil {
 		return nil, err
 	}
-	return &v1.DeleteOverrideResponse{Override: overrideMessage(o), Workloads: c.covered(o)}, nil
+	return &v1.DeleteOverrideResponse{Override: overrideMessage(o), Workloads: Workloads(c.service.Covered(o))}, nil
 }
 
-func (c *calls) covered(o schedule.Override) []*v1.Workload {
-	var workloads []*v1.Workload
-	for _, st := range c.service.Statuses() {
-		if o.Covers(st.Name) {
-			workloads = append(workloads, workloadMessage(st))
-		}
+// SelectorOf returns nil for nil.
+func SelectorOf(m *v1.Selector) *schedule.Selector {
+	if m == nil {
+		return nil
 	}
-	return workloads
+	return &schedule.Selector{Names: m.Names, Namespaces: m.Namespaces, Labels: m.Labels}
 }
 
 func (c *calls) Release(ctx context.Context, r *v1.ReleaseRequest) (*v1.ReleaseResponse, error) {
@@ -144,7 +152,10 @@ func Workloads(statuses []*service.Status) []*v1.Workload { return each(statuses
 func overrideMessage(o schedule.Override) *v1.Override {
 	message := &v1.Override{
 		Id: o.ID, Workload: o.Workload, Replicas: int32(o.Replicas), Reason: o.Reason, By: o.By,
-		CreatedAt: stamp(o.Created), ExpiresAt: stamp(o.Expires),
+		CreatedAt: stamp(o.Created), StartsAt: stamp(o.Starts), ExpiresAt: stamp(o.Expires),
+	}
+	if m := o.Match; m != nil {
+		message.Match = &v1.Selector{Names: m.Names, Namespaces: m.Namespaces, Labels: m.Labels}
 	}
 	for number, kind := range overrideKinds {
 		if kind == o.Kind {

@@ -36,7 +36,7 @@ const (
 func shardOf(e control.Entry) string {
 	hash := crc32.ChecksumIEEE([]byte(e.Name))
 	switch e.Section {
-	case control.SectionOverrides:
+	case control.SectionOverrides, control.SectionScoped:
 		return "overrides"
 	case control.SectionFloors:
 		return fmt.Sprint("floors-", hash%floorShards)

@@ -68,7 +68,7 @@ func (c *configMapControl) writeShard(ctx context.Context, name string, edits co
 // byAnyReplica reports whether some of the edits are of a kind that not only the leader makes.
 func byAnyReplica(edits control.Edits) bool {
 	for e := range edits {
-		if e.Section == control.SectionOverrides || e.Section == control.SectionReleased {
+		if e.Section == control.SectionOverrides || e.Section == control.SectionScoped || e.Section == control.SectionReleased {
 			return true
 		}
 	}

@@ -22,6 +22,9 @@ const (
 	SectionReleased   Section = "released"
 	SectionFloors     Section = "floors"
 	SectionIdentities Section = "identities"
+	// SectionScoped has the overrides with a selector or a start. The first release passes over it,
+	// where it would take such an override to be for all workloads, and at once.
+	SectionScoped Section = "scoped"
 )
 
 // An Entry names one override, held target, release, floor or identity.
@@ -37,16 +40,21 @@ type Edits map[Entry]string
 const maxEntry = 16 << 10
 
 func (c Change) edits() (Edits, error) {
-	overrides := map[string]schedule.Override{}
+	overrides, scoped := map[string]schedule.Override{}, map[string]schedule.Override{}
 	for _, o := range c.AddOverrides {
 		if o.ID == "" {
 			return nil, errors.New("an override needs an ID to be stored")
 		}
-		overrides[o.ID] = o
+		if o.Match == nil && o.Starts.IsZero() {
+			overrides[o.ID] = o
+		} else {
+			scoped[o.ID] = o
+		}
 	}
 	e := Edits{}
 	return e, errors.Join(
 		addEdits(e, SectionOverrides, overrides, c.RemoveOverrides),
+		addEdits(e, SectionScoped, scoped, c.RemoveOverrides),
 		addEdits(e, SectionHeld, c.Hold, c.Drop),
 		addEdits(e, SectionReleased, c.Release, c.Resume),
 		addEdits(e, SectionFloors, c.Floors, c.DropFloors),
@@ -82,6 +90,7 @@ type Cache struct {
 	mu         sync.Mutex
 	text       map[Entry]string
 	overrides  section[schedule.Override]
+	scoped     section[schedule.Override]
 	held       section[Held]
 	released   section[Release]
 	floors     section[int]
@@ -125,6 +134,8 @@ func (c *Cache) set(entry Entry, text string) (err error) {
 	switch entry.Section {
 	case SectionOverrides:
 		err = c.overrides.set(entry.Name, text)
+	case SectionScoped:
+		err = c.scoped.set(entry.Name, text)
 	case SectionHeld:
 		err = c.held.set(entry.Name, text)
 	case SectionReleased:
@@ -144,8 +155,10 @@ func (c *Cache) set(entry Entry, text string) (err error) {
 func (c *Cache) State() State {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	overrides := slices.AppendSeq(slices.Collect(maps.Values(c.overrides.values)), maps.Values(c.scoped.values))
+	slices.SortFunc(overrides, oldestFirst)
 	return State{
-		Overrides: slices.SortedFunc(maps.Values(c.overrides.values), oldestFirst),
+		Overrides: overrides,
 		Held:      c.held.share(), Released: c.released.share(), Floors: c.floors.share(), Identities: c.identities.share(),
 	}
 }

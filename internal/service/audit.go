@@ -123,6 +123,12 @@ func (s *Service) auditOverride(o schedule.Override, at time.Time, by, verb stri
 	if o.Kind == schedule.Pin || o.Kind == schedule.Cap {
 		what = fmt.Sprintf("%s at %d", o.Kind, o.Replicas)
 	}
+	if o.Match != nil {
+		what += " for " + o.Match.String()
+	}
+	if !o.Starts.IsZero() {
+		what += " from " + o.Starts.UTC().Format(time.RFC3339)
+	}
 	s.auditCommand(store.AuditEntry{
 		At: at, Workload: o.Workload, Kind: AuditOverride, By: by,
 		Cause: fmt.Sprintf("Override %s %s: %s until %s, because %q.", o.ID, verb, what, o.Expires.UTC().Format(time.RFC3339), o.Reason),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/control"
@@ -17,20 +18,43 @@ import (
 // MaxOverrides bounds the overrides in force.
 const MaxOverrides = 1000
 
-// Overrides returns those in force for a workload, or all of them for "".
+// Overrides returns those that are in force or yet to start, for a workload or, given "", for any.
 func (s *Service) Overrides(workload string) []schedule.Override {
-	return s.controlState.Load().overrides(workload, s.clock())
+	w := s.registry.Load().byName[workload]
+	if w == nil && workload != "" {
+		return nil
+	}
+	return s.controlState.Load().overrides(w, s.clock())
+}
+
+func (s *Service) coveredBy(o schedule.Override) []*workload {
+	return slices.DeleteFunc(slices.Clone(s.workloads()), func(w *workload) bool { return !w.isCoveredBy(o) })
+}
+
+// Covered returns the workloads that an override is meant for.
+func (s *Service) Covered(o schedule.Override) (statuses []*Status) {
+	for _, w := range s.coveredBy(o) {
+		statuses = append(statuses, w.status.Load())
+	}
+	return statuses
 }
 
 // AddOverride gives o its ID and its time of creation, stores it, and acts on it before it returns.
+// A start that has passed is taken as now.
 func (s *Service) AddOverride(ctx context.Context, o schedule.Override) (schedule.Override, error) {
-	workloads, err := s.chosen(o.Workload)
-	if err != nil {
+	if _, err := s.chosen(o.Workload); err != nil {
 		return o, err
 	}
 	o.ID, o.Created = strings.ToLower(rand.Text()[:8]), s.tick()
+	if !o.Starts.After(o.Created) {
+		o.Starts = time.Time{}
+	}
 	if err := o.Validate(); err != nil {
 		return o, fmt.Errorf("%w: %w", ErrInvalid, err)
+	}
+	workloads := s.coveredBy(o)
+	if o.Match != nil && len(workloads) == 0 {
+		return o, fmt.Errorf("%.200s: %w; `floorcast status` lists those that there are", o.Match, ErrNotFound)
 	}
 	if len(s.Overrides("")) >= MaxOverrides {
 		return o, fmt.Errorf("%w: %d overrides are in force, which is the limit; undo some, or set one for all workloads", ErrInvalid, MaxOverrides)
@@ -54,8 +78,7 @@ func (s *Service) RemoveOverride(ctx context.Context, id, by string) (schedule.O
 		return all[i], err
 	}
 	s.auditOverride(all[i], s.tick(), by, "undone")
-	workloads, _ := s.chosen(all[i].Workload) // the workload may have gone since
-	s.stepNow(ctx, workloads, false)
+	s.stepNow(ctx, s.coveredBy(all[i]), false)
 	return all[i], nil
 }
 

@@ -126,15 +126,27 @@ func (s *Service) insist(ctx context.Context, c control.Change) error {
 	return err
 }
 
-// overrides returns those in force for a workload, or for any if the name is empty.
-func (o *controlState) overrides(workload string, now time.Time) []schedule.Override {
-	var active []schedule.Override
+// overrides returns those that have not expired, for a workload or, given nil, for any.
+func (o *controlState) overrides(w *workload, now time.Time) []schedule.Override {
+	var live []schedule.Override
 	for _, override := range o.Overrides {
-		if override.Active(now) && (workload == "" || override.Covers(workload)) {
-			active = append(active, override)
+		if now.Before(override.Expires) && (w == nil || w.isCoveredBy(override)) {
+			live = append(live, override)
 		}
 	}
-	return active
+	return live
+}
+
+func (w *workload) isCoveredBy(o schedule.Override) bool {
+	id := schedule.Identity{Name: w.name}
+	switch r := w.role.Load(); {
+	case o.Match == nil:
+	case r.spec != nil:
+		id = r.spec.Identity()
+	case r.left != nil:
+		id.Namespace = r.left.Ref.Namespace()
+	}
+	return o.Covers(id)
 }
 
 // intent returns what is wanted of a workload's target. A release leaves alone a target that

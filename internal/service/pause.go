@@ -36,5 +36,5 @@ func (s *Service) interruptPaused(state *controlState) {
 }
 
 func (o *controlState) pauses(st *step) bool {
-	return slices.ContainsFunc(o.overrides(st.name, st.now), func(o schedule.Override) bool { return o.Kind == schedule.Pause })
+	return slices.ContainsFunc(o.overrides(st.workload, st.now), func(o schedule.Override) bool { return o.Kind == schedule.Pause && o.Active(st.now) })
 }

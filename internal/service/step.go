@@ -123,7 +123,7 @@ func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 func (s *Service) findNeeds(st *step) {
 	st.now = s.now()
 	in, g := &st.inputs, st.role.group
-	in.Overrides = st.control.overrides(st.name, st.now)
+	in.Overrides = st.control.overrides(st.workload, st.now)
 	if g == nil {
 		return
 	}

@@ -25,10 +25,15 @@ type Subject struct {
 	Writes func() int           // counts transactions or requests that write
 }
 
-// Override returns a pin that was made so many minutes after a fixed time.
+// Override returns a pin that was made so many minutes after a fixed time. For an even
+// number, it has a selector and a start.
 func Override(id string, minute int) schedule.Override {
 	created := noon.Add(time.Duration(minute) * time.Minute)
-	return schedule.Override{ID: id, Workload: "web", Kind: "pin", Replicas: 9, Reason: "<launch> & \"more\"", Created: created, Expires: created.Add(time.Hour)}
+	o := schedule.Override{ID: id, Workload: "web", Kind: "pin", Replicas: 9, Reason: "<launch> & \"more\"", Created: created, Expires: created.Add(time.Hour)}
+	if minute%2 == 0 {
+		o.Workload, o.Match, o.Starts = "", &schedule.Selector{Names: []string{"w*"}}, created.Add(time.Minute)
+	}
+	return o
 }
 
 // Held returns the nth of a fleet of held HPAs, with its ID.
@@ -80,7 +85,7 @@ func setsAndRemoves(t *testing.T, s Subject) {
 	_, raised := Held(1, 8)
 	const odd = "a/b c\n\u00e9<"
 	require.NoError(t, c.Update(t.Context(), control.Change{
-		AddOverrides: []schedule.Override{Override("a", 3), Override("b", 2), Override("c", 1)},
+		AddOverrides: []schedule.Override{Override("a", 3), Override("b", 2), Override("c", 1), Override("d", 4)},
 		Hold:         map[string]control.Held{id: held, "gone": held},
 		Release:      map[string]control.Release{"": {Now: true, By: "on-call", At: noon}, "web": {At: noon}},
 		Floors:       map[string]int{odd: 0, "web": 4, "gone": 1},
@@ -93,7 +98,7 @@ func setsAndRemoves(t *testing.T, s Subject) {
 		DropFloors:      []string{"gone"},
 	}))
 	want := control.State{
-		Overrides: []schedule.Override{Override("c", 1), Override("a", 3)},
+		Overrides: []schedule.Override{Override("c", 1), Override("a", 3), Override("d", 4)},
 		Held:      map[string]control.Held{id: raised},
 		Released:  map[string]control.Release{"": {Now: true, By: "on-call", At: noon}},
 		Floors:    map[string]int{odd: 0, "web": 4},

@@ -2749,24 +2749,90 @@ func (x *Savings) GetDays() []*Savings_Day {
 	return nil
 }
 
+// A workload must fit each part that is given.
+type Selector struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Patterns, of which one must fit. In them, * stands for any text.
+	Names      []string `protobuf:"bytes,1,rep,name=names,proto3" json:"names,omitempty"`
+	Namespaces []string `protobuf:"bytes,2,rep,name=namespaces,proto3" json:"namespaces,omitempty"`
+	// All must be among the workload's.
+	Labels        map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Selector) Reset() {
+	*x = Selector{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Selector) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Selector) ProtoMessage() {}
+
+func (x *Selector) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Selector.ProtoReflect.Descriptor instead.
+func (*Selector) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *Selector) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Selector) GetNamespaces() []string {
+	if x != nil {
+		return x.Namespaces
+	}
+	return nil
+}
+
+func (x *Selector) GetLabels() map[string]string {
+	if x != nil {
+		return x.Labels
+	}
+	return nil
+}
+
 type Override struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Empty for all.
-	Workload      string                 `protobuf:"bytes,2,opt,name=workload,proto3" json:"workload,omitempty"`
-	Kind          OverrideKind           `protobuf:"varint,3,opt,name=kind,proto3,enum=floorcast.v1.OverrideKind" json:"kind,omitempty"`
-	Replicas      int32                  `protobuf:"varint,4,opt,name=replicas,proto3" json:"replicas,omitempty"`
-	Reason        string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
-	By            string                 `protobuf:"bytes,6,opt,name=by,proto3" json:"by,omitempty"`
-	CreatedAt     *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
-	ExpiresAt     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	// Empty for all, or for all that `match` selects.
+	Workload  string                 `protobuf:"bytes,2,opt,name=workload,proto3" json:"workload,omitempty"`
+	Kind      OverrideKind           `protobuf:"varint,3,opt,name=kind,proto3,enum=floorcast.v1.OverrideKind" json:"kind,omitempty"`
+	Replicas  int32                  `protobuf:"varint,4,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Reason    string                 `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
+	By        string                 `protobuf:"bytes,6,opt,name=by,proto3" json:"by,omitempty"`
+	CreatedAt *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=created_at,json=createdAt,proto3" json:"created_at,omitempty"`
+	ExpiresAt *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=expires_at,json=expiresAt,proto3" json:"expires_at,omitempty"`
+	Match     *Selector              `protobuf:"bytes,9,opt,name=match,proto3" json:"match,omitempty"`
+	// Not set for one that started when it was created.
+	StartsAt      *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=starts_at,json=startsAt,proto3" json:"starts_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2778,7 +2844,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2791,7 +2857,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Override) GetId() string {
@@ -2850,6 +2916,20 @@ func (x *Override) GetExpiresAt() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Override) GetMatch() *Selector {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *Override) GetStartsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartsAt
+	}
+	return nil
+}
+
 type ListOverridesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Only those that cover this workload; empty for every override.
@@ -2860,7 +2940,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2872,7 +2952,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2885,7 +2965,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ListOverridesRequest) GetWorkload() string {
@@ -2904,7 +2984,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2916,7 +2996,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2929,7 +3009,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Override {
@@ -2941,14 +3021,14 @@ func (x *ListOverridesResponse) GetOverrides() []*Override {
 
 type CreateOverrideRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An order names one workload or sets `all`, so that a forgotten name cannot reach a fleet.
+	// An order names one workload, has `match` or sets `all`, so that a forgotten name cannot reach a fleet.
 	Workload string       `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
 	All      bool         `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
 	Kind     OverrideKind `protobuf:"varint,3,opt,name=kind,proto3,enum=floorcast.v1.OverrideKind" json:"kind,omitempty"`
 	Replicas int32        `protobuf:"varint,4,opt,name=replicas,proto3" json:"replicas,omitempty"`
 	// Required; one line.
 	Reason string `protobuf:"bytes,5,opt,name=reason,proto3" json:"reason,omitempty"`
-	// Required; at most 90 days ahead.
+	// Required; at most 90 days ahead. A duration counts from the start.
 	//
 	// Types that are valid to be assigned to Expiry:
 	//
@@ -2956,14 +3036,18 @@ type CreateOverrideRequest struct {
 	//	*CreateOverrideRequest_ExpiresAt
 	Expiry isCreateOverrideRequest_Expiry `protobuf_oneof:"expiry"`
 	// The person who asks. The audit log has it beside the name of the caller's credential.
-	By            string `protobuf:"bytes,8,opt,name=by,proto3" json:"by,omitempty"`
+	By string `protobuf:"bytes,8,opt,name=by,proto3" json:"by,omitempty"`
+	// It must select a workload now, and then also covers those that come later.
+	Match *Selector `protobuf:"bytes,9,opt,name=match,proto3" json:"match,omitempty"`
+	// Left out, it starts at once.
+	StartsAt      *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=starts_at,json=startsAt,proto3" json:"starts_at,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CreateOverrideRequest) Reset() {
 	*x = CreateOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2975,7 +3059,7 @@ func (x *CreateOverrideRequest) String() string {
 func (*CreateOverrideRequest) ProtoMessage() {}
 
 func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2988,7 +3072,7 @@ func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideRequest.ProtoReflect.Descriptor instead.
 func (*CreateOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *CreateOverrideRequest) GetWorkload() string {
@@ -3058,6 +3142,20 @@ func (x *CreateOverrideRequest) GetBy() string {
 	return ""
 }
 
+func (x *CreateOverrideRequest) GetMatch() *Selector {
+	if x != nil {
+		return x.Match
+	}
+	return nil
+}
+
+func (x *CreateOverrideRequest) GetStartsAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartsAt
+	}
+	return nil
+}
+
 type isCreateOverrideRequest_Expiry interface {
 	isCreateOverrideRequest_Expiry()
 }
@@ -3085,7 +3183,7 @@ type CreateOverrideResponse struct {
 
 func (x *CreateOverrideResponse) Reset() {
 	*x = CreateOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3097,7 +3195,7 @@ func (x *CreateOverrideResponse) String() string {
 func (*CreateOverrideResponse) ProtoMessage() {}
 
 func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3110,7 +3208,7 @@ func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideResponse.ProtoReflect.Descriptor instead.
 func (*CreateOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *CreateOverrideResponse) GetOverride() *Override {
@@ -3137,7 +3235,7 @@ type DeleteOverrideRequest struct {
 
 func (x *DeleteOverrideRequest) Reset() {
 	*x = DeleteOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3149,7 +3247,7 @@ func (x *DeleteOverrideRequest) String() string {
 func (*DeleteOverrideRequest) ProtoMessage() {}
 
 func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3162,7 +3260,7 @@ func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *DeleteOverrideRequest) GetId() string {
@@ -3189,7 +3287,7 @@ type DeleteOverrideResponse struct {
 
 func (x *DeleteOverrideResponse) Reset() {
 	*x = DeleteOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3201,7 +3299,7 @@ func (x *DeleteOverrideResponse) String() string {
 func (*DeleteOverrideResponse) ProtoMessage() {}
 
 func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3214,7 +3312,7 @@ func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *DeleteOverrideResponse) GetOverride() *Override {
@@ -3246,7 +3344,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3258,7 +3356,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3271,7 +3369,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ReleaseRequest) GetWorkload() string {
@@ -3321,7 +3419,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3333,7 +3431,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3346,7 +3444,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ReleaseResponse) GetWorkloads() []*Workload {
@@ -3383,7 +3481,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3395,7 +3493,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3408,7 +3506,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ResumeRequest) GetWorkload() string {
@@ -3451,7 +3549,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3463,7 +3561,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3476,7 +3574,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{43}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ResumeResponse) GetWorkloads() []*Workload {
@@ -3510,7 +3608,7 @@ type GetReportResponse_Omitted struct {
 
 func (x *GetReportResponse_Omitted) Reset() {
 	*x = GetReportResponse_Omitted{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3522,7 +3620,7 @@ func (x *GetReportResponse_Omitted) String() string {
 func (*GetReportResponse_Omitted) ProtoMessage() {}
 
 func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3566,7 +3664,7 @@ type Savings_Simulation struct {
 
 func (x *Savings_Simulation) Reset() {
 	*x = Savings_Simulation{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3578,7 +3676,7 @@ func (x *Savings_Simulation) String() string {
 func (*Savings_Simulation) ProtoMessage() {}
 
 func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3639,7 +3737,7 @@ type Savings_Settings struct {
 
 func (x *Savings_Settings) Reset() {
 	*x = Savings_Settings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3651,7 +3749,7 @@ func (x *Savings_Settings) String() string {
 func (*Savings_Settings) ProtoMessage() {}
 
 func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3692,7 +3790,7 @@ type Savings_Day struct {
 
 func (x *Savings_Day) Reset() {
 	*x = Savings_Day{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3704,7 +3802,7 @@ func (x *Savings_Day) String() string {
 func (*Savings_Day) ProtoMessage() {}
 
 func (x *Savings_Day) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3990,7 +4088,16 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x03Day\x120\n" +
 	"\x05start\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x05start\x12.\n" +
 	"\x13replica_hours_saved\x18\x02 \x01(\x01R\x11replicaHoursSaved\x12+\n" +
-	"\x11minutes_prevented\x18\x03 \x01(\x01R\x10minutesPrevented\"\xa0\x02\n" +
+	"\x11minutes_prevented\x18\x03 \x01(\x01R\x10minutesPrevented\"\xb7\x01\n" +
+	"\bSelector\x12\x14\n" +
+	"\x05names\x18\x01 \x03(\tR\x05names\x12\x1e\n" +
+	"\n" +
+	"namespaces\x18\x02 \x03(\tR\n" +
+	"namespaces\x12:\n" +
+	"\x06labels\x18\x03 \x03(\v2\".floorcast.v1.Selector.LabelsEntryR\x06labels\x1a9\n" +
+	"\vLabelsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x87\x03\n" +
 	"\bOverride\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x1a\n" +
 	"\bworkload\x18\x02 \x01(\tR\bworkload\x12.\n" +
@@ -4001,11 +4108,14 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\n" +
 	"created_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\tcreatedAt\x129\n" +
 	"\n" +
-	"expires_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\"2\n" +
+	"expires_at\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\texpiresAt\x12,\n" +
+	"\x05match\x18\t \x01(\v2\x16.floorcast.v1.SelectorR\x05match\x127\n" +
+	"\tstarts_at\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\bstartsAt\"2\n" +
 	"\x14ListOverridesRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\"M\n" +
 	"\x15ListOverridesResponse\x124\n" +
-	"\toverrides\x18\x01 \x03(\v2\x16.floorcast.v1.OverrideR\toverrides\"\xb9\x02\n" +
+	"\toverrides\x18\x01 \x03(\v2\x16.floorcast.v1.OverrideR\toverrides\"\xa0\x03\n" +
 	"\x15CreateOverrideRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12.\n" +
@@ -4015,7 +4125,10 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\bduration\x18\x06 \x01(\v2\x19.google.protobuf.DurationH\x00R\bduration\x12;\n" +
 	"\n" +
 	"expires_at\x18\a \x01(\v2\x1a.google.protobuf.TimestampH\x00R\texpiresAt\x12\x0e\n" +
-	"\x02by\x18\b \x01(\tR\x02byB\b\n" +
+	"\x02by\x18\b \x01(\tR\x02by\x12,\n" +
+	"\x05match\x18\t \x01(\v2\x16.floorcast.v1.SelectorR\x05match\x127\n" +
+	"\tstarts_at\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\bstartsAtB\b\n" +
 	"\x06expiry\"\x82\x01\n" +
 	"\x16CreateOverrideResponse\x122\n" +
 	"\boverride\x18\x01 \x01(\v2\x16.floorcast.v1.OverrideR\boverride\x124\n" +
@@ -4093,7 +4206,7 @@ func file_floorcast_v1_floorcast_proto_rawDescGZIP() []byte {
 }
 
 var file_floorcast_v1_floorcast_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(Mode)(0),                         // 0: floorcast.v1.Mode
 	(Health)(0),                       // 1: floorcast.v1.Health
@@ -4131,127 +4244,134 @@ var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(*GetReportRequest)(nil),          // 33: floorcast.v1.GetReportRequest
 	(*GetReportResponse)(nil),         // 34: floorcast.v1.GetReportResponse
 	(*Savings)(nil),                   // 35: floorcast.v1.Savings
-	(*Override)(nil),                  // 36: floorcast.v1.Override
-	(*ListOverridesRequest)(nil),      // 37: floorcast.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),     // 38: floorcast.v1.ListOverridesResponse
-	(*CreateOverrideRequest)(nil),     // 39: floorcast.v1.CreateOverrideRequest
-	(*CreateOverrideResponse)(nil),    // 40: floorcast.v1.CreateOverrideResponse
-	(*DeleteOverrideRequest)(nil),     // 41: floorcast.v1.DeleteOverrideRequest
-	(*DeleteOverrideResponse)(nil),    // 42: floorcast.v1.DeleteOverrideResponse
-	(*ReleaseRequest)(nil),            // 43: floorcast.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),           // 44: floorcast.v1.ReleaseResponse
-	(*ResumeRequest)(nil),             // 45: floorcast.v1.ResumeRequest
-	(*ResumeResponse)(nil),            // 46: floorcast.v1.ResumeResponse
-	(*GetReportResponse_Omitted)(nil), // 47: floorcast.v1.GetReportResponse.Omitted
-	(*Savings_Simulation)(nil),        // 48: floorcast.v1.Savings.Simulation
-	(*Savings_Settings)(nil),          // 49: floorcast.v1.Savings.Settings
-	(*Savings_Day)(nil),               // 50: floorcast.v1.Savings.Day
-	(*timestamppb.Timestamp)(nil),     // 51: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 52: google.protobuf.Duration
-	(*structpb.Struct)(nil),           // 53: google.protobuf.Struct
+	(*Selector)(nil),                  // 36: floorcast.v1.Selector
+	(*Override)(nil),                  // 37: floorcast.v1.Override
+	(*ListOverridesRequest)(nil),      // 38: floorcast.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),     // 39: floorcast.v1.ListOverridesResponse
+	(*CreateOverrideRequest)(nil),     // 40: floorcast.v1.CreateOverrideRequest
+	(*CreateOverrideResponse)(nil),    // 41: floorcast.v1.CreateOverrideResponse
+	(*DeleteOverrideRequest)(nil),     // 42: floorcast.v1.DeleteOverrideRequest
+	(*DeleteOverrideResponse)(nil),    // 43: floorcast.v1.DeleteOverrideResponse
+	(*ReleaseRequest)(nil),            // 44: floorcast.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),           // 45: floorcast.v1.ReleaseResponse
+	(*ResumeRequest)(nil),             // 46: floorcast.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 47: floorcast.v1.ResumeResponse
+	(*GetReportResponse_Omitted)(nil), // 48: floorcast.v1.GetReportResponse.Omitted
+	(*Savings_Simulation)(nil),        // 49: floorcast.v1.Savings.Simulation
+	(*Savings_Settings)(nil),          // 50: floorcast.v1.Savings.Settings
+	(*Savings_Day)(nil),               // 51: floorcast.v1.Savings.Day
+	nil,                               // 52: floorcast.v1.Selector.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 53: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 54: google.protobuf.Duration
+	(*structpb.Struct)(nil),           // 55: google.protobuf.Struct
 }
 var file_floorcast_v1_floorcast_proto_depIdxs = []int32{
 	0,  // 0: floorcast.v1.Workload.mode:type_name -> floorcast.v1.Mode
 	1,  // 1: floorcast.v1.Workload.health:type_name -> floorcast.v1.Health
-	51, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
+	53, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
 	5,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
 	6,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
 	7,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
-	36, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
+	37, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
 	4,  // 7: floorcast.v1.Workload.objective:type_name -> floorcast.v1.Objective
-	51, // 8: floorcast.v1.Objective.tuned_through:type_name -> google.protobuf.Timestamp
-	51, // 9: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
+	53, // 8: floorcast.v1.Objective.tuned_through:type_name -> google.protobuf.Timestamp
+	53, // 9: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
 	3,  // 10: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
 	3,  // 11: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
 	0,  // 12: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
-	51, // 13: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
+	53, // 13: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
 	16, // 14: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
-	52, // 15: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
+	54, // 15: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
 	19, // 16: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
-	51, // 17: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
-	52, // 18: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
+	53, // 17: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
+	54, // 18: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
 	21, // 19: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
 	20, // 20: floorcast.v1.SignalForecast.surges:type_name -> floorcast.v1.Surge
-	51, // 21: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
-	52, // 22: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
-	51, // 23: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
-	52, // 24: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
+	53, // 21: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
+	54, // 22: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
+	53, // 23: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
+	54, // 24: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
 	24, // 25: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
-	51, // 26: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
-	51, // 27: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
-	51, // 28: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
+	53, // 26: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
+	53, // 27: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
+	53, // 28: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
 	27, // 29: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
 	0,  // 30: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
 	20, // 31: floorcast.v1.ExplainResponse.surges:type_name -> floorcast.v1.Surge
-	51, // 32: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	51, // 33: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
+	53, // 32: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	53, // 33: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
 	30, // 34: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
-	51, // 35: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	51, // 36: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
-	51, // 37: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
-	51, // 38: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
-	51, // 39: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
-	53, // 40: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
-	51, // 41: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
-	51, // 42: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
-	51, // 43: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
-	51, // 44: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	53, // 35: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
+	53, // 36: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
+	53, // 37: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
+	53, // 38: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
+	53, // 39: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
+	55, // 40: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
+	53, // 41: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
+	53, // 42: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
+	53, // 43: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	53, // 44: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
 	35, // 45: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
 	35, // 46: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
 	35, // 47: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
-	47, // 48: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
-	48, // 49: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
-	49, // 50: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
-	50, // 51: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
-	2,  // 52: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
-	51, // 53: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
-	51, // 54: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 55: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
-	2,  // 56: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
-	52, // 57: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
-	51, // 58: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 59: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 60: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	36, // 61: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 62: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 63: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 64: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
-	51, // 65: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
-	8,  // 66: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
-	10, // 67: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
-	12, // 68: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
-	14, // 69: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
-	17, // 70: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
-	22, // 71: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
-	25, // 72: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
-	28, // 73: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
-	31, // 74: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
-	33, // 75: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
-	37, // 76: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
-	39, // 77: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
-	41, // 78: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
-	43, // 79: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
-	45, // 80: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
-	9,  // 81: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
-	11, // 82: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
-	13, // 83: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
-	15, // 84: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
-	18, // 85: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
-	23, // 86: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
-	26, // 87: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
-	29, // 88: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
-	32, // 89: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
-	34, // 90: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
-	38, // 91: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
-	40, // 92: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
-	42, // 93: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
-	44, // 94: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
-	46, // 95: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
-	81, // [81:96] is the sub-list for method output_type
-	66, // [66:81] is the sub-list for method input_type
-	66, // [66:66] is the sub-list for extension type_name
-	66, // [66:66] is the sub-list for extension extendee
-	0,  // [0:66] is the sub-list for field type_name
+	48, // 48: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
+	49, // 49: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
+	50, // 50: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
+	51, // 51: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
+	52, // 52: floorcast.v1.Selector.labels:type_name -> floorcast.v1.Selector.LabelsEntry
+	2,  // 53: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
+	53, // 54: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
+	53, // 55: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 56: floorcast.v1.Override.match:type_name -> floorcast.v1.Selector
+	53, // 57: floorcast.v1.Override.starts_at:type_name -> google.protobuf.Timestamp
+	37, // 58: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
+	2,  // 59: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
+	54, // 60: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
+	53, // 61: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
+	36, // 62: floorcast.v1.CreateOverrideRequest.match:type_name -> floorcast.v1.Selector
+	53, // 63: floorcast.v1.CreateOverrideRequest.starts_at:type_name -> google.protobuf.Timestamp
+	37, // 64: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 65: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	37, // 66: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 67: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 68: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 69: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
+	53, // 70: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
+	8,  // 71: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
+	10, // 72: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
+	12, // 73: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
+	14, // 74: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
+	17, // 75: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
+	22, // 76: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
+	25, // 77: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
+	28, // 78: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
+	31, // 79: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
+	33, // 80: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
+	38, // 81: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
+	40, // 82: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
+	42, // 83: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
+	44, // 84: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
+	46, // 85: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
+	9,  // 86: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
+	11, // 87: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
+	13, // 88: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
+	15, // 89: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
+	18, // 90: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
+	23, // 91: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
+	26, // 92: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
+	29, // 93: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
+	32, // 94: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
+	34, // 95: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
+	39, // 96: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
+	41, // 97: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
+	43, // 98: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
+	45, // 99: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
+	47, // 100: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
+	86, // [86:101] is the sub-list for method output_type
+	71, // [71:86] is the sub-list for method input_type
+	71, // [71:71] is the sub-list for extension type_name
+	71, // [71:71] is the sub-list for extension extendee
+	0,  // [0:71] is the sub-list for field type_name
 }
 
 func init() { file_floorcast_v1_floorcast_proto_init() }
@@ -4264,7 +4384,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 	file_floorcast_v1_floorcast_proto_msgTypes[2].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[3].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[27].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[36].OneofWrappers = []any{
+	file_floorcast_v1_floorcast_proto_msgTypes[37].OneofWrappers = []any{
 		(*CreateOverrideRequest_Duration)(nil),
 		(*CreateOverrideRequest_ExpiresAt)(nil),
 	}
@@ -4274,7 +4394,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_floorcast_v1_floorcast_proto_rawDesc), len(file_floorcast_v1_floorcast_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   48,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
