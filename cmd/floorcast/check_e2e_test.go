@@ -59,10 +59,10 @@ func TestE2ECheck(t *testing.T) {
 	expect(strings.Replace(web, "hpa:", "keda:", 1), 1, "scaledobjects.keda.sh")
 	assert.Equal(t, version, kube.Field("shop", "hpa/web", ".metadata.resourceVersion"), "nothing was written")
 
-	expect(" []\ndiscovery: {}", 0, "no HPA has opted in")
+	expect(" []\ndiscovery: {}", 0, "no autoscaler has opted in")
 	kube.Kubectl("annotate", "-n", "shop", "hpa/web", "floorcast.io/mode=shadow")
 	expect(" []\ndiscovery: {}", 1, "hpa shop/web: baseline 4", "the query matches nothing")
 	expect(web+"\ndiscovery: {}", 0)
 	kube.Kubectl("annotate", "--overwrite", "-n", "shop", "hpa/web", "floorcast.io/mode=always")
-	expect(" []\ndiscovery: {}", 1, "problem: discovery: shop/web")
+	expect(" []\ndiscovery: {}", 1, "problem: discovery: hpa shop/web")
 }
