@@ -229,7 +229,7 @@ func (x *deciding) awaitReplicas() {
 		}
 	}
 	if t.Inert == "" && x.now.Sub(s.AwaitedSince) > x.c.Warmup+readyGrace {
-		x.note(Reason{Kind: ReasonNotReady, Replicas: t.Floor, Value: float64(t.Ready), Time: s.AwaitedSince})
+		x.note(Reason{Kind: ReasonNotReady, Replicas: t.Floor, Value: float64(t.Ready), Time: s.AwaitedSince, Detail: t.Obstacle})
 	}
 }
 

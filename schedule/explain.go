@@ -240,8 +240,8 @@ func (r Reason) targetWords() string {
 	case ReasonInert:
 		return "the floor is not in effect: " + r.Detail
 	case ReasonNotReady:
-		return fmt.Sprintf("the floor is not in effect: %s of %s ready, and short since %s, which is past the warm-up; look for replicas that cannot start",
-			number(r.Value), count(r.Replicas), stamp(r.Time))
+		return fmt.Sprintf("the floor is not in effect: %s of %s ready, and short since %s, which is past the warm-up; %s",
+			number(r.Value), count(r.Replicas), stamp(r.Time), cmp.Or(r.Detail, "look for replicas that cannot start"))
 	}
 	return ""
 }

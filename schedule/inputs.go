@@ -49,11 +49,12 @@ type TargetStatus struct {
 	Stray      bool      // the target has this instance's marks, but is neither enforced nor remembered
 	Rival      time.Time // when another copy of this instance last wrote the target, if that was lately
 
-	Holder  string    // the other instance, if Foreign; the other writer's name, if Contested and known
-	Retry   time.Time // when a Contested target is tried again
-	Problem string    // why the target cannot be read
-	Inert   string
-	Refusal string
+	Holder   string    // the other instance, if Foreign; the other writer's name, if Contested and known
+	Retry    time.Time // when a Contested target is tried again
+	Problem  string    // why the target cannot be read
+	Inert    string
+	Obstacle string
+	Refusal  string
 }
 
 func (t *TargetStatus) baselineReason() Reason {

@@ -271,7 +271,7 @@ func (v *assessment) status() TargetStatus {
 		Replicas: max(0, o.Replicas), Ready: max(0, o.Ready), Counted: !o.Blind && o.Ready != Unknown,
 		Rollout: o.Rollout, ScaleUp: o.ScaleUp, Fastest: o.Fastest,
 		LastRise: m.LastRise, LastFall: m.LastFall, LowSince: m.LowSince, UnreadSince: m.UnreadSince,
-		Problem: v.problem, Inert: o.Inert, Refusal: o.Refusal,
+		Problem: v.problem, Inert: o.Inert, Obstacle: o.Obstacle, Refusal: o.Refusal,
 		NoBaseline: v.problem != "" && !v.marked && !v.declared,
 		Unsure:     o.Blind && v.problem == "" && v.Ownership.Pending,
 	}

@@ -13,6 +13,12 @@ type Target interface {
 	Apply(ctx context.Context, w Write) error
 }
 
+// A Diagnoser is a [Target] that can say why replicas do not arrive.
+type Diagnoser interface {
+	// Obstacle returns the system's own reason, or "" if it gives none. It may take a request.
+	Obstacle(ctx context.Context) (string, error)
+}
+
 // Errors of a [Target] on which callers act.
 var (
 	ErrTargetMissing = errors.New("the target does not exist")
@@ -39,10 +45,11 @@ type Observation struct {
 	Declared  *int   // a baseline that the owner declared on the target itself
 	Version   string // what a write must expect; empty where marks and minimum are not written in one checked call
 
-	Inert   string   // why a floor has no effect now, such as "paused"; empty if it has one
-	Refusal string   // why the minimum must not be raised, with the way out; empty if it may be
-	Manager string   // the GitOps or provisioning tool that appears to manage the minimum
-	Notes   []string // what else the owner should know
+	Inert    string   // why a floor has no effect now, such as "paused"; empty if it has one
+	Obstacle string   // what a [Diagnoser] has said; the caller asks only once replicas are overdue
+	Refusal  string   // why the minimum must not be raised, with the way out; empty if it may be
+	Manager  string   // the GitOps or provisioning tool that appears to manage the minimum
+	Notes    []string // what else the owner should know
 }
 
 // Stand-ins for counts that a target does not have.

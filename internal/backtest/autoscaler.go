@@ -3,10 +3,9 @@ package backtest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
-
-	"github.com/prometheus/common/model"
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/config"
@@ -25,9 +24,8 @@ const observeTimeout = 20 * time.Second
 // A liveTarget is a workload's target, as it was read for a replay.
 type liveTarget struct {
 	evaluate.Live
-	ref        target.Ref
-	declared   bool // its baseline is in a tag or an annotation
-	lentWarmup bool // the replay took its warm-up from it
+	ref      target.Ref
+	declared bool // its baseline is in a tag or an annotation
 }
 
 // observe returns nil where there is no target that shows an autoscaler.
@@ -63,10 +61,17 @@ func (t *liveTarget) follow(w *evaluate.Workload) (notes []string) {
 	return notes
 }
 
-// warmUp adds a warm-up that came from the target to the advised settings, since the service takes only the config's.
-func (t *liveTarget) warmUp(r *evaluate.Result) {
-	if t.lentWarmup && r.Verdict.Finding.Helps() {
-		r.Verdict.Paste.Floorcast += fmt.Sprintf("warmup: %v\n", model.Duration(t.Warmup))
+// keepCapacities adds the assumed capacities to advice that changes the autoscaler's target, since
+// each would otherwise move with it.
+func keepCapacities(spec *config.Workload, r *evaluate.Result) {
+	if spec == nil || r.Verdict.Paste.Autoscaler == "" || !slices.ContainsFunc(spec.Signals, config.Signal.AssumesCapacity) {
+		return
+	}
+	r.Verdict.Paste.Floorcast += "signals:\n"
+	for i, s := range spec.Contract().Signals {
+		if spec.Signals[i].AssumesCapacity() {
+			r.Verdict.Paste.Floorcast += fmt.Sprintf("  - {name: %q, capacity: %.6g} # assumed\n", s.Name, s.Capacity)
+		}
 	}
 }
 

@@ -67,8 +67,8 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 			result.Advice = advice.String()
 		}
 	}
+	keepCapacities(source.Config, result)
 	if w.target != nil {
-		w.target.warmUp(result)
 		err = w.target.patch(&w.Workload, result)
 	}
 	return result, err
@@ -111,7 +111,7 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	}
 	warmupUnset := o.Warmup == nil && (spec == nil || spec.Warmup == nil)
 	if warmupUnset && w.target != nil && w.target.Warmup > 0 && w.target.Warmup < schedule.MaxLead {
-		o.Warmup, w.target.lentWarmup = &w.target.Warmup, true
+		o.Warmup = &w.target.Warmup
 	} else if warmupUnset {
 		w.Assumed = append(w.Assumed, "a warm-up of "+prose.Span(w.Contract.Warmup))
 	}

@@ -53,7 +53,7 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	c.Owner, c.Goal, c.Calendar, c.Cycle = w.Owner, w.Goal, d.calendar, file.interval
 	c.Objective, c.Utilization, c.Quantile = w.Objective, byHand(at.key("utilization"), w.Utilization), byHand(at.key("quantile"), w.Quantile)
 	c.Warmup = *cmp.Or(w.Warmup, new(min(DefaultWarmup, cmp.Or(max(0, w.Lead), schedule.MaxLead)))) // the default must fit in a lead that is given
-	c.Lead = cmp.Or(w.Lead, max(schedule.DefaultLead, c.Warmup+file.interval))
+	c.Lead = w.lead(c)
 	c.Min, c.Max, c.Baseline = *cmp.Or(w.Min, new(w.defaultMin())), w.Max, w.Baseline
 	if c.Baseline == nil && w.Target != nil && w.Target.Webhook != nil && c.Min > 0 {
 		c.Baseline = new(c.Min) // or a release would tell the receiver to run nothing
@@ -96,6 +96,25 @@ func byHand(at field, share *float64) float64 {
 	}
 	at.require(*share != 0, "is 0; give a share such as 0.9, or leave it out")
 	return *share
+}
+
+func (w *Workload) lead(c *schedule.Contract) time.Duration {
+	return cmp.Or(w.Lead, max(schedule.DefaultLead, c.Warmup+c.Cycle))
+}
+
+// MeasuresWarmup reports whether no warm-up was written by hand.
+func (w *Workload) MeasuresWarmup() bool { return w.Warmup == nil || w.MeasureWarmup }
+
+// ContractWith returns the contract with the warm-up that the target's scale-ups show. A target may
+// state one of its own, as an Auto Scaling group does, whose instances are in service before they serve.
+func (w *Workload) ContractWith(measured schedule.Warmups, stated time.Duration) schedule.Contract {
+	c := w.Contract()
+	if w.Warmup == nil {
+		c.Warmup = cmp.Or(stated, c.Warmup)
+	}
+	c.Warmup = min(max(measured.Warmup(c.Warmup), stated), cmp.Or(w.Lead, schedule.MaxLead-c.Cycle))
+	c.Lead = w.lead(&c)
+	return c
 }
 
 func (w *Workload) defaultMin() int {

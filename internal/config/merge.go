@@ -26,11 +26,12 @@ func (o Origins) aside(key string) string {
 	return " (" + key + " comes from " + strings.Join(o[key], " and ") + ")"
 }
 
-// rivals are the keys that a key takes the place of. Set in one layer, they are a fault.
+// rivals are the keys that a key takes the place of in lower layers.
 var rivals = map[string][]string{
 	"objective":   {"utilization", "quantile"},
 	"utilization": {"objective"},
 	"quantile":    {"objective"},
+	"warmup":      {"measure_warmup"}, // which speaks only of the warmup of its own layer, or of a lower one
 }
 
 var specKeys = sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(fieldsOf(reflect.TypeFor[Spec]()))) })

@@ -58,17 +58,19 @@ type Spec struct {
 	Utilization *float64           `json:"utilization,omitempty"`
 	Quantile    *float64           `json:"quantile,omitempty"`
 	Warmup      *time.Duration     `json:"warmup,omitempty"`
-	Lead        time.Duration      `json:"lead,omitempty"`
-	Min         *int               `json:"min,omitempty"`
-	Max         int                `json:"max,omitempty"`
-	Baseline    *int               `json:"baseline,omitempty"`
-	Spare       int                `json:"spare,omitempty"`
-	Zones       int                `json:"zones,omitempty"`
-	Ceilings    []Ceiling          `json:"ceilings,omitempty"`
-	Windows     []Window           `json:"windows,omitempty"`
-	Events      []Event            `json:"events,omitempty"`
-	Guards      []Guard            `json:"guards,omitempty"`
-	Fall        Fall               `json:"fall,omitzero"`
+	// MeasureWarmup says that Warmup is only an estimate, which holds until scale-ups have been measured.
+	MeasureWarmup bool          `json:"measure_warmup,omitempty"`
+	Lead          time.Duration `json:"lead,omitempty"`
+	Min           *int          `json:"min,omitempty"`
+	Max           int           `json:"max,omitempty"`
+	Baseline      *int          `json:"baseline,omitempty"`
+	Spare         int           `json:"spare,omitempty"`
+	Zones         int           `json:"zones,omitempty"`
+	Ceilings      []Ceiling     `json:"ceilings,omitempty"`
+	Windows       []Window      `json:"windows,omitempty"`
+	Events        []Event       `json:"events,omitempty"`
+	Guards        []Guard       `json:"guards,omitempty"`
+	Fall          Fall          `json:"fall,omitzero"`
 
 	Mode   Mode        `json:"mode,omitempty" jsonschema:"enum=shadow,enum=enforce"`
 	Target *target.Ref `json:"target,omitempty"`

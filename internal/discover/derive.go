@@ -151,7 +151,7 @@ func (w *draft) boundInSpec(m kube.Meta, minimum, maximum int, behavior *kube.Be
 // estimateWarmup gives the warm-up that holds until the service has measured it.
 func (w *draft) estimateWarmup(took time.Duration) {
 	if took > 0 {
-		w.Warmup = &took
+		w.Warmup, w.MeasureWarmup = &took, true
 	}
 }
 

@@ -84,7 +84,7 @@ func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeServi
 	w.bound(bounds)
 	w.Max = cmp.Or(w.Max, max(unboundedMax, bounds.Min))
 	w.Autoscaler.Kind, w.Autoscaler.Behavior.ScaleDown.Stabilization = schedule.HPA, new(knativeWindow)
-	w.readPods(ctx, o.Namespace, "serving.knative.dev/service="+o.Name, podSpec{})
+	w.readPods(ctx, o.Namespace, kube.KnativeServiceLabel+"="+o.Name, podSpec{})
 
 	// Knative 1.19 renamed every series and label.
 	now := func(metric string) string {

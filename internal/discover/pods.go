@@ -86,7 +86,7 @@ func (w *draft) readPods(ctx context.Context, namespace, selector string, templa
 		w.notes = append(w.notes, "Its pods could not be read, so injected sidecars are not counted: "+err.Error())
 	}
 	if err != nil && w.annotated.warmup == 0 {
-		w.notes = append(w.notes, "No pod shows how long it took to start, so warmup is left at its default. Set the real one.")
+		w.notes = append(w.notes, "No pod shows how long it took to start, so warmup is left at its default until the service has measured it.")
 	}
 	w.estimateWarmup(facts.slow)
 	return facts

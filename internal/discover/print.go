@@ -85,7 +85,9 @@ func (f Finding) yaml() (string, error) {
 	}
 	spec := *f.Spec.Derived
 	spec.Signals, spec.Max = slices.Clone(spec.Signals), cmp.Or(f.Spec.Max, spec.Max)
-	spec.Warmup = cmp.Or(f.Spec.Warmup, spec.Warmup)
+	if f.Spec.Warmup != nil {
+		spec.Warmup, spec.MeasureWarmup = f.Spec.Warmup, false
+	}
 	if w := f.Workload; w != nil {
 		spec.Signals = slices.Clone(w.Signals)
 		if !slices.ContainsFunc(spec.Signals, config.Signal.AssumesCapacity) { // the target then says all that thresholds would

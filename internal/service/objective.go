@@ -153,7 +153,7 @@ func (s *Service) replayBlocks(ctx context.Context, name string, t *tuned) (err 
 // tuningInputs reads a workload's load from the given time on, and what happened under its floors.
 func (s *Service) tuningInputs(t *tuned, from time.Time) (*evaluate.Workload, evaluate.Record, error) {
 	spec, member := t.role.spec, t.role.spec.MemberName()
-	w := &evaluate.Workload{Name: spec.Name, Contract: t.role.group.contract, Autoscaler: t.autoscaler}
+	w := &evaluate.Workload{Name: spec.Name, Contract: *t.role.contract(), Autoscaler: t.autoscaler}
 	for i, f := range t.role.group.signals {
 		m := f.Snapshot().Member(member)
 		start := series.Align(later(from.Add(-spec.Step), m.First), spec.Step)

@@ -71,7 +71,7 @@ func outcomeOf(st *step) *Status {
 		next.Minimum, next.Settled = result.Minimum, result.Done
 	}
 	if o := st.situation.Observation; o != nil {
-		next.Notes = o.Notes
+		next.Notes = slices.Concat(o.Notes, st.arrivalNotes())
 	}
 	if a, ok := st.autoscaler(result.Status.Baseline); ok {
 		next.Autoscaler = a.Settings(st.role.contract())

@@ -70,6 +70,7 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	if s.observe(ctx, st, resume); st.role.spec != nil && !st.control.index.Names(w.name, st.role.targetID()) {
 		return false // its overrides may have gone to another name already; a cycle follows the change
 	}
+	s.followArrivals(ctx, st)
 	s.tune(ctx, st)
 	decide := func() {
 		s.findNeeds(st)
@@ -122,18 +123,18 @@ func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 // findNeeds reads the signals, the guards and the overrides into the decision's inputs.
 func (s *Service) findNeeds(st *step) {
 	st.now = s.now()
-	in, g := &st.inputs, st.role.group
+	in, g, c := &st.inputs, st.role.group, st.role.contract()
 	in.Overrides = st.control.overrides(st.workload, st.now)
 	if g == nil {
 		return
 	}
-	in.Target = schedule.Assess(&g.contract, st.situation, st.now)
+	in.Target = schedule.Assess(c, st.situation, st.now)
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	for i, sig := range st.workload.signals {
-		sig.update(&g.contract, g.backlogs[i], &in.Target, st.now)
+		sig.update(c, g.backlogs[i], &in.Target, st.now)
 		in.Signals = append(in.Signals, sig.input)
-		st.signals = append(st.signals, sig.status(g.contract.Signals[i].Name, &g.contract, st.now))
+		st.signals = append(st.signals, sig.status(c.Signals[i].Name, c, st.now))
 	}
 	for _, guard := range g.guards {
 		in.Guards = append(in.Guards, guard.Truth(st.role.spec.MemberName(), st.now))

@@ -21,10 +21,11 @@ type workload struct {
 	changed atomic.Bool // by discovery, and not yet queued for a step
 	served  bool        // a service has decided its floor from this data folder before
 
-	turn    *semaphore.Weighted // held during a step, which alone uses the next three fields
-	kept    store.WorkloadState
-	audited auditKey
-	outlook outlookKey
+	turn     *semaphore.Weighted // held during a step, which alone uses the fields up to the gap
+	kept     store.WorkloadState
+	arrivals arrivals
+	audited  auditKey
+	outlook  outlookKey
 
 	objective objective
 
@@ -55,7 +56,7 @@ func (s *Service) keep(w *workload) {
 	}
 }
 
-// A role is what the latest resolution wants of a workload. It never changes.
+// A role is what the latest resolution wants of a workload. Only its warm-up ever changes.
 type role struct {
 	group       *group           // nil once the workload has left the config
 	spec        *config.Workload // likewise
@@ -63,6 +64,8 @@ type role struct {
 	mode        config.Mode
 	targetState *targetState // nil without a target
 	opened
+
+	measured atomic.Pointer[schedule.Contract] // the contract with a measured warm-up, where that differs
 }
 
 // is reports whether r was made for want.
@@ -84,7 +87,7 @@ func (r *role) contract() *schedule.Contract {
 	if r.group == nil {
 		return nil
 	}
-	return &r.group.contract
+	return cmp.Or(r.measured.Load(), &r.group.contract)
 }
 
 // pulled returns the metric for an autoscaler that fetches its floor. Only a floor that is

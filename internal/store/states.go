@@ -19,6 +19,7 @@ type WorkloadState struct {
 	Decision schedule.Decision `json:"decision"` // the latest that was stored, to serve until the next
 
 	Ceilings []schedule.CeilingWarning `json:"ceilings,omitempty"`
+	Warmups  schedule.Warmups          `json:"warmups,omitempty"`
 	// Unclaimed is since when no workload has named its target, while one still may.
 	Unclaimed time.Time `json:"unclaimed,omitzero"`
 }

@@ -37,8 +37,9 @@ type services struct {
 
 type serviceState struct {
 	schedule.Observation
-	arn  string
-	tags map[string]string
+	arn       string
+	tags      map[string]string
+	lastEvent string
 }
 
 // Service returns the `MinCapacity` of an ECS service.
@@ -116,6 +117,9 @@ func (ss *services) describe(ctx context.Context, cluster string, names []string
 		s.Replicas, s.Ready = int(svc.DesiredCount), int(svc.RunningCount)
 		s.Rollout = len(svc.Deployments) > 1 || len(svc.TaskSets) > 1 ||
 			slices.ContainsFunc(svc.Deployments, func(d ecstypes.Deployment) bool { return d.RolloutState == ecstypes.DeploymentRolloutStateInProgress })
+		if len(svc.Events) > 0 { // the newest comes first
+			s.lastEvent = sdk.ToString(svc.Events[0].Message)
+		}
 		if strings.Count(s.arn, "/") == 1 { // service/NAME, and not service/CLUSTER/NAME
 			s.Refusal = "it has a short ARN, so it cannot be tagged with floorcast's marks; migrate the service to the long ARN format"
 		}

@@ -25,6 +25,7 @@ type resource interface {
 	read(ctx context.Context, fresh bool) (schedule.Observation, error)
 	// rollingOut asks about a rollout that read cannot see. It takes a call for each resource.
 	rollingOut(ctx context.Context) (bool, error)
+	obstacle(ctx context.Context) (string, error)
 	setMinimum(ctx context.Context, n int) error
 	setMarks(ctx context.Context, text string) error
 	removeMarks(ctx context.Context) error

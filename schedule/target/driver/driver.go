@@ -204,6 +204,14 @@ func (t *named) Apply(ctx context.Context, w schedule.Write) error {
 	return t.use(func(s system) error { return s.Apply(ctx, w) })
 }
 
+func (t *named) Obstacle(ctx context.Context) (text string, err error) {
+	s, err := t.connect()
+	if diagnoser, ok := s.(schedule.Diagnoser); ok {
+		return diagnoser.Obstacle(ctx)
+	}
+	return "", err
+}
+
 // pulled is an autoscaler that fetches its own floor: there is nothing to read or to write.
 type pulled struct{}
 

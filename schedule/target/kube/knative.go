@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/floorcast/floorcast/schedule"
@@ -31,6 +32,9 @@ const (
 	knativeNamespaceVariable = "FLOORCAST_KNATIVE_NAMESPACE"
 	settingsName             = "config-autoscaler"
 )
+
+// KnativeServiceLabel names, on a pod, the Service that it belongs to.
+const KnativeServiceLabel = "serving.knative.dev/service"
 
 // Before this release, any change to a Revision's annotations restarts its pods.
 var oldestKnative = version.MajorMinor(1, 21)
@@ -197,6 +201,7 @@ func knativeSnapshot(svc *Object[service], parts []part, cache *InformerCache[re
 	v := snapshot{subject: svc.Meta, Observation: schedule.Observation{
 		Min: lead.min, Max: schedule.Unbounded, Rollout: svc.Body.Status.Conditions.find("Ready").Status == "Unknown",
 	}}
+	v.pods = &metav1.LabelSelector{MatchLabels: map[string]string{KnativeServiceLabel: svc.Name}}
 	identity := []byte(svc.uid)
 	for _, p := range parts {
 		identity = fmt.Appendf(identity, " %s:%d:%d", p.Name, p.percent, p.min)

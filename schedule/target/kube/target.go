@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
@@ -23,10 +25,12 @@ type Target struct {
 // A snapshot is a target as the caches hold it.
 type snapshot struct {
 	schedule.Observation
-	subject Meta // gets the Events
-	edits   func(schedule.Write) []edit
-	unread  error // why readiness and rollouts are not known
-	barred  error // why not even the marks may be written
+	subject    Meta // gets the Events
+	edits      func(schedule.Write) []edit
+	pods       *metav1.LabelSelector // nil if not known
+	notCreated string                // why pods cannot be made, such as a quota
+	unread     error                 // why readiness and rollouts are not known
+	barred     error                 // why not even the marks may be written
 }
 
 // find returns the named object, and the cache that holds it.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/floorcast/floorcast/schedule"
@@ -29,8 +30,9 @@ func (s ScaleTarget) Is(r Resource) bool {
 // A workload is what a Deployment, a StatefulSet and an Argo Rollout have in common.
 type workload struct {
 	Spec struct {
-		Replicas       *int `json:"replicas"`
-		Paused         bool `json:"paused"`
+		Replicas       *int                  `json:"replicas"`
+		Selector       *metav1.LabelSelector `json:"selector"`
+		Paused         bool                  `json:"paused"`
 		UpdateStrategy struct {
 			Type          string `json:"type"`
 			RollingUpdate struct {
@@ -47,8 +49,9 @@ type workload struct {
 }
 
 type condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Message string `json:"message"`
 }
 
 type conditions []condition
@@ -86,5 +89,6 @@ func (c *Cluster) readWorkload(ctx context.Context, v *snapshot, namespace strin
 		v.unread = fmt.Errorf("the readiness and rollouts of %s are unknown: %w", scaled, err)
 	default:
 		v.Replicas, v.Ready, v.Rollout = ptr.Deref(o.Body.Spec.Replicas, 1), o.Body.Status.ReadyReplicas, o.Body.rollingOut()
+		v.pods, v.notCreated = o.Body.Spec.Selector, o.Body.Status.Conditions.find("ReplicaFailure").Message
 	}
 }

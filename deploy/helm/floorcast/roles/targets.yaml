@@ -16,6 +16,9 @@ rules:
     resources: [rollouts]
     verbs: [list, watch]
   - apiGroups: [""]
+    resources: [pods] # why replicas do not arrive
+    verbs: [list]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
 ---
@@ -34,6 +37,9 @@ rules:
     resources: [rollouts]
     verbs: [list, watch]
   - apiGroups: [""]
+    resources: [pods] # why replicas do not arrive
+    verbs: [list]
+  - apiGroups: [""]
     resources: [events]
     verbs: [create]
 ---
@@ -48,6 +54,9 @@ rules:
   - apiGroups: [serving.knative.dev]
     resources: [revisions]
     verbs: [get, list, watch, patch]
+  - apiGroups: [""]
+    resources: [pods] # why replicas do not arrive
+    verbs: [list]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
