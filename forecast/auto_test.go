@@ -134,6 +134,16 @@ func TestALastingChangeIsFollowedWithinAnHour(t *testing.T) {
 	}
 }
 
+func TestASharpRiseIsFollowedWithinMinutesButOneWildSampleIsNot(t *testing.T) {
+	rise := after(14, 8*time.Hour)
+	forecastAfter := func(lasted time.Duration) *forecast.Forecast {
+		load := generate(flat(200).times(5, rise, after(15, 0)), rise.Add(lasted), time.Minute, 0.025)
+		return ahead(t, fit(t, forecast.Options{}, load), 3*time.Minute)
+	}
+	assert.Less(t, meanMiss(forecastAfter(5*time.Minute), flat(1000)), 0.2)
+	assert.Less(t, meanMiss(forecastAfter(time.Minute), flat(200)), 0.5)
+}
+
 func TestEventsAreFollowedButNotLearned(t *testing.T) {
 	sale := series.Range{From: after(20, 10*time.Hour), To: after(22, 10*time.Hour)}
 	surge := shape(office).times(6, sale.From, sale.To)

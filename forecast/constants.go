@@ -110,6 +110,7 @@ const (
 	anomalyFall      = 15 * time.Minute
 	anomalyDamping   = 0.6   // the share by which it slows what learns slowly
 	anomalyReach     = 24    // half of it is expected to last for so many times its age
+	riseReach        = 3     // the same, for a rise that is not yet certain
 	anomalyEvidence  = 0.005 // the share of the past in anomalies that weighs as much as full trust: 100 minutes
 	fallenAnomaly    = 0.5   // from which low load counts as having fallen away
 )

@@ -77,9 +77,8 @@ func (f *fit) featuresOf(d *features, s *state) {
 	}
 	d.drift = [drifts]float32{
 		dMomentum: s.Change * s.Momentum[0] / (s.Momentum[1] + minLoss*minLoss),
-		// E
-		dStep: s.Change,
-		dJump: s.Change - clamp(s.Change, -jumpLimit*s.Volatility[1], jumpLimit*s.Volatility[1]),
+		dStep:     s.Change,
+		dJump:     s.Change - clamp(s.Change, -jumpLimit*s.Volatility[1], jumpLimit*s.Volatility[1]),
 	}
 	var shares [levels]float32
 	weighByLoss(shares[:], s.LevelLoss[:])
@@ -142,11 +141,16 @@ func mixOf(k *knot, s *state, d *features) (m mix) {
 
 // anomalyCorrection returns how far an anomaly would move the forecast z, h steps ahead, if fully trusted.
 // The longer a change has lasted, the further it is expected to hold: after an hour, half of it
-// is still there a day later.
+// is still there a day later. A rise is followed before it is certain, but only for a few times its age.
 func (f *fit) anomalyCorrection(s *condition, r *row, z float32, h int) float32 {
 	if s.Anomaly == 0 {
 		return 0
 	}
 	hold := s.Age / (s.Age + float32(h)/anomalyReach)
-	return s.Anomaly * s.Anomaly * hold * (r.Profile[f.Reference] + s.Recent - z)
+	pull := s.Anomaly * s.Anomaly * hold * (r.Profile[f.Reference] + s.Recent - z)
+	if rise := r.Profile[f.Reference] + s.Held - z; rise > f.Threshold {
+		lasted, ahead := s.Age*s.Age, float32(h)*float32(h)/(riseReach*riseReach)
+		return pull + (1-s.Anomaly*s.Anomaly)*lasted/(lasted+ahead)*(rise-f.Threshold)
+	}
+	return pull
 }

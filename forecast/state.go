@@ -39,6 +39,7 @@ type condition struct {
 	Peak       float32    // a high z of late
 
 	Recent  float32 // the residual over the last minutes
+	Held    float32 // the lower residual of the last two samples, which one wild sample cannot raise
 	Anomaly float32 // 0 to 1: how sure it is that the load has left its usual range
 	Age     float32 // of the anomaly, in steps
 }
@@ -136,6 +137,7 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	residual := residuals[f.Reference]
 	before := s.Change
 	s.Change = residual - s.Level[0][f.Reference]
+	s.Held = min(residual, s.Level[0][f.Reference])
 	s.Momentum[0] += f.rates.momentum * (s.Change*before - s.Momentum[0])
 	s.Momentum[1] += f.rates.momentum * (s.Change*s.Change - s.Momentum[1])
 	f.trackAnomaly(s, residual)
