@@ -86,6 +86,19 @@ tests:
             exp_annotations:
               summary: Something else writes the minimum of shop
               runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastotherwriter
+  - name: unclaimed floor
+    interval: 1m
+    input_series:
+      - {series: 'floorcast_problem{workload="shop",kind="unclaimed",instance="a"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: FloorcastUnclaimedFloor}
+      - eval_time: 31m
+        alertname: FloorcastUnclaimedFloor
+        exp_alerts:
+          - exp_labels: {workload: shop, severity: warning}
+            exp_annotations:
+              summary: shop has left the config, and its target is still raised
+              runbook_url: https://github.com/floorcast/floorcast/blob/main/docs/runbook.md#floorcastunclaimedfloor
   - name: stranded floor
     interval: 1m
     input_series:

@@ -32,7 +32,7 @@ func (s *Service) publish(w *workload, outcome *Status) *Status {
 		st.add(ProblemCeiling, warning.String())
 	}
 	st.Pulled = r.pulled(state, st.Baseline)
-	if s.shared && !(st.leading && s.Leading()) {
+	if s.shared && (!st.leading || !s.Leading()) {
 		st.followLeader(r, state)
 	}
 	st.compareWithTarget()
