@@ -131,21 +131,16 @@ const releaseTries = 3
 // settle repeats the request, which is harmless, until every workload has settled or is stuck.
 func (o *releaser) settle(cmd *cobra.Command, give func() (releaseReply, error)) error {
 	shown, failures := map[string]string{}, map[string]int{}
-	slow := o.slow
-	var missed []string
-	for ; ; o.request.Repeat = true {
-		began := time.Now()
-		reply, err := give()
-		if err != nil {
-			return err
-		}
-		if !o.request.Repeat {
-			missed = reply.GetFailures()
-			for _, note := range reply.GetNotes() {
-				printLine(cmd.ErrOrStderr(), "note: %s", note)
-			}
-		}
-		stuck := slices.Clone(missed)
+	first, err := give()
+	if err != nil {
+		return err
+	}
+	for _, note := range first.GetNotes() {
+		printLine(cmd.ErrOrStderr(), "note: %s", note)
+	}
+	o.request.Repeat = true
+	for reply, slow, began := first, o.slow, time.Now(); err == nil; reply, err = give() {
+		stuck := slices.Clone(first.GetFailures())
 		moving, stepping := false, false
 		for _, w := range reply.GetWorkloads() {
 			line, obstacle := o.describe(w)
@@ -174,10 +169,12 @@ func (o *releaser) settle(cmd *cobra.Command, give func() (releaseReply, error))
 		}
 		select {
 		case <-time.After(time.Second + 10*time.Since(began)): // a large fleet is asked less often
+			began = time.Now()
 		case <-cmd.Context().Done():
 			return fmt.Errorf("stopped before every workload was %s; a running service goes on with it, or else run this again", o.done)
 		}
 	}
+	return err
 }
 
 // describe says how far a workload has got, and what keeps it from settling.

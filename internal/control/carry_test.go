@@ -28,8 +28,8 @@ func hook(name, url, load string) control.Workload {
 	return control.Workload{Name: name, Ref: target.Ref{Webhook: &target.Webhook{URL: url}}, Load: load, Enforced: true}
 }
 
-func pull(name, load string) control.Workload {
-	return control.Workload{Name: name, Ref: target.Ref{Pull: &target.Pull{}}, Load: load, Enforced: true}
+func pull(name string) control.Workload {
+	return control.Workload{Name: name, Ref: target.Ref{Pull: &target.Pull{}}, Load: "1", Enforced: true}
 }
 
 func carried(s control.State, workloads ...control.Workload) control.State {
@@ -76,8 +76,8 @@ func TestStateFollowsItsTarget(t *testing.T) {
 		"one of a shared URL is swapped": {config{hook("a", "x", "1"), hook("c", "x", "3")}, config{hook("b", "x", "2"), hook("c", "x", "3")}, left},
 		"a fleet has another member":     {config{hook("a", "x", "1")}, config{member}, left},
 		"renamed into shadow mode":       {config{hook("a", "x", "1")}, config{shadow}, []string{"cap b", "orphan a 26", "release b"}},
-		"a pulled floor is renamed":      {config{pull("a", "1")}, config{pull("b", "1")}, moved},
-		"one of two alike is removed":    {config{pull("a", "1"), pull("b", "1")}, config{pull("b", "1")}, left},
+		"a pulled floor is renamed":      {config{pull("a")}, config{pull("b")}, moved},
+		"one of two alike is removed":    {config{pull("a"), pull("b")}, config{pull("b")}, left},
 	} {
 		t.Run(name, func(t *testing.T) {
 			first := c.before[0]
