@@ -28,7 +28,7 @@ const (
 	earlierChoices = (Rungs - 1) / mostStep
 )
 
-// These were chosen on the last week of 21 real traces, and checked on 22 earlier weeks of them.
+// These were chosen on the last week of real traces, and checked on earlier weeks of them.
 const (
 	// leastMinutes of history are needed to depart from the default margin.
 	leastMinutes = 2 * 24 * 60

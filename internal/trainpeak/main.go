@@ -1,6 +1,6 @@
 // Command trainpeak trains the network of forecast/peak on generated load, and writes its weights
 // to the file that its argument names. It reads no real trace, so every score on one is of weights
-// that have not seen it. A run takes about two minutes of one core, and is the same each time.
+// that have not seen it. A run takes about a minute of one core, and is the same each time.
 package main
 
 import (
