@@ -20,11 +20,12 @@ lint:
 	golangci-lint run
 	.ci/proto
 
-# Regenerates the Go code of the protos, and docs/cli.md.
+# Regenerates the Go code of the protos, docs/cli.md, and the schemas of the CRD and the chart.
 generate:
 	.ci/install lint
 	buf generate
 	go test ./cmd/floorcast -run TestCommandReference -write-reference
+	go test ./internal/config -run Shipped -write-schemas
 
 # Starts real servers on loopback, for the tests named TestE2E….
 e2e:

@@ -8,13 +8,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/internal/check"
-	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target/driver"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 func newCheckCommand() *cobra.Command {
-	var path, format string
+	var path, platform, format string
 	var options check.Options
 	cmd := &cobra.Command{
 		Use:   "check --config FILE",
@@ -28,13 +27,14 @@ the next 24 hours will meet.
 
 The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
 		Example: `  floorcast check --config floorcast.yaml
-  floorcast check --config floorcast.yaml --offline --format json`,
+  floorcast check --config floorcast.yaml --offline --format json
+  helm template . | floorcast check --offline --config -`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if format != "table" && format != "json" {
 				return usagef("--format is %q; use table or json", format)
 			}
-			report, err := runCheck(cmd, path, options)
+			report, err := runCheck(cmd, path, platform, options)
 			if err != nil && format == "json" && cmd.Context().Err() == nil {
 				report = check.Refused(err, options)
 			} else if err != nil {
@@ -53,16 +53,20 @@ The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&path, "config", defaultConfig, "the config `file`")
+	cmd.Flags().StringVar(&path, "config", defaultConfig, "the config `file`, or manifests with ScalingContracts (- is standard input)")
+	cmd.Flags().StringVar(&platform, "platform", "", platformHelp)
 	cmd.Flags().BoolVar(&options.Offline, "offline", false, "check only the file, and contact no source or target")
 	cmd.Flags().StringVar(&format, "format", "table", "print a table or json")
 	return cmd
 }
 
-func runCheck(cmd *cobra.Command, path string, options check.Options) (*check.Report, error) {
-	c, err := config.Load(path)
+func runCheck(cmd *cobra.Command, path, platform string, options check.Options) (*check.Report, error) {
+	c, file, err := readConfigOrContracts(cmd, path, platform)
 	if err != nil {
 		return nil, err
+	}
+	if options.Contracts = file; file != nil && platform == "" && !options.Offline {
+		return nil, usagef("to check ScalingContracts, add --offline, or give the platform's config with --platform")
 	}
 	drivers := driver.New(driver.Options{})
 	defer drivers.Close()

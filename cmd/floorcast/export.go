@@ -20,7 +20,7 @@ func newExportCommand() *cobra.Command {
   floorcast export --config floorcast.yaml --workload checkout > checkout.csv`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			entries, err := readEntries(cmd, configPath, nil)
+			entries, err := readEntries(cmd, configPath)
 			if err != nil {
 				return err
 			}

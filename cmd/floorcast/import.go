@@ -50,7 +50,7 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 	if flags.config == "-" && flags.path() == "-" {
 		return usagef("the config and the history cannot both be standard input")
 	}
-	entries, err := readEntries(cmd, flags.config, nil)
+	entries, err := readEntries(cmd, flags.config)
 	if err != nil {
 		return err
 	}

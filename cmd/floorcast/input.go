@@ -13,11 +13,9 @@ import (
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/ingest/prometheus"
 	"github.com/floorcast/floorcast/internal/config"
-	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/redact"
-	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 // defaultDataDir is where every command looks for the store.
@@ -27,6 +25,7 @@ const defaultDataDir = "floorcast-data"
 type input struct {
 	fileInput
 	config, dataDir   string
+	platform          string
 	prometheus, query string
 	workloads         []string
 	step, history     time.Duration
@@ -37,7 +36,8 @@ type input struct {
 func (in *input) bind(cmd *cobra.Command) {
 	in.fileInput.bind(cmd, "the time `zone` of the load's days, and of times in a file that name none")
 	f := cmd.Flags()
-	f.StringVar(&in.config, "config", "", "take the workloads of this config `file` (- is standard input); with --csv or --json, their history comes from there")
+	f.StringVar(&in.config, "config", "", "take the workloads of this config `file`, or the ScalingContracts among its manifests (- is standard input); with --csv or --json, their history comes from there")
+	f.StringVar(&in.platform, "platform", "", platformHelp)
 	f.StringVar(&in.dataDir, "data-dir", defaultDataDir, "with --config, use the history that is stored in this `folder`")
 	f.StringVar(&in.prometheus, "prometheus", "", "read history from the Prometheus at this `URL`")
 	f.StringVar(&in.query, "query", "", "with --prometheus, the `query` for total load")
@@ -75,6 +75,7 @@ func (in *input) validate(cmd *cobra.Command) error {
 	}{
 		{readingFlags, in.path() != "" || given("compare-file"), "--csv or --json"},
 		{[]string{"query", "step"}, in.prometheus != "", "--prometheus"},
+		{[]string{"platform"}, in.config != "", "--config"},
 		{[]string{"prometheus"}, in.query != "", "--query"},
 		{[]string{"data-dir"}, in.config != "" && in.path() == "", "--config, when there is no file"},
 	} {
@@ -158,16 +159,25 @@ func (in *input) name() string {
 
 // openConfig takes the workloads of the config. Flags that are given replace their settings.
 func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find history.Options) (*history.Set, error) {
-	entries, err := readEntries(cmd, in.config, func(c *config.Config, spec *config.Spec) {
-		c.AddHolidays(in.holidays, in.holidayList)
-		spec.Timezone, spec.Holidays = cmp.Or(in.timezone, spec.Timezone), cmp.Or(in.holidays, spec.Holidays)
-		if cmd.Flags().Changed("model") {
-			spec.Model = model
-		}
-	})
+	c, found, err := in.readWorkloads(cmd)
 	if err != nil {
 		return nil, err
 	}
+	c.AddHolidays(in.holidays, in.holidayList)
+	found.Specs = slices.Clone(found.Specs)
+	for _, specs := range [][]config.Spec{c.Specs, found.Specs} {
+		for i := range specs {
+			spec := &specs[i]
+			spec.Timezone, spec.Holidays = cmp.Or(in.timezone, spec.Timezone), cmp.Or(in.holidays, spec.Holidays)
+			if cmd.Flags().Changed("model") {
+				spec.Model = model
+			}
+		}
+	}
+	if err := c.Prepare(); err != nil {
+		return nil, err
+	}
+	entries := fleet.List(c, found, nil)
 	if in.path() != "" {
 		all, err := in.read(cmd)
 		if err != nil {
@@ -177,29 +187,4 @@ func (in *input) openConfig(cmd *cobra.Command, model forecast.Model, find histo
 	}
 	find.DataDir = in.dataDir
 	return history.FromConfig(cmd.Context(), entries, find)
-}
-
-// readEntries loads the config at path, and finds the workloads that a service on it would discover.
-// edit, unless it is nil, changes the settings of each.
-func readEntries(cmd *cobra.Command, path string, edit func(*config.Config, *config.Spec)) (*fleet.Entries, error) {
-	c, err := readConfig(cmd, path)
-	if err != nil {
-		return nil, err
-	}
-	var found fleet.Discovery
-	if c.Discovery != nil {
-		found = discover.Once(cmd.Context(), kube.RESTConfig, c).Discovery()
-	}
-	if edit != nil {
-		found.Specs = slices.Clone(found.Specs)
-		for _, specs := range [][]config.Spec{c.Specs, found.Specs} {
-			for i := range specs {
-				edit(c, &specs[i])
-			}
-		}
-		if err := c.Prepare(); err != nil {
-			return nil, err
-		}
-	}
-	return fleet.List(c, found, nil), nil
 }

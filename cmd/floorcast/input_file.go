@@ -12,7 +12,6 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 
 	"github.com/floorcast/floorcast/ingest/file"
-	"github.com/floorcast/floorcast/internal/config"
 )
 
 // fileInput holds the flags that name a file of history, and settle what it leaves open.
@@ -116,14 +115,6 @@ func loadZone(name string) (*time.Location, error) {
 		return nil, usagef("the time zone %q is unknown; use a name such as Europe/Berlin", name)
 	}
 	return loc, nil
-}
-
-// readConfig loads the config at path, which is standard input for "-".
-func readConfig(cmd *cobra.Command, path string) (*config.Config, error) {
-	if path == "-" {
-		return config.Parse("standard input", cmd.InOrStdin())
-	}
-	return config.Load(path)
 }
 
 func noteTo(w io.Writer) func(string) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/floorcast/floorcast/internal/cluster"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/contracts"
 	"github.com/floorcast/floorcast/internal/control"
-	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -27,8 +27,8 @@ type installation struct {
 	options service.Options
 	control *control.File // only where the store does not open
 	drivers *driver.Drivers
-	cluster *cluster.Cluster  // nil without leader election
-	watcher *discover.Watcher // nil without discovery
+	cluster *cluster.Cluster   // nil without leader election
+	watcher *contracts.Watcher // nil without discovery
 }
 
 // openInstallation opens the store in dir. Its watches on Kubernetes last until ctx ends.
@@ -91,7 +91,7 @@ func (in *installation) joinCluster(ctx context.Context) error {
 	o, c := &in.options, in.options.Config
 	var err error
 	if c.Discovery != nil {
-		if in.watcher, err = discover.Watch(ctx, kube.RESTConfig, c); err != nil {
+		if in.watcher, err = contracts.Watch(ctx, kube.RESTConfig, c, in.log); err != nil {
 			return err
 		}
 	}
@@ -136,33 +136,17 @@ func (in *installation) followControl(ctx context.Context) {
 
 func (in *installation) patrol(ctx context.Context) { in.Patrol(ctx, in.drivers.SearchInUse) }
 
-// reload puts the config at path in force, also for discovery. The service reports a refusal itself.
-func (in *installation) reload(path string) {
-	if in.Reload(func() (*config.Config, error) { return config.Load(path) }) != nil || in.watcher == nil {
-		return
-	}
-	if err := in.watcher.Reload(in.Config()); err != nil {
-		in.log.Error("discovery goes on with the sources that it had", "error", err)
-	}
-}
-
 // awaitDiscovery hands the service what a first look at the cluster finds.
 func (in *installation) awaitDiscovery(ctx context.Context) {
 	if in.watcher != nil {
-		in.Discovered(in.watcher.Wait(ctx).Discovery())
+		in.watcher.Await(ctx, in.Service)
 	}
 }
 
 // followDiscovery hands the service each change in the cluster, until ctx ends.
 func (in *installation) followDiscovery(ctx context.Context) {
-	for in.watcher != nil {
-		select {
-		case <-in.watcher.Changed():
-			in.Discovered(in.watcher.Snapshot().Discovery())
-			in.watcher.Announce(ctx, in.log)
-		case <-ctx.Done():
-			return
-		}
+	if in.watcher != nil {
+		in.watcher.Follow(ctx, in.Service)
 	}
 }
 

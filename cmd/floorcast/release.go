@@ -45,8 +45,8 @@ targets of --config itself, and a service elsewhere follows the marks that it le
 WORKLOAD it also searches Kubernetes and AWS for this instance's marks, and names what it could not
 search. A webhook or a pulled floor carries no marks: for those, give the service's --server or --data-dir.`
 
-func newReleaseCommand() *cobra.Command {
-	o := &releaser{
+func newReleaser() *releaser {
+	return &releaser{
 		done: "released",
 		slow: "waiting for the last step, which can take an hour. After Ctrl-C, a running service carries on; --now skips the steps",
 		remote: func(ctx context.Context, rpc rpcClient, r service.Request) (releaseReply, error) {
@@ -54,6 +54,10 @@ func newReleaseCommand() *cobra.Command {
 		},
 		direct: (*service.Service).Release,
 	}
+}
+
+func newReleaseCommand() *cobra.Command {
+	o := newReleaser()
 	cmd := o.command(&cobra.Command{
 		Use:   "release [WORKLOAD]",
 		Short: "Give baselines back, and keep floorcast off until a resume",
@@ -103,18 +107,29 @@ func (o *releaser) command(cmd *cobra.Command) *cobra.Command {
 }
 
 func (o *releaser) runDirectly(cmd *cobra.Command) error {
-	ctx := cmd.Context()
 	c, err := config.Load(o.config)
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError + 1}))
-	in, notes, err := openForCommand(ctx, c, o.dataDir, log)
+	in, notes, err := o.open(cmd, c)
 	if err != nil {
 		return err
 	}
 	defer in.close()
-	in.awaitDiscovery(ctx)
+	return o.runOn(cmd, in, notes)
+}
+
+func (o *releaser) open(cmd *cobra.Command, c *config.Config) (_ *installation, notes []string, err error) {
+	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError + 1}))
+	in, notes, err := openForCommand(cmd.Context(), c, o.dataDir, log)
+	if err == nil {
+		in.awaitDiscovery(cmd.Context())
+	}
+	return in, notes, err
+}
+
+func (o *releaser) runOn(cmd *cobra.Command, in *installation, notes []string) error {
+	ctx := cmd.Context()
 	incomplete := in.Survey(ctx)
 	return o.settle(cmd, func() (releaseReply, error) {
 		report, err := o.direct(in.Service, ctx, o.request)

@@ -117,7 +117,7 @@ func (r *reportFlags) fromService(cmd *cobra.Command, span series.Range, now tim
 }
 
 func (r *reportFlags) fromFolder(cmd *cobra.Command, span series.Range, now time.Time) (savings.Report, error) {
-	entries, err := readEntries(cmd, r.config, nil)
+	entries, err := readEntries(cmd, r.config)
 	if err != nil {
 		return savings.Report{}, err
 	}

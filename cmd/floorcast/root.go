@@ -23,7 +23,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newDiscoverCommand())
 	root.AddCommand(newImportCommand(), newExportCommand())
 	root.AddCommand(newStatusCommand(), newExplainCommand(), newAuditCommand(), newOverrideCommand(), newFreezeCommand(), newPauseCommand())
-	root.AddCommand(newReleaseCommand(), newResumeCommand())
+	root.AddCommand(newReleaseCommand(), newResumeCommand(), newUninstallCommand())
 	return root
 }
 

@@ -85,7 +85,7 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 			case <-ctx.Done():
 				return
 			}
-			in.reload(f.config)
+			_ = in.Reload(func() (*config.Config, error) { return config.Load(f.config) }) // it reports a refusal itself
 		}
 	})
 }
@@ -125,6 +125,9 @@ func serveOnce(cmd *cobra.Command, in *installation) error {
 	err := in.Cycle(cmd.Context())
 	if cmd.Context().Err() != nil {
 		return errors.New("stopped before the cycle had ended")
+	}
+	if in.watcher != nil {
+		in.watcher.Report(cmd.Context(), in.Service)
 	}
 	failures := in.Refusals()
 	for _, st := range in.Statuses() {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/contracts"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
 	"github.com/floorcast/floorcast/schedule"
@@ -31,6 +32,8 @@ type Options struct {
 	Targets Targets
 	// Cluster returns the connection on which discovery looks for HPAs.
 	Cluster func() (*rest.Config, error)
+	// Contracts, unless nil, are checked in place of the config's own workloads and the cluster's.
+	Contracts *contracts.File
 }
 
 const (

@@ -26,6 +26,10 @@ type Discovery struct {
 	Labels map[string]string `json:"labels,omitempty"`
 	// QueriesFrom are patterns of the namespaces whose own queries are run.
 	QueriesFrom []string `json:"queries_from,omitempty"`
+	// EnforceIn are patterns of the namespaces whose teams may choose to enforce. Left out, all may.
+	EnforceIn []string `json:"enforce_in,omitempty"`
+	// HighestMax caps the max of every workload that is discovered, or has a ScalingContract.
+	HighestMax int `json:"highest_max,omitempty"`
 	// Adapter is the ConfigMap with prometheus-adapter's rules, if it is not in a usual place.
 	Adapter *target.Object `json:"adapter,omitempty"`
 	// Metrics gives the query for the total of an HPA's metric, by the metric's name.
@@ -44,7 +48,18 @@ type AWSDiscovery struct {
 
 // RunsQueriesOf reports whether a query that was written in the namespace may be run.
 func (d *Discovery) RunsQueriesOf(namespace string) bool {
-	return len(d.QueriesFrom) > 0 && schedule.Selector{Namespaces: d.QueriesFrom}.Selects(schedule.Identity{Namespace: namespace})
+	return among(namespace, d.QueriesFrom)
+}
+
+func among(namespace string, patterns []string) bool {
+	return len(patterns) > 0 && schedule.Selector{Namespaces: patterns}.Selects(schedule.Identity{Namespace: namespace})
+}
+
+func checkNamespaces(at field, patterns []string) {
+	for _, pattern := range patterns {
+		at.require(schedule.Selector{Namespaces: []string{pattern}}.Validate() == nil,
+			"%q is not a pattern; write a namespace, in which * may stand for any text", pattern)
+	}
 }
 
 // Regions returns the name of a CloudWatch source for each Region that has one. A source with a
@@ -78,10 +93,9 @@ func (d *Discovery) prepare(at field, c *Config) {
 	for _, name := range slices.Sorted(maps.Keys(d.Labels)) {
 		at.key("labels").require(model.LegacyValidation.IsValidLabelName(name), "%q is not the name of a Prometheus label", name)
 	}
-	for _, pattern := range d.QueriesFrom {
-		at.key("queries_from").require(schedule.Selector{Namespaces: []string{pattern}}.Validate() == nil,
-			"%q is not a pattern; write a namespace, in which * may stand for any text", pattern)
-	}
+	checkNamespaces(at.key("queries_from"), d.QueriesFrom)
+	checkNamespaces(at.key("enforce_in"), d.EnforceIn)
+	at.key("highest_max").require(d.HighestMax >= 0, "cannot be negative")
 	if d.Adapter != nil {
 		at.key("adapter").check(d.Adapter.Validate())
 	}

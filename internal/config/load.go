@@ -124,8 +124,10 @@ func (c *Config) PrepareFrom(flags map[string]string) error {
 func (c *Config) Admit(spec Spec) (*Workload, error) {
 	at := rootField()
 	w := c.admit(at, spec)
-	return w, at.err(func(path string) string { return fmt.Sprintf("workload %q: %s", spec.Name, path) })
+	return w, at.err(func(path string) string { return workloadPlace(spec.Name) + path })
 }
+
+func workloadPlace(name string) string { return fmt.Sprintf("workload %q: ", name) }
 
 func (c *Config) prepare(at field) {
 	c.Instance, c.Cycle = cmp.Or(c.Instance, DefaultInstance), cmp.Or(c.Cycle, DefaultCycle)

@@ -83,6 +83,9 @@ func (c *Config) overlaysOf(w *Workload) (matched []int) {
 // layersOf returns the layers of a workload's settings, the highest first.
 func (c *Config) layersOf(spec *Spec, overlays []int) []layer {
 	layers := []layer{{spec, cmp.Or(spec.Origin, "the workload")}}
+	if spec.Annotated != nil {
+		layers = append(layers, layer{spec.Annotated, spec.Annotated.Origin})
+	}
 	for _, i := range slices.Backward(overlays) {
 		layers = append(layers, layer{&c.Overlays[i].Spec, cmp.Or(c.Overlays[i].origin, fmt.Sprintf("overlays[%d]", i))})
 	}
@@ -99,6 +102,9 @@ func (c *Config) admit(at field, spec Spec) *Workload {
 
 func (c *Config) admitUnder(at field, spec Spec, overlays []int) *Workload {
 	merged, origins := merge(c.layersOf(&spec, overlays))
+	if spec.Derived != nil && c.Discovery != nil {
+		c.applyRules(at, &spec, &merged)
+	}
 	before := len(*at.faults)
 	w := c.prepareWorkload(at, merged)
 	w.derived.file, w.derived.written, w.derived.overlays = c, spec, overlays
@@ -115,6 +121,9 @@ func (c *Config) admitUnder(at field, spec Spec, overlays []int) *Workload {
 // Origins says which layers gave each of the workload's settings. It is nil if the workload has no
 // layer but its own.
 func (w *Workload) Origins() Origins {
-	_, origins := merge(w.derived.file.layersOf(&w.derived.written, w.derived.overlays))
+	merged, origins := merge(w.derived.file.layersOf(&w.derived.written, w.derived.overlays))
+	if merged.Max != w.Max {
+		origins["max"] = []string{"discovery.highest_max"}
+	}
 	return origins
 }

@@ -12,7 +12,10 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-const durationPattern = `^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w|y))+)$`
+const (
+	durationPattern  = `^(0|([0-9]+(\.[0-9]+)?(ms|s|m|h|d|w|y))+)$`
+	objectivePattern = `^9[0-9](\.[0-9]+)? ?%$`
+)
 
 var schema = sync.OnceValue(func() *jsonschema.Schema {
 	r := jsonschema.Reflector{
@@ -29,7 +32,7 @@ var schema = sync.OnceValue(func() *jsonschema.Schema {
 			case reflect.TypeFor[time.Duration]():
 				return &jsonschema.Schema{Type: "string", Pattern: durationPattern}
 			case reflect.TypeFor[schedule.Objective]():
-				return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string", Pattern: `^9[0-9](\.[0-9]+)? ?%$`}, {Type: "number"}}}
+				return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string", Pattern: objectivePattern}, {Type: "number"}}}
 			}
 			return nil
 		},

@@ -87,6 +87,8 @@ type Spec struct {
 	Zeroed []string `json:"-"`
 	// Derived is what discovery worked out. It is the lowest layer, so an overlay may correct it.
 	Derived *Spec `json:"-"`
+	// Annotated is what the annotations on the target set, where a ScalingContract lies over them.
+	Annotated *Spec `json:"-"`
 	// Origin names where the spec was written, if not in the config.
 	Origin string `json:"-"`
 }

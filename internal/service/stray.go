@@ -22,9 +22,8 @@ const (
 	straysNamed               = 10
 )
 
-// searchStrays finds the targets that have this instance's marks, but are neither named nor held.
-func (s *Service) searchStrays(ctx context.Context, search Search) target.Search {
-	var known []target.Ref
+// KnownTargets returns what tells a [Search] where to look.
+func (s *Service) KnownTargets() (known []target.Ref) {
 	for _, w := range s.workloads() {
 		if ref := w.role.Load().ref; ref != nil {
 			known = append(known, *ref)
@@ -36,9 +35,14 @@ func (s *Service) searchStrays(ctx context.Context, search Search) target.Search
 			known = append(known, target.Ref{HPA: &target.Object{Namespace: namespace}})
 		}
 	}
+	return known
+}
+
+// searchStrays finds the targets that have this instance's marks, but are neither named nor held.
+func (s *Service) searchStrays(ctx context.Context, search Search) target.Search {
 	ctx, cancel := context.WithTimeout(ctx, searchTimeout)
 	defer cancel()
-	found := search(ctx, c.Instance, known)
+	found := search(ctx, s.Config().Instance, s.KnownTargets())
 	_ = s.loadControl(ctx) // the next cycle reports a failure
 	found.Found = s.unknown(found.Found)
 	return found

@@ -1,0 +1,1 @@
+../helm/floorcast/crds/scalingcontracts.yaml

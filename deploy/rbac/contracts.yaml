@@ -1,0 +1,1 @@
+../helm/floorcast/roles/contracts.yaml
