@@ -11,13 +11,19 @@ image:
 
 # With 2, another replica takes over within 30 s. Each keeps its own history.
 replicas: 1
+podDisruptionBudget:
+  enabled: true # one replica at a time may be evicted
+# Give it a high one: when nodes run short, floorcast should not be the pod that makes room.
+priorityClassName: ""
 
 rbac:
-  # Any of hpa, keda, knative and discovery. `config.discovery` adds discovery by itself.
+  # Any of hpa, keda, knative, discovery and contracts. `config.discovery` adds the last two by itself.
   roles: [hpa]
   # Where the roles are bound. Empty binds them in the whole cluster.
   namespaces: []
   knativeNamespace: knative-serving # where Knative Serving is installed
+  # With `config.discovery`, whoever may edit a namespace may also write ScalingContracts in it.
+  teamRoles: true
 
 serviceAccount:
   annotations: {} # such as an IAM role, for AWS targets
@@ -37,8 +43,14 @@ serviceMonitor:
   enabled: false
   labels: {}
   tlsConfig: {}
+prometheusRule:
+  enabled: false # the alerts of rules/alerts.yaml
+  labels: {}
 
-# Uninstalling runs `floorcast release --now` first. Turn it off to leave the floors as they are.
+# An upgrade runs `floorcast check --offline` first. Turn it off where the same upgrade creates a
+# Secret or a ConfigMap that env, envFrom or volumes name.
+checkOnUpgrade: true
+# Uninstalling runs `floorcast uninstall` first. Turn it off to leave the floors as they are.
 releaseOnUninstall: true
 
 logFormat: json

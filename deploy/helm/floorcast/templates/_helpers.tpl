@@ -26,9 +26,41 @@ labels: {{- include "floorcast.selector" . | nindent 2 }}
 {{ ternary "https" "http" (ne .Values.tlsSecret "") }}
 {{- end }}
 
-{{/* What the service and the release job share. It ends inside the list of volumes. */}}
+{{- define "floorcast.instance" -}}
+{{ .Values.config.instance | default (include "floorcast.unique" .) }}
+{{- end }}
+
+{{- define "floorcast.config" -}}
+{{- $config := deepCopy .Values.config }}
+{{- $api := $config.api | default dict }}
+{{- $tokens := $api.tokens | default list }}
+{{- range list "read" "write" }}
+{{- $tokens = append $tokens (dict "name" (printf "chart-%s" .) "role" . "token_file" (printf "/etc/floorcast/tokens/%s" .)) }}
+{{- end }}
+{{- $_ := set $api "tokens" $tokens }}
+{{- if .Values.tlsSecret }}
+{{- $_ := set $api "tls" (merge (dict "cert_file" "/etc/floorcast/tls/tls.crt" "key_file" "/etc/floorcast/tls/tls.key") ($api.tls | default dict)) }}
+{{- end }}
+{{- $_ := set $config "api" $api }}
+{{- $_ := set $config "instance" (include "floorcast.instance" .) }}
+{{- /* With one replica too: the uninstall job finds the held targets in the shared ConfigMaps. */}}
+{{- $_ := set $config "leader_election" (dict "namespace" .Release.Namespace) }}
+{{- toYaml $config }}
+{{- end }}
+
+{{/*
+What the service and the jobs share. It ends inside the list of volumes. With .Checking it is for the
+check, which runs before the chart's other objects are applied, and so uses none of them.
+*/}}
 {{- define "floorcast.pod" -}}
+{{- if .Checking -}}
+automountServiceAccountToken: false
+{{- else -}}
 serviceAccountName: {{ include "floorcast.name" . }}
+{{- end }}
+{{- with .Values.priorityClassName }}
+priorityClassName: {{ quote . }}
+{{- end }}
 imagePullSecrets: {{ toJson .Values.image.pullSecrets }}
 nodeSelector: {{ toJson .Values.nodeSelector }}
 tolerations: {{ toJson .Values.tolerations }}
@@ -41,14 +73,14 @@ securityContext:
   seccompProfile: {type: RuntimeDefault}
 volumes:
   - name: config
-    configMap: {name: {{ include "floorcast.name" . }}}
+    configMap: {name: {{ include "floorcast.name" . }}{{ if .Checking }}-check{{ end }}}
   - name: tokens
-    secret: {secretName: {{ include "floorcast.tokenSecret" . }}}
+    secret: {secretName: {{ include "floorcast.tokenSecret" . }}{{ if .Checking }}, optional: true{{ end }}}
   - name: tmp
     emptyDir: {}
   {{- with .Values.tlsSecret }}
   - name: tls
-    secret: {secretName: {{ . }}}
+    secret: {secretName: {{ . }}{{ if $.Checking }}, optional: true{{ end }}}
   {{- end }}
   {{- range .Values.volumes }}
   - {{ toJson . }}

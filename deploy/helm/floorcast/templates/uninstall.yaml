@@ -1,16 +1,17 @@
 {{- if .Values.releaseOnUninstall }}
-# Gives every baseline back before anything is deleted. It leaves a mark on each target, so a
-# replica that is still running cannot raise it again.
+# Gives every baseline back, stops the service, and removes what it has left in the cluster.
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ include "floorcast.name" . }}-release
+  name: {{ include "floorcast.name" . }}-uninstall
   namespace: {{ .Release.Namespace }}
   annotations:
     helm.sh/hook: pre-delete
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+    helm.sh/hook-output-log-policy: hook-failed
 spec:
   backoffLimit: 2
+  ttlSecondsAfterFinished: 3600
   template:
     spec:
       restartPolicy: Never
@@ -19,5 +20,9 @@ spec:
           emptyDir: {}
       containers:
         - {{ include "floorcast.container" . | nindent 10 | trim }}
-          args: [release, --now, --config=/etc/floorcast/config/floorcast.yaml]
+          args:
+            - uninstall
+            - --config=/etc/floorcast/config/floorcast.yaml
+            - --statefulset={{ .Release.Namespace }}/{{ include "floorcast.name" . }}
+            - --instance={{ include "floorcast.instance" . }}
 {{- end }}
