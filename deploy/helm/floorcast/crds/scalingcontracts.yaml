@@ -275,6 +275,8 @@ spec:
                   type: string
                 max:
                   type: integer
+                measureWarmup:
+                  type: boolean
                 min:
                   type: integer
                 mode:
