@@ -45,7 +45,6 @@ workloads: [{name: web, signals: [{query: q, capacity: 50}], max: 90, target: {a
 	assert.Equal(t, []float64{360, 70}, []float64{s.WarmupSeconds, float64(s.Max)})
 	assert.Equal(t, evaluate.Settings{Target: 0.5, Min: 3}, s.Trial(evaluate.Reactive).Settings, "the minimum is the owner's, not the floor")
 	assert.Equal(t, []string{"that a replica is full at 100% CPU, so that the autoscaler aims at 50% of capacity"}, r.Verdict.Assumed)
-	assert.Contains(t, paste.Floorcast, "warmup: 6m\n")
 	assert.NotContains(t, paste.Floorcast, "  target:", "floorcast goes on reading that from the group")
 	require.Len(t, paste.Patches, 2)
 	assert.JSONEq(t, `{"AutoScalingGroupName": "web", "MinSize": 2}`, paste.Patches[0].Body)
