@@ -4,7 +4,6 @@ package driver
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -99,8 +98,7 @@ func inKubernetes(r target.Ref) bool { return r.Object() != nil }
 func (d *Drivers) searchCluster(ctx context.Context, instance string, known []target.Ref) target.Search {
 	cluster, err := d.connect()
 	if err != nil {
-		unused := !slices.ContainsFunc(known, inKubernetes) && errors.Is(err, kube.ErrNoCluster)
-		return target.Search{Gaps: []target.Gap{{Place: "Kubernetes", Err: err, OutOfReach: unused}}}
+		return target.Search{Gaps: []target.Gap{{Place: "Kubernetes", Err: err, OutOfReach: !slices.ContainsFunc(known, inKubernetes)}}}
 	}
 	return cluster.Search(ctx, instance, known)
 }
