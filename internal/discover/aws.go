@@ -38,7 +38,7 @@ func (d *deriver) listTagged(ctx context.Context, l *listing, region, source str
 		labels := maps.Clone(t.Tags)
 		delete(labels, target.MarksKey) // which changes with every floor
 		_, name, _ := strings.Cut(t.Ref.String(), " ")
-		l.autoscalers = append(l.autoscalers, autoscaler{ref: t.Ref, name: name, labels: labels, annotations: t.Tags, manager: t.Manager,
+		l.autoscalers = append(l.autoscalers, autoscaler{ref: t.Ref, id: t.Ref.ID(""), name: name, labels: labels, annotations: t.Tags, manager: t.Manager,
 			describe: func(ctx context.Context, w *draft) error { return w.describeAWS(ctx, t, source) }})
 	}
 }

@@ -56,23 +56,25 @@ type object struct {
 
 // admit reports whether an object is to be derived.
 func (l *listing) admit(kind kube.Resource, m kube.Meta, ref target.Ref) bool {
-	_, wanted := l.wanted[ref.ID("")]
+	id := ref.ID("")
+	_, wanted := l.wanted[id]
 	_, optsIn := m.Annotations[ModeKey]
 	unknown, chosen := unknownAnnotations(m.Annotations), l.all || wanted || optsIn
 	if unknown != "" {
 		l.unknown = append(l.unknown, Skipped{ref, unknown})
 	}
 	if chosen || unknown != "" {
-		l.objects[ref.ID("")] = object{kind, m}
+		l.objects[id] = object{kind, m}
 	}
 	return chosen
 }
 
-func (l *listing) add(m kube.Meta, ref target.Ref, err error, describe func(context.Context, *draft) error) {
+func (l *listing) add(g grounds, ref target.Ref, err error, describe func(context.Context, *draft) error) {
 	if err != nil {
 		describe = func(context.Context, *draft) error { return err }
 	}
-	l.autoscalers = append(l.autoscalers, autoscaler{ref: ref, name: m.String(), labels: m.Labels, annotations: m.Annotations, manager: m.Manager, describe: describe})
+	m := g.object
+	l.autoscalers = append(l.autoscalers, autoscaler{ref: ref, id: ref.ID(""), grounds: g, name: m.String(), labels: m.Labels, annotations: m.Annotations, manager: m.Manager, describe: describe})
 }
 
 // optional takes the state of a watch that many clusters do without, and that many roles do not allow.
@@ -99,24 +101,24 @@ func (n *namespace) list(ctx context.Context, l *listing) {
 			// It has copies of its owner's annotations, and the owner is derived in its place if it can be read.
 			_, wanted := l.wanted[ref.ID("")]
 			if errors.Is(noKEDA, kube.ErrDenied) && l.admit(kube.HPAs, o.Meta, ref) {
-				l.add(o.Meta, ref, fmt.Errorf("%s (%w)", superior, noKEDA), nil)
+				l.add(grounds{object: &o.Meta}, ref, fmt.Errorf("%s (%w)", superior, noKEDA), nil)
 			} else if wanted {
-				l.add(o.Meta, ref, errors.New(superior), nil)
+				l.add(grounds{object: &o.Meta}, ref, errors.New(superior), nil)
 			}
 		} else if l.admit(kube.HPAs, o.Meta, ref) {
 			scaled, err := n.scaledBy(ctx, l, o.Namespace, o.Body.Spec.ScaleTargetRef)
-			l.add(o.Meta, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeHPA(ctx, o, scaled) })
+			l.add(grounds{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeHPA(ctx, o, scaled) })
 		}
 	}
 	for _, o := range n.keda.All() {
 		if ref := (target.Ref{KEDA: &o.Object}); l.admit(kube.ScaledObjects, o.Meta, ref) {
 			scaled, err := n.scaledBy(ctx, l, o.Namespace, o.Body.scales())
-			l.add(o.Meta, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeKEDA(ctx, o, scaled) })
+			l.add(grounds{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeKEDA(ctx, o, scaled) })
 		}
 	}
 	for _, o := range n.knative.All() {
 		if ref := (target.Ref{Knative: &o.Object}); l.admit(kube.KnativeServices, o.Meta, ref) {
-			l.add(o.Meta, ref, o.Err, func(ctx context.Context, w *draft) error { return w.describeKnative(ctx, o) })
+			l.add(grounds{object: &o.Meta}, ref, o.Err, func(ctx context.Context, w *draft) error { return w.describeKnative(ctx, o) })
 		}
 	}
 }

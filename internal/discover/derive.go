@@ -30,7 +30,8 @@ type Finding struct {
 	Notes    []string         // for whoever reads the printed config
 	Unread   error            // a failure to read, without which there might have been more to derive
 
-	good *annotated // the last good annotations; nil if there have been none
+	grounds grounds
+	good    *annotated // the last good annotations; nil if there have been none
 }
 
 // A deriver turns autoscalers into workloads, under one config.
@@ -47,12 +48,19 @@ func (d *deriver) settings() *config.Discovery { return d.file.Discovery }
 // An autoscaler is what every kind has in common, and the way to derive the rest.
 type autoscaler struct {
 	ref         target.Ref
-	name        string
+	id, name    string // of the target, and of its workload
 	labels      map[string]string
 	annotations map[string]string // or tags
 	manager     string
+	grounds     grounds
 	// describe fills in the draft. It fails where not even a stub can be made.
 	describe func(context.Context, *draft) error
+}
+
+// grounds are the cached objects from which an autoscaler is derived. A change to one replaces it.
+type grounds struct {
+	object *kube.Meta // nil in AWS
+	scaled *kube.Object[scaled]
 }
 
 // A draft is a derived spec in the making.
@@ -87,7 +95,7 @@ func (d *deriver) ask(query string) config.Question {
 
 // derive returns the finding for an autoscaler, given the one before it, if any.
 func (d *deriver) derive(ctx context.Context, a autoscaler, old Finding) Finding {
-	f := Finding{Spec: config.Spec{Name: a.name, Labels: a.labels, Target: &a.ref}}
+	f := Finding{Spec: config.Spec{Name: a.name, Labels: a.labels, Target: &a.ref}, grounds: a.grounds}
 	settings, faults := readAnnotations(a.annotations, annotated{})
 	if faults != "" { // a typo must not take a live floor away
 		last := cmp.Or(old.good, impliedByMarks(a.annotations))

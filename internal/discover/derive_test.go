@@ -20,13 +20,13 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-func parse[T any](t *testing.T, text string) (v T) {
+func parse[T any](t testing.TB, text string) (v T) {
 	t.Helper()
 	require.NoError(t, yaml.Unmarshal([]byte(text), &v))
 	return v
 }
 
-func configOf(t *testing.T, more string) *config.Config {
+func configOf(t testing.TB, more string) *config.Config {
 	t.Helper()
 	c, err := config.Parse("floorcast.yaml", strings.NewReader("sources: {main: {prometheus: {url: 'http://prometheus.monitoring:9090'}}}\n"+more))
 	require.NoError(t, err)
@@ -36,15 +36,15 @@ func configOf(t *testing.T, more string) *config.Config {
 // A rig derives from objects in YAML. Its lookups are answered beforehand, so it contacts nothing.
 type rig struct {
 	*deriver
-	t           *testing.T
+	t           testing.TB
 	template    string
 	pods        []pod
 	annotations map[string]string
 	old         Finding
 }
 
-func newRig(t *testing.T, settings string) *rig {
-	return &rig{t: t, template: app, deriver: &deriver{file: configOf(t, cmp.Or(settings, "discovery: {}")), lookups: &lookups{}}}
+func newRig(t testing.TB, settings string) *rig {
+	return &rig{t: t, template: app, deriver: &deriver{file: configOf(t, cmp.Or(settings, "discovery: {}")), lookups: &lookups{renewed: func() {}}}}
 }
 
 func know[V any](r *rig, q question, value V) {

@@ -233,3 +233,23 @@ func TestTheLastGoodAnswerOutlastsAnOutage(t *testing.T) {
 		assert.Equal(t, 4, calls, "a good answer is not asked for again before its time")
 	})
 }
+
+func TestASlowLookupHoldsUpNoHurriedPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		renewed, enough := make(chan struct{}), make(chan struct{})
+		close(enough)
+		l := &lookups{renewed: func() { close(renewed) }}
+		ask := func() (int, error) {
+			return recall(hurried(t.Context(), enough), l, question{}, time.Hour, func(context.Context) (int, error) {
+				time.Sleep(30 * time.Second)
+				return 1, nil
+			})
+		}
+		_, err := ask()
+		assert.True(t, isOutage(err))
+		<-renewed
+		got, err := ask()
+		require.NoError(t, err)
+		assert.Equal(t, 1, got)
+	})
+}

@@ -31,7 +31,7 @@ type lookups struct {
 type question struct{ topic, subject string }
 
 type answer struct {
-	first sync.Once
+	answered chan struct{} // closed when the first attempt has ended
 
 	value     any // of the type that recall was given for its topic
 	err       error
@@ -47,15 +47,16 @@ func recall[V any](ctx context.Context, l *lookups, q question, life time.Durati
 		l.answers = map[question]*answer{}
 	}
 	a := l.answers[q]
-	if a == nil {
-		a = &answer{}
+	first := a == nil
+	if first {
+		a = &answer{answered: make(chan struct{})}
 		l.answers[q] = a
 	}
 	a.used = time.Now()
 	l.mu.Unlock()
 
 	renew := func() {
-		ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+		ctx, cancel := context.WithTimeout(hurried(ctx, nil), lookupTimeout)
 		defer cancel()
 		value, err := fetch(ctx)
 		l.mu.Lock()
@@ -70,7 +71,17 @@ func recall[V any](ctx context.Context, l *lookups, q question, life time.Durati
 		a.patience = min(max(retryEvery, 2*a.patience), life, longestPatience)
 		a.due = time.Now().Add(a.patience)
 	}
-	a.first.Do(renew)
+	if first {
+		go func() {
+			renew()
+			close(a.answered)
+			l.renewed()
+		}()
+	}
+	if !a.await(ctx) {
+		var none V
+		return none, outage{errors.New("its metrics are still being read")}
+	}
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -82,6 +93,29 @@ func recall[V any](ctx context.Context, l *lookups, q question, life time.Durati
 		}()
 	}
 	return a.value.(V), a.err
+}
+
+type hurryKey struct{}
+
+// hurried returns a context under which [recall] waits for a first answer only until enough is
+// closed. The lookup goes on. With nil, it waits for as long as that takes.
+func hurried(ctx context.Context, enough <-chan struct{}) context.Context {
+	return context.WithValue(ctx, hurryKey{}, enough)
+}
+
+// await reports whether the first attempt has ended in time.
+func (a *answer) await(ctx context.Context) bool {
+	enough, _ := ctx.Value(hurryKey{}).(<-chan struct{})
+	select {
+	case <-a.answered:
+	case <-enough:
+	}
+	select {
+	case <-a.answered:
+		return true
+	default:
+		return false
+	}
 }
 
 func (l *lookups) forgetUnused() {

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,7 +25,8 @@ type pass struct {
 	findings []Finding // in order of name
 }
 
-// pass derives every autoscaler anew from the caches and the lookups. Calls must not overlap.
+// pass derives the autoscalers from the caches and the lookups. One whose objects have not changed is
+// left as it was, unless a lookup has a new answer or may be due. Calls must not overlap.
 func (w *Watcher) pass(ctx context.Context) *pass {
 	d := w.deriver.Load()
 	p := &pass{listing: listing{all: d.all, wanted: *w.wanted.Load(), objects: map[string]object{}, off: map[string]error{}}}
@@ -41,9 +43,17 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 	p.findings = make([]Finding, len(p.autoscalers))
 	var group errgroup.Group
 	group.SetLimit(atOnce)
+	whole := w.renewed.Swap(false) || w.knownUnder != d || time.Since(w.lastWhole) >= retryEvery
+	if whole {
+		w.lastWhole = time.Now()
+	}
 	for i, a := range p.autoscalers {
+		old := w.known[a.id]
+		if !whole && old.Workload != nil && old.grounds == a.grounds && old.Spec.Name == a.name {
+			p.findings[i] = old
+			continue
+		}
 		group.Go(func() error {
-			old := w.known[a.ref.ID("")]
 			f := d.derive(ctx, a, old)
 			switch {
 			case f.Reason != "":
@@ -61,7 +71,7 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 
 	w.known, w.knownUnder = make(map[string]Finding, len(p.findings)), d
 	for i, f := range p.findings {
-		w.known[f.Spec.Target.ID("")] = f
+		w.known[p.autoscalers[i].id] = f
 		// Its floor is held until it is known whether it still has a workload.
 		if f.Reason != "" && f.Unread != nil && !d.all && p.autoscalers[i].annotations[target.MarksKey] != "" {
 			p.faults = append(p.faults, f.Unread)
@@ -124,11 +134,11 @@ func (p *pass) set() Set {
 		absent := errors.New(ref.String() + " does not exist, or discovery does not select it")
 		s.Wanted[id] = Finding{Spec: config.Spec{Target: &ref}, Reason: cmp.Or(p.off[ref.Kind()], s.Err, absent).Error(), Unread: s.Err}
 	}
-	for _, f := range p.findings {
-		ref := *f.Spec.Target
-		if _, wanted := p.wanted[ref.ID("")]; wanted {
-			f.Workload = nil // whoever wants it has a layer to add
-			s.Wanted[ref.ID("")] = f
+	for i, f := range p.findings {
+		ref, id := *f.Spec.Target, p.autoscalers[i].id
+		if _, wanted := p.wanted[id]; wanted {
+			f.Workload, f.grounds = nil, grounds{} // whoever wants it has a layer to add, and no use for its status
+			s.Wanted[id] = f
 			continue
 		}
 		if f.Reason == "" {

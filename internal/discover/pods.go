@@ -66,9 +66,9 @@ func podsQuestion(namespace, selector string, template podSpec) question {
 	return question{"pods", subject}
 }
 
-// readPods lists the pods until one shows its warm-up.
+// readPods lists the pods until one shows its warm-up. It always waits, or a capacity might lack the sidecars.
 func (w *draft) readPods(ctx context.Context, namespace, selector string, template podSpec) podFacts {
-	facts, err := recall(ctx, w.lookups, podsQuestion(namespace, selector, template), forever, func(ctx context.Context) (podFacts, error) {
+	facts, err := recall(hurried(ctx, nil), w.lookups, podsQuestion(namespace, selector, template), forever, func(ctx context.Context) (podFacts, error) {
 		objects, _, err := kube.List[pod](ctx, w.client, kube.Scope{Resource: kube.Pods, Namespace: namespace, Labels: selector})
 		var pods []pod
 		for _, o := range objects {

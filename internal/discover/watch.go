@@ -29,6 +29,7 @@ type Watcher struct {
 	client     dynamic.Interface // nil where only AWS is searched
 	namespaces []*namespace
 	lookups    lookups
+	renewed    atomic.Bool // a lookup has ended since the last pass began
 	deriver    atomic.Pointer[deriver]
 	wanted     atomic.Pointer[map[string]target.Ref] // by ID
 
@@ -43,11 +44,15 @@ type Watcher struct {
 	// These belong to pass.
 	known      map[string]Finding // by the target's ID
 	knownUnder *deriver
+	lastWhole  time.Time
 }
 
 func newWatcher(ctx context.Context, connect func() (*rest.Config, error), c *config.Config, all bool) (*Watcher, error) {
 	w := &Watcher{changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), first: make(chan struct{})}
-	w.lookups.renewed = w.stir
+	w.lookups.renewed = func() {
+		w.renewed.Store(true)
+		w.stir()
+	}
 	w.Want(nil)
 	settings := c.Discovery
 	if settings.Source != "" {
@@ -163,8 +168,13 @@ func (w *Watcher) stir() { signal(w.stirred) }
 
 func (w *Watcher) run(ctx context.Context) {
 	listed := sync.OnceFunc(func() { close(w.first) })
-	for {
-		p := w.pass(ctx)
+	for first := true; ; first = false {
+		// After the first pass, learning from one queue's history must not hold up a change to another.
+		enough := make(chan struct{})
+		if !first {
+			time.AfterFunc(pause, func() { close(enough) })
+		}
+		p := w.pass(hurried(ctx, enough))
 		if ctx.Err() != nil {
 			return
 		}
