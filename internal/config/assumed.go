@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // assumedTarget is the share of capacity at which an autoscaler is taken to aim, where nothing says more.
@@ -83,7 +85,7 @@ func (w *Workload) noteGuesses() {
 		if i := signalNamed(found.Signals, s.Name); i >= 0 && s.Queue != nil && found.Signals[i].Queue != nil {
 			q := found.Signals[i].Queue
 			assume(s.Queue.PerMessage == q.PerMessage, "that a message of signal %q takes %v, as it did under a backlog (queue.per_message)", s.Name, q.PerMessage)
-			assume(s.Queue.MaxWait == q.MaxWait, "that a message of signal %q may wait %v (queue.max_wait)", s.Name, q.MaxWait)
+			assume(s.Queue.MaxWait == q.MaxWait, "that a message of signal %q may wait %v (queue.max_wait)", s.Name, prose.Duration(q.MaxWait))
 		}
 	}
 	assume(found.Autoscaler.Max == 0 && found.Max > 0 && w.Max == found.Max, "a max of %d, since the autoscaler has none", w.Max)

@@ -29,6 +29,10 @@ type pass struct {
 // left as it was, unless a lookup has a new answer or may be due. Calls must not overlap.
 func (w *Watcher) pass(ctx context.Context) *pass {
 	d := w.deriver.Load()
+	whole := w.renewed.Swap(false) || w.knownUnder != d || time.Since(w.lastWhole) >= retryEvery
+	if whole {
+		w.lastWhole = time.Now()
+	}
 	p := &pass{listing: listing{all: d.all, wanted: *w.wanted.Load(), objects: map[string]object{}, off: map[string]error{}}}
 	for _, n := range w.namespaces {
 		n.list(ctx, &p.listing)
@@ -43,10 +47,6 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 	p.findings = make([]Finding, len(p.autoscalers))
 	var group errgroup.Group
 	group.SetLimit(atOnce)
-	whole := w.renewed.Swap(false) || w.knownUnder != d || time.Since(w.lastWhole) >= retryEvery
-	if whole {
-		w.lastWhole = time.Now()
-	}
 	for i, a := range p.autoscalers {
 		old := w.known[a.id]
 		if !whole && old.Workload != nil && old.grounds == a.grounds && old.Spec.Name == a.name {

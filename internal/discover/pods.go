@@ -59,11 +59,11 @@ var errNoWarmup = errors.New("no pod shows its warm-up")
 
 // podsQuestion changes with the pods' requests, and so has them listed anew.
 func podsQuestion(namespace, selector string, template podSpec) question {
-	subject := fmt.Sprint(namespace, " ", selector, " ", template.Resources.milli())
+	subject := fmt.Append(nil, namespace, " ", selector, " ", template.Resources.milli())
 	for _, c := range template.running() {
-		subject += fmt.Sprint(" ", c.Name, " ", c.Resources.milli())
+		subject = fmt.Append(subject, " ", c.Name, " ", c.Resources.milli())
 	}
-	return question{"pods", subject}
+	return question{"pods", string(subject)}
 }
 
 // readPods lists the pods until one shows its warm-up. It always waits, or a capacity might lack the sidecars.

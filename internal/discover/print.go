@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // URLVariable is the environment variable that a printed config names in place of a URL with secrets.
@@ -60,7 +61,7 @@ func Print(w io.Writer, c *config.Config, findings []Finding) error {
 		}
 		out.WriteByte('\n')
 		for _, warning := range f.Workload.Warnings() {
-			comment(&out, "  ", strings.ToUpper(warning[:1])+warning[1:]+".")
+			comment(&out, "  ", prose.Sentence(warning))
 		}
 		for _, note := range f.Notes {
 			comment(&out, "  ", note)
@@ -75,7 +76,7 @@ func Print(w io.Writer, c *config.Config, findings []Finding) error {
 }
 
 func comment(out *bytes.Buffer, indent, text string) {
-	fmt.Fprintf(out, "%s# %s\n", indent, strings.Join(strings.Fields(text), " "))
+	fmt.Fprintf(out, "%s# %s\n", indent, prose.Printable(text))
 }
 
 // yaml returns the finding as an item of workloads: what was derived, with the annotations but for the mode.

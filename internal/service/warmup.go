@@ -6,8 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/prometheus/common/model"
-
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -62,7 +61,7 @@ func (s *Service) followArrivals(ctx context.Context, st *step) {
 		if err != nil {
 			text = "the reason cannot be read: " + err.Error()
 		}
-		a.obstacle, a.asked = fmt.Sprintf("%.500s", strings.TrimSuffix(strings.Join(strings.Fields(text), " "), ".")), now
+		a.obstacle, a.asked = fmt.Sprintf("%.500s", strings.TrimSuffix(prose.Printable(text), ".")), now
 	}
 	o.Obstacle = a.obstacle
 }
@@ -71,7 +70,7 @@ func (s *Service) followArrivals(ctx context.Context, st *step) {
 // replicas are missing that no floor waits for.
 func (st *step) arrivalNotes() (notes []string) {
 	if c := st.role.measured.Load(); c != nil && len(st.kept.Warmups) > 0 {
-		notes = append(notes, fmt.Sprintf("its scale-ups show a warm-up of %v, so the floor looks %v ahead", model.Duration(c.Warmup), model.Duration(c.Lead)))
+		notes = append(notes, fmt.Sprintf("its scale-ups show a warm-up of %v, so the floor looks %v ahead", prose.Duration(c.Warmup), prose.Duration(c.Lead)))
 	}
 	if o := st.situation.Observation; o != nil && o.Obstacle != "" && !st.result.Decision.Has(schedule.ReasonNotReady) {
 		notes = append(notes, fmt.Sprintf("%d of %d replicas are ready; %s", o.Ready, max(o.Replicas, o.Min), o.Obstacle))
