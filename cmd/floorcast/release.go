@@ -123,7 +123,10 @@ func (o *releaser) open(cmd *cobra.Command, c *config.Config) (_ *installation, 
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError + 1}))
 	in, notes, err := openForCommand(cmd.Context(), c, o.dataDir, log)
 	if err == nil {
-		in.awaitDiscovery(cmd.Context())
+		// Discovery may wait for a source that hangs. The marks name the targets without it.
+		ctx, cancel := context.WithTimeout(cmd.Context(), 30*time.Second)
+		defer cancel()
+		in.awaitDiscovery(ctx)
 	}
 	return in, notes, err
 }

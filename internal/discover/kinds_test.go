@@ -112,7 +112,7 @@ func TestWhatIsMissingCanBeGiven(t *testing.T) {
 	assert.Equal(t, []schedule.Signal{{Name: "prometheus", Capacity: 100}}, w.Contract().Signals)
 
 	r := newRig(t, "discovery: {}\noverlays: [{signals: [{name: kafka, queue: {per_message: 2s}}]}]")
-	w, err := r.file.Admit(annotated{}.over(config.Spec{Name: "jobs", Signals: []config.Signal{
+	w, err := r.file.Admit(annotated{}.over(config.Spec{Name: "jobs", Max: 9, Target: &target.Ref{KEDA: &target.Object{Namespace: "shop", Name: "jobs"}}, Signals: []config.Signal{
 		{Name: "kafka", Question: r.ask("in"), Queue: &config.Queue{MaxWait: time.Minute, Backlog: "lag"}, Missing: "the time for a message"},
 	}}))
 	require.NoError(t, err)
