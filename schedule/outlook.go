@@ -15,6 +15,7 @@ type DayAhead struct {
 	Knowledge Knowledge
 	Load      forecast.Forecast // the median and then the bad case, if Knowledge is Forecasted
 	Rise      float64           // as in [Estimate]
+	Events    []Peak            // during each of [Contract.LaterEvents]
 }
 
 // peak returns the peak of the load over [from, to).
@@ -62,8 +63,7 @@ func (w CeilingWarning) String() string {
 
 // Outlook carries [Decide] on over the next 24 hours, from the state, the overrides and the target of
 // the present, and warns of each cap that the need meets in them or in a later event. ahead has an
-// entry for each signal. Guards are taken as false, and every write as a success. A later event's
-// multiplier is applied to the day's peak.
+// entry for each signal. Guards are taken as false, and every write as a success.
 func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, target TargetStatus, now time.Time) Prospect {
 	const step = 5 * time.Minute
 	p := Prospect{Start: series.Align(now, step), Step: step, Floors: make([]int, day/step)}
@@ -73,17 +73,12 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 	in := Inputs{Signals: make([]SignalInput, len(ahead)), Overrides: overrides, Target: target}
 	in.Target.ScaleUp, in.Target.Rollout = nil, false
 	var warnings ceilingWarnings
-	peaks := make([]Peak, len(ahead))
 	for n := range p.Floors {
 		start := p.Start.Add(time.Duration(n) * step)
 		when := start.Add(now.Sub(p.Start)) // or the first hold and the first step would come late
-		ordinary := !During(c.Events, start, start.Add(c.Lead))
 		for i := range ahead {
 			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
 			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Rise: ahead[i].Rise}
-			if ordinary {
-				peaks[i] = peaks[i].AtLeast(in.Signals[i].Peak)
-			}
 		}
 		var d Decision
 		d, state = Decide(&replay, state, in, when)
@@ -91,21 +86,31 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 		p.Floors[n] = d.Floor
 		// A workload whose minimum is its cap is fixed in size on purpose.
 		if d.Wanted > max(d.Baseline, c.Min) {
-			warnings.meet(c.limits(&target, c.CapAt(overrides, when)), "", d.Wanted, start)
+			warnings.meet(c.Limits(&target, c.CapAt(overrides, when)), "", d.Wanted, start)
 		}
 	}
-	for _, e := range c.Events {
-		if e, ok := e.next(now.Add(day)); ok {
-			needed := e.Min
-			for i, peak := range peaks {
-				needed = max(needed, c.need(&c.Signals[i], peak.Times(e.Multiplier)))
+	for k, e := range c.LaterEvents(now) {
+		needed := e.Min
+		for i, a := range ahead {
+			if k < len(a.Events) {
+				needed = max(needed, c.need(&c.Signals[i], a.Events[k]))
 			}
-			warnings.meet(c.limits(&target, c.CapAt(overrides, e.From)), e.Name, needed, e.From)
 		}
+		warnings.meet(c.Limits(&target, c.CapAt(overrides, e.From)), e.Name, needed, e.From)
 	}
 	slices.SortStableFunc(warnings, func(a, b CeilingWarning) int { return a.At.Compare(b.At) })
 	p.Warnings = warnings
 	return p
+}
+
+// LaterEvents returns the next occurrence of each event that starts over a day from now.
+func (c *Contract) LaterEvents(now time.Time) (later []Event) {
+	for _, e := range c.Events {
+		if e, ok := e.next(now.Add(day)); ok {
+			later = append(later, e)
+		}
+	}
+	return later
 }
 
 // Take makes t what it is once the floor has been written to it at the given time.
@@ -137,8 +142,8 @@ func (all *ceilingWarnings) meet(limits []Reason, event string, needed int, when
 	}
 }
 
-// limits lists every cap. The contract's max is left out where it only repeats the target's.
-func (c *Contract) limits(t *TargetStatus, override *Override) []Reason {
+// Limits lists every cap. The contract's max is left out where it only repeats the target's.
+func (c *Contract) Limits(t *TargetStatus, override *Override) []Reason {
 	var limits []Reason
 	if t.Bounded {
 		limits = append(limits, Reason{Kind: ReasonTargetMax, Replicas: t.Max})

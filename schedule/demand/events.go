@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -30,6 +31,32 @@ func (f *Follower) applyEvent(live, ordinary *forecast.Forecast, e schedule.Even
 		return likeness{}, nil
 	}
 	return f.resemble(live, e)
+}
+
+// eventPeak returns the peak during a later event, from the forecast of its own weekdays and hours in
+// the coming week. It is 0 for an event that raises no load, or where history cannot be read, which
+// the signal reports by itself.
+func (f *Follower) eventPeak(c *schedule.Contract, e schedule.Event, now time.Time) schedule.Peak {
+	const week = 7 * day
+	if e.Multiplier == 0 && e.Like.IsZero() {
+		return schedule.Peak{}
+	}
+	step, through := f.forecaster.Step(), f.forecaster.Through()
+	alike := e.From.In(c.Calendar.Location()).AddDate(0, 0, -7*int((e.From.Sub(now)-2*time.Hour)/week)) // the clock may change meanwhile
+	grid := series.Series{Start: through, Step: step}
+	r := forecast.Request{
+		From: grid.Time(grid.Index(alike)), Steps: int((min(e.To.Sub(e.From), week) + step - 1) / step),
+		Quantiles: []float64{0.5, c.BadCase()}, Ordinary: true,
+	}
+	var load forecast.Forecast
+	if err := f.forecaster.Forecast(&load, r); err != nil {
+		return schedule.Peak{}
+	}
+	load.Start = load.Start.Add(e.From.Sub(alike))
+	if _, err := f.applyEvent(&load, &load, e); err != nil {
+		return schedule.Peak{}
+	}
+	return peakOf(&load, r.Steps)
 }
 
 // likeNotice is how long before an event a person is told that the day it is like is not stored.

@@ -46,8 +46,14 @@ func (f *Follower) DayAhead(c *schedule.Contract, r Reading, now time.Time) sche
 		return schedule.DayAhead{}
 	}
 	p := plan{workspace: &workspace{}, in: &schedule.SignalInput{}, contract: c, forecaster: f.forecaster, now: now}
-	f.plan(&p, r, day+c.Lead)
-	return schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live, Rise: p.in.Estimate.Rise}
+	if !f.plan(&p, r, day+c.Lead) {
+		return schedule.DayAhead{Knowledge: p.in.Knowledge}
+	}
+	ahead := schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live, Rise: p.in.Estimate.Rise}
+	for _, e := range c.LaterEvents(now) {
+		ahead.Events = append(ahead.Events, f.eventPeak(c, e, now))
+	}
+	return ahead
 }
 
 // A workspace holds the forecasts of one plan, each with the median and then the bad case.
