@@ -61,8 +61,8 @@ func (t *tape) record(ctx context.Context, playbacks []*playback, last time.Time
 			in := &t.input
 			p.follower.Input(in, &t.contract, p.reading(now), &t.target, now)
 			f := frame{knowledge: in.Knowledge, estimate: in.Estimate}
-			if len(in.Later) > 0 || in.Surge.Rule != "" {
-				f.whole = &schedule.SignalInput{Knowledge: in.Knowledge, Estimate: in.Estimate, Later: slices.Clone(in.Later), Surge: in.Surge}
+			if len(in.Later) > 0 || in.Surge.Rule != "" || t.contract.SizedByHand() {
+				f.whole = &schedule.SignalInput{Knowledge: in.Knowledge, Peak: in.Peak, Estimate: in.Estimate, Later: slices.Clone(in.Later), Surge: in.Surge}
 			}
 			t.frames = append(t.frames, f)
 		}

@@ -80,6 +80,7 @@ type Policy struct {
 // A Retuning is a change to a target's own autoscaler, which floorcast advises and never makes.
 type Retuning struct {
 	Min      *int      // the owner's new minimum; nil keeps it
+	Max      *int      // the new maximum; nil keeps it
 	Declared bool      // the owner declares that minimum in a tag or an annotation
 	Aims     []Aim     // as they are
 	Values   []float64 // the new value of each; nil keeps them all

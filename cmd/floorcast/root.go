@@ -18,7 +18,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(newVersionCommand())
 	root.AddCommand(newForecastCommand())
 	root.AddCommand(newDemoCommand(), newServeCommand(), newSchemaCommand())
-	root.AddCommand(newBacktestCommand(), newReportCommand())
+	root.AddCommand(newBacktestCommand(), newReportCommand(), newPlanCommand())
 	root.AddCommand(newCheckCommand())
 	root.AddCommand(newDiscoverCommand())
 	root.AddCommand(newImportCommand(), newExportCommand())

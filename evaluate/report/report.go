@@ -1,5 +1,5 @@
-// Package report renders backtests and savings: as text for a terminal, as JSON, and as one HTML file that
-// needs no network and no script.
+// Package report renders backtests, savings and plans: as text for a terminal, as JSON, and as one HTML
+// file that needs no network and no script.
 package report
 
 import (

@@ -2,12 +2,10 @@ package report
 
 import (
 	"cmp"
-	"encoding/csv"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/floorcast/floorcast/evaluate/savings"
@@ -55,14 +53,7 @@ func (s Savings) JSON(w io.Writer) error {
 // CSV writes the listed rows, and then the totals. escape makes a user's words safe as a cell.
 func (s Savings) CSV(w io.Writer, escape func(string) string) error {
 	type row = savings.Row
-	number := func(title string, value func(row) float64) field[row] {
-		return figure(title, func(v float64) string {
-			if math.IsNaN(v) || math.IsInf(v, 0) {
-				return ""
-			}
-			return strconv.FormatFloat(math.Round(v*1e4)/1e4+0, 'f', -1, 64)
-		}, value)
-	}
+	number := func(title string, value func(row) float64) field[row] { return figure(title, csvNumber, value) }
 	level := "workload"
 	if s.ByOwner {
 		level = "owner"
@@ -85,18 +76,10 @@ func (s Savings) CSV(w io.Writer, escape func(string) string) error {
 		number("minutes_prevented", func(r row) float64 { return r.MinutesPrevented }),
 		number("simulation_error", func(r row) float64 { return r.Fit.Miss() }),
 	)
-	var titles []string
-	for _, c := range g.Columns {
-		titles = append(titles, c.Title)
+	for _, r := range g.Rows[len(s.rows()):] {
+		r.Cells[0] = "total"
 	}
-	records := [][]string{titles}
-	for i, r := range g.Rows {
-		if i >= len(s.rows()) {
-			r.Cells[0] = "total"
-		}
-		records = append(records, r.Cells)
-	}
-	return csv.NewWriter(w).WriteAll(records)
+	return g.writeCSV(w)
 }
 
 func ifPriced(r savings.Row, cost float64) float64 {

@@ -1,5 +1,5 @@
-// Package backtest loads the history of workloads and backtests them: one for the API and the
-// dashboard, or a fleet on all cores for the command line.
+// Package backtest loads the history of workloads and backtests or plans them: one for the API and
+// the dashboard, or a fleet on all cores for the command line.
 package backtest
 
 import (

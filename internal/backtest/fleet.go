@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -21,62 +19,31 @@ const Charted = 20
 // no other. each is given every result in the order of workloads, before its floors and forecasts are dropped.
 // o.Progress is given the share of the whole fleet that is done, from several goroutines.
 func Fleet(ctx context.Context, workloads []history.Workload, o Options, each func(*evaluate.Result) error) (report.Report, error) {
-	type outcome struct {
-		name   string
-		result *evaluate.Result
-		err    error
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	cores := runtime.GOMAXPROCS(0)
-	// A slow workload lets only so many later ones finish and wait, which bounds the memory.
-	ordered, running := make(chan chan outcome, 2*cores), make(chan struct{}, cores)
-	progress := fleetProgress{report: o.Progress, workloads: len(workloads)}
-	group.Go(func() error {
-		defer close(ordered)
-		for _, w := range workloads {
-			done := make(chan outcome, 1)
-			select {
-			case ordered <- done:
-			case <-ctx.Done():
-				return ctx.Err()
-			}
-			running <- struct{}{}
-			group.Go(func() error {
-				own := o
-				own.Progress = progress.ofOne()
-				result, err := Run(ctx, w, own)
-				own.Progress(1)
-				<-running
-				done <- outcome{w.Name, result, err}
-				return nil
-			})
+	var (
+		all      report.Report
+		charted  []*evaluate.Result
+		progress = fleetProgress{report: o.Progress, workloads: len(workloads)}
+	)
+	err := inOrder(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, w history.Workload) (*evaluate.Result, error) {
+		own := o
+		own.Progress = progress.ofOne()
+		defer own.Progress(1)
+		return Run(ctx, w, own)
+	}, func(name string, result *evaluate.Result, err error) error {
+		if err != nil {
+			all.Failures = append(all.Failures, report.Failure{Name: name, Error: err.Error()})
+			return nil
 		}
+		if err := each(result); err != nil {
+			return err
+		}
+		result.Floors = series.Series{}
+		for i := range result.Signals {
+			result.Signals[i].Forecasts = nil
+		}
+		all.Results, charted = append(all.Results, result), keepCharts(append(charted, result))
 		return nil
 	})
-
-	var all report.Report
-	group.Go(func() error {
-		var charted []*evaluate.Result
-		for done := range ordered {
-			switch next := <-done; {
-			case ctx.Err() != nil:
-				return ctx.Err()
-			case next.err != nil:
-				all.Failures = append(all.Failures, report.Failure{Name: next.name, Error: next.err.Error()})
-			default:
-				if err := each(next.result); err != nil {
-					return err
-				}
-				next.result.Floors = series.Series{}
-				for i := range next.result.Signals {
-					next.result.Signals[i].Forecasts = nil
-				}
-				all.Results, charted = append(all.Results, next.result), keepCharts(append(charted, next.result))
-			}
-		}
-		return nil
-	})
-	err := group.Wait()
 	slices.SortStableFunc(all.Results, evaluate.ByGain)
 	return all, err
 }

@@ -21,7 +21,8 @@ import (
 // refused, and a test asks for a decision on each new one.
 var teamKeys = map[string]string{
 	"": "target mode labels owner goal review signals model step history timezone holidays days_off exclude drop_surges objective utilization " +
-		"quantile warmup measure_warmup lead min max baseline spare zones ceilings windows events guards fall autoscaler price replicas cpu_request",
+		"quantile warmup measure_warmup lead min max baseline spare zones ceilings windows events guards fall autoscaler price replicas cpu_request resources",
+	"resources":        "cores memory_gib gpus",
 	"target":           "hpa keda knative",
 	"target.hpa":       "name",
 	"target.keda":      "name",

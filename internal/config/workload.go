@@ -82,6 +82,8 @@ type Spec struct {
 	// CPURequest is the cores that a pod requests. It says that the first signal is cores used, and
 	// with Replicas it lets the backtest advise on the request.
 	CPURequest float64 `json:"cpu_request,omitempty"`
+	// Resources are what one replica takes, for a plan. The cores default to CPURequest.
+	Resources evaluate.Resources `json:"resources,omitzero"`
 
 	// Zeroed lists the keys that were written as 0 or empty, which lower layers must leave so.
 	Zeroed []string `json:"-"`
@@ -166,6 +168,7 @@ func (c *Config) prepareWorkload(at field, spec Spec) *Workload {
 	at.key("step").require(w.Step%time.Second == 0, "is %v; use whole seconds", w.Step)
 	at.key("history").require(w.History <= c.Retention, "is longer than retention; raise that too")
 	at.key("price").require(w.Price >= 0, "cannot be negative")
+	at.key("resources").require(min(w.Resources.Cores, w.Resources.MemoryGiB, w.Resources.GPUs) >= 0, "cannot be negative")
 	at.key("autoscaler").check(w.Autoscaler.Validate())
 	_, err := forecast.ParseModel(string(w.Model))
 	at.key("model").check(err)

@@ -15,19 +15,24 @@ import (
 
 // GroupPatches returns the inputs of the AWS CLI that retune an Auto Scaling group.
 func GroupPatches(ref target.Group, r schedule.Retuning) ([]schedule.Patch, error) {
-	request := autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &ref.Name, MinSize: newMinimum(r)}
+	request := autoscaling.UpdateAutoScalingGroupInput{AutoScalingGroupName: &ref.Name, MinSize: bound(r.Min), MaxSize: bound(r.Max)}
 	return patches("autoscaling", "update-auto-scaling-group", cliInput(request), ref.Region, r)
 }
 
 // ServicePatches returns the inputs of the AWS CLI that retune an ECS service.
 func ServicePatches(ref target.Service, r schedule.Retuning) ([]schedule.Patch, error) {
-	request := scaling.RegisterScalableTargetInput{ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: new(serviceID(ref)), MinCapacity: newMinimum(r)}
+	request := scaling.RegisterScalableTargetInput{ServiceNamespace: namespace, ScalableDimension: dimension, ResourceId: new(serviceID(ref)), MinCapacity: bound(r.Min), MaxCapacity: bound(r.Max)}
 	return patches("application-autoscaling", "register-scalable-target", cliInput(request), ref.Region, r)
 }
 
-func newMinimum(r schedule.Retuning) *int32 { return new(int32(*cmp.Or(r.Min, new(0)))) }
+func bound(n *int) *int32 {
+	if n == nil {
+		return nil
+	}
+	return new(int32(*n))
+}
 
-func patches(service, setMinimum, minimum, region string, r schedule.Retuning) (all []schedule.Patch, err error) {
+func patches(service, setBounds, bounds, region string, r schedule.Retuning) (all []schedule.Patch, err error) {
 	add := func(name, action string, input json.RawMessage) {
 		words := []string{"aws", service, action}
 		if region != "" {
@@ -38,7 +43,9 @@ func patches(service, setMinimum, minimum, region string, r schedule.Retuning) (
 		all = append(all, schedule.Patch{Name: name + ".json", Command: shellescape.QuoteCommand(words) + " --cli-input-json file://", Body: string(body) + "\n"})
 	}
 	if r.Min != nil {
-		add("minimum", setMinimum, json.RawMessage(minimum))
+		add("minimum", setBounds, json.RawMessage(bounds))
+	} else if r.Max != nil {
+		add("maximum", setBounds, json.RawMessage(bounds))
 	}
 	for i, aim := range r.Aims {
 		if r.Changes(i) {

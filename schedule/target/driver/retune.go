@@ -11,7 +11,7 @@ import (
 // or a pulled floor has none.
 func Patches(ref target.Ref, r schedule.Retuning) ([]schedule.Patch, error) {
 	switch {
-	case r.Min == nil && r.Values == nil:
+	case r.Min == nil && r.Max == nil && r.Values == nil:
 	case ref.HPA != nil:
 		return kube.HPAPatch(*ref.HPA, r)
 	case ref.KEDA != nil:

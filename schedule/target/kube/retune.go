@@ -51,9 +51,11 @@ func quantity(v float64) string {
 func HPAPatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, error) {
 	type spec struct {
 		MinReplicas *int              `json:"minReplicas,omitempty"`
+		MaxReplicas *int              `json:"maxReplicas,omitempty"`
 		Metrics     []json.RawMessage `json:"metrics,omitempty"`
 	}
 	m := newManifest[spec](HPAs, name)
+	m.Spec.MaxReplicas = r.Max
 	if r.Min != nil && r.Declared {
 		m.Metadata.Annotations[target.BaselineKey] = strconv.Itoa(*r.Min)
 	} else {
@@ -90,6 +92,9 @@ func KEDAPatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, error
 		steps = append(steps, target.Operation{Op: "add", Path: "/metadata/annotations/" + jsonpointer.Escape(target.BaselineKey), Value: strconv.Itoa(*r.Min)})
 	default:
 		steps = append(steps, target.Operation{Op: "add", Path: "/spec/minReplicaCount", Value: *r.Min})
+	}
+	if r.Max != nil {
+		steps = append(steps, target.Operation{Op: "add", Path: "/spec/maxReplicaCount", Value: *r.Max})
 	}
 	for i, aim := range r.Aims {
 		if !r.Changes(i) {

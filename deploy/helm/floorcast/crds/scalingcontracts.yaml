@@ -307,6 +307,15 @@ spec:
                       maxLength: 10000
                       type: string
                   type: object
+                resources:
+                  properties:
+                    cores:
+                      type: number
+                    gpus:
+                      type: number
+                    memoryGib:
+                      type: number
+                  type: object
                 review:
                   maxLength: 10000
                   type: string
