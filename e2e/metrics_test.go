@@ -77,7 +77,7 @@ func TestE2EGrafanaQueriesAndAlertsFindTheirMetrics(t *testing.T) {
 	daily := history(func(d time.Duration) float64 { return 700 + float64(int(d.Minutes())*7919%50) })
 	source := testbed.StartPrometheus(t, testbed.PrometheusOptions{Metrics: []testbed.Metric{{Name: "load", Load: daily}}})
 	config := strings.Replace(webConfig(source, 10), "utilization: 0.7", "objective: 99.5%", 1)
-	s := newSite(t, k.Admin, config+"    ceilings: [{name: database, per_replica: 1, limit: 8}]").serve()
+	s := newSite(t, k.Admin, config+"    ceilings: [{name: database, per_replica: 1, limit: 6}]").serve()
 	monitor := testbed.StartPrometheus(t, testbed.PrometheusOptions{Config: fmt.Sprintf(
 		"scrape_configs: [{job_name: floorcast, scrape_interval: 1s, static_configs: [{targets: [%q]}]}]", strings.TrimPrefix(s.url, "http://"))})
 	client, err := promapi.NewClient(promapi.Config{Address: monitor.URL})
