@@ -39,6 +39,9 @@ type Projection struct {
 // Project returns the projection of a workload that has a capacity. It reads no sample after the start
 // of the span. A growth that is not nil is a share for each month, and replaces the trend.
 func Project(ctx context.Context, w Workload, span series.Range, growth *float64) (*Projection, error) {
+	if i := slices.IndexFunc(w.Signals, func(s Signal) bool { return len(s.Load.Values) == 0 }); i >= 0 {
+		return nil, fmt.Errorf("%w: signal %q has no samples", forecast.ErrShortHistory, w.Signals[i].Name)
+	}
 	w = *w.until(span.From)
 	w.Signals = coarsened(measurable(w.Signals), time.Minute, measuredMean)
 	for i := range w.Signals {

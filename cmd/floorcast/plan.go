@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -121,7 +120,7 @@ func runPlan(cmd *cobra.Command, flags *planFlags) (err error) {
 		}
 	}
 	for _, f := range p.Failures {
-		errs = append(errs, fmt.Errorf("workload %q: %s", f.Name, f.Error))
+		errs = append(errs, f)
 	}
 	return errors.Join(errs...)
 }

@@ -29,7 +29,7 @@ func (f *Fleet) Add(p *Planned) {
 
 // Fail lists a workload that could not be planned.
 func (f *Fleet) Fail(name string, err error) {
-	f.plan.Failures = append(f.plan.Failures, Failure{name, err.Error()})
+	f.plan.Failures = append(f.plan.Failures, Failure{name, err.Error(), err})
 }
 
 func (f *Fleet) endOwner() {

@@ -72,9 +72,14 @@ type Plan struct {
 
 // A Failure is a workload that could not be planned, and is in no figure.
 type Failure struct {
-	Name  string `json:"name"`
-	Error string `json:"error"`
+	Name   string `json:"name"`
+	Reason string `json:"error"`
+	cause  error
 }
+
+func (f Failure) Error() string { return fmt.Sprintf("workload %q: %s", f.Name, f.Reason) }
+
+func (f Failure) Unwrap() error { return f.cause }
 
 // A Scenario is what was changed for a plan, and the plan's figures without that.
 type Scenario struct {

@@ -9,6 +9,7 @@ import (
 	"connectrpc.com/connect"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/plan"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/reporting"
 	"github.com/floorcast/floorcast/internal/service"
@@ -22,6 +23,7 @@ var codes = []struct {
 	{service.ErrNotFound, connect.CodeNotFound},
 	{service.ErrInvalid, connect.CodeInvalidArgument},
 	{reporting.ErrSpan, connect.CodeInvalidArgument},
+	{plan.ErrInvalid, connect.CodeInvalidArgument},
 	{forecast.ErrShortHistory, connect.CodeFailedPrecondition},
 	{demand.ErrCounter, connect.CodeFailedPrecondition},
 	{evaluate.ErrPeriod, connect.CodeFailedPrecondition},

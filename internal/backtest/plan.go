@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/floorcast/floorcast/evaluate/plan"
 	"github.com/floorcast/floorcast/forecast/longrange"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -27,7 +29,8 @@ type PlanOptions struct {
 	Targets  Targets
 	From     time.Time // zero is the end of a file's history, or else Now
 	Now      time.Time
-	Cores    int // 0 for all
+	Cores    int                 // 0 for all
+	Turn     *semaphore.Weighted // if not nil, it is held for each workload, so that other work can come between
 	Progress func(done float64)
 }
 
@@ -168,6 +171,12 @@ func (o *PlanOptions) plan(ctx context.Context, workloads []history.Workload, s 
 	fleet := plan.NewFleet(settled)
 	err := inOrder(ctx, workloads, cmp.Or(o.Cores, runtime.GOMAXPROCS(0)), func(ctx context.Context, source history.Workload) (*plan.Planned, error) {
 		defer progress.ofOne()(1)
+		if o.Turn != nil {
+			if err := o.Turn.Acquire(ctx, 1); err != nil {
+				return nil, err
+			}
+			defer o.Turn.Release(1)
+		}
 		source.Replicas = nil // a plan has no use for them
 		w, err := Load(ctx, source, Options{Settings: s, Targets: o.Targets})
 		if err != nil {

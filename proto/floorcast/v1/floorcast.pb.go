@@ -2413,6 +2413,174 @@ func (x *BacktestResponse) GetResult() *structpb.Struct {
 	return nil
 }
 
+type GetPlanRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By default all of them.
+	Workloads []string `protobuf:"bytes,1,rep,name=workloads,proto3" json:"workloads,omitempty"`
+	// By default 91 days, and at most 366.
+	Horizon *durationpb.Duration `protobuf:"bytes,2,opt,name=horizon,proto3" json:"horizon,omitempty"`
+	// A share for each month, such as 0.08, in place of each workload's trend.
+	Growth *float64 `protobuf:"fixed64,3,opt,name=growth,proto3,oneof" json:"growth,omitempty"`
+	// The price of a committed replica-hour, such as "0.024", or its share of the usual one. By default "60%".
+	CommitPrice string `protobuf:"bytes,4,opt,name=commit_price,json=commitPrice,proto3" json:"commit_price,omitempty"`
+	// The name of an event, for a list of each workload's readiness.
+	Event string `protobuf:"bytes,5,opt,name=event,proto3" json:"event,omitempty"`
+	// Another objective, such as "99.9%".
+	Objective string `protobuf:"bytes,6,opt,name=objective,proto3" json:"objective,omitempty"`
+	// Another capacity, for workloads with one signal.
+	Capacity      float64 `protobuf:"fixed64,7,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPlanRequest) Reset() {
+	*x = GetPlanRequest{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPlanRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPlanRequest) ProtoMessage() {}
+
+func (x *GetPlanRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPlanRequest.ProtoReflect.Descriptor instead.
+func (*GetPlanRequest) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *GetPlanRequest) GetWorkloads() []string {
+	if x != nil {
+		return x.Workloads
+	}
+	return nil
+}
+
+func (x *GetPlanRequest) GetHorizon() *durationpb.Duration {
+	if x != nil {
+		return x.Horizon
+	}
+	return nil
+}
+
+func (x *GetPlanRequest) GetGrowth() float64 {
+	if x != nil && x.Growth != nil {
+		return *x.Growth
+	}
+	return 0
+}
+
+func (x *GetPlanRequest) GetCommitPrice() string {
+	if x != nil {
+		return x.CommitPrice
+	}
+	return ""
+}
+
+func (x *GetPlanRequest) GetEvent() string {
+	if x != nil {
+		return x.Event
+	}
+	return ""
+}
+
+func (x *GetPlanRequest) GetObjective() string {
+	if x != nil {
+		return x.Objective
+	}
+	return ""
+}
+
+func (x *GetPlanRequest) GetCapacity() float64 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
+}
+
+type GetPlanResponse struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	From     *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=from,proto3" json:"from,omitempty"`
+	To       *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=to,proto3" json:"to,omitempty"`
+	Headline string                 `protobuf:"bytes,3,opt,name=headline,proto3" json:"headline,omitempty"`
+	// Every figure, as `floorcast plan --format json` gives it.
+	Result        *structpb.Struct `protobuf:"bytes,4,opt,name=result,proto3" json:"result,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetPlanResponse) Reset() {
+	*x = GetPlanResponse{}
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetPlanResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetPlanResponse) ProtoMessage() {}
+
+func (x *GetPlanResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetPlanResponse.ProtoReflect.Descriptor instead.
+func (*GetPlanResponse) Descriptor() ([]byte, []int) {
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *GetPlanResponse) GetFrom() *timestamppb.Timestamp {
+	if x != nil {
+		return x.From
+	}
+	return nil
+}
+
+func (x *GetPlanResponse) GetTo() *timestamppb.Timestamp {
+	if x != nil {
+		return x.To
+	}
+	return nil
+}
+
+func (x *GetPlanResponse) GetHeadline() string {
+	if x != nil {
+		return x.Headline
+	}
+	return ""
+}
+
+func (x *GetPlanResponse) GetResult() *structpb.Struct {
+	if x != nil {
+		return x.Result
+	}
+	return nil
+}
+
 type GetReportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// By default the last 30 days.
@@ -2426,7 +2594,7 @@ type GetReportRequest struct {
 
 func (x *GetReportRequest) Reset() {
 	*x = GetReportRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2438,7 +2606,7 @@ func (x *GetReportRequest) String() string {
 func (*GetReportRequest) ProtoMessage() {}
 
 func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[30]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2451,7 +2619,7 @@ func (x *GetReportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportRequest.ProtoReflect.Descriptor instead.
 func (*GetReportRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{30}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *GetReportRequest) GetFrom() *timestamppb.Timestamp {
@@ -2491,7 +2659,7 @@ type GetReportResponse struct {
 
 func (x *GetReportResponse) Reset() {
 	*x = GetReportResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2503,7 +2671,7 @@ func (x *GetReportResponse) String() string {
 func (*GetReportResponse) ProtoMessage() {}
 
 func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[31]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2516,7 +2684,7 @@ func (x *GetReportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse.ProtoReflect.Descriptor instead.
 func (*GetReportResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *GetReportResponse) GetFrom() *timestamppb.Timestamp {
@@ -2595,7 +2763,7 @@ type Savings struct {
 
 func (x *Savings) Reset() {
 	*x = Savings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2607,7 +2775,7 @@ func (x *Savings) String() string {
 func (*Savings) ProtoMessage() {}
 
 func (x *Savings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[32]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2620,7 +2788,7 @@ func (x *Savings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings.ProtoReflect.Descriptor instead.
 func (*Savings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Savings) GetName() string {
@@ -2763,7 +2931,7 @@ type Selector struct {
 
 func (x *Selector) Reset() {
 	*x = Selector{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2775,7 +2943,7 @@ func (x *Selector) String() string {
 func (*Selector) ProtoMessage() {}
 
 func (x *Selector) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[33]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2788,7 +2956,7 @@ func (x *Selector) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Selector.ProtoReflect.Descriptor instead.
 func (*Selector) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Selector) GetNames() []string {
@@ -2832,7 +3000,7 @@ type Override struct {
 
 func (x *Override) Reset() {
 	*x = Override{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2844,7 +3012,7 @@ func (x *Override) String() string {
 func (*Override) ProtoMessage() {}
 
 func (x *Override) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[34]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2857,7 +3025,7 @@ func (x *Override) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Override.ProtoReflect.Descriptor instead.
 func (*Override) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Override) GetId() string {
@@ -2940,7 +3108,7 @@ type ListOverridesRequest struct {
 
 func (x *ListOverridesRequest) Reset() {
 	*x = ListOverridesRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2952,7 +3120,7 @@ func (x *ListOverridesRequest) String() string {
 func (*ListOverridesRequest) ProtoMessage() {}
 
 func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[35]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2965,7 +3133,7 @@ func (x *ListOverridesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesRequest.ProtoReflect.Descriptor instead.
 func (*ListOverridesRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{35}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ListOverridesRequest) GetWorkload() string {
@@ -2984,7 +3152,7 @@ type ListOverridesResponse struct {
 
 func (x *ListOverridesResponse) Reset() {
 	*x = ListOverridesResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2996,7 +3164,7 @@ func (x *ListOverridesResponse) String() string {
 func (*ListOverridesResponse) ProtoMessage() {}
 
 func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[36]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3009,7 +3177,7 @@ func (x *ListOverridesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListOverridesResponse.ProtoReflect.Descriptor instead.
 func (*ListOverridesResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{36}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ListOverridesResponse) GetOverrides() []*Override {
@@ -3047,7 +3215,7 @@ type CreateOverrideRequest struct {
 
 func (x *CreateOverrideRequest) Reset() {
 	*x = CreateOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3059,7 +3227,7 @@ func (x *CreateOverrideRequest) String() string {
 func (*CreateOverrideRequest) ProtoMessage() {}
 
 func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[37]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3072,7 +3240,7 @@ func (x *CreateOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideRequest.ProtoReflect.Descriptor instead.
 func (*CreateOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{37}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CreateOverrideRequest) GetWorkload() string {
@@ -3183,7 +3351,7 @@ type CreateOverrideResponse struct {
 
 func (x *CreateOverrideResponse) Reset() {
 	*x = CreateOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3195,7 +3363,7 @@ func (x *CreateOverrideResponse) String() string {
 func (*CreateOverrideResponse) ProtoMessage() {}
 
 func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[38]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3208,7 +3376,7 @@ func (x *CreateOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateOverrideResponse.ProtoReflect.Descriptor instead.
 func (*CreateOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{38}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *CreateOverrideResponse) GetOverride() *Override {
@@ -3235,7 +3403,7 @@ type DeleteOverrideRequest struct {
 
 func (x *DeleteOverrideRequest) Reset() {
 	*x = DeleteOverrideRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3247,7 +3415,7 @@ func (x *DeleteOverrideRequest) String() string {
 func (*DeleteOverrideRequest) ProtoMessage() {}
 
 func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[39]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3260,7 +3428,7 @@ func (x *DeleteOverrideRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideRequest.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{39}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *DeleteOverrideRequest) GetId() string {
@@ -3287,7 +3455,7 @@ type DeleteOverrideResponse struct {
 
 func (x *DeleteOverrideResponse) Reset() {
 	*x = DeleteOverrideResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3299,7 +3467,7 @@ func (x *DeleteOverrideResponse) String() string {
 func (*DeleteOverrideResponse) ProtoMessage() {}
 
 func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[40]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3312,7 +3480,7 @@ func (x *DeleteOverrideResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteOverrideResponse.ProtoReflect.Descriptor instead.
 func (*DeleteOverrideResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{40}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *DeleteOverrideResponse) GetOverride() *Override {
@@ -3344,7 +3512,7 @@ type ReleaseRequest struct {
 
 func (x *ReleaseRequest) Reset() {
 	*x = ReleaseRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3356,7 +3524,7 @@ func (x *ReleaseRequest) String() string {
 func (*ReleaseRequest) ProtoMessage() {}
 
 func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[41]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3369,7 +3537,7 @@ func (x *ReleaseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseRequest.ProtoReflect.Descriptor instead.
 func (*ReleaseRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{41}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ReleaseRequest) GetWorkload() string {
@@ -3419,7 +3587,7 @@ type ReleaseResponse struct {
 
 func (x *ReleaseResponse) Reset() {
 	*x = ReleaseResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3431,7 +3599,7 @@ func (x *ReleaseResponse) String() string {
 func (*ReleaseResponse) ProtoMessage() {}
 
 func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[42]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3444,7 +3612,7 @@ func (x *ReleaseResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReleaseResponse.ProtoReflect.Descriptor instead.
 func (*ReleaseResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{42}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *ReleaseResponse) GetWorkloads() []*Workload {
@@ -3481,7 +3649,7 @@ type ResumeRequest struct {
 
 func (x *ResumeRequest) Reset() {
 	*x = ResumeRequest{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3493,7 +3661,7 @@ func (x *ResumeRequest) String() string {
 func (*ResumeRequest) ProtoMessage() {}
 
 func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[43]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3506,7 +3674,7 @@ func (x *ResumeRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeRequest.ProtoReflect.Descriptor instead.
 func (*ResumeRequest) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{43}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *ResumeRequest) GetWorkload() string {
@@ -3549,7 +3717,7 @@ type ResumeResponse struct {
 
 func (x *ResumeResponse) Reset() {
 	*x = ResumeResponse{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3561,7 +3729,7 @@ func (x *ResumeResponse) String() string {
 func (*ResumeResponse) ProtoMessage() {}
 
 func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[44]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3574,7 +3742,7 @@ func (x *ResumeResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResumeResponse.ProtoReflect.Descriptor instead.
 func (*ResumeResponse) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{44}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *ResumeResponse) GetWorkloads() []*Workload {
@@ -3608,7 +3776,7 @@ type GetReportResponse_Omitted struct {
 
 func (x *GetReportResponse_Omitted) Reset() {
 	*x = GetReportResponse_Omitted{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3620,7 +3788,7 @@ func (x *GetReportResponse_Omitted) String() string {
 func (*GetReportResponse_Omitted) ProtoMessage() {}
 
 func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[45]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3633,7 +3801,7 @@ func (x *GetReportResponse_Omitted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetReportResponse_Omitted.ProtoReflect.Descriptor instead.
 func (*GetReportResponse_Omitted) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{31, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{33, 0}
 }
 
 func (x *GetReportResponse_Omitted) GetName() string {
@@ -3664,7 +3832,7 @@ type Savings_Simulation struct {
 
 func (x *Savings_Simulation) Reset() {
 	*x = Savings_Simulation{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3676,7 +3844,7 @@ func (x *Savings_Simulation) String() string {
 func (*Savings_Simulation) ProtoMessage() {}
 
 func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[46]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3689,7 +3857,7 @@ func (x *Savings_Simulation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Simulation.ProtoReflect.Descriptor instead.
 func (*Savings_Simulation) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 0}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34, 0}
 }
 
 func (x *Savings_Simulation) GetRecordedReplicaHours() float64 {
@@ -3737,7 +3905,7 @@ type Savings_Settings struct {
 
 func (x *Savings_Settings) Reset() {
 	*x = Savings_Settings{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3749,7 +3917,7 @@ func (x *Savings_Settings) String() string {
 func (*Savings_Settings) ProtoMessage() {}
 
 func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[47]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3762,7 +3930,7 @@ func (x *Savings_Settings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Settings.ProtoReflect.Descriptor instead.
 func (*Savings_Settings) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 1}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34, 1}
 }
 
 func (x *Savings_Settings) GetTarget() float64 {
@@ -3790,7 +3958,7 @@ type Savings_Day struct {
 
 func (x *Savings_Day) Reset() {
 	*x = Savings_Day{}
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3802,7 +3970,7 @@ func (x *Savings_Day) String() string {
 func (*Savings_Day) ProtoMessage() {}
 
 func (x *Savings_Day) ProtoReflect() protoreflect.Message {
-	mi := &file_floorcast_v1_floorcast_proto_msgTypes[48]
+	mi := &file_floorcast_v1_floorcast_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3815,7 +3983,7 @@ func (x *Savings_Day) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Savings_Day.ProtoReflect.Descriptor instead.
 func (*Savings_Day) Descriptor() ([]byte, []int) {
-	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{32, 2}
+	return file_floorcast_v1_floorcast_proto_rawDescGZIP(), []int{34, 2}
 }
 
 func (x *Savings_Day) GetStart() *timestamppb.Timestamp {
@@ -4035,7 +4203,21 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\afinding\x18\x04 \x01(\tR\afinding\x12\x1a\n" +
 	"\bheadline\x18\x05 \x01(\tR\bheadline\x12\x18\n" +
 	"\areasons\x18\x06 \x03(\tR\areasons\x12/\n" +
-	"\x06result\x18\a \x01(\v2\x17.google.protobuf.StructR\x06result\"\x8f\x01\n" +
+	"\x06result\x18\a \x01(\v2\x17.google.protobuf.StructR\x06result\"\xfe\x01\n" +
+	"\x0eGetPlanRequest\x12\x1c\n" +
+	"\tworkloads\x18\x01 \x03(\tR\tworkloads\x123\n" +
+	"\ahorizon\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\ahorizon\x12\x1b\n" +
+	"\x06growth\x18\x03 \x01(\x01H\x00R\x06growth\x88\x01\x01\x12!\n" +
+	"\fcommit_price\x18\x04 \x01(\tR\vcommitPrice\x12\x14\n" +
+	"\x05event\x18\x05 \x01(\tR\x05event\x12\x1c\n" +
+	"\tobjective\x18\x06 \x01(\tR\tobjective\x12\x1a\n" +
+	"\bcapacity\x18\a \x01(\x01R\bcapacityB\t\n" +
+	"\a_growth\"\xba\x01\n" +
+	"\x0fGetPlanResponse\x12.\n" +
+	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
+	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x1a\n" +
+	"\bheadline\x18\x03 \x01(\tR\bheadline\x12/\n" +
+	"\x06result\x18\x04 \x01(\v2\x17.google.protobuf.StructR\x06result\"\x8f\x01\n" +
 	"\x10GetReportRequest\x12.\n" +
 	"\x04from\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04from\x12*\n" +
 	"\x02to\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x02to\x12\x1f\n" +
@@ -4173,7 +4355,7 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x11OVERRIDE_KIND_PIN\x10\x01\x12\x15\n" +
 	"\x11OVERRIDE_KIND_CAP\x10\x02\x12\x18\n" +
 	"\x14OVERRIDE_KIND_FREEZE\x10\x03\x12\x17\n" +
-	"\x13OVERRIDE_KIND_PAUSE\x10\x042\xa2\n" +
+	"\x13OVERRIDE_KIND_PAUSE\x10\x042\xef\n" +
 	"\n" +
 	"\x10FloorcastService\x12]\n" +
 	"\rListWorkloads\x12\".floorcast.v1.ListWorkloadsRequest\x1a#.floorcast.v1.ListWorkloadsResponse\"\x03\x90\x02\x01\x12W\n" +
@@ -4186,7 +4368,8 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\aExplain\x12\x1c.floorcast.v1.ExplainRequest\x1a\x1d.floorcast.v1.ExplainResponse\"\x03\x90\x02\x01\x12f\n" +
 	"\x10ListAuditEntries\x12%.floorcast.v1.ListAuditEntriesRequest\x1a&.floorcast.v1.ListAuditEntriesResponse\"\x03\x90\x02\x01\x12N\n" +
 	"\bBacktest\x12\x1d.floorcast.v1.BacktestRequest\x1a\x1e.floorcast.v1.BacktestResponse\"\x03\x90\x02\x01\x12Q\n" +
-	"\tGetReport\x12\x1e.floorcast.v1.GetReportRequest\x1a\x1f.floorcast.v1.GetReportResponse\"\x03\x90\x02\x01\x12]\n" +
+	"\tGetReport\x12\x1e.floorcast.v1.GetReportRequest\x1a\x1f.floorcast.v1.GetReportResponse\"\x03\x90\x02\x01\x12K\n" +
+	"\aGetPlan\x12\x1c.floorcast.v1.GetPlanRequest\x1a\x1d.floorcast.v1.GetPlanResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\rListOverrides\x12\".floorcast.v1.ListOverridesRequest\x1a#.floorcast.v1.ListOverridesResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\x0eCreateOverride\x12#.floorcast.v1.CreateOverrideRequest\x1a$.floorcast.v1.CreateOverrideResponse\x12[\n" +
 	"\x0eDeleteOverride\x12#.floorcast.v1.DeleteOverrideRequest\x1a$.floorcast.v1.DeleteOverrideResponse\x12F\n" +
@@ -4206,7 +4389,7 @@ func file_floorcast_v1_floorcast_proto_rawDescGZIP() []byte {
 }
 
 var file_floorcast_v1_floorcast_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_floorcast_v1_floorcast_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(Mode)(0),                         // 0: floorcast.v1.Mode
 	(Health)(0),                       // 1: floorcast.v1.Health
@@ -4241,137 +4424,145 @@ var file_floorcast_v1_floorcast_proto_goTypes = []any{
 	(*AuditEntry)(nil),                // 30: floorcast.v1.AuditEntry
 	(*BacktestRequest)(nil),           // 31: floorcast.v1.BacktestRequest
 	(*BacktestResponse)(nil),          // 32: floorcast.v1.BacktestResponse
-	(*GetReportRequest)(nil),          // 33: floorcast.v1.GetReportRequest
-	(*GetReportResponse)(nil),         // 34: floorcast.v1.GetReportResponse
-	(*Savings)(nil),                   // 35: floorcast.v1.Savings
-	(*Selector)(nil),                  // 36: floorcast.v1.Selector
-	(*Override)(nil),                  // 37: floorcast.v1.Override
-	(*ListOverridesRequest)(nil),      // 38: floorcast.v1.ListOverridesRequest
-	(*ListOverridesResponse)(nil),     // 39: floorcast.v1.ListOverridesResponse
-	(*CreateOverrideRequest)(nil),     // 40: floorcast.v1.CreateOverrideRequest
-	(*CreateOverrideResponse)(nil),    // 41: floorcast.v1.CreateOverrideResponse
-	(*DeleteOverrideRequest)(nil),     // 42: floorcast.v1.DeleteOverrideRequest
-	(*DeleteOverrideResponse)(nil),    // 43: floorcast.v1.DeleteOverrideResponse
-	(*ReleaseRequest)(nil),            // 44: floorcast.v1.ReleaseRequest
-	(*ReleaseResponse)(nil),           // 45: floorcast.v1.ReleaseResponse
-	(*ResumeRequest)(nil),             // 46: floorcast.v1.ResumeRequest
-	(*ResumeResponse)(nil),            // 47: floorcast.v1.ResumeResponse
-	(*GetReportResponse_Omitted)(nil), // 48: floorcast.v1.GetReportResponse.Omitted
-	(*Savings_Simulation)(nil),        // 49: floorcast.v1.Savings.Simulation
-	(*Savings_Settings)(nil),          // 50: floorcast.v1.Savings.Settings
-	(*Savings_Day)(nil),               // 51: floorcast.v1.Savings.Day
-	nil,                               // 52: floorcast.v1.Selector.LabelsEntry
-	(*timestamppb.Timestamp)(nil),     // 53: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 54: google.protobuf.Duration
-	(*structpb.Struct)(nil),           // 55: google.protobuf.Struct
+	(*GetPlanRequest)(nil),            // 33: floorcast.v1.GetPlanRequest
+	(*GetPlanResponse)(nil),           // 34: floorcast.v1.GetPlanResponse
+	(*GetReportRequest)(nil),          // 35: floorcast.v1.GetReportRequest
+	(*GetReportResponse)(nil),         // 36: floorcast.v1.GetReportResponse
+	(*Savings)(nil),                   // 37: floorcast.v1.Savings
+	(*Selector)(nil),                  // 38: floorcast.v1.Selector
+	(*Override)(nil),                  // 39: floorcast.v1.Override
+	(*ListOverridesRequest)(nil),      // 40: floorcast.v1.ListOverridesRequest
+	(*ListOverridesResponse)(nil),     // 41: floorcast.v1.ListOverridesResponse
+	(*CreateOverrideRequest)(nil),     // 42: floorcast.v1.CreateOverrideRequest
+	(*CreateOverrideResponse)(nil),    // 43: floorcast.v1.CreateOverrideResponse
+	(*DeleteOverrideRequest)(nil),     // 44: floorcast.v1.DeleteOverrideRequest
+	(*DeleteOverrideResponse)(nil),    // 45: floorcast.v1.DeleteOverrideResponse
+	(*ReleaseRequest)(nil),            // 46: floorcast.v1.ReleaseRequest
+	(*ReleaseResponse)(nil),           // 47: floorcast.v1.ReleaseResponse
+	(*ResumeRequest)(nil),             // 48: floorcast.v1.ResumeRequest
+	(*ResumeResponse)(nil),            // 49: floorcast.v1.ResumeResponse
+	(*GetReportResponse_Omitted)(nil), // 50: floorcast.v1.GetReportResponse.Omitted
+	(*Savings_Simulation)(nil),        // 51: floorcast.v1.Savings.Simulation
+	(*Savings_Settings)(nil),          // 52: floorcast.v1.Savings.Settings
+	(*Savings_Day)(nil),               // 53: floorcast.v1.Savings.Day
+	nil,                               // 54: floorcast.v1.Selector.LabelsEntry
+	(*timestamppb.Timestamp)(nil),     // 55: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 56: google.protobuf.Duration
+	(*structpb.Struct)(nil),           // 57: google.protobuf.Struct
 }
 var file_floorcast_v1_floorcast_proto_depIdxs = []int32{
 	0,  // 0: floorcast.v1.Workload.mode:type_name -> floorcast.v1.Mode
 	1,  // 1: floorcast.v1.Workload.health:type_name -> floorcast.v1.Health
-	53, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
+	55, // 2: floorcast.v1.Workload.decided_at:type_name -> google.protobuf.Timestamp
 	5,  // 3: floorcast.v1.Workload.target:type_name -> floorcast.v1.Target
 	6,  // 4: floorcast.v1.Workload.signals:type_name -> floorcast.v1.Signal
 	7,  // 5: floorcast.v1.Workload.problems:type_name -> floorcast.v1.Problem
-	37, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
+	39, // 6: floorcast.v1.Workload.overrides:type_name -> floorcast.v1.Override
 	4,  // 7: floorcast.v1.Workload.objective:type_name -> floorcast.v1.Objective
-	53, // 8: floorcast.v1.Objective.tuned_through:type_name -> google.protobuf.Timestamp
-	53, // 9: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
+	55, // 8: floorcast.v1.Objective.tuned_through:type_name -> google.protobuf.Timestamp
+	55, // 9: floorcast.v1.Signal.measured_at:type_name -> google.protobuf.Timestamp
 	3,  // 10: floorcast.v1.ListWorkloadsResponse.workloads:type_name -> floorcast.v1.Workload
 	3,  // 11: floorcast.v1.GetWorkloadResponse.workload:type_name -> floorcast.v1.Workload
 	0,  // 12: floorcast.v1.GetFloorResponse.mode:type_name -> floorcast.v1.Mode
-	53, // 13: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
+	55, // 13: floorcast.v1.GetFloorResponse.decided_at:type_name -> google.protobuf.Timestamp
 	16, // 14: floorcast.v1.WatchFloorsResponse.floors:type_name -> floorcast.v1.Floor
-	54, // 15: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
+	56, // 15: floorcast.v1.GetForecastRequest.horizon:type_name -> google.protobuf.Duration
 	19, // 16: floorcast.v1.GetForecastResponse.signals:type_name -> floorcast.v1.SignalForecast
-	53, // 17: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
-	54, // 18: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
+	55, // 17: floorcast.v1.SignalForecast.start:type_name -> google.protobuf.Timestamp
+	56, // 18: floorcast.v1.SignalForecast.step:type_name -> google.protobuf.Duration
 	21, // 19: floorcast.v1.SignalForecast.quantiles:type_name -> floorcast.v1.Quantile
 	20, // 20: floorcast.v1.SignalForecast.surges:type_name -> floorcast.v1.Surge
-	53, // 21: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
-	54, // 22: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
-	53, // 23: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
-	54, // 24: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
+	55, // 21: floorcast.v1.Surge.next_run:type_name -> google.protobuf.Timestamp
+	56, // 22: floorcast.v1.Surge.length:type_name -> google.protobuf.Duration
+	55, // 23: floorcast.v1.GetOutlookResponse.start:type_name -> google.protobuf.Timestamp
+	56, // 24: floorcast.v1.GetOutlookResponse.step:type_name -> google.protobuf.Duration
 	24, // 25: floorcast.v1.GetOutlookResponse.warnings:type_name -> floorcast.v1.CeilingWarning
-	53, // 26: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
-	53, // 27: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
-	53, // 28: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
+	55, // 26: floorcast.v1.CeilingWarning.at:type_name -> google.protobuf.Timestamp
+	55, // 27: floorcast.v1.ExplainRequest.at:type_name -> google.protobuf.Timestamp
+	55, // 28: floorcast.v1.ExplainResponse.decided_at:type_name -> google.protobuf.Timestamp
 	27, // 29: floorcast.v1.ExplainResponse.reasons:type_name -> floorcast.v1.Reason
 	0,  // 30: floorcast.v1.ExplainResponse.mode:type_name -> floorcast.v1.Mode
 	20, // 31: floorcast.v1.ExplainResponse.surges:type_name -> floorcast.v1.Surge
-	53, // 32: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
-	53, // 33: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
+	55, // 32: floorcast.v1.ListAuditEntriesRequest.since:type_name -> google.protobuf.Timestamp
+	55, // 33: floorcast.v1.ListAuditEntriesRequest.before:type_name -> google.protobuf.Timestamp
 	30, // 34: floorcast.v1.ListAuditEntriesResponse.entries:type_name -> floorcast.v1.AuditEntry
-	53, // 35: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
-	53, // 36: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
-	53, // 37: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
-	53, // 38: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
-	53, // 39: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
-	55, // 40: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
-	53, // 41: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
-	53, // 42: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
-	53, // 43: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
-	53, // 44: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
-	35, // 45: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
-	35, // 46: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
-	35, // 47: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
-	48, // 48: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
-	49, // 49: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
-	50, // 50: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
-	51, // 51: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
-	52, // 52: floorcast.v1.Selector.labels:type_name -> floorcast.v1.Selector.LabelsEntry
-	2,  // 53: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
-	53, // 54: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
-	53, // 55: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 56: floorcast.v1.Override.match:type_name -> floorcast.v1.Selector
-	53, // 57: floorcast.v1.Override.starts_at:type_name -> google.protobuf.Timestamp
-	37, // 58: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
-	2,  // 59: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
-	54, // 60: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
-	53, // 61: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
-	36, // 62: floorcast.v1.CreateOverrideRequest.match:type_name -> floorcast.v1.Selector
-	53, // 63: floorcast.v1.CreateOverrideRequest.starts_at:type_name -> google.protobuf.Timestamp
-	37, // 64: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 65: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	37, // 66: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
-	3,  // 67: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 68: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
-	3,  // 69: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
-	53, // 70: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
-	8,  // 71: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
-	10, // 72: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
-	12, // 73: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
-	14, // 74: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
-	17, // 75: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
-	22, // 76: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
-	25, // 77: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
-	28, // 78: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
-	31, // 79: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
-	33, // 80: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
-	38, // 81: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
-	40, // 82: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
-	42, // 83: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
-	44, // 84: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
-	46, // 85: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
-	9,  // 86: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
-	11, // 87: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
-	13, // 88: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
-	15, // 89: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
-	18, // 90: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
-	23, // 91: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
-	26, // 92: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
-	29, // 93: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
-	32, // 94: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
-	34, // 95: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
-	39, // 96: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
-	41, // 97: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
-	43, // 98: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
-	45, // 99: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
-	47, // 100: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
-	86, // [86:101] is the sub-list for method output_type
-	71, // [71:86] is the sub-list for method input_type
-	71, // [71:71] is the sub-list for extension type_name
-	71, // [71:71] is the sub-list for extension extendee
-	0,  // [0:71] is the sub-list for field type_name
+	55, // 35: floorcast.v1.AuditEntry.at:type_name -> google.protobuf.Timestamp
+	55, // 36: floorcast.v1.BacktestRequest.from:type_name -> google.protobuf.Timestamp
+	55, // 37: floorcast.v1.BacktestRequest.to:type_name -> google.protobuf.Timestamp
+	55, // 38: floorcast.v1.BacktestResponse.from:type_name -> google.protobuf.Timestamp
+	55, // 39: floorcast.v1.BacktestResponse.to:type_name -> google.protobuf.Timestamp
+	57, // 40: floorcast.v1.BacktestResponse.result:type_name -> google.protobuf.Struct
+	56, // 41: floorcast.v1.GetPlanRequest.horizon:type_name -> google.protobuf.Duration
+	55, // 42: floorcast.v1.GetPlanResponse.from:type_name -> google.protobuf.Timestamp
+	55, // 43: floorcast.v1.GetPlanResponse.to:type_name -> google.protobuf.Timestamp
+	57, // 44: floorcast.v1.GetPlanResponse.result:type_name -> google.protobuf.Struct
+	55, // 45: floorcast.v1.GetReportRequest.from:type_name -> google.protobuf.Timestamp
+	55, // 46: floorcast.v1.GetReportRequest.to:type_name -> google.protobuf.Timestamp
+	55, // 47: floorcast.v1.GetReportResponse.from:type_name -> google.protobuf.Timestamp
+	55, // 48: floorcast.v1.GetReportResponse.to:type_name -> google.protobuf.Timestamp
+	37, // 49: floorcast.v1.GetReportResponse.totals:type_name -> floorcast.v1.Savings
+	37, // 50: floorcast.v1.GetReportResponse.owners:type_name -> floorcast.v1.Savings
+	37, // 51: floorcast.v1.GetReportResponse.workloads:type_name -> floorcast.v1.Savings
+	50, // 52: floorcast.v1.GetReportResponse.omitted:type_name -> floorcast.v1.GetReportResponse.Omitted
+	51, // 53: floorcast.v1.Savings.simulation:type_name -> floorcast.v1.Savings.Simulation
+	52, // 54: floorcast.v1.Savings.before:type_name -> floorcast.v1.Savings.Settings
+	53, // 55: floorcast.v1.Savings.days:type_name -> floorcast.v1.Savings.Day
+	54, // 56: floorcast.v1.Selector.labels:type_name -> floorcast.v1.Selector.LabelsEntry
+	2,  // 57: floorcast.v1.Override.kind:type_name -> floorcast.v1.OverrideKind
+	55, // 58: floorcast.v1.Override.created_at:type_name -> google.protobuf.Timestamp
+	55, // 59: floorcast.v1.Override.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 60: floorcast.v1.Override.match:type_name -> floorcast.v1.Selector
+	55, // 61: floorcast.v1.Override.starts_at:type_name -> google.protobuf.Timestamp
+	39, // 62: floorcast.v1.ListOverridesResponse.overrides:type_name -> floorcast.v1.Override
+	2,  // 63: floorcast.v1.CreateOverrideRequest.kind:type_name -> floorcast.v1.OverrideKind
+	56, // 64: floorcast.v1.CreateOverrideRequest.duration:type_name -> google.protobuf.Duration
+	55, // 65: floorcast.v1.CreateOverrideRequest.expires_at:type_name -> google.protobuf.Timestamp
+	38, // 66: floorcast.v1.CreateOverrideRequest.match:type_name -> floorcast.v1.Selector
+	55, // 67: floorcast.v1.CreateOverrideRequest.starts_at:type_name -> google.protobuf.Timestamp
+	39, // 68: floorcast.v1.CreateOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 69: floorcast.v1.CreateOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	39, // 70: floorcast.v1.DeleteOverrideResponse.override:type_name -> floorcast.v1.Override
+	3,  // 71: floorcast.v1.DeleteOverrideResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 72: floorcast.v1.ReleaseResponse.workloads:type_name -> floorcast.v1.Workload
+	3,  // 73: floorcast.v1.ResumeResponse.workloads:type_name -> floorcast.v1.Workload
+	55, // 74: floorcast.v1.Savings.Day.start:type_name -> google.protobuf.Timestamp
+	8,  // 75: floorcast.v1.FloorcastService.ListWorkloads:input_type -> floorcast.v1.ListWorkloadsRequest
+	10, // 76: floorcast.v1.FloorcastService.GetWorkload:input_type -> floorcast.v1.GetWorkloadRequest
+	12, // 77: floorcast.v1.FloorcastService.GetFloor:input_type -> floorcast.v1.GetFloorRequest
+	14, // 78: floorcast.v1.FloorcastService.WatchFloors:input_type -> floorcast.v1.WatchFloorsRequest
+	17, // 79: floorcast.v1.FloorcastService.GetForecast:input_type -> floorcast.v1.GetForecastRequest
+	22, // 80: floorcast.v1.FloorcastService.GetOutlook:input_type -> floorcast.v1.GetOutlookRequest
+	25, // 81: floorcast.v1.FloorcastService.Explain:input_type -> floorcast.v1.ExplainRequest
+	28, // 82: floorcast.v1.FloorcastService.ListAuditEntries:input_type -> floorcast.v1.ListAuditEntriesRequest
+	31, // 83: floorcast.v1.FloorcastService.Backtest:input_type -> floorcast.v1.BacktestRequest
+	35, // 84: floorcast.v1.FloorcastService.GetReport:input_type -> floorcast.v1.GetReportRequest
+	33, // 85: floorcast.v1.FloorcastService.GetPlan:input_type -> floorcast.v1.GetPlanRequest
+	40, // 86: floorcast.v1.FloorcastService.ListOverrides:input_type -> floorcast.v1.ListOverridesRequest
+	42, // 87: floorcast.v1.FloorcastService.CreateOverride:input_type -> floorcast.v1.CreateOverrideRequest
+	44, // 88: floorcast.v1.FloorcastService.DeleteOverride:input_type -> floorcast.v1.DeleteOverrideRequest
+	46, // 89: floorcast.v1.FloorcastService.Release:input_type -> floorcast.v1.ReleaseRequest
+	48, // 90: floorcast.v1.FloorcastService.Resume:input_type -> floorcast.v1.ResumeRequest
+	9,  // 91: floorcast.v1.FloorcastService.ListWorkloads:output_type -> floorcast.v1.ListWorkloadsResponse
+	11, // 92: floorcast.v1.FloorcastService.GetWorkload:output_type -> floorcast.v1.GetWorkloadResponse
+	13, // 93: floorcast.v1.FloorcastService.GetFloor:output_type -> floorcast.v1.GetFloorResponse
+	15, // 94: floorcast.v1.FloorcastService.WatchFloors:output_type -> floorcast.v1.WatchFloorsResponse
+	18, // 95: floorcast.v1.FloorcastService.GetForecast:output_type -> floorcast.v1.GetForecastResponse
+	23, // 96: floorcast.v1.FloorcastService.GetOutlook:output_type -> floorcast.v1.GetOutlookResponse
+	26, // 97: floorcast.v1.FloorcastService.Explain:output_type -> floorcast.v1.ExplainResponse
+	29, // 98: floorcast.v1.FloorcastService.ListAuditEntries:output_type -> floorcast.v1.ListAuditEntriesResponse
+	32, // 99: floorcast.v1.FloorcastService.Backtest:output_type -> floorcast.v1.BacktestResponse
+	36, // 100: floorcast.v1.FloorcastService.GetReport:output_type -> floorcast.v1.GetReportResponse
+	34, // 101: floorcast.v1.FloorcastService.GetPlan:output_type -> floorcast.v1.GetPlanResponse
+	41, // 102: floorcast.v1.FloorcastService.ListOverrides:output_type -> floorcast.v1.ListOverridesResponse
+	43, // 103: floorcast.v1.FloorcastService.CreateOverride:output_type -> floorcast.v1.CreateOverrideResponse
+	45, // 104: floorcast.v1.FloorcastService.DeleteOverride:output_type -> floorcast.v1.DeleteOverrideResponse
+	47, // 105: floorcast.v1.FloorcastService.Release:output_type -> floorcast.v1.ReleaseResponse
+	49, // 106: floorcast.v1.FloorcastService.Resume:output_type -> floorcast.v1.ResumeResponse
+	91, // [91:107] is the sub-list for method output_type
+	75, // [75:91] is the sub-list for method input_type
+	75, // [75:75] is the sub-list for extension type_name
+	75, // [75:75] is the sub-list for extension extendee
+	0,  // [0:75] is the sub-list for field type_name
 }
 
 func init() { file_floorcast_v1_floorcast_proto_init() }
@@ -4384,7 +4575,8 @@ func file_floorcast_v1_floorcast_proto_init() {
 	file_floorcast_v1_floorcast_proto_msgTypes[2].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[3].OneofWrappers = []any{}
 	file_floorcast_v1_floorcast_proto_msgTypes[27].OneofWrappers = []any{}
-	file_floorcast_v1_floorcast_proto_msgTypes[37].OneofWrappers = []any{
+	file_floorcast_v1_floorcast_proto_msgTypes[30].OneofWrappers = []any{}
+	file_floorcast_v1_floorcast_proto_msgTypes[39].OneofWrappers = []any{
 		(*CreateOverrideRequest_Duration)(nil),
 		(*CreateOverrideRequest_ExpiresAt)(nil),
 	}
@@ -4394,7 +4586,7 @@ func file_floorcast_v1_floorcast_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_floorcast_v1_floorcast_proto_rawDesc), len(file_floorcast_v1_floorcast_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   50,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

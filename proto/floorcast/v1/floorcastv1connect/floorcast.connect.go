@@ -63,6 +63,9 @@ const (
 	// FloorcastServiceGetReportProcedure is the fully-qualified name of the FloorcastService's
 	// GetReport RPC.
 	FloorcastServiceGetReportProcedure = "/floorcast.v1.FloorcastService/GetReport"
+	// FloorcastServiceGetPlanProcedure is the fully-qualified name of the FloorcastService's GetPlan
+	// RPC.
+	FloorcastServiceGetPlanProcedure = "/floorcast.v1.FloorcastService/GetPlan"
 	// FloorcastServiceListOverridesProcedure is the fully-qualified name of the FloorcastService's
 	// ListOverrides RPC.
 	FloorcastServiceListOverridesProcedure = "/floorcast.v1.FloorcastService/ListOverrides"
@@ -101,6 +104,8 @@ type FloorcastServiceClient interface {
 	Backtest(context.Context, *v1.BacktestRequest) (*v1.BacktestResponse, error)
 	// Sets what was recorded against each autoscaler alone: what floors saved and prevented.
 	GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error)
+	// Plans the coming months: replica-hours, cost, the limits that are reached, and what to commit.
+	GetPlan(context.Context, *v1.GetPlanRequest) (*v1.GetPlanResponse, error)
 	// Lists the overrides in force.
 	ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error)
 	// Stores an override, and acts on it before it answers.
@@ -194,6 +199,13 @@ func NewFloorcastServiceClient(httpClient connect.HTTPClient, baseURL string, op
 			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 			connect.WithClientOptions(opts...),
 		),
+		getPlan: connect.NewClient[v1.GetPlanRequest, v1.GetPlanResponse](
+			httpClient,
+			baseURL+FloorcastServiceGetPlanProcedure,
+			connect.WithSchema(floorcastServiceMethods.ByName("GetPlan")),
+			connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+			connect.WithClientOptions(opts...),
+		),
 		listOverrides: connect.NewClient[v1.ListOverridesRequest, v1.ListOverridesResponse](
 			httpClient,
 			baseURL+FloorcastServiceListOverridesProcedure,
@@ -240,6 +252,7 @@ type floorcastServiceClient struct {
 	listAuditEntries *connect.Client[v1.ListAuditEntriesRequest, v1.ListAuditEntriesResponse]
 	backtest         *connect.Client[v1.BacktestRequest, v1.BacktestResponse]
 	getReport        *connect.Client[v1.GetReportRequest, v1.GetReportResponse]
+	getPlan          *connect.Client[v1.GetPlanRequest, v1.GetPlanResponse]
 	listOverrides    *connect.Client[v1.ListOverridesRequest, v1.ListOverridesResponse]
 	createOverride   *connect.Client[v1.CreateOverrideRequest, v1.CreateOverrideResponse]
 	deleteOverride   *connect.Client[v1.DeleteOverrideRequest, v1.DeleteOverrideResponse]
@@ -333,6 +346,15 @@ func (c *floorcastServiceClient) GetReport(ctx context.Context, req *v1.GetRepor
 	return nil, err
 }
 
+// GetPlan calls floorcast.v1.FloorcastService.GetPlan.
+func (c *floorcastServiceClient) GetPlan(ctx context.Context, req *v1.GetPlanRequest) (*v1.GetPlanResponse, error) {
+	response, err := c.getPlan.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // ListOverrides calls floorcast.v1.FloorcastService.ListOverrides.
 func (c *floorcastServiceClient) ListOverrides(ctx context.Context, req *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error) {
 	response, err := c.listOverrides.CallUnary(ctx, connect.NewRequest(req))
@@ -400,6 +422,8 @@ type FloorcastServiceHandler interface {
 	Backtest(context.Context, *v1.BacktestRequest) (*v1.BacktestResponse, error)
 	// Sets what was recorded against each autoscaler alone: what floors saved and prevented.
 	GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error)
+	// Plans the coming months: replica-hours, cost, the limits that are reached, and what to commit.
+	GetPlan(context.Context, *v1.GetPlanRequest) (*v1.GetPlanResponse, error)
 	// Lists the overrides in force.
 	ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error)
 	// Stores an override, and acts on it before it answers.
@@ -489,6 +513,13 @@ func NewFloorcastServiceHandler(svc FloorcastServiceHandler, opts ...connect.Han
 		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
 		connect.WithHandlerOptions(opts...),
 	)
+	floorcastServiceGetPlanHandler := connect.NewUnaryHandlerSimple(
+		FloorcastServiceGetPlanProcedure,
+		svc.GetPlan,
+		connect.WithSchema(floorcastServiceMethods.ByName("GetPlan")),
+		connect.WithIdempotency(connect.IdempotencyNoSideEffects),
+		connect.WithHandlerOptions(opts...),
+	)
 	floorcastServiceListOverridesHandler := connect.NewUnaryHandlerSimple(
 		FloorcastServiceListOverridesProcedure,
 		svc.ListOverrides,
@@ -542,6 +573,8 @@ func NewFloorcastServiceHandler(svc FloorcastServiceHandler, opts ...connect.Han
 			floorcastServiceBacktestHandler.ServeHTTP(w, r)
 		case FloorcastServiceGetReportProcedure:
 			floorcastServiceGetReportHandler.ServeHTTP(w, r)
+		case FloorcastServiceGetPlanProcedure:
+			floorcastServiceGetPlanHandler.ServeHTTP(w, r)
 		case FloorcastServiceListOverridesProcedure:
 			floorcastServiceListOverridesHandler.ServeHTTP(w, r)
 		case FloorcastServiceCreateOverrideProcedure:
@@ -599,6 +632,10 @@ func (UnimplementedFloorcastServiceHandler) Backtest(context.Context, *v1.Backte
 
 func (UnimplementedFloorcastServiceHandler) GetReport(context.Context, *v1.GetReportRequest) (*v1.GetReportResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("floorcast.v1.FloorcastService.GetReport is not implemented"))
+}
+
+func (UnimplementedFloorcastServiceHandler) GetPlan(context.Context, *v1.GetPlanRequest) (*v1.GetPlanResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("floorcast.v1.FloorcastService.GetPlan is not implemented"))
 }
 
 func (UnimplementedFloorcastServiceHandler) ListOverrides(context.Context, *v1.ListOverridesRequest) (*v1.ListOverridesResponse, error) {
