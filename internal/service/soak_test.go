@@ -136,13 +136,19 @@ func (s *soak) step() {
 		if due, ok := s.due[name]; ok && !s.truth.Before(due) {
 			require.Equal(s.t, baseline, h.min, "%s is stranded on %s", name, s.truth)
 		}
-		if h.min < before[name] && !s.sudden {
+		if h.min < before[name] && !s.sudden && !s.spikeEnded(name) {
 			require.GreaterOrEqual(s.t, h.min, before[name]-(before[name]+3)/4, "%s fell too far on %s", name, s.truth)
 			require.GreaterOrEqual(s.t, s.Now().Sub(s.falls[name]).Abs(), 5*time.Minute, "%s fell too soon on %s", name, s.truth)
 			s.falls[name] = s.Now()
 		}
 	}
 	s.checkHealth()
+}
+
+// spikeEnded reports whether a floor is dropping back from a spike, which it does in one step.
+func (s *soak) spikeEnded(name string) bool {
+	st, err := s.Status(name)
+	return err == nil && st.Decision.Has(schedule.ReasonSpikeOver)
 }
 
 // checkHealth requires that health is ok only while the target has the floor that is shown.
