@@ -58,6 +58,7 @@ var alertOf = map[ReasonKind]AlertKind{
 	ReasonMax:           AlertCapped,
 	ReasonCapOverride:   AlertCapped,
 	ReasonCeiling:       AlertCapped,
+	ReasonShare:         AlertCapped,
 	ReasonTargetMax:     AlertCapped,
 	ReasonOverBudget:    AlertObjective,
 	ReasonUnreachable:   AlertObjective,

@@ -68,6 +68,8 @@ type Ceiling struct {
 	Name       string
 	PerReplica float64
 	Limit      float64
+	Shared     bool // all workloads with a shared ceiling of this name draw on one limit; see [Allocate]
+	Priority   int  // on a shared ceiling; the highest is served first
 }
 
 // A Window is a minimum that recurs by the local clock. One whose To is not after its From

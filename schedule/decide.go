@@ -53,8 +53,14 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	x.d.Wanted = x.d.Floor
 
 	limit := c.limit(&in.Target, x.cap)
+	if in.Share.Kind != "" && in.Share.Replicas <= limit.Replicas {
+		limit = in.Share
+	}
 	x.capAt(limit)
 	x.move(limit)
+	if limit.Kind == ReasonShare && limit.Replicas < x.s.Floor && x.d.Floor < x.s.Floor {
+		x.s.Yielded = x.now
+	}
 	x.reportTarget()
 
 	switch {
@@ -101,7 +107,7 @@ func (x *deciding) resume() {
 	} else if x.fresh {
 		x.s.Floor = max(t.Floor, t.Baseline)
 	}
-	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince, &x.s.RolloutSince)
+	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince, &x.s.RolloutSince, &x.s.Yielded)
 }
 
 func (x *deciding) readOverrides() {

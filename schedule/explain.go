@@ -175,6 +175,9 @@ func (r Reason) limitWords() string {
 		return fmt.Sprintf("the floor is capped at %d %s", r.Replicas, r.byline())
 	case ReasonCeiling:
 		return fmt.Sprintf("%s caps the floor at %d: a limit of %s, at %s a replica", named("the ceiling", r.Name), r.Replicas, number(r.Value), number(r.Capacity))
+	case ReasonShare:
+		return fmt.Sprintf("%s caps the floor at %d: its limit is %s, at %s a replica here, and %s",
+			named("the shared ceiling", r.Name), r.Replicas, number(r.Value), number(r.Capacity), r.Detail)
 	case ReasonTargetMax:
 		return fmt.Sprintf("the target's own maximum caps the floor at %d; floorcast never changes that, so raise it on the target", r.Replicas)
 	case ReasonHold, ReasonInterval, ReasonStep:

@@ -12,6 +12,7 @@ type Inputs struct {
 	Overrides []Override    // those that cover this workload; one that has expired or is yet to start is ignored
 	Target    TargetStatus
 	Tuning    Tuning // for a contract with an objective
+	Share     Reason // the cap from [Allocate]; with none, the whole of each shared ceiling is the workload's
 }
 
 // A Truth is the answer of a guard's query.
@@ -109,6 +110,8 @@ type State struct {
 	UnreadSince time.Time `json:"unread_since,omitzero"`
 
 	RolloutSince time.Time `json:"rollout_since,omitzero"` // since when a rollout has stood in the way of a fall
+
+	Yielded time.Time `json:"yielded,omitzero"` // when a shared ceiling last cut the floor
 
 	Keeping bool `json:"keeping,omitempty"` // a signal has no forecast
 	Kept    int  `json:"kept,omitempty"`    // the floor when it lost its forecast

@@ -7,6 +7,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A DayAhead is the load of one signal that floors will plan for in the next day and a lead. The
@@ -47,9 +48,15 @@ type CeilingWarning struct {
 	At        time.Time `json:"at"`              // when the need first meets it
 	Needed    int       `json:"needed"`          // the highest need
 	Shortfall int       `json:"shortfall"`       // Needed less the cap; 0 if it only just fits
+	// Total is the peak of all members' needs, on a shared ceiling. Needed is then this member's part
+	// of it, and Shortfall the excess in this member's replicas.
+	Total float64 `json:"total,omitempty"`
 }
 
 func (w CeilingWarning) String() string {
+	if w.Limit.Kind == ReasonShare {
+		return prose.Printable(w.totalWords())
+	}
 	what := "the need"
 	if w.Event != "" {
 		what = named("the event", w.Event)
@@ -65,7 +72,7 @@ func (w CeilingWarning) String() string {
 // the present, and warns of each cap that the need meets in them or in a later event. ahead has an
 // entry for each signal. Guards are taken as false, and every write as a success.
 func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, target TargetStatus, now time.Time) Prospect {
-	const step = 5 * time.Minute
+	const step = outlookStep
 	p := Prospect{Start: series.Align(now, step), Step: step, Floors: make([]int, day/step)}
 
 	replay := *c

@@ -89,7 +89,8 @@ const (
 const (
 	ReasonMax         ReasonKind = "max"
 	ReasonCapOverride ReasonKind = "cap_override"
-	ReasonCeiling     ReasonKind = "ceiling" // Name allows Value, and a replica takes Capacity
+	ReasonCeiling     ReasonKind = "ceiling"        // Name allows Value, and a replica takes Capacity
+	ReasonShare       ReasonKind = "shared_ceiling" // likewise, and Detail says who has the rest
 	ReasonTargetMax   ReasonKind = "target_max"
 )
 

@@ -71,7 +71,11 @@ func (c *Contract) Record() []Entry {
 	add("sizing", "%s, %s ahead, %s warm-up", c.sizing(), prose.Duration(c.Lead), prose.Duration(c.Warmup))
 	add("bounds", "%s", c.bounds())
 	for _, ceiling := range c.Ceilings {
-		add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
+		if ceiling.Shared {
+			add("ceiling", "%sa share of %s, at %s each and priority %d", title(ceiling.Name), number(ceiling.Limit), number(ceiling.PerReplica), ceiling.Priority)
+		} else {
+			add("ceiling", "%s%s (%s at %s each)", title(ceiling.Name), count(ceiling.Replicas()), number(ceiling.Limit), number(ceiling.PerReplica))
+		}
 	}
 	zone := c.Calendar.Location()
 	for _, w := range c.Windows {

@@ -28,6 +28,9 @@ func RaiseCommand(st *service.Status) string {
 	for _, ceiling := range contract.Ceilings {
 		needed = min(needed, ceiling.Replicas())
 	}
+	if share, ok := st.Decision.Find(schedule.ReasonShare); ok {
+		needed = min(needed, share.Replicas)
+	}
 	override := contract.CapAt(st.Overrides, st.Decision.At)
 	if override != nil {
 		needed = min(needed, override.Replicas)

@@ -31,6 +31,7 @@ type Config struct {
 	AuditRetention time.Duration `json:"audit_retention,omitempty"`
 
 	Sources        map[string]Source `json:"sources,omitempty"`
+	Ceilings       []SharedCeiling   `json:"ceilings,omitempty"`
 	Overlays       []Overlay         `json:"overlays,omitempty"`
 	Specs          []Spec            `json:"workloads,omitempty"`
 	Discovery      *Discovery        `json:"discovery,omitempty"`

@@ -10,13 +10,6 @@ import (
 // DefaultMin is the minimum of a workload that has no baseline to rest on.
 const DefaultMin = 2
 
-// A Ceiling is a limit outside the workload of which each replica uses a share.
-type Ceiling struct {
-	Name       string  `json:"name"`
-	PerReplica float64 `json:"per_replica"`
-	Limit      float64 `json:"limit"`
-}
-
 // A Window is a minimum that recurs by the local clock.
 type Window struct {
 	Name string `json:"name,omitempty"`
@@ -62,9 +55,7 @@ func (w *Workload) prepareContract(at field, file *Config) {
 	if w.Review != "" {
 		c.Review, _ = moment(at.key("review"), w.Review, loc)
 	}
-	for _, ceiling := range w.Ceilings {
-		c.Ceilings = append(c.Ceilings, schedule.Ceiling(ceiling))
-	}
+	c.Ceilings = file.ceilingsOf(at.key("ceilings"), w.Ceilings)
 	for i, window := range w.Windows {
 		at := at.key("windows").index(i)
 		c.Windows = append(c.Windows, schedule.Window{

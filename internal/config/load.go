@@ -148,7 +148,10 @@ func (c *Config) prepare(at field) {
 	}
 
 	before := len(*at.faults)
-	if c.checkOverlays(at.key("overlays")); len(*at.faults) == before { // or each workload would repeat the fault
+	if c.checkCeilings(at.key("ceilings")); len(*at.faults) == before {
+		c.checkOverlays(at.key("overlays"))
+	}
+	if len(*at.faults) == before { // or each workload would repeat the fault
 		c.prepareWorkloads(at)
 	}
 }

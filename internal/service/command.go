@@ -100,7 +100,7 @@ func (s *Service) stepNow(ctx context.Context, workloads []*workload, resume boo
 	for i, w := range workloads {
 		_ = holding(ctx, s.computing, func() {}) // paces the steps, as in a cycle
 		steps.Go(func() {
-			_ = holding(ctx, w.turn, func() { s.step(ctx, w, resume) }) // else the status shows that it has not settled
+			_ = holding(ctx, w.turn, func() { s.step(ctx, w, resume, nil) }) // else the status shows that it has not settled
 			statuses[i] = w.status.Load()
 		})
 	}

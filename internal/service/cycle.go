@@ -31,14 +31,21 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	}
 	s.outlooks.Store(share(outlookRound))
 	s.rebuilds.Store(share(rebuildRound))
-	s.tuningPatience.Store(int64(patience))
+	s.stepPatience.Store(int64(patience))
 
 	s.feeds.Fetch(ctx, now, &s.tasks)
 	waiting, stop := within(ctx, patience)
 	defer stop()
 	var steps sync.WaitGroup
-	for _, g := range r.groups {
-		steps.Go(func() { s.runGroup(ctx, waiting, g, &steps) })
+	dispatched := make([]func(), len(r.groups))
+	for i, g := range r.groups {
+		dispatched[i] = s.sharing.expect(r.sharedBy(g))
+	}
+	for i, g := range r.groups {
+		steps.Go(func() {
+			defer dispatched[i]()
+			s.runGroup(ctx, waiting, g, &steps)
+		})
 	}
 	steps.Go(func() { s.dispatch(ctx, s.refresh(nil), &steps) })
 
@@ -52,6 +59,7 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	if ctx.Err() != nil {
 		return
 	}
+	s.warnOfTotals(now)
 	s.record(now)
 	_ = s.flush() // it logs its own failure, and keeps everything for the next try
 	s.tidyControl(ctx, now)
@@ -106,9 +114,11 @@ func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sy
 			return
 		}
 		if w.turn.TryAcquire(1) {
+			claimed := s.sharing.expect(w.role.Load().shared())
 			steps.Go(func() {
 				defer w.turn.Release(1)
-				s.step(ctx, w, false)
+				defer claimed()
+				s.step(ctx, w, false, claimed)
 			})
 		}
 	}

@@ -17,6 +17,7 @@ import (
 type group struct {
 	spec     *config.Workload
 	contract schedule.Contract
+	shared   []schedule.Ceiling
 	signals  []*feed.Feed
 	backlogs []*feed.Probe // by signal; nil for none
 	guards   []*feed.Probe
@@ -31,6 +32,7 @@ type group struct {
 
 func (s *Service) newGroup(spec *config.Workload) *group {
 	g := &group{spec: spec, contract: spec.Contract(), retired: map[string]time.Time{}}
+	g.shared = g.contract.Shared()
 	for i := range spec.Signals {
 		f := s.feeds.Feed(spec.Feed(i).ID)
 		var backlog *feed.Probe

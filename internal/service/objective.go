@@ -72,7 +72,7 @@ func (s *Service) tune(ctx context.Context, st *step) {
 				s.log.Warn(notTuned, "workload", st.name, "error", err)
 			}
 		})
-		waiting, stop := within(ctx, time.Duration(s.tuningPatience.Load()))
+		waiting, stop := within(ctx, time.Duration(s.stepPatience.Load()))
 		defer stop()
 		o.running.Await(waiting)
 	}

@@ -60,7 +60,10 @@ func (s *Service) outlookDue(st *step) bool {
 func (s *Service) lookAhead(st *step) {
 	st.outlook = outlookKey{st.now, st.limits()}
 	outcome := *st.outcome
-	outcome.Ceilings = st.ceilings(&outcome)
+	outcome.Ceilings = st.prospect(st.role.contract(), &outcome).Warnings
+	if len(st.role.shared()) > 0 {
+		s.sharing.setNeeds(st.name, st.prospect(st.role.contract().Unshared(), &outcome))
+	}
 	if len(outcome.Ceilings)+len(st.kept.Ceilings) == 0 {
 		return
 	}
@@ -75,14 +78,14 @@ func (s *Service) lookAhead(st *step) {
 	s.publish(st.workload, &outcome)
 }
 
-func (st *step) ceilings(status *Status) []schedule.CeilingWarning {
+func (st *step) prospect(c *schedule.Contract, status *Status) schedule.Prospect {
 	st.mu.Lock()
 	defer st.mu.Unlock()
 	sources := make([]forecastSource, len(st.workload.signals))
 	for i, sig := range st.workload.signals {
 		sources[i] = sig.source()
 	}
-	return prospect(st.role.contract(), sources, status, st.now).Warnings
+	return prospect(c, sources, status, st.now)
 }
 
 func prospect(c *schedule.Contract, sources []forecastSource, st *Status, now time.Time) schedule.Prospect {

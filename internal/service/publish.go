@@ -28,6 +28,7 @@ func (s *Service) publish(w *workload, outcome *Status) *Status {
 		st.Baseline = *cmp.Or(r.spec.Baseline, new(0))
 	}
 	st.Problems = slices.Clip(st.Problems) // so that adding to them copies them
+	st.Ceilings = slices.Concat(st.Ceilings, s.sharing.warnings(w.name))
 	for _, warning := range st.Ceilings {
 		st.add(ProblemCeiling, warning.String())
 	}

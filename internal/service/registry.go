@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/schedule"
 )
 
 // A registry is the workloads as the latest resolution left them. It never changes.
@@ -27,6 +28,15 @@ func (s *Service) find(name string) (*workload, error) {
 
 // workloads returns them all, in the order of their names. The slice is shared.
 func (s *Service) workloads() []*workload { return s.registry.Load().sorted }
+
+// sharedBy returns the shared ceilings of an entry and of its variants.
+func (r *registry) sharedBy(g *group) []schedule.Ceiling {
+	ceilings := slices.Clip(g.shared)
+	for _, variant := range r.variants[g] {
+		ceilings = append(ceilings, variant.shared...)
+	}
+	return ceilings
+}
 
 // Refusals says what the service does not run, and why: a new config, or some workloads.
 func (s *Service) Refusals() []string {

@@ -128,6 +128,12 @@ func (r *resolver) targetStateOf(id string) *targetState {
 func (r *resolver) apply() {
 	old := r.registry.Load()
 	resolution := old.Resolution
+	var unlisted []*group
+	for _, spec := range r.entries.All {
+		if g := r.groups[spec]; spec.IsFleet() && !g.loaded() {
+			unlisted = append(unlisted, g)
+		}
+	}
 	for again := true; again; again = r.carry(resolution) {
 		resolution = fleet.Resolve(r.entries, fleet.Inputs{Members: r.members, Held: r.held(), Previous: resolution})
 	}
@@ -167,6 +173,7 @@ func (r *resolver) apply() {
 		w.role.Store(role)
 		r.publish(w, nil)
 	}
+	r.sharing.setMembers(next.sorted, unlisted)
 	r.registry.Store(next)
 	for _, w := range slices.AppendSeq(removed, maps.Keys(changed)) {
 		r.watchers.signal(w.name)

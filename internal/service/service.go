@@ -8,8 +8,9 @@
 //  3. one of the Service's semaphores: computing, firstFitting, firstTuning, a destination's or deferred.saving
 //  4. workload.mu, for the followers, or workload.publishing
 //  5. a lock that guards only its own fields, under which none of the above is taken: those of
-//     targetState, the watchers, the write buffer, the feeds and the stores
+//     targetState, sharing, the watchers, the write buffer, the feeds and the stores
 //
+// A step may wait for others' claims on a shared ceiling while it holds only the first two.
 // The resolver's goroutine takes only the last two kinds, and nobody waits for it while holding any.
 package service
 
@@ -103,6 +104,7 @@ type Service struct {
 	feeds            *feed.Set
 	writes           writeBuffer
 	settingsRecorded settingsRecorded
+	sharing          sharing
 	watchers         watchers
 	metrics          *metrics
 
@@ -114,7 +116,7 @@ type Service struct {
 	rebuilds     atomic.Int64
 	outlooks     atomic.Int64
 
-	tuningPatience atomic.Int64 // a duration; 0 in a cycle that waits for everything
+	stepPatience atomic.Int64 // how long a step waits for its tuning or for claims; 0 in a cycle that waits for everything
 
 	wake       chan struct{}
 	discovered chan struct{}

@@ -22,7 +22,7 @@ const (
 
 // A step is one workload's part of one cycle. It has three phases: it finds what the signals need,
 // applies the limits to that, and pushes the floor. Each workload goes through them by itself, so a
-// slow source or target delays no other.
+// slow source or target delays only those with which it shares a ceiling.
 type step struct {
 	*workload
 	role       *role
@@ -36,10 +36,11 @@ type step struct {
 	result     schedule.Result
 	signals    []SignalStatus
 	pushErr    error
+	claimed    func() // tells the steps that wait for this one's claim; nil outside a cycle
 }
 
 // step decides a workload's floor and pushes it. The caller has the workload's turn.
-func (s *Service) step(ctx context.Context, w *workload, resume bool) {
+func (s *Service) step(ctx context.Context, w *workload, resume bool, claimed func()) {
 	defer func() {
 		if bug := recover(); bug != nil {
 			s.log.Error("a bug stopped a workload's step; its floor stays", "workload", w.name, "panic", bug, "stack", string(debug.Stack()))
@@ -47,7 +48,7 @@ func (s *Service) step(ctx context.Context, w *workload, resume bool) {
 	}()
 	// The cycle that follows a change of role passes over a workload that is in a step.
 	for again := true; again; {
-		again = s.stepAs(ctx, &step{workload: w, role: w.role.Load()}, resume)
+		again = s.stepAs(ctx, &step{workload: w, role: w.role.Load(), claimed: claimed}, resume)
 	}
 }
 
@@ -61,8 +62,8 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		h.turn.Lock()
 		defer h.turn.Unlock()
 	}
-	if removed := w.removed.Load(); removed || w.role.Load() != st.role {
-		return !removed
+	if st.outdated() {
+		return !w.removed.Load()
 	}
 	if !resume && s.awaitsClaim(st) {
 		return false
@@ -76,6 +77,18 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		s.findNeeds(st)
 		s.applyLimits(st)
 	}
+	if len(st.role.shared()) > 0 {
+		if holding(ctx, s.computing, func() { s.findNeeds(st); s.claim(st) }) != nil {
+			return false
+		}
+		if s.awaitClaims(ctx, st); st.outdated() {
+			return !w.removed.Load()
+		}
+		decide = func() {
+			st.inputs.Share = s.sharing.take(st.name)
+			s.applyLimits(st)
+		}
+	}
 	if holding(ctx, s.computing, decide) != nil || ctx.Err() != nil {
 		return false
 	}
@@ -88,6 +101,8 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 	}
 	return false
 }
+
+func (st *step) outdated() bool { return st.removed.Load() || st.workload.role.Load() != st.role }
 
 func (s *Service) observe(ctx context.Context, st *step, resume bool) {
 	sit := &st.situation
@@ -143,11 +158,16 @@ func (s *Service) findNeeds(st *step) {
 
 // applyLimits turns the needs into a floor, under the caps and the limits on how it moves, and that into a write.
 func (s *Service) applyLimits(st *step) {
+	st.result = schedule.Step(st.role.contract(), s.stateOf(st), st.inputs, st.situation, st.now)
+}
+
+// stateOf returns the state from which a step decides. A follower goes on from the leader's floor.
+func (s *Service) stateOf(st *step) schedule.State {
 	state := st.kept.State
 	if floor, ok := st.control.Floors[st.name]; ok && s.shared && (!st.writing || !state.Started) {
 		state.Floor, state.Started = floor, state.Started || !st.situation.Ownership.Held
 	}
-	st.result = schedule.Step(st.role.contract(), state, st.inputs, st.situation, st.now)
+	return state
 }
 
 // push makes the outcome's write, between the two records of ownership that let a kill do no harm.

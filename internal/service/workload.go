@@ -103,9 +103,12 @@ func (r *role) pullValue(floor, baseline int) int {
 	if floor <= baseline {
 		return baseline
 	}
-	tolerance := schedule.DefaultTolerance
-	if r.ref.Pull != nil {
-		tolerance = *cmp.Or(r.ref.Pull.Tolerance, &tolerance)
+	return schedule.PullValue(floor, r.tolerance())
+}
+
+func (r *role) tolerance() float64 {
+	if r.ref.Pull != nil && r.ref.Pull.Tolerance != nil {
+		return *r.ref.Pull.Tolerance
 	}
-	return schedule.PullValue(floor, tolerance)
+	return schedule.DefaultTolerance
 }
