@@ -93,9 +93,13 @@ func (a *allocation) dues(shadows bool) []bound {
 	divide := func(p *pool) []int {
 		bids := make([]bid, len(p.members))
 		for k, m := range p.members {
-			bids[k] = bid{member: &p.members[k], counted: m.firm(), floor: m.Baseline, most: due[m.index].floor}
+			bids[k] = bid{member: &p.members[k], counted: m.firm(), floor: m.Baseline, most: due[m.index].floor, denied: due[m.index].by == p}
 		}
-		return p.fill(bids, true)
+		floors := p.fill(bids, true)
+		for k, m := range p.members {
+			floors[k] = max(floors[k], min(m.Floor, m.firm())) // a cut that frees nothing is not made
+		}
+		return floors
 	}
 	// What one ceiling denies a member is not kept for it under another. So each is first divided by
 	// itself, and then again under the bounds of the others.
@@ -112,9 +116,7 @@ func (a *allocation) dues(shadows bool) []bound {
 			}
 		}
 		for k, floor := range divide(p) {
-			m := p.members[k]
-			// A cut that frees nothing is not made.
-			due[m.index].lower(max(floor, min(m.Floor, m.firm())), p)
+			due[p.members[k].index].lower(floor, p)
 		}
 	}
 	return due
@@ -153,8 +155,12 @@ type bid struct {
 	*member
 	counted     int // the replicas that have come off the limit
 	floor, most int
+	denied      bool // this pool has already refused it more than most
 	progress    float64
 }
+
+// asks reports whether the bid has yet to be served in full, or refused.
+func (b *bid) asks() bool { return b.floor < b.most || b.denied }
 
 // stickiness is the share of its floor, and at least one replica, by which a member must be above its
 // proportion before an equal takes a replica from it. Needs that wobble then move nothing.
@@ -183,10 +189,11 @@ func (p *pool) fill(bids []bid, makeWay bool) []int {
 		asked += b.cost(b.most)
 	}
 	var waiting queue
+	ample := asked <= room && !slices.ContainsFunc(bids, func(b bid) bool { return b.denied })
 	for i := range bids {
-		if b := &bids[i]; asked <= room {
+		if b := &bids[i]; ample {
 			b.floor = max(b.floor, b.most)
-		} else if b.floor < b.most {
+		} else if b.asks() {
 			b.rank()
 			waiting = append(waiting, b)
 		}
@@ -199,11 +206,12 @@ func (p *pool) fill(bids []bid, makeWay bool) []int {
 		if cost == 0 {
 			fits = !makeWay || !refused && (room >= 0 || b.runs(b.floor+1) < b.counted)
 		}
+		fits = fits && b.floor < b.most
 		if refused = refused || !fits; fits {
 			b.floor++
 			room, b.counted = room-cost, max(b.counted, b.runs(b.floor))
 		}
-		if b.rank(); fits && b.floor < b.most {
+		if b.rank(); fits && b.asks() {
 			heap.Fix(&waiting, 0)
 		} else {
 			heap.Pop(&waiting)

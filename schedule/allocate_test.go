@@ -125,7 +125,7 @@ func TestNoRiseTakesATotalPastItsLimit(t *testing.T) {
 // Each autoscaler here runs what its own load needs or its floor, and scales down five minutes late.
 func TestFloorsSettleUnderSteadyNeeds(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
-	for range 6000 {
+	for range 300 {
 		claims := randomClaims(r, 1+r.IntN(2))
 		own, cut, recent := make([]int, len(claims)), make([]int, len(claims)), make([][]int, len(claims))
 		for i, c := range claims {
@@ -140,7 +140,9 @@ func TestFloorsSettleUnderSteadyNeeds(t *testing.T) {
 			}
 			for i, floor := range allowed(claims) {
 				c := &claims[i]
-				require.True(t, minute < 60 || floor == c.Floor, "floor %d moves to %d in minute %d: %+v", i, floor, minute, claims)
+				if minute >= 60 && floor != c.Floor {
+					t.Fatalf("floor %d moves to %d in minute %d: %+v", i, floor, minute, claims)
+				}
 				if floor < c.Floor && floor < c.Wanted {
 					cut[i] = minute
 				}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // outlookStep is the step of a [Prospect].
@@ -64,4 +65,23 @@ func (p *Prospect) floorAt(at time.Time) (int, bool) {
 func (w CeilingWarning) totalWords() string {
 	return fmt.Sprintf("the total need meets %s at %s and peaks at %s, against a limit of %s: %s",
 		named("the shared ceiling", w.Limit.Name), stamp(w.At), number(w.Total), number(w.Limit.Value), w.Limit.Detail)
+}
+
+// A Total is what the members of a shared ceiling take of it.
+type Total struct {
+	Name         string
+	Limit, Taken float64
+	Holders      string // the largest, in words
+}
+
+// Passed reports whether the total is over the limit.
+func (t Total) Passed() bool { return t.Taken > t.Limit*(1+roundoff) }
+
+// Totals returns the total of each shared ceiling, if each member ran the given replicas.
+func Totals(claims []Claim, replicas func(claim int) int) (totals []Total) {
+	for _, p := range poolsOf(claims) {
+		h := p.holders(func(m member) int { return replicas(m.index) })
+		totals = append(totals, Total{p.name, p.limit, h.total, prose.Printable(h.besides(nil))})
+	}
+	return totals
 }

@@ -71,6 +71,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 		return nil, err
 	}
 	reportRefusals(entries, members, report)
+	checkCeilings(c, report)
 	report.count(report.Findings, report.Workloads)
 	return report, nil
 }
@@ -87,7 +88,7 @@ func forEach(ctx context.Context, n int, do func(i int)) {
 // entry checks one workload or fleet. For a fleet it also returns the values of its label.
 func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []string) {
 	contract := w.Contract()
-	out := Workload{Name: w.Name, Mode: string(w.Mode), ForEach: w.ForEach, Contract: contract.Record(), Origins: w.Origins()}
+	out := Workload{Name: w.Name, Mode: string(w.Mode), ForEach: w.ForEach, Contract: contract.Record(), Origins: w.Origins(), config: w}
 	if w.Target != nil {
 		out.Target = &Target{Name: w.Target.String()}
 	}
@@ -109,7 +110,7 @@ func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []st
 	asked := k.askVariants(ctx, w, answers, members, &out.Findings)
 	forEach(ctx, len(members), func(i int) {
 		m := members[i]
-		if out.Members[i].Name = m.Name; m.Template() != w {
+		if out.Members[i] = (Workload{Name: m.Name, config: m}); m.Template() != w {
 			out.Members[i].Origins = m.Origins()
 		}
 		k.workload(ctx, m, asked[m.Template()], i < permissionSample, &out.Members[i])

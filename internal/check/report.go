@@ -33,6 +33,8 @@ type Workload struct {
 	Guards   []Guard        `json:"guards,omitempty"`
 	Findings Findings       `json:"findings,omitempty"`
 	Members  []Workload     `json:"members,omitempty"`
+
+	config *config.Workload
 }
 
 // A Target is a workload's autoscaler. Its numbers are left out where they could not be read.

@@ -17,6 +17,7 @@ import (
 var withheld = map[string]string{
 	"name":                     "it is the contract's namespace and name",
 	"for_each":                 "a contract is one workload",
+	"ceilings.priority":        "it would put one team before the others",
 	"guards.per_workload":      "it needs for_each",
 	"target.hpa.namespace":     "it is the contract's",
 	"target.keda.namespace":    "it is the contract's",
