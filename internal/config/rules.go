@@ -20,11 +20,12 @@ func (s Spec) Over(found Spec, name string, labels map[string]string) Spec {
 	for _, layer := range []map[string]string{found.Labels, labels, own} {
 		maps.Copy(s.Labels, layer)
 	}
-	// A signal with neither a name nor a query corrects the derived one in its place.
+	// Signals with neither a name nor a query correct the derived ones, in order.
 	s.Signals = slices.Clone(s.Signals)
+	derived := s.Derived.Signals
 	for i, signal := range s.Signals {
-		if signal.Name == "" && signal.Query == "" && i < len(s.Derived.Signals) {
-			s.Signals[i].Name = s.Derived.Signals[i].Name
+		if signal.Name == "" && signal.Query == "" && len(derived) > 0 {
+			s.Signals[i].Name, derived = derived[0].Name, derived[1:]
 		}
 	}
 	return s

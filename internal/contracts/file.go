@@ -157,7 +157,7 @@ func standIn(spec config.Spec, d *config.Discovery, allowed StandIns) *config.Sp
 		if s.Query != "" || !allowed.Query {
 			continue
 		}
-		made := config.Signal{Name: cmp.Or(s.Name, fmt.Sprint("derived-", i+1)), Question: config.Question{Source: d.Source, Query: "derived"}}
+		made := config.Signal{Name: cmp.Or(s.Name, fmt.Sprint("stand-in-", i+1)), Question: config.Question{Source: d.Source, Query: "derived"}}
 		if allowed.Capacity && s.Queue == nil && s.Threshold == 0 {
 			made.Capacity = 1
 		}

@@ -59,6 +59,7 @@ func TestThePlatformsRules(t *testing.T) {
 		{"", "replicas: {query: up}", "spec.replicas.query: the service runs no queries"},
 		{"queries_from: [bank]", "replicas: {query: up}", "runs no queries"},
 		{open, "signals: [{query: up, capacity: 1}]\nguards: [{name: g, query: up}]\nreplicas: {query: up}", ""},
+		{open, "signals: [{query: up, capacity: 1}, {capacity: 80}]", ""},
 		{open, "signals: [{source: flux, query: up, capacity: 1}]", `goes to the source "flux", but a contract may ask only a Prometheus`},
 		{open, "guards: [{name: g, source: flux, query: up}]", "only a Prometheus"},
 		{open, "signals: [{source: 'http://127.0.0.1', query: up, capacity: 1}]", "is not under sources"},
