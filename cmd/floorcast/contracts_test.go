@@ -68,12 +68,12 @@ workloads: [{name: others, signals: [{query: up, capacity: 1}]}]`), 0o600))
 func TestBacktestTakesATeamsManifests(t *testing.T) {
 	t.Setenv("KUBECONFIG", "")
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
-	load := "time,load\n"
+	load := []byte("time,load\n")
 	for i := range 9 * 24 * 4 {
-		load += fmt.Sprintf("%s,%d\n", time.Date(2026, 3, 2, 0, 15*i, 0, 0, time.UTC).Format(time.RFC3339), 100+900*(i%96/48))
+		load = fmt.Appendf(load, "%s,%d\n", time.Date(2026, 3, 2, 0, 15*i, 0, 0, time.UTC).Format(time.RFC3339), 100+900*(i%96/48))
 	}
 	csv := filepath.Join(t.TempDir(), "load.csv")
-	require.NoError(t, os.WriteFile(csv, []byte(load), 0o600))
+	require.NoError(t, os.WriteFile(csv, load, 0o600))
 	backtest := func(spec string, flags ...string) (int, string) {
 		status, stdout, stderr := runWithInput(t, rendered+spec, append([]string{"backtest", "--config", "-"}, flags...)...)
 		return status, stdout + stderr

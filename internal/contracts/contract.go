@@ -98,7 +98,7 @@ func (k *contract) update(o *object) {
 	}
 }
 
-func (k *contract) name() string { return k.Object.String() }
+func (k *contract) name() string { return k.String() }
 
 func (k *contract) created() time.Time { return k.Body.Metadata.Created.Time }
 

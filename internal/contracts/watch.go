@@ -211,6 +211,7 @@ func (w *Watcher) awaitChange(ctx context.Context, svc Service) {
 
 // Report writes each status that is due, for a service that runs one cycle.
 func (w *Watcher) Report(ctx context.Context, svc Service) {
-	for writer := w.newWriter(svc); writer.round(ctx); {
+	for writer, more := w.newWriter(svc), true; more; {
+		more = writer.round(ctx)
 	}
 }
