@@ -64,6 +64,7 @@ cycle: "@every 1s"
 leader_election: {namespace: default}
 sources: {main: {prometheus: {url: %q}}}
 discovery: {namespaces: [%[1]s]}
+overlays: [{utilization: 0.8}]
 `, team, prometheus.URL)).serve()
 		eventually(t, "the floor of "+team, func() bool { return minimum(t, k, team, "web") == int(cores/0.4)+1 })
 		require.Len(t, s.workloads(), 1)

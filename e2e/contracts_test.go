@@ -51,7 +51,10 @@ func TestE2EATeamOwnsItsContract(t *testing.T) {
 			Load: history(func(time.Duration) float64 { return 3.8 }), Counter: true, Scrape: 30 * time.Second,
 		})
 	}
-	k.Grant("", "floorcast-discovery", "floorcast-hpa")
+	k.Grant("", "floorcast-discovery", "floorcast-hpa", "floorcast-keda")
+	standInCRD(k, "keda.sh", "v1alpha1", "ScaledObject")
+	k.Apply(`{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {namespace: bank, name: worker}, spec: {
+  scaleTargetRef: {name: web}, minReplicaCount: 2, triggers: [{type: cpu, metricType: Utilization, metadata: {value: "80"}}]}}`)
 	s := newSite(t, k.User, fmt.Sprintf(`cycle: "@every 1s"
 sources: {main: {prometheus: {url: %q}}}
 discovery: {highest_max: 30, enforce_in: [shop]}
@@ -91,6 +94,9 @@ overlays: [{utilization: 0.8, history: 3d, fall: {hold: 1s, interval: 1s}}]
 		assert.Contains(t, k.Field("bank", object, ready+".message"), want)
 	}
 	assert.Equal(t, 3, minimum(t, k, "bank", "web"))
+	require.NoError(t, apply("bank", strings.Replace(contract("bank", "worker", "objective: 99%"), "hpa", "keda", 1)))
+	k.Await("bank", "scalingcontract/worker", ".status['target','mode','baseline','health']", "keda bank/worker shadow 2 ok")
+	assert.Regexp(t, `^99% \w+`, k.Field("bank", "scalingcontract/worker", ".status.objective"))
 	running.awaitCycles(2)
 	assert.Equal(t, version, k.Field("shop", object, ".metadata.resourceVersion"), "the other contract is not even written to")
 

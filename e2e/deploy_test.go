@@ -48,20 +48,25 @@ func dryRun(t *testing.T, k *testbed.Kube, manifests string, more ...string) {
 	require.NoError(t, err, output)
 }
 
+// standInCRD adds a kind that takes any fields.
+func standInCRD(k *testbed.Kube, group, version, kind string) {
+	k.Apply(fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: %[4]ss.%[1]s}
+spec:
+  group: %[1]s
+  scope: Namespaced
+  names: {plural: %[4]ss, kind: %[3]s}
+  versions: [{name: %[2]s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`,
+		group, version, kind, strings.ToLower(kind)))
+	k.Kubectl("wait", "--for=condition=Established", "crd", "--all")
+}
+
 func TestE2EManifestsPassAServerSideDryRun(t *testing.T) {
 	k := restricted(t)
 	k.Namespace("knative-serving")
-	for _, kind := range []string{"ServiceMonitor", "PrometheusRule"} {
-		k.Apply(fmt.Sprintf(`apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata: {name: %[2]ss.monitoring.coreos.com}
-spec:
-  group: monitoring.coreos.com
-  scope: Namespaced
-  names: {plural: %[2]ss, kind: %[1]s}
-  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]`, kind, strings.ToLower(kind)))
-	}
-	k.Kubectl("wait", "--for=condition=Established", "crd", "--all")
+	standInCRD(k, "monitoring.coreos.com", "v1", "ServiceMonitor")
+	standInCRD(k, "monitoring.coreos.com", "v1", "PrometheusRule")
 
 	dryRun(t, k, helm(t, k, "template", "floorcast", chart))
 	whole := helm(t, k, "template", "other", chart, "--include-crds", "--set", "prometheusRule.enabled=true,priorityClassName=high,config.discovery.selector=a", "--set", "replicas=2,serviceMonitor.enabled=true,serviceMonitor.labels.team=a,"+
