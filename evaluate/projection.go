@@ -160,10 +160,10 @@ func (p *Projection) Baseline() int {
 	return max(p.workload.Contract.Min, valueOr(p.workload.Contract.Baseline, *p.autoscaler.Min))
 }
 
-// Limits returns the autoscaler's maximum and each of the contract's caps.
+// Limits returns the autoscaler's maximum and each of the contract's caps, but for shared ceilings.
 func (p *Projection) Limits() []schedule.Reason {
 	target := p.autoscaler.status(0)
-	return p.workload.Contract.Limits(&target, nil)
+	return p.workload.Contract.Unshared().Limits(&target, nil)
 }
 
 // A Case is one way in which a span of a projection may go.

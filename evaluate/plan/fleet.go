@@ -8,11 +8,12 @@ type Fleet struct {
 	all, owner  group
 	past        group // the plans of a quarter earlier
 	pastActuals hours
+	draws       draws
 }
 
 // NewFleet returns a fleet with no workloads.
 func NewFleet(o Options) *Fleet {
-	return &Fleet{options: o, plan: Plan{From: o.From, To: o.To, Event: o.Event, Owners: []Row{}, Workloads: []Workload{}}}
+	return &Fleet{options: o, draws: draws{}, plan: Plan{From: o.From, To: o.To, Event: o.Event, Owners: []Row{}, Workloads: []Workload{}}}
 }
 
 // Add takes in a workload that was planned with the fleet's options.
@@ -23,6 +24,7 @@ func (f *Fleet) Add(p *Planned) {
 	f.plan.Workloads = append(f.plan.Workloads, p.Workload)
 	f.all.add(p.hours)
 	f.owner.add(p.hours)
+	f.draws.add(p.shared, p.hours)
 	f.past.add(p.past)
 	f.pastActuals = f.pastActuals.beside(p.pastActuals)
 }
@@ -45,6 +47,7 @@ func (f *Fleet) Finish() *Plan {
 	}
 	f.endOwner()
 	p.Total, p.Commitment = f.all.row("", "", o.From), f.all.commit(o.CommitShare)
+	p.Ceilings = f.draws.ceilings(o.From)
 	for c, h := range f.all.cases {
 		p.Days[c] = h.dailyPeaks(o.From)
 	}

@@ -55,16 +55,17 @@ type Event struct {
 
 // A Plan is the figures of a fleet. Those that name no case are of the expected one.
 type Plan struct {
-	From       time.Time  `json:"from"`
-	To         time.Time  `json:"to"`
-	Total      Row        `json:"total"`
-	Commitment Commitment `json:"commitment"`
-	Scenario   *Scenario  `json:"scenario,omitempty"`
-	Check      *Check     `json:"check,omitempty"` // nil if no workload has the history for it
-	Event      *Event     `json:"event,omitempty"`
-	Owners     []Row      `json:"owners"`
-	Workloads  []Workload `json:"workloads"`
-	Failures   []Failure  `json:"failures,omitempty"`
+	From       time.Time       `json:"from"`
+	To         time.Time       `json:"to"`
+	Total      Row             `json:"total"`
+	Commitment Commitment      `json:"commitment"`
+	Scenario   *Scenario       `json:"scenario,omitempty"`
+	Check      *Check          `json:"check,omitempty"` // nil if no workload has the history for it
+	Event      *Event          `json:"event,omitempty"`
+	Ceilings   []SharedCeiling `json:"shared_ceilings,omitempty"`
+	Owners     []Row           `json:"owners"`
+	Workloads  []Workload      `json:"workloads"`
+	Failures   []Failure       `json:"failures,omitempty"`
 
 	// Days holds the fleet's peak of replicas on each day, in the low, the expected and the bad case.
 	Days [cases]series.Series `json:"-"`

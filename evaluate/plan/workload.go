@@ -28,6 +28,7 @@ type Planned struct {
 	Workload
 	hours, past group
 	pastActuals hours
+	shared      []schedule.Ceiling
 }
 
 // Of plans a workload that has a capacity, and each of whose replicas takes the given resources.
@@ -36,7 +37,7 @@ func Of(ctx context.Context, w evaluate.Workload, each evaluate.Resources, o Opt
 	if err != nil {
 		return nil, err
 	}
-	p := &Planned{}
+	p := &Planned{shared: w.Contract.Shared()}
 	var runs [cases]evaluate.Trajectory
 	p.hours, runs = run(projection, o.Range, w.Price, each)
 	p.Row = p.hours.row(w.Name, w.Contract.Owner, o.From)

@@ -241,6 +241,8 @@ func capName(c plan.Cap) string {
 	switch c.Kind {
 	case schedule.ReasonCeiling:
 		return "ceiling " + c.Name
+	case schedule.ReasonShare:
+		return "shared ceiling " + c.Name
 	case schedule.ReasonMax:
 		return "floorcast's max"
 	}
@@ -250,6 +252,15 @@ func capName(c plan.Cap) string {
 type workloadLimit struct {
 	workload string
 	plan.Limit
+	allows, needed, badNeeded float64 // replicas, or the unit of a shared ceiling
+}
+
+// sharedLimit returns a shared ceiling as a row among the workloads' own limits.
+func sharedLimit(c plan.SharedCeiling) workloadLimit {
+	return workloadLimit{prose.Count(c.Workloads, "workload"), plan.Limit{
+		Cap: plan.Cap{Kind: schedule.ReasonShare, Name: c.Name}, Reach: plan.Reach{At: c.Expected.At}, Bad: plan.Reach{At: c.Bad.At},
+		Lift: c.Lift, Config: fmt.Sprintf("ceilings:\n  - {name: %q, limit: %.0f}\n", c.Name, c.Lift),
+	}, c.Limit, c.Expected.Peak, c.Bad.Peak}
 }
 
 // reached returns the limits that are reached, the soonest first, and how many there are in all.
@@ -257,8 +268,13 @@ func (p Plan) reached() (reached []workloadLimit, all int) {
 	for _, w := range p.Workloads {
 		for _, l := range w.Limits {
 			if all++; l.Reached() {
-				reached = append(reached, workloadLimit{w.Name, l})
+				reached = append(reached, workloadLimit{w.Name, l, float64(l.Replicas), float64(l.Needed), float64(l.Bad.Needed)})
 			}
+		}
+	}
+	for _, c := range p.Ceilings {
+		if all++; c.Lift > 0 {
+			reached = append(reached, sharedLimit(c))
 		}
 	}
 	slices.SortStableFunc(reached, func(a, b workloadLimit) int { return a.first().Compare(b.first()) })
@@ -277,6 +293,9 @@ func (p Plan) limits() planSection {
 		s.Text = "No maximum or ceiling is reached, even in the bad case."
 	default:
 		s.Text = "The other figures are held under these limits, so lifting one raises them. Each new value leaves a replica to spare in the bad case."
+		if len(p.Ceilings) > 0 {
+			s.Text += " A shared ceiling is given in its own unit, and no figure is held under it."
+		}
 	}
 	when := func(t time.Time) string {
 		if t.IsZero() {
@@ -287,10 +306,10 @@ func (p Plan) limits() planSection {
 	s.Table = tabulate(reached,
 		words("Workload", func(l workloadLimit) string { return l.workload }),
 		words("Limit", func(l workloadLimit) string { return capName(l.Cap) }),
-		figure("Allows", plain, func(l workloadLimit) float64 { return float64(l.Replicas) }),
+		figure("Allows", plain, func(l workloadLimit) float64 { return l.allows }),
 		words("Reached", func(l workloadLimit) string { return when(l.At) }),
 		words("In a bad case", func(l workloadLimit) string { return when(l.Bad.At) }),
-		field[workloadLimit]{column: column{"Replicas needed", true}, cell: func(l workloadLimit) string { return whole(l.Needed) + " (" + whole(l.Bad.Needed) + ")" }},
+		field[workloadLimit]{column: column{"Needed", true}, cell: func(l workloadLimit) string { return plain(l.needed) + " (" + plain(l.badNeeded) + ")" }},
 		figure("Lift to", plain, func(l workloadLimit) float64 { return l.Lift }),
 	)
 	for _, l := range reached {
