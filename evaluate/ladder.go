@@ -59,7 +59,7 @@ func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Bl
 	limit := float64(max(w.Contract.Limit(&target), valueOr(w.Contract.Baseline, *a.Min)))
 	for r := range margin.Rungs {
 		tuning := schedule.Tuning{Margin: margin.Rung(r).Margin(), Through: start, Replayed: margin.BlockSpan}
-		t.steer(s, a, schedule.LeastObjective, func(time.Time) schedule.Tuning { return tuning })
+		t.steer(s, a, schedule.LeastObjective, func(time.Time) schedule.Tuning { return tuning }, nil)
 		for _, i := range counted {
 			b.Paid[r] += minutes * float64(s.replicas[i])
 			switch {

@@ -92,7 +92,8 @@ type replay struct {
 	own     *decider
 	tuning  func(now time.Time) schedule.Tuning // nil without an objective
 	floors  series.Series
-	running *simulation // today's autoscaler under the floors so far, where they depend on its replicas
+	running *simulation            // today's autoscaler under the floors so far, where they depend on its replicas
+	decided func(*schedule.Inputs) // is told what each decision knew; may be nil
 }
 
 func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*replay, error) {
@@ -120,7 +121,7 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 	if w.scales() {
 		today := w.Autoscaler.withDefaults(&w.Contract)
 		r.tape, r.own = newTape(w, r.firstBlock().Add(-runIn)), newDecider(w.Contract, today)
-		r.own.contract.Cycle = w.cycle()
+		r.own.contract.Cycle, r.own.shares = w.cycle(), w.Shares
 		if w.Contract.Objective != 0 {
 			r.tuning = r.ladder(today).tunings(w.Contract.Objective)
 		}
@@ -149,7 +150,9 @@ func (r *replay) run(ctx context.Context, progress func(float64)) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		progress(float64(now.Sub(r.period.From)) / float64(r.period.To.Sub(r.period.From)))
+		if progress != nil {
+			progress(float64(now.Sub(r.period.From)) / float64(r.period.To.Sub(r.period.From)))
+		}
 	}
 	if r.scales() {
 		return r.tape.record(ctx, r.playbacks, r.period.To.Add(-1))
@@ -189,6 +192,9 @@ func (r *replay) decide(now time.Time) {
 	}
 	until := min(now.Add(r.cycle()).Sub(r.period.From), r.period.To.Sub(r.period.From))
 	own.decide(now, int((until+r.tick-1)/r.tick), r.running)
+	if r.decided != nil {
+		r.decided(&own.inputs)
+	}
 	for r.floors.End().Sub(r.period.From) < until {
 		r.floors.Values = append(r.floors.Values, float64(own.state.Floor))
 	}
@@ -220,6 +226,6 @@ func (r *replay) ladder(a Autoscaler) *ladder {
 func (r *replay) floorsFor(objective schedule.Objective, a Autoscaler) ([]int, schedule.Tuning) {
 	tuning := r.ladder(a).tunings(objective)
 	s := newSimulator(newDemand(r.Workload, r.period, r.tick), r.Contract.Warmup, 0)
-	floors := r.tape.steer(s, a, objective, tuning)
+	floors := r.tape.steer(s, a, objective, tuning, r.Shares)
 	return floors, tuning(r.tape.time(r.tape.decisions() - 1))
 }

@@ -3,6 +3,7 @@ package evaluate
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -15,20 +16,12 @@ import (
 // What cannot be replayed is refused before any work, with [ErrPeriod] or [forecast.ErrShortHistory]
 // where those are the cause.
 func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
-	w.Signals = measurable(w.Signals)
-	period, err := w.check(o)
-	if err != nil {
-		return nil, err
-	}
-	r, err := newReplay(&w, period, o.Compare)
+	r, err := prepare(&w, o)
 	if err != nil {
 		return nil, err
 	}
 	for i := 0; o.KeepForecasts && i < len(r.scorers); i++ {
 		r.scorers[i][0].written = vintage.NewBuilder(writtenQuantiles...)
-	}
-	if o.Progress == nil {
-		o.Progress = func(float64) {}
 	}
 	if err := r.run(ctx, o.Progress); err != nil {
 		return nil, err
@@ -43,8 +36,18 @@ func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
 			return nil, err
 		}
 	}
-	result.Notes = append(notes(&w, result), result.Notes...)
+	result.Notes = slices.Concat(notes(&w, result), w.sharingNotes(), result.Notes)
 	return result, nil
+}
+
+// prepare returns the replay of w, from whose signals it takes what cannot be load.
+func prepare(w *Workload, o Options) (*replay, error) {
+	w.Signals = measurable(w.Signals)
+	period, err := w.check(o)
+	if err != nil {
+		return nil, err
+	}
+	return newReplay(w, period, o.Compare)
 }
 
 // result returns how the forecasts did.

@@ -89,9 +89,9 @@ func (t *tape) forecasts(at time.Time) bool {
 
 // steer runs the autoscaler a, which has its defaults, over all of s, under the floors that the
 // objective's tuning sets. It returns them for each tick, and leaves the run in s.
-func (t *tape) steer(s *simulator, a Autoscaler, objective schedule.Objective, tuning func(now time.Time) schedule.Tuning) []int {
+func (t *tape) steer(s *simulator, a Autoscaler, objective schedule.Objective, tuning func(now time.Time) schedule.Tuning, shares *Shares) []int {
 	d := newDecider(t.contract, a)
-	d.contract.Objective = objective
+	d.contract.Objective, d.shares = objective, shares
 	d.floors = make([]int, 0, len(s.total))
 	run := s.begin(s.scalerOf(a), a)
 	for n := t.decisionAt(s.start); len(d.floors) < len(s.total); n++ {
@@ -108,7 +108,8 @@ type decider struct {
 	contract schedule.Contract
 	inputs   schedule.Inputs
 	state    schedule.State
-	floors   []int // for each tick
+	shares   *Shares // may be nil
+	floors   []int   // for each tick
 }
 
 // newDecider takes the contract's guards as false, and the autoscaler a, which has its defaults, as its target.
@@ -125,6 +126,7 @@ func (d *decider) decide(now time.Time, end int, run *simulation) {
 	if run != nil {
 		d.inputs.Target.Replicas = run.last.replicas
 	}
+	d.inputs.Share = d.shares.at(now)
 	_, d.state = schedule.Decide(&d.contract, d.state, d.inputs, now)
 	for len(d.floors) < end {
 		d.floors = append(d.floors, d.state.Floor)

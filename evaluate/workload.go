@@ -30,6 +30,7 @@ type Workload struct {
 	Assumed    []string      // what the caller took for granted, such as "a warm-up of 3 min"
 	Price      float64       // of a replica-hour; 0 for none
 	Replicas   series.Series // the real replica count, to check the simulation against; may be empty
+	Shares     *Shares       // from [ShareOut]; with none, it has the whole of each shared ceiling
 }
 
 // A Signal is the history of one measure of load.

@@ -71,8 +71,11 @@ func (w CeilingWarning) totalWords() string {
 type Total struct {
 	Name         string
 	Limit, Taken float64
-	Holders      string // the largest, in words
+	holders      *holders
 }
+
+// Holders names the members that take most.
+func (t Total) Holders() string { return prose.Printable(t.holders.besides(nil)) }
 
 // Passed reports whether the total is over the limit.
 func (t Total) Passed() bool { return t.Taken > t.Limit*(1+roundoff) }
@@ -81,7 +84,7 @@ func (t Total) Passed() bool { return t.Taken > t.Limit*(1+roundoff) }
 func Totals(claims []Claim, replicas func(claim int) int) (totals []Total) {
 	for _, p := range poolsOf(claims) {
 		h := p.holders(func(m member) int { return replicas(m.index) })
-		totals = append(totals, Total{p.name, p.limit, h.total, prose.Printable(h.besides(nil))})
+		totals = append(totals, Total{p.name, p.limit, h.total, h})
 	}
 	return totals
 }

@@ -25,6 +25,8 @@ type Options struct {
 	Targets  Targets // nil takes each autoscaler as its config describes it
 	Compared Compared
 	Input    string // names where the history comes from
+
+	shares *evaluate.Shares
 }
 
 // Settings make the contract of load that has no config, and override that of a workload which has.
@@ -84,7 +86,7 @@ type Workload struct {
 // Load reads a workload's history, and its autoscaler from its target. A flag comes before the config,
 // and the config before the target. A target or a replica count that cannot be read is no error.
 func Load(ctx context.Context, source history.Workload, o Options) (*Workload, error) {
-	w := &Workload{Workload: evaluate.Workload{Name: source.Name}}
+	w := &Workload{Workload: evaluate.Workload{Name: source.Name, Shares: o.shares}}
 	for _, warning := range source.Warnings {
 		w.notes = append(w.notes, "Mind that "+warning+".")
 	}

@@ -15,18 +15,24 @@ import (
 // Charted is how many workloads of a fleet keep their charts: those that gain most.
 const Charted = 20
 
-// Fleet backtests workloads on all cores. A workload that fails is listed in the report, and stops
-// no other. each is given every result in the order of workloads, before its floors and forecasts are dropped.
+// Fleet backtests workloads on all cores, and those that share ceilings together. A workload that fails is
+// listed in the report, and stops no other.
+// each is given every result in the order of workloads, before its floors and forecasts are dropped.
 // o.Progress is given the share of the whole fleet that is done, from several goroutines.
 func Fleet(ctx context.Context, workloads []history.Workload, o Options, each func(*evaluate.Result) error) (report.Report, error) {
 	var (
 		all      report.Report
 		charted  []*evaluate.Result
-		progress = fleetProgress{report: o.Progress, workloads: len(workloads)}
+		members  = sharers(workloads)
+		progress = fleetProgress{report: o.Progress, workloads: len(members) + len(workloads)}
 	)
-	err := inOrder(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, w history.Workload) (*evaluate.Result, error) {
+	shares, err := shareOut(ctx, members, o, &progress)
+	if err != nil {
+		return all, err
+	}
+	err = inOrder(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, w history.Workload) (*evaluate.Result, error) {
 		own := o
-		own.Progress = progress.ofOne()
+		own.Progress, own.shares = progress.ofOne(), shares[w.Name]
 		defer own.Progress(1)
 		return Run(ctx, w, own)
 	}, func(name string, result *evaluate.Result, err error) error {

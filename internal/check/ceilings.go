@@ -42,14 +42,14 @@ func checkShared(c *config.Config, all []*Workload, report *Report) {
 	for _, t := range schedule.Totals(claims, func(i int) int { return all[i].baseline() }) {
 		if t.Passed() {
 			warn(t.Name, "the baselines alone take %s of a limit of %s, so no floor can rise: %s; raise the limit, or lower them",
-				prose.Figure(t.Taken), prose.Figure(t.Limit), t.Holders)
+				prose.Figure(t.Taken), prose.Figure(t.Limit), t.Holders())
 		}
 	}
 	totals := schedule.Totals(claims, func(i int) int { return all[i].maximum() })
 	for _, t := range totals {
 		if t.Passed() {
 			warn(t.Name, "at their own maximums the autoscalers take %s of a limit of %s, which no floor prevents: %s; lower the maximums if the limit must never be passed",
-				prose.Figure(t.Taken), prose.Figure(t.Limit), t.Holders)
+				prose.Figure(t.Taken), prose.Figure(t.Limit), t.Holders())
 		} else if names := unbounded[t.Name]; len(names) > 0 {
 			warn(t.Name, "no maximum is known for %s, so an autoscaler may pass the limit of %s, which no floor prevents; set one, and give it as autoscaler.max",
 				someOf(names), prose.Figure(t.Limit))

@@ -9,8 +9,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/backtest"
+	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -112,4 +115,41 @@ func TestASlowMemberDelaysOnlyThoseThatShareWithIt(t *testing.T) {
 	require.NoError(t, <-done)
 	wanted := r.status("a").Decision.Wanted
 	require.Equal(t, []int{wanted, 20 - wanted}, r.minimums("a", "b"))
+}
+
+func TestServiceAndBacktestShareACeilingAlike(t *testing.T) {
+	// With no warm-up, the ready replicas of a backtest are those that its autoscaler runs.
+	const rest = "    warmup: 0s\n    autoscaler: {min: 3, target: 0.9}\n"
+	text := sharer("a", 0) + rest + sharer("b", 1) + rest + "    windows: [{from: \"09:00\", to: \"09:30\", min: 22}]\n" + strings.Replace(database, "200", "280", 1)
+	from, to := clock(7, 30), clock(10, 30)
+	later := started(t, to.Add(time.Hour), strings.ReplaceAll(text, "history: 7d", "history: 8d"))
+	require.NoError(t, later.reload(text))
+	var workloads []history.Workload
+	for _, name := range []string{"a", "b"} {
+		w, err := later.History(name)
+		require.NoError(t, err)
+		workloads = append(workloads, w)
+	}
+	replayed := map[string]evaluate.Timeline{}
+	all, err := backtest.Fleet(t.Context(), workloads, backtest.Options{Options: evaluate.Options{From: from, To: to}}, func(r *evaluate.Result) error {
+		replayed[r.Name] = r.Charts.Period
+		return nil
+	})
+	require.NoError(t, err)
+	require.Contains(t, fmt.Sprint(all.Results[0].Notes), `the members of the shared ceiling "db" peaked at 280 of its 280`)
+
+	r := newRig(t, from)
+	r.start(text)
+	capped := 0
+	for i := range replayed["a"].Floor.Values {
+		for name, course := range replayed {
+			r.targets.hpa(name).edit(func(s *hpaState) { s.replicas = int(course.Floors.Ready.Values[max(0, i-1)]) })
+		}
+		r.cycleAt(replayed["a"].Floor.Time(i))
+		require.Equal(t, []int{int(replayed["a"].Floor.Values[i]), int(replayed["b"].Floor.Values[i])}, r.minimums("a", "b"), r.Now())
+		if r.status("a").Decision.Has(schedule.ReasonShare) {
+			capped++
+		}
+	}
+	require.Greater(t, capped, 60)
 }
