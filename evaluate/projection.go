@@ -1,6 +1,7 @@
 package evaluate
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -126,7 +127,12 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 	if c.SizedByHand() {
 		merge = measuredMean
 	}
-	playbacks, err := newPlaybacks(&Workload{Signals: coarsened(coarse.Signals, projectedCycle, merge)})
+	recent := slices.Clone(coarse.Signals)
+	for i, s := range recent { // older history would only be searched for rare surges, which the far forecast has
+		recent[i].Load = s.Load.Slice(from.Add(-cmp.Or(s.Options.Window, forecast.DefaultWindow)), p.end)
+		recent[i].withOutliers = s.withOutliers.Slice(recent[i].Load.Start, p.end)
+	}
+	playbacks, err := newPlaybacks(&Workload{Signals: coarsened(recent, projectedCycle, merge)})
 	if err == nil {
 		err = p.tape.record(ctx, playbacks, p.end)
 	}

@@ -113,6 +113,9 @@ func (p Plan) Headline() string {
 	if t.Priced > 0 {
 		amount, bad = amount+", costing "+plain(t.Cost), bad+", costing "+plain(t.Bad.Cost)
 	}
+	if p.Scenario != nil {
+		subject = "with " + strings.Join(p.Scenario.Changes, " and ") + ", " + subject
+	}
 	return fmt.Sprintf("From %s to %s, %s should take %s. A bad case takes %s.", date(p.From), date(p.To.Add(-1)), subject, amount, bad)
 }
 
@@ -227,6 +230,9 @@ func (p Plan) commitment() planSection {
 	size, all := prose.Count(c.Replicas, "replica"), p.Total.ReplicaHours
 	if p.Total.Priced > 0 {
 		size, all = size+", or "+plain(c.HourlyCost)+" an hour", p.Total.Cost
+		if p.Total.Priced > 1 {
+			size += " at their mean price"
+		}
 	}
 	low := "it still saves " + p.amount(c.LowSaving)
 	if c.LowSaving < 0 {
@@ -417,6 +423,9 @@ func (p Plan) notes() []string {
 		notes = slices.Insert(notes, 0, "With under four weeks of history, no trend can be seen for "+aFew(trendless)+", so none is planned for. Give the growth that you expect with --growth, such as --growth 8%.")
 	} else if len(p.Workloads) == 1 && p.Scenario == nil {
 		notes = append(notes, "The trend is "+signed(growthOf(p.Workloads[0]))+" a month, and fades. --growth replaces it.")
+	}
+	if p.Commitment.PriceShare == plan.DefaultCommitShare {
+		notes = append(notes, "For another discount than "+percent(1-plan.DefaultCommitShare)+", give --commit-price.")
 	}
 	if p.Check == nil {
 		notes = append(notes, "A check against the past quarter needs 17 weeks of history.")
