@@ -47,7 +47,7 @@ func (f *Fleet) Finish() *Plan {
 	}
 	f.endOwner()
 	p.Total, p.Commitment = f.all.row("", "", o.From), f.all.commit(o.CommitShare)
-	p.Ceilings = f.draws.ceilings(o.From)
+	p.Ceilings = f.draws.ceilings(o)
 	for c, h := range f.all.cases {
 		p.Days[c] = h.dailyPeaks(o.From)
 	}

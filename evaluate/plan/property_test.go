@@ -74,4 +74,3 @@ func TestAwkwardHistoryGivesAPlanWithinItsBounds(t *testing.T) {
 	}
 	require.Greater(t, planned, seeds/2)
 }
-

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -23,8 +24,9 @@ type SharedCeiling struct {
 
 // SharedReach is how one case meets a shared ceiling.
 type SharedReach struct {
-	At   time.Time `json:"reached_at,omitzero"`
-	Peak float64   `json:"peak"`
+	At    time.Time `json:"reached_at,omitzero"`
+	Peak  float64   `json:"peak"`
+	Event float64   `json:"event_peak,omitempty"` // the peak during the plan's event
 }
 
 // draws adds up what workloads take of each shared ceiling, by its name.
@@ -55,13 +57,18 @@ func (all draws) add(ceilings []schedule.Ceiling, g group) {
 	}
 }
 
-func (all draws) ceilings(from time.Time) (ceilings []SharedCeiling) {
+func (all draws) ceilings(o Options) (ceilings []SharedCeiling) {
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		d := all[name]
 		reach := func(hours []float64) SharedReach {
 			r := SharedReach{Peak: slices.Max(hours)}
 			if h := slices.IndexFunc(hours, func(total float64) bool { return total >= d.limit }); h >= 0 {
-				r.At = from.Add(time.Duration(h) * time.Hour)
+				r.At = o.From.Add(time.Duration(h) * time.Hour)
+			}
+			if e := o.Event; e != nil {
+				for _, total := range (series.Series{Start: o.From, Step: time.Hour, Values: hours}).Slice(e.From.Add(1-time.Hour), e.To).Values {
+					r.Event = max(r.Event, total)
+				}
 			}
 			return r
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -24,4 +25,12 @@ func TestASharedCeilingIsMetByTheTotal(t *testing.T) {
 	assert.InDelta(t, 20*p.Total.Peak.Replicas, db.Expected.Peak, 0)
 	assert.InDelta(t, db.Bad.Peak+20, db.Lift, 0)
 	assert.Empty(t, p.Workloads[0].Limits)
+}
+
+func TestAnEventIsHeldAgainstASharedCeiling(t *testing.T) {
+	w, o := workloadOf(history(10, steady)), over(14)
+	w.Contract.Ceilings = []schedule.Ceiling{{Name: "db", PerReplica: 10, Limit: 500, Shared: true}}
+	w.Contract.Events = []schedule.Event{{Name: "sale", Range: series.Range{From: monday.Add(9 * day), To: monday.Add(10 * day)}, Multiplier: 3}}
+	o.Event = NextEvent(w.Contract.Events, "sale", monday)
+	assert.InDelta(t, 2*30*10, planOf(t, o, w, w).Ceilings[0].Expected.Event, 40)
 }

@@ -229,10 +229,10 @@ func (p Plan) commitment() planSection {
 	}
 	size, all := prose.Count(c.Replicas, "replica"), p.Total.ReplicaHours
 	if p.Total.Priced > 0 {
-		size, all = size+", or "+plain(c.HourlyCost)+" an hour", p.Total.Cost
 		if p.Total.Priced > 1 {
-			size += " at their mean price"
+			size += " of the mean price"
 		}
+		size, all = size+", or "+plain(c.HourlyCost)+" an hour", p.Total.Cost
 	}
 	low := "it still saves " + p.amount(c.LowSaving)
 	if c.LowSaving < 0 {
@@ -316,7 +316,12 @@ func (p Plan) limits() planSection {
 		words("Reached", func(l workloadLimit) string { return when(l.At) }),
 		words("In a bad case", func(l workloadLimit) string { return when(l.Bad.At) }),
 		field[workloadLimit]{column: column{"Needed", true}, cell: func(l workloadLimit) string { return plain(l.needed) + " (" + plain(l.badNeeded) + ")" }},
-		figure("Lift to", plain, func(l workloadLimit) float64 { return l.Lift }),
+		words("Lift to", func(l workloadLimit) string {
+			if l.Kind == schedule.ReasonCeiling { // whose other figures are replicas
+				return "a limit of " + plain(l.Lift)
+			}
+			return plain(l.Lift)
+		}),
 	)
 	for _, l := range reached {
 		if l.Config != "" {
@@ -353,11 +358,17 @@ func (p Plan) readiness() planSection {
 		}
 	}
 	text := fmt.Sprintf("It runs from %s to %s. ", stamp(p.Event.From), stamp(p.Event.To))
-	if short == 0 {
-		text += "Every workload fits under its caps, even in the bad case."
-	} else {
-		text += "A cap is too low for " + workloads(short) + "."
+	var faults []string
+	if short > 0 {
+		faults = append(faults, "A cap is too low for "+workloads(short)+".")
 	}
+	for _, c := range p.Ceilings {
+		if c.Bad.Event > c.Limit {
+			faults = append(faults, fmt.Sprintf("The shared ceiling %s allows %s, but its workloads need %s, and %s in a bad case.",
+				c.Name, plain(c.Limit), plain(c.Expected.Event), plain(c.Bad.Event)))
+		}
+	}
+	text += cmp.Or(strings.Join(faults, " "), "Every workload fits under its caps, even in the bad case.")
 	if !first.IsZero() {
 		text += " The first floor rises on " + stamp(first) + "."
 	}
