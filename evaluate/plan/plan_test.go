@@ -89,7 +89,7 @@ func TestGrowthGivesTheDateOfEachLimit(t *testing.T) {
 	assert.WithinDuration(t, after(1.2), db.At, 2*day)
 	assert.True(t, db.Bad.At.Before(db.At))
 	assert.False(t, far.Reached())
-	assert.InEpsilon(t, 1000*math.Pow(1.2, 3), maximum.Needed, 0.01)
+	assert.InEpsilon(t, 1000*1.2*1.2*1.2, maximum.Needed, 0.01)
 	assert.InDelta(t, 10*(db.Bad.Needed+1), db.Lift, 0)
 	assert.Equal(t, 1500, p.Total.Bad.Peak.Replicas, "what is paid for stays under the maximum")
 }
