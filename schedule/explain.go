@@ -215,6 +215,9 @@ func (r Reason) delayWords() string {
 	case ReasonInterval:
 		return ", and the next step down is due at " + stamp(r.Time)
 	case ReasonStep:
+		if r.Value == 0 {
+			return fmt.Sprintf(", but the drop after a spike stops at twice the need, which leaves %d", r.Replicas)
+		}
 		return fmt.Sprintf(", but one step down is at most %s or one replica, which leaves %d", prose.Percent(r.Value), r.Replicas)
 	}
 	return ""

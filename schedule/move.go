@@ -169,12 +169,13 @@ func (x *deciding) fall(from, unread int) {
 		x.settle(from, Reason{Kind: ReasonInterval, Time: rested})
 	default:
 		// The step counts from the floor itself, so a cap's cut and a step do not add up.
-		lowest := min(from, x.s.Floor-max(1, int(float64(x.s.Floor)*limits.Fraction+roundoff)))
-		if x.d.Has(ReasonSpikeOver) {
-			lowest = min(lowest, 2*x.d.Floor)
+		step := Reason{Kind: ReasonStep, Value: limits.Fraction}
+		step.Replicas = min(from, x.s.Floor-max(1, int(float64(x.s.Floor)*limits.Fraction+roundoff)))
+		if x.d.Has(ReasonSpikeOver) && 2*x.d.Floor < step.Replicas {
+			step = Reason{Kind: ReasonStep, Replicas: 2 * x.d.Floor}
 		}
-		if lowest > x.d.Floor {
-			x.settle(lowest, Reason{Kind: ReasonStep, Replicas: lowest, Value: limits.Fraction})
+		if step.Replicas > x.d.Floor {
+			x.settle(step.Replicas, step)
 		}
 	}
 }

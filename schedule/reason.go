@@ -98,7 +98,7 @@ const (
 const (
 	ReasonHold        ReasonKind = "hold"         // no fall before Time
 	ReasonInterval    ReasonKind = "interval"     // no further fall before Time
-	ReasonStep        ReasonKind = "step"         // a fall goes no lower than Replicas
+	ReasonStep        ReasonKind = "step"         // a fall goes no lower than Replicas: by the share Value, which is 0 after a spike
 	ReasonGuard       ReasonKind = "guard"        // guard Name stops falls
 	ReasonGuardUnread ReasonKind = "guard_unread" // guard Name cannot be read, which stops falls until Time
 	ReasonGuardLapsed ReasonKind = "guard_lapsed" // guard Name cannot be read, and stops nothing

@@ -50,6 +50,9 @@ func TestASpikeThatWasFollowedIsLetGoWhenItEnds(t *testing.T) {
 		ds := uncapped(t).scale(0, 40*time.Minute, 1000).scale(40*time.Minute, 5*time.Hour, after).run(12 * time.Hour)
 		assert.Greater(t, ds[8].Floor, 10_000, name)
 		assert.True(t, ds[8].Alerting(schedule.AlertShift), name)
+		drop := slices.IndexFunc(ds[9:], func(d schedule.Decision) bool { return d.Floor < d.Previous/2 })
+		require.GreaterOrEqual(t, drop, 0, name)
+		assert.Contains(t, ds[9+drop].Summary(), "the drop after a spike stops at twice the need", name)
 		for i := 14; i < len(ds); i++ {
 			require.LessOrEqual(t, ds[i].Floor, 2*usual[i]+1, "%s, at %s: %q", name, ds[i].At, ds[i].Explain())
 		}
