@@ -81,7 +81,7 @@ func (c *client) call(cmd *cobra.Command, use func(context.Context, rpcClient) e
 	}
 	caller := &http.Client{
 		Transport: transport, Timeout: c.timeout,
-		// A redirect would carry an order, and perhaps the token, to a server that nobody named.
+		// A redirect would carry a change, and perhaps the token, to a server that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	token := strings.TrimSpace(os.Getenv("FLOORCAST_TOKEN"))
@@ -132,7 +132,7 @@ func callError(err error, where string) error {
 	case code == connect.CodeUnauthenticated:
 		return fmt.Errorf("%s refused the call: %s; give a token with --token-file or FLOORCAST_TOKEN", where, message)
 	case code == connect.CodeDeadlineExceeded:
-		return fmt.Errorf("no answer from %s in time; an order may still have been stored, so see `floorcast audit`, and raise --timeout", where)
+		return fmt.Errorf("no answer from %s in time; a change may still have been stored, so see `floorcast audit`, and raise --timeout", where)
 	case connect.IsWireError(failure), code == connect.CodeCanceled:
 		return errors.New(message)
 	}

@@ -38,15 +38,15 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 	mux.Handle(grpchealth.NewHandler(health{s}, options))
 	mux.Handle(externalscalerconnect.NewExternalScalerHandler(scaler{s}, options))
 
-	// Orders have a bound of their own, so that readers cannot keep the person on call waiting.
-	reads, orders := semaphore.NewWeighted(maxCalls), semaphore.NewWeighted(maxCalls)
+	// Writes have a bound of their own, so that readers cannot keep the person on call waiting.
+	reads, writes := semaphore.NewWeighted(maxCalls), semaphore.NewWeighted(maxCalls)
 	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, backtests, s.reports}, options)
 	methods := v1.File_floorcast_v1_floorcast_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		method := methods.Get(i)
 		switch path := prefix + string(method.Name()); {
 		case method.Options().(*descriptorpb.MethodOptions).GetIdempotencyLevel() != descriptorpb.MethodOptions_NO_SIDE_EFFECTS:
-			mux.Handle(path, s.require(config.Write, s.bounded(orders, rpc)))
+			mux.Handle(path, s.require(config.Write, s.bounded(writes, rpc)))
 		case method.IsStreamingServer() || path == floorcastv1connect.FloorcastServiceGetFloorProcedure:
 			mux.Handle(path, s.require(config.Read, rpc))
 		default:
@@ -64,7 +64,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError,
 	}))
 	if pages != nil {
-		mux.Handle("/", byMethod(s.require(config.Read, s.bounded(reads, pages)), s.require(config.Write, s.bounded(orders, pages))))
+		mux.Handle("/", byMethod(s.require(config.Read, s.bounded(reads, pages)), s.require(config.Write, s.bounded(writes, pages))))
 	}
 	return s.guard(s.withBulkCalls(http.MaxBytesHandler(mux, 2*maxRequestBytes)))
 }

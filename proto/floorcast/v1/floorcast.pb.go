@@ -3189,7 +3189,7 @@ func (x *ListOverridesResponse) GetOverrides() []*Override {
 
 type CreateOverrideRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// An order names one workload, has `match` or sets `all`, so that a forgotten name cannot reach a fleet.
+	// An override names one workload, has `match` or sets `all`, so that a forgotten name cannot reach a fleet.
 	Workload string       `protobuf:"bytes,1,opt,name=workload,proto3" json:"workload,omitempty"`
 	All      bool         `protobuf:"varint,2,opt,name=all,proto3" json:"all,omitempty"`
 	Kind     OverrideKind `protobuf:"varint,3,opt,name=kind,proto3,enum=floorcast.v1.OverrideKind" json:"kind,omitempty"`
