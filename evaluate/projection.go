@@ -75,7 +75,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 	}
 	for k, s := range coarsened(w.Signals, projectedCycle, measuredMean) {
 		s.Load = s.Load.Trim()
-		model, err := longrange.Fit(s.Options, s.Load)
+		model, err := longrange.Fit(s.Options, s.Earlier, s.Load)
 		if err != nil {
 			return nil, err
 		}

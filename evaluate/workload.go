@@ -37,6 +37,7 @@ type Workload struct {
 type Signal struct {
 	Name     string
 	Load     series.Series
+	Earlier  series.Series // hourly means from before Load, which only a [Projection] uses; may be empty
 	Options  forecast.Options
 	Settle   time.Duration // the sample stamped T is final at T + step + Settle, and provisional from T + step
 	FromFile bool          // a person chose the samples, so a steady rise is not taken for a raw counter

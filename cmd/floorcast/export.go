@@ -6,11 +6,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
 func newExportCommand() *cobra.Command {
-	var configPath, dataDir string
+	var configPath, dataDir, hourly string
 	var workloads []string
 	cmd := &cobra.Command{
 		Use:   "export",
@@ -20,6 +21,10 @@ func newExportCommand() *cobra.Command {
   floorcast export --config floorcast.yaml --workload checkout > checkout.csv`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			summary := store.Summary(hourly)
+			if err := requireChoice("hourly", summary, store.Summaries()...); err != nil && summary != "" {
+				return err
+			}
 			entries, err := readEntries(cmd, configPath)
 			if err != nil {
 				return err
@@ -28,12 +33,13 @@ func newExportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return errors.Join(history.Export(cmd.OutOrStdout(), entries, stored, workloads, noteTo(cmd.ErrOrStderr())), stored.Close())
+			return errors.Join(history.Export(cmd.OutOrStdout(), entries, stored, workloads, summary, noteTo(cmd.ErrOrStderr())), stored.Close())
 		},
 	}
 	f := cmd.Flags()
 	f.StringVar(&configPath, "config", defaultConfig, "the config `file`")
 	f.StringVar(&dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	f.StringArrayVar(&workloads, "workload", nil, "print only the workload with this `name` (may be repeated)")
+	f.StringVar(&hourly, "hourly", "", "print this `figure` for each hour from before the retention, in place of the samples: mean or peak")
 	return cmd
 }

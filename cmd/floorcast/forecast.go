@@ -187,7 +187,11 @@ func (j *forecastJob) run(ctx context.Context, flags *forecastFlags) error {
 	if steps*len(flags.quantiles) > demand.MaxFarValues {
 		return fmt.Errorf("%d steps of %d quantiles are over the limit of %d values; ask for fewer, or use a longer step", steps, len(flags.quantiles), demand.MaxFarValues)
 	}
-	far, err := longrange.Fit(j.signal.Options, load)
+	earlier, err := j.signal.Earlier()
+	if err != nil {
+		return err
+	}
+	far, err := longrange.Fit(j.signal.Options, earlier, demand.WithoutOutliers(load))
 	if err != nil {
 		return err
 	}

@@ -84,7 +84,14 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 }
 
 func printImported(out io.Writer, r history.Imported) {
-	fmt.Fprintf(out, "%s: stored %d samples from %s to %s\n", r.Name, r.Added, r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
+	if r.Added+r.Kept == 0 {
+		fmt.Fprintf(out, "%s: no sample is within the retention\n", r.Name)
+	} else {
+		fmt.Fprintf(out, "%s: stored %d samples from %s to %s\n", r.Name, r.Added, r.From.Format(time.RFC3339), r.To.Format(time.RFC3339))
+	}
+	if r.Hours > 0 {
+		fmt.Fprintf(out, "  %d hours are older than the retention, and were stored as hourly means and peaks\n", r.Hours)
+	}
 	if r.FileStep != r.Step {
 		fmt.Fprintf(out, "  the file's step of %v became the workload's %v\n", r.FileStep, r.Step)
 	}
@@ -92,7 +99,7 @@ func printImported(out io.Writer, r history.Imported) {
 		fmt.Fprintf(out, "  %d were already stored and stay as they are; --replace overwrites them\n", r.Kept)
 	}
 	if r.TooOld > 0 {
-		fmt.Fprintf(out, "  %d are older than the retention and were left out\n", r.TooOld)
+		fmt.Fprintf(out, "  %d are older than the store keeps and were left out\n", r.TooOld)
 	}
 	if r.Unripe > 0 {
 		fmt.Fprintf(out, "  %d lie in the future and were left out; check --timezone\n", r.Unripe)

@@ -182,6 +182,11 @@ func (o *PlanOptions) plan(ctx context.Context, workloads []history.Workload, s 
 		if err != nil {
 			return nil, err
 		}
+		for i, s := range source.Signals {
+			if w.Signals[i].Earlier, err = s.Earlier(); err != nil {
+				return nil, err
+			}
+		}
 		spec := specOf(source)
 		each := spec.Resources
 		each.Cores = cmp.Or(each.Cores, spec.CPURequest)

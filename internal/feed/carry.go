@@ -139,27 +139,12 @@ func (r *fetch) copy(c *former, from time.Time, withoutZeros bool) error {
 	r.invalidate(c.Member)
 	r.next.Newest = later(r.next.Newest, load.End().Add(-step))
 	r.buffer.Add(store.Samples{Feed: r.ID, Step: step, Range: series.Range{From: load.Start, To: load.End()}, Members: map[string]series.Series{c.Member: load}})
-	return r.buffer.fatal()
+	return cmp.Or(r.copyHours(c), r.buffer.fatal())
 }
 
 func (r *fetch) hourly(k store.Key, span series.Range) (series.Series, error) {
 	load, err := r.buffer.Read(k, span.From, span.To)
 	return hourly(load, span), err
-}
-
-// hourly returns the mean of load in each hour of span.
-func hourly(load series.Series, span series.Range) series.Series {
-	means := series.Missing(span.From, span.To, time.Hour)
-	for h := range means.Values {
-		var sum, n float64
-		for _, v := range load.Slice(means.Time(h), means.Time(h+1)).Values {
-			if !math.IsNaN(v) {
-				sum, n = sum+v, n+1
-			}
-		}
-		means.Values[h] = sum / n
-	}
-	return means
 }
 
 // distance returns how far two series of the same hours lie apart, as a share of the larger. It is

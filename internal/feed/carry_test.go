@@ -79,3 +79,14 @@ func TestUnsettingEmptyIsZeroDropsTheZeros(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, []int{60}, load.Gaps())
 }
+
+func TestTheHoursOfExpiredSamplesFollowAnEdit(t *testing.T) {
+	r := newRig(t, map[string]load{"": wave(1)}).start(single)
+	require.NoError(t, r.store.Maintain(r.now, store.Retention{History: day, Load: r.set.Load}, time.Minute))
+	r.loads[""] = wave(1).retained()
+	r.start(edited(single, "query: q2"))
+	hours, err := ReadHours(r.store, store.Key{Feed: r.spec().ID}, r.now)
+	require.NoError(t, err)
+	assert.InDelta(t, 130, hours.At(minute(-33*60)), 0)
+	assert.Equal(t, minute(-1440), hours.End())
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
 
@@ -142,6 +143,7 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 		}
 		h.Signals = append(h.Signals, Signal{
 			Name: signal.Name, Options: w.TrackerOptions(i), Settle: from.source.Settle(from.Query), Load: loader(from),
+			Hours: f.hours(slotOf(w, i).key),
 			Outside: f.set.outsideOf(w, i, f.note, func(ctx context.Context, spec config.Feed) (series.Series, error) {
 				return loader(gauges[spec.ID])(ctx)
 			}),
@@ -151,6 +153,14 @@ func (f *finder) workload(w *config.Workload, failure error) Workload {
 		h.Replicas = loader(f.query(replicas, w))
 	}
 	return h
+}
+
+// hours returns a [Signal.Hours], unless a shorter history was asked for.
+func (f *finder) hours(k store.Key) func() (series.Series, error) {
+	if f.archive == nil || f.Span < config.DefaultRetention {
+		return nil
+	}
+	return func() (series.Series, error) { return feed.ReadHours(f.archive, k, f.Now) }
 }
 
 // query returns the one reader of spec that workloads with the history of w share.

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
@@ -34,8 +35,15 @@ func slotOf(w *config.Workload, signal int) slot {
 }
 
 // Export writes all that is stored of the named workloads, or of all, in the plain CSV form.
-// A gap is a row with no value.
-func Export(out io.Writer, entries *fleet.Entries, stored store.History, names []string, note func(string)) error {
+// A gap is a row with no value. With a summary, it writes that in place of the samples.
+func Export(out io.Writer, entries *fleet.Entries, stored store.History, names []string, summary store.Summary, note func(string)) error {
+	placeOf := func(w *config.Workload, signal int) slot {
+		s := slotOf(w, signal)
+		if summary != "" {
+			s.key, s.step = summary.Of(s.key), time.Hour
+		}
+		return s
+	}
 	var failure error
 	infos := map[string]store.FeedInfo{}
 	describe := func(id string) store.FeedInfo {
@@ -47,7 +55,7 @@ func Export(out io.Writer, entries *fleet.Entries, stored store.History, names [
 	workloads, err := choose(entries, names, note, func(fleet *config.Workload) []string {
 		var values []string
 		for i := range fleet.Signals {
-			values = slices.AppendSeq(values, maps.Keys(describe(fleet.Feed(i).ID).Members))
+			values = slices.AppendSeq(values, maps.Keys(describe(placeOf(fleet, i).key.Feed).Members))
 		}
 		return values
 	})
@@ -57,7 +65,7 @@ func Export(out io.Writer, entries *fleet.Entries, stored store.History, names [
 	var slots []slot
 	for _, w := range workloads {
 		for i := range w.Signals {
-			s := slotOf(w, i)
+			s := placeOf(w, i)
 			if _, ok := describe(s.key.Feed).Members[s.key.Member]; ok {
 				slots = append(slots, s)
 			} else if failure == nil {
@@ -65,7 +73,9 @@ func Export(out io.Writer, entries *fleet.Entries, stored store.History, names [
 			}
 		}
 	}
-	if failure == nil && len(slots) == 0 {
+	if failure == nil && len(slots) == 0 && summary != "" {
+		failure = errors.New("no hours are stored; they are made only from samples that are older than the retention")
+	} else if failure == nil && len(slots) == 0 {
 		failure = errors.New("no history is stored; check --data-dir, and that the source's name, the query and the step are the service's")
 	}
 	if failure != nil {
@@ -85,7 +95,13 @@ func Export(out io.Writer, entries *fleet.Entries, stored store.History, names [
 }
 
 func (s slot) export(rows *csv.Writer, stored store.History, source config.Source, known store.MemberInfo) error {
-	load, err := feed.ReadStored(stored, source, s.feed, s.key.Member, known.First, known.Last.Add(s.step))
+	var load series.Series
+	var err error
+	if s.key.Feed == s.feed.ID {
+		load, err = feed.ReadStored(stored, source, s.feed, s.key.Member, known.First, known.Last.Add(s.step))
+	} else {
+		load, err = stored.Read(s.key, known.First, known.Last.Add(s.step))
+	}
 	if err != nil {
 		return err
 	}

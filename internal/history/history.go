@@ -46,6 +46,8 @@ type Signal struct {
 	// memory does not grow with a fleet, and may run beside other calls. Its error concerns this
 	// signal alone and does not repeat the workload's name. The caller must not change the values.
 	Load func(context.Context) (series.Series, error)
+	// Hours, unless nil, returns the hourly means that the store has from before its retention.
+	Hours func() (series.Series, error)
 	// Outside returns where the forecasts of that load come from, or nil for its own model. It may be nil.
 	Outside func(context.Context, series.Series) (*outside.Source, error)
 }
@@ -56,6 +58,14 @@ func (s Signal) Read(ctx context.Context) (load series.Series, source *outside.S
 		source, err = s.Outside(ctx, load)
 	}
 	return load, source, err
+}
+
+// Earlier returns the hourly means from before the signal's load, which may be none.
+func (s Signal) Earlier() (series.Series, error) {
+	if s.Hours == nil {
+		return series.Series{}, nil
+	}
+	return s.Hours()
 }
 
 // SeriesName returns the name of signal i in a file.

@@ -166,7 +166,7 @@ func connect(t *testing.T, dir string) store.History {
 
 func export(t *testing.T, c *config.Config, h store.History) string {
 	var out strings.Builder
-	require.NoError(t, history.Export(&out, entriesOf(c), h, nil, func(string) {}))
+	require.NoError(t, history.Export(&out, entriesOf(c), h, nil, "", func(string) {}))
 	return out.String()
 }
 

@@ -21,7 +21,8 @@ type Imported struct {
 	series.Range
 	Added  int
 	Kept   int // already stored, and left as they were
-	TooOld int // before the retention
+	Hours  int // before the retention, and added as hourly means and peaks
+	TooOld int // before even those
 	Unripe int // not over yet
 }
 
@@ -84,37 +85,54 @@ func memberNamed(fleet *config.Workload, signal int, name string) *config.Worklo
 	return member
 }
 
-// fill stores the part of load that lies in allowed.
+// fill stores the part of load that lies in allowed, and the hours of what is older.
 func (s slot) fill(stored store.History, load series.Series, allowed series.Range, replace bool) (Imported, error) {
 	result := Imported{Name: s.name, FileStep: load.Step, Step: s.step}
 	from, to := series.Align(allowed.From, s.step), series.Align(allowed.To, s.step)
 	count := func(part series.Series) int {
 		return int(int64(part.Measured()) * int64(load.Step/time.Second) / int64(s.step/time.Second))
 	}
-	result.TooOld, result.Unripe = count(load.Slice(load.Start, from)), count(load.Slice(to, load.End()))
-	if load = resample(load.Slice(from, to), s.step).Slice(from, to).Trim(); len(load.Values) == 0 {
-		return result, fmt.Errorf("no sample lies between the start of the retention, %s, and now; check the file's times, or raise retention", from.Format(time.RFC3339))
+	oldest := series.Align(allowed.To.Add(-max(store.HoursKept, allowed.To.Sub(allowed.From))), s.step)
+	result.TooOld, result.Unripe = count(load.Slice(load.Start, oldest)), count(load.Slice(to, load.End()))
+	old, load := load.Slice(oldest, from).Trim(), resample(load.Slice(from, to), s.step).Slice(from, to).Trim()
+	if len(old.Values)+len(load.Values) == 0 {
+		return result, fmt.Errorf("no sample lies between %s, from when history is kept, and now; check the file's times, or raise retention", oldest.Format(time.RFC3339))
+	}
+	var err error
+	for _, u := range store.Summaries() {
+		if result.Hours, _, err = s.merge(stored, u.Of(s.key), u.Hours(old), replace); err != nil {
+			return result, err
+		}
 	}
 	result.Range = series.Range{From: load.Start, To: load.End()}
-	existing, err := stored.Read(s.key, load.Start, load.End())
+	result.Added, result.Kept, err = s.merge(stored, s.key, load, replace)
+	return result, err
+}
+
+// merge stores load under k, and counts the samples that it added and those that it left as they were. It changes load.
+func (s slot) merge(stored store.History, k store.Key, load series.Series, replace bool) (added, kept int, err error) {
+	if len(load.Values) == 0 {
+		return 0, 0, nil
+	}
+	existing, err := stored.Read(k, load.Start, load.End())
 	if err != nil {
-		return result, err
+		return 0, 0, err
 	}
 	for i, v := range load.Values {
 		switch {
 		case math.IsNaN(v):
 		case !replace && !math.IsNaN(existing.At(load.Time(i))):
 			load.Values[i] = math.NaN()
-			result.Kept++
+			kept++
 		default:
 			load.Values[i] = v * s.scale
-			result.Added++
+			added++
 		}
 	}
-	if result.Added == 0 {
-		return result, nil
+	if added == 0 {
+		return 0, kept, nil
 	}
-	return result, stored.Import(s.key, load)
+	return added, kept, stored.Import(k, load)
 }
 
 // resample returns the mean of s over each step of the clock's grid. Gaps carry no weight.

@@ -130,7 +130,7 @@ func (s *Service) maintain(c *config.Config, now time.Time) {
 	if newest.IsZero() {
 		return
 	}
-	keep := store.Retention{History: c.Retention, Audit: c.AuditRetention}
+	keep := store.Retention{History: c.Retention, Audit: c.AuditRetention, Load: s.feeds.Load}
 	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.StoreError() == nil {
 		s.log.Warn("the store could not be tidied", "error", err)
 	}

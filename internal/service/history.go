@@ -14,6 +14,7 @@ import (
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/store"
 )
 
 // History returns a workload as a backtest takes it, with twice the history that a fit uses, and
@@ -39,6 +40,9 @@ func (s *Service) HistorySince(workload string, since time.Time) (history.Worklo
 		h.Signals = append(h.Signals, history.Signal{
 			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.Snapshot().Member(member).Settle,
 			Load: func(context.Context) (series.Series, error) { return f.History(member, from, to) },
+			Hours: func() (series.Series, error) {
+				return feed.ReadHours(s.store, store.Key{Feed: f.ID, Member: member}, to)
+			},
 			Outside: func(context.Context, series.Series) (*outside.Source, error) {
 				source := s.feeds.Outside(r.spec.Outside(i), to.Sub(from))
 				if source != nil { // a replay must not see it change

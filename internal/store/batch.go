@@ -45,6 +45,19 @@ func (b *batch) add(samples Samples) (*feed, error) {
 	return f, nil
 }
 
+// merge adds a series, and leaves its feed's watermark where it is.
+func (b *batch) merge(k Key, load series.Series) error {
+	f, err := b.add(Samples{
+		Feed: k.Feed, Step: load.Step,
+		Range:   series.Range{From: load.Start, To: load.End()},
+		Members: map[string]series.Series{k.Member: load},
+	})
+	if err == nil {
+		b.committed[f] = span{}
+	}
+	return err
+}
+
 // register adds the feed and its new members to the catalog.
 func (b *batch) register(samples Samples) (*feed, error) {
 	s := b.store
@@ -78,7 +91,7 @@ func (b *batch) cut(m *member, load series.Series) {
 	if len(load.Values) == 0 {
 		return
 	}
-	id := windowAt(load.Start.UnixNano(), m.feed.step)
+	id := m.feed.windowAt(load.Start.UnixNano())
 	offset := int((load.Start.UnixNano() - id.start()) / id.step)
 	for values := load.Values; len(values) > 0; id, offset = id.next(), 0 {
 		n := min(len(values), windowSteps-offset)
@@ -150,6 +163,9 @@ func (b *batch) sealFinished() {
 
 // run writes the batch, and whatever more belongs in its transaction.
 func (b *batch) run(more ...func(boltfile.Tx) error) error {
+	for id := range b.patches {
+		b.sealing[id] = b.sealing[id] || id.summary
+	}
 	err := b.store.history.Update(func(tx boltfile.Tx) error {
 		for _, write := range append(more, b.writeSamples, b.writeCatalog) {
 			if err := write(tx); err != nil {

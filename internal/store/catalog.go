@@ -60,8 +60,9 @@ type member struct {
 	name   string
 	number uint64 // never used again for another series
 	// measured is written to disk with the chunks. What the log adds to it is found by replay.
-	measured span
-	stored   bool
+	measured   span
+	stored     bool
+	summarized int64 // until when this process has stored its hours; guarded by Store.writing
 }
 
 func (f *feed) store(tx boltfile.Tx, committed span) error {

@@ -63,15 +63,9 @@ func (s *Store) Import(k Key, load series.Series) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	b := s.newBatch()
-	f, err := b.add(Samples{
-		Feed: k.Feed, Step: load.Step,
-		Range:   series.Range{From: load.Start, To: load.End()},
-		Members: map[string]series.Series{k.Member: load},
-	})
-	if err != nil {
+	if err := b.merge(k, load); err != nil {
 		return err
 	}
-	b.committed[f] = span{}
 	for id := range b.patches {
 		b.sealing[id] = s.windows[id] == nil
 	}

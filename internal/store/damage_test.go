@@ -117,7 +117,7 @@ func TestDamageInALargeStoreIsFoundOnReading(t *testing.T) {
 	for name, offset := range map[string]int{"key": 12, "samples": 100} {
 		s := open(t, t.TempDir())
 		commit(t, s, web, wave(1, 0, 30*windowSteps))
-		path, key := s.history.Path(), windowAt(minute(9*windowSteps).UnixNano(), int64(time.Minute)).chunkKey(nil, &member{number: 1})
+		path, key := s.history.Path(), (&feed{step: int64(time.Minute)}).windowAt(minute(9*windowSteps).UnixNano()).chunkKey(nil, &member{number: 1})
 		require.NoError(t, s.Close())
 		flip(t, path, bytes.Index(readFile(t, path), key)+offset, 1)
 

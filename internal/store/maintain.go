@@ -2,8 +2,11 @@ package store
 
 import (
 	"cmp"
+	"errors"
+	"syscall"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
@@ -12,6 +15,9 @@ type Retention struct {
 	History  time.Duration // 400 days
 	Audit    time.Duration // 30 days
 	Trackers time.Duration // 2 days since a cached tracker was last written
+	// Load, unless nil, returns stored samples as load, whose hours are kept for [HoursKept] when the
+	// samples expire. It returns nothing for a series that needs none, and may only read the store.
+	Load func(k Key, from, to time.Time) (series.Series, error)
 }
 
 // The defaults of [Retention].
@@ -85,12 +91,20 @@ func (s *Store) maintainOnce(now time.Time, keep Retention) (more bool, err erro
 // sweep does the next piece of the work of retention.
 func (s *Store) sweep(now time.Time, keep Retention) (more bool, err error) {
 	cutoff := nanos(now.Add(-cmp.Or(keep.History, DefaultHistory)))
-	if err := s.cutCatalog(cutoff); err != nil {
+	summaries := min(cutoff, nanos(now.Add(-HoursKept)))
+	if keep.Load != nil {
+		// On a full disk, it is the cut that makes room.
+		if more, err := s.summarize(cutoff, keep); more || err != nil && !errors.Is(err, syscall.ENOSPC) {
+			return more, err
+		}
+	}
+	if err := s.cutCatalog(cutoff, summaries); err != nil {
 		return false, err
 	}
 	err = s.history.Update(func(tx boltfile.Tx) error {
 		chunks := tx.Table(tableChunks)
 		keys := chunks.Keys(nil, appendInt64(nil, cutoff+1), deleteAtOnce)
+		keys = append(keys, chunks.Keys([]byte{summaryPrefix}, appendInt64([]byte{summaryPrefix}, summaries+1), deleteAtOnce-len(keys))...)
 		if err := chunks.Delete(keys...); err != nil {
 			return err
 		}

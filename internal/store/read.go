@@ -46,7 +46,7 @@ func (s *Store) Read(k Key, from, to time.Time) (series.Series, error) {
 
 func (s *Store) readInto(values []float64, tx boltfile.Tx, m *member, from int64) error {
 	chunks := tx.Table(tableChunks).Bolt.Cursor()
-	id := windowAt(from, m.feed.step)
+	id := m.feed.windowAt(from)
 	var wanted []byte
 	for offset := (from - id.start()) / id.step; len(values) > 0; id, offset = id.next(), 0 {
 		var r row

@@ -7,8 +7,9 @@ import (
 )
 
 // cutCatalog forgets the windows that end by cutoff, and the members and feeds with nothing later.
-func (s *Store) cutCatalog(cutoff int64) error {
-	cut := s.planCut(cutoff)
+// Summaries have a cutoff of their own.
+func (s *Store) cutCatalog(cutoff, summaries int64) error {
+	cut := s.planCut(cutoff, summaries)
 	if len(cut.windows)+len(cut.members)+len(cut.feeds) == 0 {
 		return nil
 	}
@@ -41,7 +42,7 @@ type cut struct {
 	emptied map[*feed]bool
 }
 
-func (s *Store) planCut(cutoff int64) cut {
+func (s *Store) planCut(cutoff, summaries int64) cut {
 	c := cut{members: map[*member]span{}, feeds: map[*feed]span{}, emptied: map[*feed]bool{}}
 	for id := range s.windows {
 		if id.end <= cutoff {
@@ -49,7 +50,10 @@ func (s *Store) planCut(cutoff int64) cut {
 		}
 	}
 	for _, f := range s.feeds {
-		from, left := windowAt(cutoff, f.step).start(), 0
+		from, left := f.windowAt(cutoff).start(), 0
+		if f.isSummary() {
+			from = f.windowAt(summaries).start()
+		}
 		for _, m := range f.members {
 			kept := m.measured.since(from)
 			if kept != m.measured || kept.empty() {

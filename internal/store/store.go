@@ -31,7 +31,7 @@ const (
 	tableFeeds      = "feeds"       // feed: step, from, through
 	tableMembers    = "members"     // series number: feed, member, first, end
 	tableLog        = "log"         // end of window, step, sequence: patches
-	tableChunks     = "chunks"      // end of window, series number: chunk
+	tableChunks     = "chunks"      // end of window, series number: chunk; for summaries, after a prefix
 	tableStates     = "states"      // workload: WorkloadState
 	tableAudit      = "audit"       // time, sequence: AuditEntry
 	tableAuditIndex = "audit-index" // hash of workload, time, sequence: nothing

@@ -21,21 +21,32 @@ const windowSteps = 360
 const logRecordSize = 16 << 10
 
 // A windowID names a stretch of the grid, in nanoseconds, that all series of one step share.
-type windowID struct{ end, step int64 }
+type windowID struct {
+	end, step int64
+	summary   bool // such a window is sealed by every write, and so has no log
+}
 
-func windowAt(at, step int64) windowID {
-	length := step * windowSteps
-	return windowID{end: series.Align(timeOf(at), time.Duration(length)).UnixNano() + length, step: step}
+func (f *feed) windowAt(at int64) windowID {
+	length := f.step * windowSteps
+	return windowID{series.Align(timeOf(at), time.Duration(length)).UnixNano() + length, f.step, f.isSummary()}
 }
 
 func (id windowID) start() int64 { return id.end - id.step*windowSteps }
 
-func (id windowID) next() windowID { return windowID{id.end + id.step*windowSteps, id.step} }
+func (id windowID) next() windowID {
+	return windowID{id.end + id.step*windowSteps, id.step, id.summary}
+}
 
 // chunkKey puts time first, so that sealing appends to the table and retention cuts its head.
 func (id windowID) chunkKey(dst []byte, m *member) []byte {
+	if id.summary {
+		dst = append(dst, summaryPrefix)
+	}
 	return appendSerial(appendInt64(dst, id.end), m.number)
 }
+
+// summaryPrefix sorts after every time, which keeps the chunks of summaries out of that cut.
+const summaryPrefix = 0xff
 
 // measured returns the span from the first to the last sample of codes, which start at step offset.
 func (id windowID) measured(offset int, codes []code) span {
@@ -183,6 +194,9 @@ func (b *batch) seal(tx boltfile.Tx, id windowID, patches []patch) error {
 			return err
 		}
 		b.dirty[m] = b.dirty[m].join(id.measured(0, r[:]))
+	}
+	if id.summary {
+		return nil // a log of the same end and step is another window's
 	}
 	return dropLog(tx, id)
 }
