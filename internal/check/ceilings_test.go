@@ -21,11 +21,12 @@ func TestCeilingsAreJudgedAcrossWorkloads(t *testing.T) {
 		{shared, draw + ", baseline: 9", "the baselines alone take 540"},
 		{"", "ceilings: [{name: db, per_replica: 20, limit: 500}]", "a and 2 others each have the whole limit of 500, which makes 1,500"},
 	} {
-		text := test.top + "sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}\nworkloads:\n"
+		var text strings.Builder
+		text.WriteString(test.top + "sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}\nworkloads:\n")
 		for _, name := range []string{"a", "b", "c"} {
-			text += fmt.Sprintf("  - {name: %s, signals: [{query: load, capacity: 80}], %s}\n", name, test.each)
+			fmt.Fprintf(&text, "  - {name: %s, signals: [{query: load, capacity: 80}], %s}\n", name, test.each)
 		}
-		c, err := config.Parse("test.yaml", strings.NewReader(text))
+		c, err := config.Parse("test.yaml", strings.NewReader(text.String()))
 		require.NoError(t, err)
 		report, err := check.Run(t.Context(), c, check.Options{Offline: true})
 		require.NoError(t, err)

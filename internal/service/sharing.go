@@ -18,9 +18,11 @@ import (
 type sharing struct {
 	mu      sync.Mutex
 	members map[string]*sharer
-	stale   bool           // a claim has changed since the shares were worked out
 	pending map[string]int // by ceiling: the claims that are on their way
 	changed chan struct{}  // closed when a waiting step should look again
+
+	posted, divided int       // claims so far, and how many of them the shares rest on
+	restUntil       time.Time // before which the shares are not worked out again
 }
 
 // A sharer is a workload, or a fleet that has yet to list its workloads.
@@ -45,7 +47,6 @@ func (h *sharing) setMembers(workloads []*workload, unlisted []*group) {
 		if m == nil {
 			m = &sharer{claim: schedule.Claim{Workload: name, Unknown: true}}
 		}
-		h.stale = h.stale || !slices.Equal(m.claim.Ceilings, ceilings)
 		members[name], m.claim.Ceilings = m, ceilings
 	}
 	for _, w := range workloads {
@@ -54,7 +55,7 @@ func (h *sharing) setMembers(workloads []*workload, unlisted []*group) {
 	for _, g := range unlisted {
 		add(g.spec.Name, g.shared)
 	}
-	h.members, h.stale = members, h.stale || len(members) != len(h.members)
+	h.members = members
 	h.wake()
 }
 
@@ -123,7 +124,8 @@ func (h *sharing) post(claim schedule.Claim, unread bool) {
 			claim.Running = m.claim.Running
 		}
 		claim.Ceilings = m.claim.Ceilings
-		m.claim, h.stale = claim, true
+		m.claim = claim
+		h.posted++
 	}
 }
 
@@ -131,19 +133,32 @@ func (h *sharing) post(claim schedule.Claim, unread bool) {
 func (h *sharing) take(name string) schedule.Reason {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	for posted := h.posted; h.divided < posted; {
+		if rest := time.Until(h.restUntil); rest > 0 {
+			h.mu.Unlock()
+			time.Sleep(rest)
+			h.mu.Lock()
+		} else {
+			h.divide()
+		}
+	}
 	m := h.members[name]
 	if m == nil {
 		return schedule.Reason{}
 	}
-	if h.stale {
-		members, claims := h.claims()
-		for i, share := range schedule.Allocate(claims) {
-			members[i].share = share
-		}
-		h.stale = false
-	}
 	m.claim.Take(m.share)
 	return m.share
+}
+
+// divide works out every share. It then rests for as long again, in which more claims come in. So an
+// override for thousands of members costs a few allocations, and not one for each.
+func (h *sharing) divide() {
+	began := time.Now()
+	members, claims := h.claims()
+	for i, share := range schedule.Allocate(claims) {
+		members[i].share = share
+	}
+	h.divided, h.restUntil = h.posted, time.Now().Add(time.Since(began))
 }
 
 // claims returns the members and their claims, in the order of their names.

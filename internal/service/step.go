@@ -84,10 +84,8 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		if s.awaitClaims(ctx, st); st.outdated() {
 			return !w.removed.Load()
 		}
-		decide = func() {
-			st.inputs.Share = s.sharing.take(st.name)
-			s.applyLimits(st)
-		}
+		st.inputs.Share = s.sharing.take(st.name)
+		decide = func() { s.applyLimits(st) }
 	}
 	if holding(ctx, s.computing, decide) != nil || ctx.Err() != nil {
 		return false
