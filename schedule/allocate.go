@@ -14,7 +14,8 @@ import (
 // autoscalers run by themselves come off the limit first. The rest goes to the highest priority, and
 // among equals in proportion to the floors that they want. A floor above its due is cut at once. One
 // below it rises only into room that is free now, so no rise takes the total past the limit, even if
-// every cut fails.
+// every cut fails. The floors alone also fit in the limit, whatever runs above them, or they would keep
+// the total past it if floorcast stopped.
 //
 // A member in shadow mode is given the due that it would have if all were enforced. To the others it is
 // only the replicas that it runs.
@@ -98,8 +99,12 @@ func (a *allocation) dues(shadows bool) []bound {
 		floors := p.fill(bids, true)
 		for k, m := range p.members {
 			floors[k] = max(floors[k], min(m.Floor, m.firm())) // a cut that frees nothing is not made
+			bids[k] = bid{member: &p.members[k], counted: m.Baseline, floor: m.Baseline, most: min(floors[k], due[m.index].floor)}
+			if m.Fixed {
+				bids[k].counted = m.lent()
+			}
 		}
-		return floors
+		return p.fill(bids, false) // of the floors alone
 	}
 	// What one ceiling denies a member is not kept for it under another. So each is first divided by
 	// itself, and then again under the bounds of the others.
@@ -143,7 +148,11 @@ func (a *allocation) grants(due []bound) []bound {
 			}
 			bids[k] = bid{member: &p.members[k], counted: m.held(), floor: min(present, b.floor), most: b.floor}
 		}
+		alone := slices.Clone(bids)
 		for k, floor := range p.fill(bids, false) {
+			alone[k].counted, alone[k].most = alone[k].lent(), floor
+		}
+		for k, floor := range p.fill(alone, false) {
 			granted[p.members[k].index].lower(floor, p)
 		}
 	}

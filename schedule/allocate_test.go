@@ -42,6 +42,7 @@ func TestAllocate(t *testing.T) {
 		"baselines past the limit":  {claims{{Ceilings: db, Baseline: 20, Wanted: 25}, {Ceilings: db, Baseline: 20, Wanted: 25}}, []int{20, 20}},
 		"running replicas count":    {claims{{Ceilings: db, Running: 18, Floor: 2, Wanted: 2}, {Ceilings: first, Wanted: 25}}, []int{2, 12}},
 		"a rise waits for a cut":    {claims{{Ceilings: db, Running: 20, Floor: 20, Wanted: 20}, {Ceilings: first, Wanted: 25}}, []int{5, 10}},
+		"floors fit whatever runs":  {claims{{Ceilings: db, Running: 25, Floor: 20, Wanted: 20}, {Ceilings: first, Running: 25, Floor: 20, Wanted: 20}}, []int{10, 20}},
 		"a paused floor stays":      {claims{{Ceilings: db, Fixed: true, Floor: 20, Wanted: 20}, {Ceilings: first, Wanted: 25}}, []int{20, 10}},
 		"one replica is not moved":  {claims{{Ceilings: db, Floor: 15, Wanted: 20}, {Ceilings: db, Floor: 15, Wanted: 22}}, []int{15, 15}},
 		"nothing rises unseen":      {claims{{Workload: "new", Ceilings: db, Unknown: true}, {Ceilings: db, Floor: 5, Wanted: 9}}, []int{0, 5}},
@@ -95,6 +96,7 @@ func TestNoRiseTakesATotalPastItsLimit(t *testing.T) {
 		}
 		floors := allowed(claims)
 		before, after := map[string]float64{}, map[string]float64{}
+		least, lent := map[string]float64{}, map[string]float64{}
 		quiet := slices.Clone(claims)
 		for i, c := range claims {
 			require.GreaterOrEqual(t, floors[i], c.Baseline, "%+v", claims)
@@ -107,6 +109,8 @@ func TestNoRiseTakesATotalPastItsLimit(t *testing.T) {
 			for _, ceiling := range c.Ceilings {
 				before[ceiling.Name] += float64(held) * ceiling.PerReplica
 				after[ceiling.Name] += float64(max(held, next)) * ceiling.PerReplica // as if every cut failed
+				least[ceiling.Name] += float64(c.Baseline) * ceiling.PerReplica
+				lent[ceiling.Name] += float64(max(c.Baseline, next)) * ceiling.PerReplica
 			}
 		}
 		without := allowed(quiet)
@@ -114,6 +118,7 @@ func TestNoRiseTakesATotalPastItsLimit(t *testing.T) {
 			require.True(t, c.Shadow || floors[i] == without[i], "a shadow floor moved an enforced one: %+v", claims)
 			for _, ceiling := range c.Ceilings {
 				require.LessOrEqual(t, after[ceiling.Name], max(before[ceiling.Name], ceiling.Limit), "%+v", claims)
+				require.LessOrEqual(t, lent[ceiling.Name], max(least[ceiling.Name], ceiling.Limit), "%+v", claims)
 			}
 		}
 		slices.Reverse(claims)
@@ -126,7 +131,7 @@ func TestNoRiseTakesATotalPastItsLimit(t *testing.T) {
 func TestFloorsSettleUnderSteadyNeeds(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 300 {
-		claims := randomClaims(r, 1+r.IntN(2))
+		claims := randomClaims(r, 1+r.IntN(3))
 		own, cut, recent := make([]int, len(claims)), make([]int, len(claims)), make([][]int, len(claims))
 		for i, c := range claims {
 			own[i], cut[i] = c.Running, -100

@@ -70,13 +70,16 @@ func (c *Claim) runs(floor int) int {
 	return PullValue(floor, c.Tolerance)
 }
 
-// held returns the replicas that the workload has, or has been given.
-func (c *Claim) held() int {
+// lent returns the replicas that the workload's minimum keeps running.
+func (c *Claim) lent() int {
 	if c.Shadow {
-		return max(c.Running, c.Baseline)
+		return c.Baseline
 	}
-	return max(c.Running, c.runs(c.Floor))
+	return c.runs(c.Floor)
 }
+
+// held returns the replicas that the workload has, or has been given.
+func (c *Claim) held() int { return max(c.Running, c.lent()) }
 
 // firm returns the replicas that a lower floor would not free.
 func (c *Claim) firm() int {
