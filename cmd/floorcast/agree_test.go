@@ -90,9 +90,9 @@ func TestEveryInterfaceJudgesAlike(t *testing.T) {
 		},
 		"absurd samples are gaps": {
 			load: func(t time.Time) float64 {
-				return map[bool]float64{true: 1.8e19, false: 400}[now.Sub(t)%(30*time.Hour) < 4*time.Minute]
+				return map[bool]float64{true: 1.8e19, false: 400}[t.Before(now) && now.Sub(t)%(30*time.Hour) < 2*time.Minute]
 			},
-			want: answers{backtest: passes("count as gaps"), forecast: passes(",400,"), serve: passes("peak at 400"), apiBacktest: passes("count as gaps"), apiForecast: passes(`\[400,`)},
+			want: answers{check: passes("load: 400 at"), backtest: passes("count as gaps"), forecast: passes(",400,"), serve: passes("peak at 400"), apiBacktest: passes("count as gaps"), apiForecast: passes(`\[400,`)},
 		},
 		"an unset warmup is 3m": {
 			load: steady,
@@ -112,6 +112,7 @@ func TestEveryInterfaceJudgesAlike(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			now = time.Now().UTC() // the loads go by it, and the cases before may have taken minutes
 			writeConfig(t, tc.load, tc.query, tc.settings)
 			tc.want.check.of(t, "check")
 			tc.want.backtest.of(t, "backtest --config floorcast.yaml --format json --compare none "+tc.flags)

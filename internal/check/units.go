@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/schedule/demand"
 )
 
 const (
@@ -29,7 +30,7 @@ func (x *inspection) units(loads []series.Series) bool {
 		if len(s.Values) == 0 {
 			continue
 		}
-		signal := &x.contract.Signals[i]
+		signal, s := &x.contract.Signals[i], demand.WithoutOutliers(s)
 		typical, peak := levels(s)
 		_, now, _ := s.Last()
 		typical, peak, now = signal.Fills(typical), signal.Fills(peak), signal.Fills(now)

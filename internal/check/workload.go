@@ -78,7 +78,7 @@ func (x *inspection) signal(i int) (series.Series, bool) {
 	for _, note := range h.Notes(member) {
 		x.add(Warning, signalSubject(x.w.Signals[i]), "%s", note)
 	}
-	at, value, _ := s.Last()
+	at, value, _ := demand.WithoutOutliers(s).Last()
 	lengths := s.Gaps()
 	longest := time.Duration(slices.Max(append(lengths, 0))) * s.Step
 	x.out.Signals = append(x.out.Signals, Signal{
