@@ -44,8 +44,10 @@ func TestE2EPulledFloorMakesUpForTheTolerance(t *testing.T) {
 		c, err := parse(threeWorkloads + `  - {name: web, signals: [{query: "1", capacity: 1}], max: 60, target: {hpa: {namespace: shop, name: web}}}`)
 		require.NoError(t, err)
 		command := RaiseCommand(&service.Status{
-			Config: c.Workloads[3], Decision: schedule.Decision{Wanted: 55, Reasons: []schedule.Reason{{Kind: schedule.ReasonTargetMax, Replicas: 40}}},
+			Config: c.Workloads[3], TargetStatus: schedule.TargetStatus{Bounded: true, Max: 40},
+			Decision: schedule.Decision{Wanted: 55, Reasons: []schedule.Reason{{Kind: schedule.ReasonTargetMax, Replicas: 40}}},
 		})
+		require.NotEmpty(t, command)
 		shell := exec.CommandContext(t.Context(), "sh", "-c", command)
 		shell.Env = append(os.Environ(), "KUBECONFIG="+k.Admin)
 		output, err := shell.CombinedOutput()
