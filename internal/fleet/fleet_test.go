@@ -21,17 +21,18 @@ var apps = workload("$app", "$app") + ", for_each: app"
 
 func parse(t *testing.T, workloads ...string) *config.Config {
 	t.Helper()
-	text := "sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}\ndiscovery: {}\nworkloads: ["
+	lines := []string{"sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}", "discovery: {}", "workloads:"}
 	for _, w := range workloads {
-		text += "{" + w + "},"
+		lines = append(lines, "- {"+w+"}")
 	}
-	c, err := config.Parse("test.yaml", strings.NewReader(text+"]"))
+	c, err := config.Parse("test.yaml", strings.NewReader(strings.Join(lines, "\n")))
 	require.NoError(t, err)
 	return c
 }
 
-func held(name, hpa string) []fleet.Held {
-	ref := target.Ref{HPA: &target.Object{Namespace: "shop", Name: hpa}}
+// held is the HPA x, held for a workload.
+func held(name string) []fleet.Held {
+	ref := target.Ref{HPA: &target.Object{Namespace: "shop", Name: "x"}}
 	return []fleet.Held{{ID: ref.ID(name), Workload: name, Ref: ref}}
 }
 
@@ -67,11 +68,11 @@ func TestEachNameAndTargetHasOneWorkload(t *testing.T) {
 		"a label that can name no HPA":       {config: []string{apps}, members: []string{"Bad/Name", "a"}, want: []string{"a", "invalid"}},
 		"the config takes over in silence":   {config: []string{apps, workload("w", "w")}, members: []string{"a"}, discovered: []string{workload("d1", "w"), workload("d2", "a"), workload("d3", "d")}, want: []string{"a", "w", "d3"}},
 		"a discovered name that is taken":    {config: []string{workload("w", "w")}, discovered: []string{workload("w", "d")}, want: []string{"w", "name taken"}},
-		"a renamed workload keeps its HPA":   {config: []string{workload("new", "x")}, held: held("old", "x"), want: []string{"new"}},
-		"a removed workload gives it back":   {held: held("old", "x"), want: []string{"old has left"}},
-		"so does one with another HPA":       {config: []string{workload("w", "y")}, held: held("w", "x"), want: []string{"w", "w (hpa shop/x) has left"}},
-		"unless a fleet may still claim it":  {config: []string{apps}, held: held("old", "x"), want: []string{`old awaits the fleet "$app"`}},
-		"or discovery has not listed it yet": {partial: true, held: held("old", "x"), want: []string{"old awaits discovery"}},
+		"a renamed workload keeps its HPA":   {config: []string{workload("new", "x")}, held: held("old"), want: []string{"new"}},
+		"a removed workload gives it back":   {held: held("old"), want: []string{"old has left"}},
+		"so does one with another HPA":       {config: []string{workload("w", "y")}, held: held("w"), want: []string{"w", "w (hpa shop/x) has left"}},
+		"unless a fleet may still claim it":  {config: []string{apps}, held: held("old"), want: []string{`old awaits the fleet "$app"`}},
+		"or discovery has not listed it yet": {partial: true, held: held("old"), want: []string{"old awaits discovery"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			entries := fleet.List(parse(t, tc.config...), fleet.Discovery{Specs: parse(t, tc.discovered...).Specs, Complete: !tc.partial}, nil)
