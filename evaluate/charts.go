@@ -24,8 +24,8 @@ func thinned(s series.Series, reduce func([]float64) float64) series.Series {
 
 func (s *scorer) chart() Band {
 	return Band{
-		Load: thinned(s.load, measuredMean), Low: thinned(s.band[p10], measuredMean),
-		Median: thinned(s.band[p50], measuredMean), High: thinned(s.band[p99], measuredMean),
+		Load: thinned(s.load, series.Mean), Low: thinned(s.band[p10], series.Mean),
+		Median: thinned(s.band[p50], series.Mean), High: thinned(s.band[p99], series.Mean),
 	}
 }
 
@@ -82,7 +82,7 @@ func (s *simulator) course() Course {
 
 // thinned returns the part of t in [from, to), thinned for a chart.
 func (t Timeline) thinned(from, to time.Time) Timeline {
-	mean := func(s series.Series) series.Series { return thinned(s.Slice(from, to), measuredMean) }
+	mean := func(s series.Series) series.Series { return thinned(s.Slice(from, to), series.Mean) }
 	course := func(c Course) Course { return Course{mean(c.Ready), thinned(c.Short.Slice(from, to), peakOf)} }
 	return Timeline{mean(t.Demand), mean(t.Floor), course(t.Reactive), course(t.Floors), mean(t.Real)}
 }

@@ -70,7 +70,7 @@ func resample(s series.Series, span series.Range, tick time.Duration) []float64 
 	out, since := series.Missing(span.From, span.To, tick), span.From.Sub(s.Start)
 	for i := range out.Values {
 		if s.Step < tick {
-			out.Values[i] = measuredMean(s.Slice(out.Time(i), out.Time(i+1)).Values)
+			out.Values[i] = series.Mean(s.Slice(out.Time(i), out.Time(i+1)).Values)
 			continue
 		}
 		middle := since + time.Duration(i)*tick + tick/2
@@ -90,17 +90,6 @@ func valueAfter(s series.Series, since time.Duration) float64 {
 		return math.NaN()
 	}
 	return s.Values[since/s.Step]
-}
-
-// measuredMean returns the mean of the values that are not NaN, or NaN if there are none.
-func measuredMean(values []float64) float64 {
-	var sum, n float64
-	for _, v := range values {
-		if !math.IsNaN(v) {
-			sum, n = sum+v, n+1
-		}
-	}
-	return sum / n
 }
 
 func (d *demand) duration(ticks int) time.Duration { return time.Duration(ticks) * d.tick }

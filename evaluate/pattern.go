@@ -64,7 +64,7 @@ func newPattern(s Signal, usual series.Series, span series.Range) pattern {
 		for i := range usual {
 			usual[i] *= min(max(middle, level/(1+ordinaryDay)), level/(1-ordinaryDay))
 		}
-		p.means = append(p.means, measuredMean(usual))
+		p.means = append(p.means, series.Mean(usual))
 	}
 	return p
 }
@@ -96,7 +96,7 @@ func (p pattern) along(median series.Series, from time.Time) future {
 	f := future{pattern: &p, median: series.Series{Start: from, Step: time.Minute}}
 	f.median.Values = resample(median, series.Range{From: from, To: median.End().Add(schedule.StaleLimit)}, time.Minute)
 	for values := range slices.Chunk(f.median.Values, minutesADay) {
-		f.means = append(f.means, measuredMean(values))
+		f.means = append(f.means, series.Mean(values))
 	}
 	return f
 }

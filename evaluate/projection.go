@@ -44,7 +44,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 		return nil, fmt.Errorf("%w: signal %q has no samples", forecast.ErrShortHistory, w.Signals[i].Name)
 	}
 	w = *w.until(span.From)
-	w.Signals = coarsened(measurable(w.Signals), time.Minute, measuredMean)
+	w.Signals = coarsened(measurable(w.Signals), time.Minute, series.Mean)
 	for i := range w.Signals {
 		w.Signals[i].Outside = nil // those forecasts do not reach so far
 	}
@@ -73,7 +73,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 	if err := p.record(ctx, past.From); err != nil {
 		return nil, err
 	}
-	for k, s := range coarsened(w.Signals, projectedCycle, measuredMean) {
+	for k, s := range coarsened(w.Signals, projectedCycle, series.Mean) {
 		s.Load = s.Load.Trim()
 		model, err := longrange.Fit(s.Options, s.Earlier, s.Load)
 		if err != nil {
@@ -125,7 +125,7 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 	p.tape.contract = *c // it serves one sizing only, which may then be by hand
 	merge := peakOf      // which is what a margin is added to; means would cost noisy load up to a sixth too little
 	if c.SizedByHand() {
-		merge = measuredMean
+		merge = series.Mean
 	}
 	recent := slices.Clone(coarse.Signals)
 	for i, s := range recent { // older history would only be searched for rare surges, which the far forecast has

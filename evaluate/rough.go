@@ -65,7 +65,7 @@ func roughened(s series.Series, period series.Range, tick time.Duration) series.
 		for range within {
 			noise = append(noise, deviation*random.NormFloat64())
 		}
-		mean := measuredMean(noise)
+		mean := series.Mean(noise)
 		for k := range within {
 			within[k] = max(0, within[k]+noise[k]-mean)
 		}

@@ -171,5 +171,5 @@ func naiveError(s series.Series) float64 {
 	for i, v := range s.Values {
 		differences[i] = math.Abs(v - s.At(s.Time(i).Add(-season)))
 	}
-	return measuredMean(differences)
+	return series.Mean(differences)
 }

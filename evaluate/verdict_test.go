@@ -105,6 +105,6 @@ func TestRougheningKeepsEachMeanAndLeavesCleanLoadAlone(t *testing.T) {
 	assert.Equal(t, smooth[:900], rough[:900])
 	assert.NotEqual(t, smooth[1100:1200], rough[1100:1200])
 	for i, mean := range load.Values {
-		assert.InDelta(t, mean, measuredMean(rough[5*i:5*i+5]), 1e-9)
+		assert.InDelta(t, mean, series.Mean(rough[5*i:5*i+5]), 1e-9)
 	}
 }

@@ -49,7 +49,7 @@ func daysOf(c *calendar.Calendar, history []series.Series, unusual []series.Rang
 			d.means[i] = math.NaN()
 		}
 	}
-	d.unit = mean(d.means)
+	d.unit = series.Mean(d.means)
 	for i, v := range d.means {
 		if d.means[i] = v / d.unit; d.unit == 0 {
 			d.means[i] = v + 1

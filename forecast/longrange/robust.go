@@ -18,16 +18,6 @@ func orZero(v float64) float64 {
 	return v
 }
 
-func mean(values []float64) float64 {
-	var sum, n float64
-	for _, v := range values {
-		if !math.IsNaN(v) {
-			sum, n = sum+v, n+1
-		}
-	}
-	return sum / n
-}
-
 // trimmedMean returns the mean of the values without so many of the lowest and of the highest.
 func trimmedMean(values []float64, trim func(n int) int) float64 {
 	values = measured(values)

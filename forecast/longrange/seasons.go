@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/series"
 )
 
 // year is 52 weeks, after which a date has moved by a day and its weekday is the same.
@@ -59,7 +60,7 @@ func (d days) withoutWeekdays(logs []float64) []float64 {
 	distances, levels := make([]float64, len(logs)), make([]float64, len(logs))
 	for i := range logs {
 		from := max(0, min(i-3, len(logs)-7))
-		distances[i] = logs[i] - math.Log(max(leastLoad, mean(d.means[from:from+7])))
+		distances[i] = logs[i] - math.Log(max(leastLoad, series.Mean(d.means[from:from+7])))
 	}
 	var same []float64
 	for i := range logs {
@@ -91,7 +92,7 @@ func swellOf(near []float64) []float64 {
 	}
 	for i := range swell {
 		from := max(0, min(i-year/2, len(flat)-year))
-		swell[i] = orZero(flat[i] - mean(flat[from:from+year]))
+		swell[i] = orZero(flat[i] - series.Mean(flat[from:from+year]))
 	}
 	return swell
 }
@@ -100,7 +101,7 @@ func swellOf(near []float64) []float64 {
 // season in one year is a change of level, so with little overlap it stays near a low prior.
 func swellWeight(swell []float64) float64 {
 	earlier, later := swell[:len(swell)-year], swell[year:]
-	centre := mean(earlier)
+	centre := series.Mean(earlier)
 	var together, alone float64
 	for i, v := range earlier {
 		together, alone = together+(v-centre)*later[i], alone+(v-centre)*(v-centre)

@@ -101,7 +101,7 @@ func (s shape) sharesByWeek(c *calendar.Calendar, load series.Series, unusual []
 		for i := range slots {
 			slots[i] /= counts[w][i]
 		}
-		level := mean(slots)
+		level := series.Mean(slots)
 		for i := range slots {
 			slots[i] /= level
 		}

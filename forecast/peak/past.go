@@ -73,7 +73,7 @@ func (g grid) pool(dst []float64, s series.Series, end time.Time, n int) []float
 func (g grid) peakAt(load []float64, i int) float64 { return highest(part(load, i, i+g.lead)) }
 
 func (g grid) riseAt(load []float64, i int) float64 {
-	return g.peakAt(load, i) - mean(part(load, i-g.level, i))
+	return g.peakAt(load, i) - series.Mean(part(load, i-g.level, i))
 }
 
 // A precedent sums up one time of day. Each value is NaN if no sample tells.
@@ -98,7 +98,7 @@ func Recall(history series.Series, end time.Time, lead time.Duration, unusual []
 
 	p := &Past{grid: g, rows: make([]precedent, g.cells(Validity))}
 	week := load.Tail(7 * day).Values
-	p.Mean, p.Rise = mean(week), g.usualRise(week)
+	p.Mean, p.Rise = series.Mean(week), g.usualRise(week)
 	if p.Mean > 0 {
 		p.Rise += leastRise * p.Mean
 	}
@@ -139,7 +139,7 @@ func (p *Past) recallDays(load []float64) {
 		for d := range days {
 			then := len(load) - p.cells(time.Duration(d+1)*day) + i
 			peaks[d] = days[d][around+i]
-			rises[d], near[d] = peaks[d]-mean(part(load, then-p.level, then)), peaks[d]
+			rises[d], near[d] = peaks[d]-series.Mean(part(load, then-p.level, then)), peaks[d]
 			for k := i; k <= i+2*around; k += p.lead {
 				if days[d][k] > near[d] {
 					near[d] = days[d][k]
@@ -205,14 +205,4 @@ func highest(load []float64) float64 {
 		return math.NaN()
 	}
 	return top
-}
-
-func mean(load []float64) float64 {
-	var sum, n float64
-	for _, v := range load {
-		if !math.IsNaN(v) {
-			sum, n = sum+v, n+1
-		}
-	}
-	return sum / n
 }

@@ -95,12 +95,12 @@ func (m *Model) Inputs(c *Case, past *Past) (inputs []float32, ok bool) {
 	e := encoder{inputs: m.inputs[:0], median: c.Highest.Median, spread: c.spread(past)}
 	e.inputs = append(e.inputs, float32(math.Log(float64(past.lead))/2-1))
 	e.loads(c.First.Median, c.First.High, c.Ordinary.Median, c.Ordinary.High)
-	level := mean(part(m.recent, end-past.level, end))
+	level := series.Mean(part(m.recent, end-past.level, end))
 	e.loads(m.recent[end-1], m.recent[end-2], m.recent[end-3], level)
 	for _, span := range recentSpans {
 		load := part(m.recent, end-max(3, past.cells(span)), end)
 		usual, largest := changes(load, (past.lead+1)/2)
-		e.loads(highest(load), mean(load))
+		e.loads(highest(load), series.Mean(load))
 		e.distance(3 * usual)
 		e.distance(largest)
 	}

@@ -23,3 +23,14 @@ func (s Series) Gaps() (lengths []int) {
 	}
 	return lengths
 }
+
+// Mean returns the mean of the values that are not NaN, or NaN if there are none.
+func Mean(values []float64) float64 {
+	var sum, n float64
+	for _, v := range values {
+		if !math.IsNaN(v) {
+			sum, n = sum+v, n+1
+		}
+	}
+	return sum / n
+}

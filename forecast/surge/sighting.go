@@ -60,7 +60,7 @@ func sightings(load series.Series, hourly []float64) []sighting {
 	for i := ramp; i < len(x); i++ {
 		if i >= nextDay {
 			hour := int(time.Duration(i) * load.Step / time.Hour)
-			least = coarse * meanShare * mean(hourly[max(0, hour-6*24):min(len(hourly), hour+24)])
+			least = coarse * meanShare * series.Mean(hourly[max(0, hour-6*24):min(len(hourly), hour+24)])
 			nextDay = i + perDay
 		}
 		if !(x[i] > least) || x[i] <= x[i-ramp]+least {
@@ -108,7 +108,7 @@ func (s *sighting) measure(load series.Series, next time.Time) {
 	}
 	s.length = time.Duration(last+1) * load.Step
 	s.height = highest(x[:min(last+1, own, max(2, steps(onset, load.Step)))]) - s.base
-	s.mean = mean(x[:last+1]) - s.base
+	s.mean = series.Mean(x[:last+1]) - s.base
 }
 
 // hourlyMeans returns the mean of each hour from the start of load.
@@ -117,7 +117,7 @@ func hourlyMeans(load series.Series) []float64 {
 	for h := range means {
 		from := int(time.Duration(h) * time.Hour / load.Step)
 		to := max(from+1, int(time.Duration(h+1)*time.Hour/load.Step))
-		means[h] = mean(load.Values[from:min(to, len(load.Values))])
+		means[h] = series.Mean(load.Values[from:min(to, len(load.Values))])
 	}
 	return means
 }
@@ -151,16 +151,6 @@ func highest(values []float64) float64 {
 		}
 	}
 	return top
-}
-
-func mean(values []float64) float64 {
-	var sum, n float64
-	for _, v := range values {
-		if !math.IsNaN(v) {
-			sum, n = sum+v, n+1
-		}
-	}
-	return sum / n
 }
 
 func median(values []float64) float64 { return quantile(values, 0.5) }
