@@ -51,8 +51,8 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 	data := series.Range{To: span.From} // of all signals
 	for _, s := range w.Signals {
 		if load := s.Load.Trim(); len(load.Values) > 0 {
-			data.From = slices.MaxFunc([]time.Time{data.From, load.Start}, time.Time.Compare)
-			data.To = slices.MinFunc([]time.Time{data.To, load.End()}, time.Time.Compare)
+			data.From = series.Later(load.Start, data.From)
+			data.To = series.Earlier(load.End(), data.To)
 		} else {
 			data.From = span.From
 		}
@@ -119,7 +119,7 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 	c.Lead = max(c.Lead, min(c.Warmup+c.Cycle, schedule.MaxLead))
 	firstBlock := coarse.firstBlock(coarse.final(p.end))
 	if c.Objective != 0 {
-		from = slices.MinFunc([]time.Time{from, firstBlock.Add(-runIn)}, time.Time.Compare)
+		from = series.Earlier(firstBlock.Add(-runIn), from)
 	}
 	p.tape = newTape(&coarse, from)
 	p.tape.contract = *c // it serves one sizing only, which may then be by hand

@@ -208,7 +208,7 @@ func (r *replay) firstBlock() time.Time {
 	if later := split(r.period).Add(-margin.BlockSpan); r.Contract.Objective == 0 && later.After(from) {
 		from = later
 	}
-	return slices.MinFunc([]time.Time{r.Workload.firstBlock(r.final(from)), r.blockEnd(r.final(r.period.From))}, time.Time.Compare)
+	return series.Earlier(r.blockEnd(r.final(r.period.From)), r.Workload.firstBlock(r.final(from)))
 }
 
 // ladder returns the ladder of an autoscaler, which has its defaults. Each is made once.

@@ -148,7 +148,7 @@ func checkCapacity(load series.Series, signal schedule.Signal) error {
 
 func (w *Workload) period(data series.Range, o Options) (series.Range, error) {
 	grid, stamp := w.Signals[0].Load, func(t time.Time) string { return t.In(w.location()).Format(time.RFC3339) }
-	p := series.Range{From: o.From, To: slices.MinFunc([]time.Time{cmp.Or(o.To, data.To), data.To}, time.Time.Compare)}
+	p := series.Range{From: o.From, To: series.Earlier(data.To, cmp.Or(o.To, data.To))}
 	if !p.To.After(data.From) || !p.From.Before(data.To) || !p.From.IsZero() && p.From.Before(data.From) {
 		return p, fmt.Errorf("%w: the data runs from %s to %s", ErrPeriod, stamp(data.From), stamp(data.To))
 	}

@@ -88,8 +88,8 @@ func readinessOf(p *evaluate.Projection, c *schedule.Contract, o Options) *Readi
 		r.Declared, event = true, own
 	}
 	span := series.Range{
-		From: slices.MaxFunc([]time.Time{o.From, series.Align(event.From.Add(-c.Lead-settling), time.Hour)}, time.Time.Compare),
-		To:   slices.MinFunc([]time.Time{o.To, event.To}, time.Time.Compare),
+		From: series.Later(series.Align(event.From.Add(-c.Lead-settling), time.Hour), o.From),
+		To:   series.Earlier(event.To, o.To),
 	}
 	minute := func(t time.Time) int { return max(0, int(t.Sub(span.From)/time.Minute)) }
 	run := func(c int, uncapped bool) evaluate.Trajectory {

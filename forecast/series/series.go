@@ -23,6 +23,22 @@ type Range struct {
 // Contains reports whether t lies in r.
 func (r Range) Contains(t time.Time) bool { return !t.Before(r.From) && t.Before(r.To) }
 
+// Later returns the later of two times, or b if they are the same instant.
+func Later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Earlier returns the earlier of two times, or b if they are the same instant.
+func Earlier(a, b time.Time) time.Time {
+	if a.Before(b) {
+		return a
+	}
+	return b
+}
+
 // Align rounds t down to a multiple of step since the Unix epoch, in UTC. That is the grid
 // of Prometheus, InfluxDB and CloudWatch; [time.Time.Truncate] counts from year 1 instead.
 func Align(t time.Time, step time.Duration) time.Time {

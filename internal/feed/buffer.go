@@ -188,7 +188,7 @@ func (b *Buffer) Read(k store.Key, from, to time.Time) (series.Series, error) {
 	var queued, layers []series.Series
 	b.mu.Lock() // before the store is read, or a commit in between would hide them
 	for _, batch := range b.pending[k.Feed] {
-		queued = append(queued, batch.Members[k.Member].Slice(later(from, batch.From), earlier(to, batch.To)))
+		queued = append(queued, batch.Members[k.Member].Slice(series.Later(from, batch.From), series.Earlier(to, batch.To)))
 	}
 	b.mu.Unlock()
 	if own := b.own.Load(); own != nil {
@@ -217,7 +217,7 @@ func merge(layers []series.Series) series.Series {
 	}
 	from, to := layers[0].Start, layers[0].End()
 	for _, s := range layers[1:] {
-		from, to = earlier(from, s.Start), later(to, s.End())
+		from, to = series.Earlier(from, s.Start), series.Later(to, s.End())
 	}
 	all := series.Missing(from, to, layers[0].Step)
 	for _, s := range layers {

@@ -71,7 +71,7 @@ func (r *fetch) carryMember(name string, candidates []*former, from time.Time) e
 	for _, c := range candidates {
 		retired := r.followed && r.inUse[c.Feed] == nil
 		// Only a query that was just added is compared with those that are still in use.
-		if c.Feed == r.ID || !retired && !r.isNew || !later(c.First, from).Before(first.Add(-time.Hour)) || c.Last.Before(first) {
+		if c.Feed == r.ID || !retired && !r.isNew || !series.Later(c.First, from).Before(first.Add(-time.Hour)) || c.Last.Before(first) {
 			continue
 		}
 		theirs, err := c.lastDay()
@@ -123,7 +123,7 @@ func (r *fetch) copy(c *former, from time.Time, withoutZeros bool) error {
 	if i := slices.IndexFunc(own.Values, func(v float64) bool { return v > 0 || v == 0 && !r.Query.EmptyIsZero }); i >= 0 {
 		to = own.Time(i)
 	}
-	load, err := r.buffer.Read(c.Key, from, earlier(to, r.next.through))
+	load, err := r.buffer.Read(c.Key, from, series.Earlier(to, r.next.through))
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (r *fetch) copy(c *former, from time.Time, withoutZeros bool) error {
 	}
 	r.extend(r.edit(c.Member), load, series.Align(r.now, step), r.now)
 	r.invalidate(c.Member)
-	r.next.Newest = later(r.next.Newest, load.End().Add(-step))
+	r.next.Newest = series.Later(r.next.Newest, load.End().Add(-step))
 	r.buffer.Add(store.Samples{Feed: r.ID, Step: step, Range: series.Range{From: load.Start, To: load.End()}, Members: map[string]series.Series{c.Member: load}})
 	return cmp.Or(r.copyHours(c), r.buffer.fatal())
 }

@@ -89,7 +89,7 @@ func (r *fetch) compare(load series.Series, old *member) (seen lateness) {
 		was := old.recent.At(at)
 		if v > 0 && !(v <= partialAbove*was) && len(old.recent.Values) > 0 {
 			// It was complete by now, and not at the last fetch, which may be long ago.
-			age := min(earlier(r.now, r.old.at.Add(load.Step)).Sub(at.Add(load.Step)), longestDelay, requestSteps/2*load.Step)
+			age := min(series.Earlier(r.now, r.old.at.Add(load.Step)).Sub(at.Add(load.Step)), longestDelay, requestSteps/2*load.Step)
 			if !math.IsNaN(was) {
 				seen.partial = max(seen.partial, age)
 			} else if at.After(old.last) { // an older gap may be the rest of an outage that has been counted
@@ -113,9 +113,9 @@ func (r *fetch) rereadFrom() time.Time {
 	step := r.Query.Step
 	from := series.Align(r.old.final.Add(-span), step)
 	if most := series.Align(r.now, step).Add(-requestSteps * step); most.Before(r.old.final) {
-		from = later(from, most)
+		from = series.Later(from, most)
 	}
-	return earlier(earlier(from, r.old.final.Add(-needed)), r.old.through)
+	return series.Earlier(series.Earlier(from, r.old.final.Add(-needed)), r.old.through)
 }
 
 // recallDelays takes up the delays that an earlier run has learned.

@@ -60,7 +60,7 @@ func newFeed(spec config.Feed, buffer *Buffer, followed bool, now time.Time) (*F
 	f := &Feed{Feed: spec, buffer: buffer, followed: followed, isNew: info.Through.IsZero(), from: info.From, imports: map[string]int{}}
 	s := &Snapshot{feed: f, through: info.Through, final: info.Through, members: map[string]*member{}}
 	for name, m := range info.Members {
-		if s.Newest = later(s.Newest, m.Last); f.keeps(m.Last, now) {
+		if s.Newest = series.Later(s.Newest, m.Last); f.keeps(m.Last, now) {
 			s.members[name] = &member{first: m.First, last: m.Last}
 		}
 	}
@@ -128,18 +128,4 @@ func (f *Feed) CachedTracker(member string) []byte {
 // CacheTracker keeps a tracker for the next start, until the member's history changes behind it.
 func (f *Feed) CacheTracker(member string, data []byte) error {
 	return f.buffer.own.Load().PutTrackers(map[store.Key][]byte{f.key(member): append([]byte(cacheMark), data...)})
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

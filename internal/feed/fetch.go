@@ -57,7 +57,7 @@ func (f *Feed) fetch(ctx context.Context, now time.Time, admit func(ingest.Batch
 		r.next.at, r.next.final, r.next.Loaded = now, r.final, true
 	} else {
 		f.coastTo(coasted)
-		r.next.final = later(r.next.final, r.next.through)
+		r.next.final = series.Later(r.next.final, r.next.through)
 		// Half a backfill is no history: a forecast from it would take the rest for a week's outage.
 		r.next.Loaded = r.old.Loaded || f.resumed
 	}
@@ -80,7 +80,7 @@ func (f *Feed) keeps(last, now time.Time) bool {
 // revise marks each member that was brought a sample which its trackers may have passed.
 func (r *fetch) revise(coasted time.Time) {
 	for name, first := range r.brought {
-		if first.Before(later(coasted, r.old.final.Add(-r.old.member(name).lag))) {
+		if first.Before(series.Later(coasted, r.old.final.Add(-r.old.member(name).lag))) {
 			r.invalidate(name)
 		}
 	}
@@ -98,7 +98,7 @@ func (r *fetch) read(ctx context.Context) error {
 	step := r.Query.Step
 	oldest := series.Align(r.final.Add(-r.window), step)
 	if r.old.final.After(r.now) { // the clock has gone back
-		r.next.through = earlier(r.next.through, series.Align(earlier(later(r.next.Newest, oldest), r.final), step))
+		r.next.through = series.Earlier(r.next.through, series.Align(series.Earlier(series.Later(r.next.Newest, oldest), r.final), step))
 		r.next.final, r.next.at = r.next.through, time.Time{}
 		r.next.revision++
 		r.startOver()
@@ -115,7 +115,7 @@ func (r *fetch) read(ctx context.Context) error {
 		wanted = oldest.Add(forecast.RefitPeriod)
 	}
 	if wanted.Before(r.from) {
-		if err := r.source.Reader.Scan(ctx, r.Query, oldest, earlier(r.from, r.final), r.absorbOlder); err != nil {
+		if err := r.source.Reader.Scan(ctx, r.Query, oldest, series.Earlier(r.from, r.final), r.absorbOlder); err != nil {
 			return err
 		}
 		r.from = oldest
@@ -125,9 +125,9 @@ func (r *fetch) read(ctx context.Context) error {
 	}
 	from := oldest
 	if r.old.through.After(oldest) {
-		from = later(oldest, r.rereadFrom())
+		from = series.Later(oldest, r.rereadFrom())
 	}
-	r.next.through = later(r.next.through, oldest)
+	r.next.through = series.Later(r.next.through, oldest)
 	if err := r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb); err != nil || r.carried {
 		return err
 	}
@@ -174,7 +174,7 @@ func (r *fetch) recall() (err error) {
 		if !outdated || !r.followed || !r.keeps(known.Last, r.now) {
 			continue
 		}
-		end := later(r.next.through, known.Last.Add(r.Query.Step))
+		end := series.Later(r.next.through, known.Last.Add(r.Query.Step))
 		load, err := r.buffer.Read(r.key(name), r.recentFrom(end), end)
 		if err != nil {
 			return err
@@ -231,7 +231,7 @@ func (r *fetch) extend(m *member, load series.Series, end, keep time.Time) {
 		if m.first.IsZero() || measured.Start.Before(m.first) {
 			m.first = measured.Start
 		}
-		m.last = later(m.last, measured.End().Add(-measured.Step))
+		m.last = series.Later(m.last, measured.End().Add(-measured.Step))
 	}
 	if end.Before(r.recentFrom(r.now)) && end.After(r.old.through) { // a backfill that has far to go
 		m.recent = series.Series{}
@@ -253,16 +253,16 @@ func (r *fetch) absorb(b ingest.Batch) error {
 	}
 	for name, m := range r.next.members {
 		// What was provisional has been read again, and is no longer there.
-		if _, ok := b.Members[name]; !ok && m == r.old.members[name] && m.recent.End().After(later(b.From, r.old.final.Add(-m.lag))) {
-			r.edit(name).recent = m.recent.Slice(time.Time{}, later(b.From, r.old.final.Add(-m.lag)))
+		if _, ok := b.Members[name]; !ok && m == r.old.members[name] && m.recent.End().After(series.Later(b.From, r.old.final.Add(-m.lag))) {
+			r.edit(name).recent = m.recent.Slice(time.Time{}, series.Later(b.From, r.old.final.Add(-m.lag)))
 		}
 	}
-	through := earlier(b.To, series.Align(r.final.Add(-catchUp), r.Query.Step))
+	through := series.Earlier(b.To, series.Align(r.final.Add(-catchUp), r.Query.Step))
 	kept := make(map[string]series.Series, len(b.Members))
 	var delayed []string
 	for name, load := range b.Members {
 		if last, _, ok := load.Slice(b.From, r.final).Last(); ok {
-			through, r.next.Newest = later(through, last.Add(load.Step)), later(r.next.Newest, last)
+			through, r.next.Newest = series.Later(through, last.Add(load.Step)), series.Later(r.next.Newest, last)
 		} else if load.Measured() == 0 && r.next.members[name] == nil {
 			continue
 		}
@@ -270,7 +270,7 @@ func (r *fetch) absorb(b ingest.Batch) error {
 		if seen := r.compare(load, old); seen != (lateness{}) && m.delay.learn(seen, r.now) {
 			delayed = append(delayed, name)
 		}
-		r.extend(m, load, b.To, later(b.From, r.old.final.Add(-old.lag)))
+		r.extend(m, load, b.To, series.Later(b.From, r.old.final.Add(-old.lag)))
 		fresh := load.Slice(b.From, r.final.Add(-m.lag)).Trim()
 		if len(fresh.Values) == 0 {
 			continue
@@ -285,8 +285,8 @@ func (r *fetch) absorb(b ingest.Batch) error {
 	}
 	r.recordDelays(delayed)
 	if len(kept) > 0 || through.After(r.next.through) {
-		r.next.through = later(r.next.through, through)
-		r.buffer.Add(store.Samples{Feed: r.ID, Step: r.Query.Step, Range: series.Range{From: b.From, To: earlier(b.To, r.next.through)}, Members: kept})
+		r.next.through = series.Later(r.next.through, through)
+		r.buffer.Add(store.Samples{Feed: r.ID, Step: r.Query.Step, Range: series.Range{From: b.From, To: series.Earlier(b.To, r.next.through)}, Members: kept})
 	}
 	return r.buffer.fatal()
 }
@@ -311,7 +311,7 @@ func (r *fetch) prepend(name string, stamps series.Range) {
 	if m.first.IsZero() || stamps.From.Before(m.first) {
 		m.first = stamps.From
 	}
-	m.last = later(m.last, stamps.To)
+	m.last = series.Later(m.last, stamps.To)
 	r.invalidate(name)
 }
 

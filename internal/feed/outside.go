@@ -231,9 +231,9 @@ func (s *Snapshot) Gauge(o config.Outside, span time.Duration) (series.Series, e
 	if fault := s.Fault(o.Member); !s.Loaded || fault != nil && span == 0 && m.Last.Add(o.Ahead).Before(m.Final) {
 		return series.Series{}, cmp.Or(fault, errUnread)
 	}
-	from := series.Align(later(m.First, m.Final.Add(-span-outside.JudgedSpan-time.Hour-o.Ahead)), step)
+	from := series.Align(series.Later(m.First, m.Final.Add(-span-outside.JudgedSpan-time.Hour-o.Ahead)), step)
 	final, err := s.feed.History(o.Member, from, m.Final)
-	all := series.Missing(from, later(m.Final, m.Recent.End()), step)
+	all := series.Missing(from, series.Later(m.Final, m.Recent.End()), step)
 	all.Fill(final)
 	all.Fill(m.Recent)
 	return all, err

@@ -141,7 +141,7 @@ func (r *Reading) Load(name string) (series.Series, error) {
 		from = to.Add(r.Range.From.Sub(r.Range.To))
 	}
 	if m.first.Before(from) {
-		from = later(m.first, from.Add(-f.terms.Load().earlier))
+		from = series.Later(m.first, from.Add(-f.terms.Load().earlier))
 	}
 	load, err := f.History(name, from, to)
 	if load = load.Trim(); err == nil && len(load.Values) == 0 {

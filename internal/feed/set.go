@@ -10,6 +10,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 )
 
@@ -181,7 +182,7 @@ func probesOf(w *config.Workload) (probes []config.Feed) {
 // Newest returns the stamp of the newest final sample of any feed, or the zero time.
 func (s *Set) Newest() (newest time.Time) {
 	for _, f := range s.current.Load().feeds {
-		newest = later(newest, f.Snapshot().Newest)
+		newest = series.Later(newest, f.Snapshot().Newest)
 	}
 	return newest
 }

@@ -86,7 +86,7 @@ func (s *Snapshot) Member(name string) Member {
 	imports := f.imports[name]
 	f.mu.Unlock()
 	out := Member{
-		Recent: m.recent, First: m.first, Last: m.last, Final: s.final.Add(-m.lag), Kept: earlier(s.through, s.final.Add(-m.lag)),
+		Recent: m.recent, First: m.first, Last: m.last, Final: s.final.Add(-m.lag), Kept: series.Earlier(s.through, s.final.Add(-m.lag)),
 		Settle: f.terms.Load().source.Settle(f.Query) + m.wait, Revision: s.revision + m.revision + imports,
 	}
 	if m.period > 0 {

@@ -68,7 +68,7 @@ func spread(s series.Series, q ingest.Query, end time.Time) (load series.Series,
 			continue
 		}
 		if !own {
-			load, own = series.Missing(s.Start, later(s.End(), earlier(end, s.End().Add(longestPeriod))), s.Step), true
+			load, own = series.Missing(s.Start, series.Later(s.End(), series.Earlier(end, s.End().Add(longestPeriod))), s.Step), true
 			load.Fill(s)
 		}
 		covered := int(math.Round(steps))

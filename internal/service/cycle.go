@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
 )
@@ -131,21 +132,7 @@ func (s *Service) maintain(c *config.Config, now time.Time) {
 		return
 	}
 	keep := store.Retention{History: c.Retention, Audit: c.AuditRetention, Load: s.feeds.Load}
-	if err := s.store.Maintain(earlier(now, newest), keep, maintainBudget); err != nil && s.StoreError() == nil {
+	if err := s.store.Maintain(series.Earlier(now, newest), keep, maintainBudget); err != nil && s.StoreError() == nil {
 		s.log.Warn("the store could not be tidied", "error", err)
 	}
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
-}
-
-func earlier(a, b time.Time) time.Time {
-	if a.Before(b) {
-		return a
-	}
-	return b
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
@@ -102,7 +103,7 @@ func (g *group) members(present []*workload) fleet.Members {
 		snapshot := f.Snapshot()
 		for value, span := range snapshot.Members() {
 			if targeted[value] || !snapshot.Fleeting(value) {
-				newest[value] = later(newest[value], span.To)
+				newest[value] = series.Later(newest[value], span.To)
 			}
 		}
 	}

@@ -89,7 +89,7 @@ func (s *Service) tuningWanted(st *step) (*tuned, bool) {
 	for _, f := range st.role.group.signals {
 		snapshot := f.Snapshot()
 		m := snapshot.Member(st.role.spec.MemberName())
-		next.final, next.revision, ok = earlier(next.final, m.Final), next.revision+m.Revision, ok && snapshot.Loaded
+		next.final, next.revision, ok = series.Earlier(next.final, m.Final), next.revision+m.Revision, ok && snapshot.Loaded
 	}
 	return next, ok
 }
@@ -156,7 +156,7 @@ func (s *Service) tuningInputs(t *tuned, from time.Time) (*evaluate.Workload, ev
 	w := &evaluate.Workload{Name: spec.Name, Contract: *t.role.contract(), Autoscaler: t.autoscaler}
 	for i, f := range t.role.group.signals {
 		m := f.Snapshot().Member(member)
-		start := series.Align(later(from.Add(-spec.Step), m.First), spec.Step)
+		start := series.Align(series.Later(from.Add(-spec.Step), m.First), spec.Step)
 		load, err := f.History(member, start, t.final)
 		if err != nil {
 			return nil, evaluate.Record{}, err
@@ -169,7 +169,7 @@ func (s *Service) tuningInputs(t *tuned, from time.Time) (*evaluate.Workload, ev
 			Outside: s.feeds.Outside(spec.Outside(i), evaluate.TuningSpan),
 		})
 	}
-	happened, err := s.happened(w, later(from, t.final.Add(-evaluate.TuningSpan)), t.final)
+	happened, err := s.happened(w, series.Later(from, t.final.Add(-evaluate.TuningSpan)), t.final)
 	return w, happened, err
 }
 

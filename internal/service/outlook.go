@@ -108,7 +108,7 @@ func (sig *signal) source() forecastSource { return forecastSource{sig.follower,
 
 func (f forecastSource) forecast(dst *forecast.Forecast, c *schedule.Contract, now time.Time, steps int, quantiles []float64) error {
 	through := f.Forecaster().Through()
-	from := later(series.Align(now, f.Forecaster().Step()), through)
+	from := series.Later(series.Align(now, f.Forecaster().Step()), through)
 	return f.Forecast(dst, c.Events, forecast.Request{From: from, Now: now, Steps: steps, Quantiles: quantiles, Provisional: f.reading.Recent.Slice(through, from)})
 }
 
