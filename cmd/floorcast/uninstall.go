@@ -40,7 +40,7 @@ Stored history stays. After a failure it can be run again.`,
 
 func (f *uninstallFlags) run(cmd *cobra.Command) error {
 	var set target.Object
-	if set.Namespace, set.Name, _ = strings.Cut(f.statefulSet, "/"); (target.Ref{HPA: &set}).Validate() != nil {
+	if set.Namespace, set.Name, _ = strings.Cut(f.statefulSet, "/"); set.Validate() != nil {
 		return usagef("--statefulset is %q; give it as NAMESPACE/NAME", f.statefulSet)
 	}
 	c, err := f.load(cmd, set.Namespace)

@@ -67,11 +67,11 @@ func contractsAmong(file string, all []manifest) (*File, error) {
 			continue
 		}
 		o := &object{Meta: kube.Meta{Object: target.Object{Namespace: cmp.Or(m.Metadata.Namespace, metav1.NamespaceDefault), Name: m.Metadata.Name}}}
-		switch err := (target.Ref{HPA: &o.Object}).Validate(); {
+		switch err := o.Validate(); {
 		case m.GroupVersionKind() != kind.GroupVersion().WithKind(kind.Kind):
 			return nil, fmt.Errorf("%s: %s is a %s of %s; write `apiVersion: %s` and `kind: %s`", file, o.Object, m.Kind, m.APIVersion, kind.GroupVersion(), kind.Kind)
 		case err != nil:
-			return nil, fmt.Errorf("%s: %s %s: metadata:%s", file, kind.Kind, o.Object, strings.TrimPrefix(err.Error(), "hpa"))
+			return nil, fmt.Errorf("%s: %s %s: metadata: %w", file, kind.Kind, o.Object, err)
 		case seen[o.Object]:
 			return nil, fmt.Errorf("%s: %s %s is there twice; keep one", file, kind.Kind, o.Object)
 		}
