@@ -25,7 +25,7 @@ import (
 
 const namespace = "ops"
 
-// rbac is what docs/store.md asks for.
+// rbac is what docs/operations.md asks for.
 const rbac = `apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {namespace: ops, name: floorcast}
