@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -39,13 +40,14 @@ func (s *Service) Covered(o schedule.Override) (statuses []*Status) {
 	return statuses
 }
 
-// AddOverride gives o its ID and its time of creation, stores it, and acts on it before it returns.
-// A start that has passed is taken as now.
+// AddOverride gives o its time of creation, stores it, and acts on it before it returns. A start that
+// has passed is taken as now. A caller that may repeat itself sets the ID, and gets the override that
+// already has it, if there is one.
 func (s *Service) AddOverride(ctx context.Context, o schedule.Override) (schedule.Override, error) {
 	if _, err := s.chosen(o.Workload); err != nil {
 		return o, err
 	}
-	o.ID, o.Created = strings.ToLower(rand.Text()[:8]), s.tick()
+	o.ID, o.Created = cmp.Or(o.ID, strings.ToLower(rand.Text()[:8])), s.tick()
 	if !o.Starts.After(o.Created) {
 		o.Starts = time.Time{}
 	}
@@ -56,14 +58,29 @@ func (s *Service) AddOverride(ctx context.Context, o schedule.Override) (schedul
 	if o.Match != nil && len(workloads) == 0 {
 		return o, fmt.Errorf("%.200s: %w; `floorcast status` lists those that there are", o.Match, ErrNotFound)
 	}
-	if len(s.Overrides("")) >= MaxOverrides {
+	o, err := s.storeOverride(ctx, o)
+	if err == nil {
+		s.stepNow(ctx, workloads, false)
+	}
+	return o, err
+}
+
+func (s *Service) storeOverride(ctx context.Context, o schedule.Override) (schedule.Override, error) {
+	if err := s.adding.Acquire(ctx, 1); err != nil {
+		return o, err
+	}
+	defer s.adding.Release(1)
+	all := s.Overrides("")
+	if i := slices.IndexFunc(all, func(other schedule.Override) bool { return other.ID == o.ID }); i >= 0 {
+		return all[i], nil
+	}
+	if len(all) >= MaxOverrides {
 		return o, fmt.Errorf("%w: %d overrides are in force, which is the limit; undo some, or set one for all workloads", ErrInvalid, MaxOverrides)
 	}
 	if err := s.updateControl(ctx, control.Change{AddOverrides: []schedule.Override{o}}); err != nil {
 		return o, err
 	}
 	s.auditOverride(o, o.Created, o.By, "set")
-	s.stepNow(ctx, workloads, false)
 	return o, nil
 }
 

@@ -54,7 +54,7 @@ func (sig *signal) status(name string, c *schedule.Contract, now time.Time) Sign
 	if sig.input.Knowledge == schedule.Forecasted {
 		peak := cmp.Or(sig.input.Estimate.Peak, sig.input.Peak)
 		st.Expected, st.High, st.Skill = peak.Expected, peak.High, sig.model().Skill()
-		st.ahead = sig.forecastAhead(c, now)
+		st.ahead, st.Surges = sig.forecastAhead(c, now), sig.surges(now)
 	}
 	return st
 }
@@ -112,6 +112,7 @@ func (st *Status) addSourceProblems(g *group, member string) {
 		st.Notes = slices.Concat(st.Notes, v.Warnings, v.Notes(member))
 		if v.Err != nil {
 			st.add(ProblemSource, v.Err.Error())
+			st.down = cmp.Or(st.down, sourceDown(v.Err))
 		}
 		if backlog := g.backlogs[i]; backlog != nil && backlog.Err() != nil {
 			st.add(ProblemSource, fmt.Sprintf("the backlog is not known: %v", backlog.Err()))

@@ -98,7 +98,8 @@ type Service struct {
 	resolverWork chan func(*resolver)
 	resolverDone chan struct{}
 
-	tidying          sync.Mutex // held while the control state is tidied, so that each override expires once
+	tidying          sync.Mutex          // held while the control state is tidied, so that each override expires once
+	adding           *semaphore.Weighted // held while an override is added, so that a repeat finds the first
 	deferred         deferred
 	pushes           sync.Map // what cancels each push under way, by step
 	feeds            *feed.Set
@@ -131,6 +132,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 	s := &Service{
 		store: o.Store, control: o.Shared, shared: o.Shared != nil, targets: o.Targets, clock: o.Now,
 		search: o.Search, leaderless: o.Leaderless, deferred: deferred{saving: semaphore.NewWeighted(1)},
+		adding:       semaphore.NewWeighted(1),
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
 		firstFitting: semaphore.NewWeighted(cores),

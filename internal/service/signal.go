@@ -28,6 +28,7 @@ type signal struct {
 	failure  error
 	input    schedule.SignalInput
 	ahead    ahead
+	known    knownSurges
 }
 
 // samples describes what the feed now has of the signal.

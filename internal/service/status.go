@@ -6,6 +6,8 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
+	"github.com/floorcast/floorcast/forecast/surge"
+	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -44,6 +46,7 @@ type Status struct {
 	unled    int            // the floor that is served to be pulled while no replica leads, or 0
 	state    schedule.State // from which the next decision goes on
 	targeted bool           // its target is held, or has replicas to count
+	down     *ingest.Error  // why a source of its load does not answer at all
 	gone     bool           // neither its load nor its target is there
 }
 
@@ -54,6 +57,7 @@ type SignalStatus struct {
 	Measured       time.Time // its end; zero if there is none
 	Expected, High float64   // the peaks of the median and of the contract's quantile over the lead
 	Skill          forecast.Skill
+	Surges         []surge.Summary // by their next runs
 
 	ahead ahead
 }
