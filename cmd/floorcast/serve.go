@@ -97,8 +97,7 @@ func (in *installation) standForElection(ctx context.Context) {
 }
 
 func listen(svc *service.Service, address, dataDir string, log *slog.Logger) (*api.Server, error) {
-	backtests := api.NewBacktests(svc)
-	server := api.New(svc, api.Options{Log: log, Pages: web.New(svc, backtests), Backtests: backtests})
+	server := api.New(svc, api.Options{Log: log, Pages: web.New})
 	if err := server.Listen(address); err != nil {
 		return nil, err
 	}

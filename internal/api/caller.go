@@ -2,7 +2,6 @@ package api
 
 import (
 	"context"
-	"crypto/sha256"
 	"crypto/x509"
 	"errors"
 	"fmt"
@@ -29,9 +28,10 @@ func CallerFrom(ctx context.Context) Caller { return visitFrom(ctx).caller }
 
 // A visit is what one request shows for itself.
 type visit struct {
-	socket bool // it came through the socket in the data folder
-	token  string
-	chain  []*x509.Certificate
+	socket  bool // it came through the socket in the data folder
+	token   string
+	chain   []*x509.Certificate
+	session *Caller // of the cookie, on a request for a page
 
 	caller  Caller
 	control *http.ResponseController
@@ -68,13 +68,17 @@ func newVisit(w http.ResponseWriter, r *http.Request) *visit {
 	return v
 }
 
-// identify names the caller. A token counts before a certificate, so a wrong one is always refused.
+// identify names the caller. A token counts before a certificate, so a wrong one is refused. A session
+// counts before both, since a browser goes on sending a password that it was once given.
 func (c *credentials) identify(v *visit) (Caller, *connect.Error) {
 	if v.socket || c.open {
 		return local, nil
 	}
+	if v.session != nil {
+		return *v.session, nil
+	}
 	if v.token != "" {
-		if caller, ok := c.tokens[sha256.Sum256([]byte(strings.TrimSpace(v.token)))]; ok {
+		if caller, ok := c.tokens[hashToken(v.token)]; ok {
 			return caller, nil
 		}
 		return Caller{}, connect.NewError(connect.CodeUnauthenticated, errors.New("the token is not one of api.tokens"))
@@ -85,19 +89,27 @@ func (c *credentials) identify(v *visit) (Caller, *connect.Error) {
 	return Caller{}, connect.NewError(connect.CodeUnauthenticated, errors.New("this needs a token or a client certificate"))
 }
 
+// admit notes the caller of r, or says why they do not have at least the given role.
+func (s *Server) admit(r *http.Request, role config.Role) *connect.Error {
+	v := visitFrom(r.Context())
+	caller, err := s.keys.current().identify(v)
+	if err != nil {
+		return err
+	}
+	if role == config.Write && caller.Role != config.Write {
+		return connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%q may only read, and this needs the write role", caller.Name))
+	}
+	v.caller = caller
+	return nil
+}
+
 // require lets in only callers who have at least the given role.
 func (s *Server) require(role config.Role, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := visitFrom(r.Context())
-		caller, err := s.keys.current().identify(v)
-		if err == nil && role == config.Write && caller.Role != config.Write {
-			err = connect.NewError(connect.CodePermissionDenied, fmt.Errorf("%q may only read, and this needs the write role", caller.Name))
-		}
-		if err != nil {
+		if err := s.admit(r, role); err != nil {
 			refuse(w, r, err)
-			return
+		} else {
+			next.ServeHTTP(w, r)
 		}
-		v.caller = caller
-		next.ServeHTTP(w, r)
 	})
 }

@@ -59,8 +59,8 @@ func invalidf(format string, args ...any) error {
 
 var errorWriter = connect.NewErrorWriter()
 
-// refuse answers a request that reaches no handler, in the protocol that it came in. A browser is
-// asked for a token as its password.
+// refuse answers a request that reaches no handler, in the protocol that it came in. Some clients
+// send a token as their password only when they are asked for it.
 func refuse(w http.ResponseWriter, r *http.Request, err *connect.Error) {
 	if err.Code() == connect.CodeUnauthenticated {
 		w.Header().Set("WWW-Authenticate", `Basic realm="floorcast: any user name, and a token as the password", charset="UTF-8"`)

@@ -90,10 +90,14 @@ func prepare(t testing.TB, text string) *fixture {
 	require.NoError(t, err)
 	svc, err := service.New(t.Context(), service.Options{Config: c, Store: kept, Targets: targets, Log: log, Now: f.clock})
 	require.NoError(t, err)
-	f.Server = New(svc, Options{Log: log, Pages: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	f.Server = New(svc, Options{Log: log, Pages: pagesOf(func(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, CallerFrom(r.Context()))
 	})})
 	return f
+}
+
+func pagesOf(page http.HandlerFunc) func(*Server) Pages {
+	return func(*Server) Pages { return Pages{page, refuse} }
 }
 
 func start(t testing.TB, text string) *fixture {

@@ -152,7 +152,7 @@ func (c *credentials) addToken(t config.Token) (err error) {
 	if len(token) < config.MinTokenLength {
 		return fmt.Errorf("it is shorter than %d characters; make one with `openssl rand -hex 32`", config.MinTokenLength)
 	}
-	hash := sha256.Sum256([]byte(token))
+	hash := hashToken(token)
 	other, taken := c.tokens[hash]
 	if !taken || other.Role == config.Write {
 		c.tokens[hash] = Caller{Name: t.Name, Role: t.Role} // of two roles the lesser stays
@@ -161,6 +161,10 @@ func (c *credentials) addToken(t config.Token) (err error) {
 		return fmt.Errorf("it is the same as the token %q; give each its own", other.Name)
 	}
 	return nil
+}
+
+func hashToken(token string) [sha256.Size]byte {
+	return sha256.Sum256([]byte(strings.TrimSpace(token)))
 }
 
 // ReadToken returns the token in a file, without what editors put around it.

@@ -30,7 +30,7 @@ const (
 func limited(t *testing.T, change func(*limits), pages http.HandlerFunc) *fixture {
 	f := prepare(t, threeWorkloads)
 	if pages != nil {
-		f.Server = New(f.service, Options{Pages: pages})
+		f.Server = New(f.service, Options{Pages: pagesOf(pages)})
 	}
 	change(&f.limits)
 	f.cycle(0)

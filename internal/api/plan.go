@@ -22,21 +22,9 @@ func (c *calls) GetPlan(ctx context.Context, r *v1.GetPlanRequest) (*v1.GetPlanR
 	if err != nil {
 		return nil, err
 	}
-	o.Targets, o.Now, o.Cores, o.Turn = c.service.Targets(), c.service.Now(), 1, c.backtests.running
-	workloads, err := c.planned(r.Workloads)
+	p, err := c.backtests.Plan(ctx, r.Workloads, o)
 	if err != nil {
 		return nil, err
-	}
-	if !c.backtests.admitted.TryAcquire(1) {
-		return nil, ErrBusy
-	}
-	defer c.backtests.admitted.Release(1)
-	p, err := backtest.Plan(ctx, workloads, o)
-	if err != nil {
-		return nil, err
-	}
-	if len(p.Workloads) == 0 {
-		return nil, p.Failures[0]
 	}
 	var figures bytes.Buffer
 	if err := (report.Plan{Plan: p}).JSON(&figures); err != nil {
@@ -64,16 +52,34 @@ func planOptions(r *v1.GetPlanRequest) (o backtest.PlanOptions, err error) {
 	return o, o.Validate()
 }
 
+// Plan plans the named workloads, or else all, on one core and in turns with the backtests.
+func (b *Backtests) Plan(ctx context.Context, names []string, o backtest.PlanOptions) (*plan.Plan, error) {
+	if !b.admitted.TryAcquire(1) {
+		return nil, ErrBusy
+	}
+	defer b.admitted.Release(1)
+	workloads, err := b.planned(names)
+	if err != nil {
+		return nil, err
+	}
+	o.Targets, o.Now, o.Cores, o.Turn = b.service.Targets(), b.service.Now(), 1, b.running
+	p, err := backtest.Plan(ctx, workloads, o)
+	if err == nil && len(p.Workloads) == 0 {
+		return nil, p.Failures[0]
+	}
+	return p, err
+}
+
 // planned returns the named workloads, or else all that are in the config.
-func (c *calls) planned(names []string) (workloads []history.Workload, err error) {
+func (b *Backtests) planned(names []string) (workloads []history.Workload, err error) {
 	all := len(names) == 0
 	if all {
-		for _, st := range c.service.Statuses() {
+		for _, st := range b.service.Statuses() {
 			names = append(names, st.Name)
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		switch w, err := c.service.HistorySince(name, c.service.Now().Add(-config.DefaultRetention)); {
+		switch w, err := b.service.HistorySince(name, b.service.Now().Add(-config.DefaultRetention)); {
 		case err == nil:
 			workloads = append(workloads, w)
 		case !all:

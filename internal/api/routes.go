@@ -22,7 +22,7 @@ import (
 
 var services = []string{floorcastv1connect.FloorcastServiceName, externalscalerconnect.ExternalScalerName, grpchealth.HealthV1ServiceName}
 
-func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
+func (s *Server) routes(pages func(*Server) Pages) http.Handler {
 	options := connect.WithHandlerOptions(
 		connect.WithReadMaxBytes(maxRequestBytes),
 		connect.WithCompressMinBytes(1<<10),
@@ -40,7 +40,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 
 	// Writes have a bound of their own, so that readers cannot keep the person on call waiting.
 	reads, writes := semaphore.NewWeighted(maxCalls), semaphore.NewWeighted(maxCalls)
-	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, backtests, s.reports}, options)
+	prefix, rpc := floorcastv1connect.NewFloorcastServiceHandler(&calls{s.service, s.streams, s.backtests, s.reports}, options)
 	methods := v1.File_floorcast_v1_floorcast_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		method := methods.Get(i)
@@ -64,7 +64,7 @@ func (s *Server) routes(pages http.Handler, backtests *Backtests) http.Handler {
 		ErrorLog: slog.NewLogLogger(s.log.Handler(), slog.LevelError), ErrorHandling: promhttp.ContinueOnError,
 	}))
 	if pages != nil {
-		mux.Handle("/", byMethod(s.require(config.Read, s.bounded(reads, pages)), s.require(config.Write, s.bounded(writes, pages))))
+		s.mountPages(mux, pages(s), reads, writes)
 	}
 	return s.guard(s.withBulkCalls(http.MaxBytesHandler(mux, 2*maxRequestBytes)))
 }
@@ -77,16 +77,6 @@ func (s *Server) withBulkCalls(next http.Handler) http.Handler {
 			bulk.ServeHTTP(w, r)
 		} else {
 			next.ServeHTTP(w, r)
-		}
-	})
-}
-
-func byMethod(safe, other http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet || r.Method == http.MethodHead {
-			safe.ServeHTTP(w, r)
-		} else {
-			other.ServeHTTP(w, r)
 		}
 	})
 }

@@ -29,23 +29,20 @@ const shutdownPatience = 5 * time.Second
 // Options are the optional parts of a [Server].
 type Options struct {
 	Log *slog.Logger
-	// Pages gets every request that is not for the API, once the caller is known: see [CallerFrom].
-	// Only a caller with the write role reaches it with a method other than GET and HEAD, and
-	// another site reaches it only by a link that opens a whole page.
-	Pages http.Handler
-	// Backtests is set to share their bound and their cache with the pages.
-	Backtests *Backtests
+	// Pages makes the dashboard of the server.
+	Pages func(*Server) Pages
 }
 
 // A Server answers on the listeners that it was given before [Server.Serve].
 type Server struct {
-	service *service.Service
-	log     *slog.Logger
-	limits  limits
-	keys    *keyring
-	streams *streams
-	reports *reports
-	handler http.Handler
+	service   *service.Service
+	log       *slog.Logger
+	limits    limits
+	keys      *keyring
+	streams   *streams
+	reports   *reports
+	backtests *Backtests
+	handler   http.Handler
 
 	listeners []net.Listener
 	url       string
@@ -55,9 +52,9 @@ type Server struct {
 func New(svc *service.Service, o Options) *Server {
 	log := cmp.Or(o.Log, slog.New(slog.DiscardHandler))
 	keys := &keyring{config: svc.Config, log: log}
-	s := &Server{service: svc, log: log, limits: defaultLimits, keys: keys, reports: newReports(svc)}
+	s := &Server{service: svc, log: log, limits: defaultLimits, keys: keys, reports: newReports(svc), backtests: NewBacktests(svc)}
 	s.streams = newStreams(keys, &s.limits)
-	s.handler = s.routes(o.Pages, cmp.Or(o.Backtests, NewBacktests(svc)))
+	s.handler = s.routes(o.Pages)
 	return s
 }
 

@@ -85,7 +85,7 @@ workloads:%s`, writer, reader, sources, workloads)))
 	r.Service, err = service.New(t.Context(), service.Options{Config: c, Store: st, Targets: targets, Now: func() time.Time { return *r.now.Load() }})
 	require.NoError(t, err)
 
-	server := api.New(r.Service, api.Options{Pages: web.New(r.Service, api.NewBacktests(r.Service))})
+	server := api.New(r.Service, api.Options{Pages: web.New})
 	require.NoError(t, server.Listen("127.0.0.1:0"))
 	ctx, cancel := context.WithCancel(t.Context())
 	var serving sync.WaitGroup
@@ -165,8 +165,8 @@ type page struct {
 	html   string
 }
 
-// ask posts the form, or gets the path if there is none, and follows any redirect.
-func (r *rig) ask(token, path string, form url.Values) page {
+// request posts the form, or gets the path if there is none.
+func (r *rig) request(path string, form url.Values) *http.Request {
 	r.t.Helper()
 	method := http.MethodGet
 	if form != nil {
@@ -175,8 +175,19 @@ func (r *rig) ask(token, path string, form url.Values) page {
 	request, err := http.NewRequestWithContext(r.t.Context(), method, r.url+path, strings.NewReader(form.Encode()))
 	require.NoError(r.t, err)
 	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	return request
+}
+
+// ask sends a request with a token, and follows any redirect.
+func (r *rig) ask(token, path string, form url.Values) page {
+	r.t.Helper()
+	request := r.request(path, form)
 	request.SetBasicAuth("", token)
-	response, err := http.DefaultClient.Do(request)
+	return r.read(http.DefaultClient.Do(request))
+}
+
+func (r *rig) read(response *http.Response, err error) page {
+	r.t.Helper()
 	require.NoError(r.t, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)

@@ -33,36 +33,46 @@ const (
 )
 
 type site struct {
-	service   *service.Service
-	backtests *api.Backtests
-	pages     *template.Template
+	server  *api.Server
+	service *service.Service
+	pages   *template.Template
 }
 
-// New returns the dashboard of a service.
-func New(svc *service.Service, backtests *api.Backtests) http.Handler {
-	s := &site{svc, backtests, template.Must(template.New("").Funcs(words).ParseFS(files, "pages/*.html"))}
+// A handler leaves it to [site.handle] to show its error.
+type handler func(http.ResponseWriter, *http.Request) error
+
+// New returns the dashboard of a server.
+func New(server *api.Server) api.Pages {
+	s := &site{server: server, service: server.Service(), pages: template.Must(template.New("").Funcs(words).ParseFS(files, "pages/*.html"))}
 	mux := http.NewServeMux()
-	for pattern, page := range map[string]func(http.ResponseWriter, *http.Request) error{
+	for pattern, page := range map[string]handler{
 		"GET /{$}":                       s.fleet,
 		"GET /workloads/{name...}":       s.workload,
 		"GET /workloads/{name}/backtest": s.backtest,
 		"GET /audit":                     s.audit,
 		"POST /overrides":                s.addOverride,
 		"POST /overrides/undo":           s.undoOverride,
+		"GET /sign-in":                   s.signInForm,
+		"POST /sign-in":                  s.signIn,
+		"POST /sign-out":                 signOut,
 		"GET /": func(http.ResponseWriter, *http.Request) error {
 			return fmt.Errorf("this page: %w", service.ErrNotFound)
 		},
 	} {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			w.Header().Set("Content-Security-Policy", pagePolicy)
-			w.Header().Set("Referrer-Policy", "same-origin")
-			if err := page(w, r); err != nil {
-				s.fail(w, r, err)
-			}
-		})
+		mux.Handle(pattern, s.handle(page))
 	}
 	mux.Handle("GET /static/", http.FileServerFS(files))
-	return gzhttp.GzipHandler(mux)
+	return api.Pages{Handler: gzhttp.GzipHandler(mux), Refuse: s.refuse}
+}
+
+func (s *site) handle(page handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", pagePolicy)
+		w.Header().Set("Referrer-Policy", "same-origin")
+		if err := page(w, r); err != nil {
+			s.fail(w, r, err)
+		}
+	}
 }
 
 // WorkloadPath returns the path of a workload's page.
@@ -90,6 +100,7 @@ type frame struct {
 	Title, Instance string
 	Now             time.Time
 	Caller          api.Caller
+	SignedIn        bool // by a session
 	Follower        bool
 	StoreError      error
 	Stalled         time.Time // the latest decision on the page, if it is overdue
@@ -101,7 +112,7 @@ func (f frame) CanWrite() bool { return f.Caller.Role == config.Write }
 func (s *site) frame(r *http.Request, title string) frame {
 	return frame{
 		Title: title, Instance: s.service.Config().Instance, Now: s.service.Now(), Caller: api.CallerFrom(r.Context()),
-		Follower: !s.service.Leading(), StoreError: s.service.StoreError(),
+		SignedIn: api.SignedIn(r), Follower: !s.service.Leading(), StoreError: s.service.StoreError(),
 	}
 }
 
@@ -165,7 +176,7 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, cause error) {
 }
 
 func (s *site) backtest(w http.ResponseWriter, r *http.Request) error {
-	result, err := s.backtests.Run(r.Context(), workloadOf(r), time.Time{}, time.Time{})
+	result, err := s.server.Backtests().Run(r.Context(), workloadOf(r), time.Time{}, time.Time{})
 	if err != nil {
 		return err
 	}

@@ -178,7 +178,7 @@ func TestAReaderGetsNoForms(t *testing.T) {
 	for _, path := range []string{"/", "/workloads/shop"} {
 		p := r.ask(reader, path, nil)
 		assert.Contains(t, p.text(), "Pinned at 25")
-		assert.NotContains(t, p.html, `method="post"`)
+		assert.Empty(t, p.all(`action="(/overrides)`))
 		assert.Equal(t, http.StatusUnauthorized, r.ask("", path, nil).status)
 	}
 }
