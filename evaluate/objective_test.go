@@ -39,7 +39,9 @@ func TestAnObjectiveIsKeptAndAStricterOneCostsMore(t *testing.T) {
 	var hours float64
 	for _, objective := range []schedule.Objective{0.97, 0.995} {
 		got := run(t, kept(objective, asIs), evaluate.Options{From: end.Add(-10 * day)}).Scaling.Trial(evaluate.Floors)
-		assert.InEpsilon(t, 1-float64(objective), (got.Earlier.Short+got.Later.Short)/2, 0.4, objective)
+		spent := (got.Earlier.Short + got.Later.Short) / 2 / (1 - float64(objective))
+		assert.LessOrEqual(t, spent, 1.0, objective)
+		assert.Greater(t, spent, 0.2, "%s: a reserve is cheap on such noise, but not free", objective)
 		assert.Greater(t, got.Later.ReplicaHours, hours)
 		hours = got.Later.ReplicaHours
 	}

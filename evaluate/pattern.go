@@ -154,7 +154,8 @@ func (f *future) stretch(in *schedule.SignalInput, minute, leadMinutes int, leve
 		return
 	}
 	s, e := f.stretchAt(minute, median, usual, level), &in.Estimate
-	in.Peak, in.Surge.Peak, e.Peak, e.Rise = s.peak(in.Peak), s.peak(in.Surge.Peak), s.peak(e.Peak), e.Rise*s.level
+	in.Peak, in.Surge.Peak, e.Peak = s.peak(in.Peak), s.peak(in.Surge.Peak), s.peak(e.Peak)
+	e.Usual = schedule.Usual{Rise: e.Usual.Rise * s.level, Highest: e.Usual.Highest * s.level}
 	if e.Foreseen > 0 {
 		e.Foreseen = s.of(e.Foreseen)
 	}

@@ -43,7 +43,7 @@ type Record struct {
 }
 
 // tunerVersion changes with the meaning of a saved [Tuner].
-const tunerVersion = 1
+const tunerVersion = 2
 
 // fingerprint differs between workloads whose replays would, given the same samples.
 func (w *Workload) fingerprint() uint64 {

@@ -93,7 +93,7 @@ func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
 
 	var ramp Reason
 	for _, later := range in.Later {
-		if r := x.ramp(sig.Name, x.c.need(sig, x.withMargin(later.Peak, in.Estimate.Rise)), later.After, x.c.Lead); r.Replicas > ramp.Replicas {
+		if r := x.ramp(sig.Name, x.c.need(sig, x.withMargin(later.Peak, in.Estimate.Usual)), later.After, x.c.Lead); r.Replicas > ramp.Replicas {
 			ramp = r
 		}
 	}

@@ -28,7 +28,7 @@ func TestAnObjectiveIsReadAsPeopleWriteIt(t *testing.T) {
 var (
 	estimated = schedule.SignalInput{
 		Knowledge: schedule.Forecasted, Peak: schedule.Peak{Expected: 900, High: 1500},
-		Estimate: schedule.Estimate{Peak: schedule.Peak{Expected: 1000, High: 4200}, Rise: 100},
+		Estimate: schedule.Estimate{Peak: schedule.Peak{Expected: 1000, High: 4200}, Usual: schedule.Usual{Rise: 100}},
 	}
 	tunedAt = time.Date(2026, 3, 2, 8, 0, 0, 0, time.UTC)
 	tuning  = schedule.Tuning{
@@ -61,6 +61,22 @@ func TestEachWayOfSizing(t *testing.T) {
 		require.NoError(t, c.contract.Validate(), name)
 		d, _ := schedule.Decide(c.contract, schedule.State{}, schedule.Inputs{Signals: []schedule.SignalInput{c.signal}, Tuning: c.tuning}, tunedAt)
 		assert.Equal(t, c.want, d.Floor, name)
+	}
+}
+
+func TestAWideMarginStopsAboveAUsualDaysPeak(t *testing.T) {
+	wide := tuning
+	wide.Margin = 5
+	for highest, want := range map[float64]string{
+		0:    "(1000 + 5 × 800) ÷ 100 a replica = 50,",
+		1000: "max(1000 + 2 × 800, 1.2 × 1000) ÷ 100 a replica = 26, which rounds up to 26",
+		3000: "max(1000 + 2 × 800, 1.2 × 3000) ÷ 100 a replica = 36, which rounds up to 36",
+		9000: "(1000 + 5 × 800) ÷ 100 a replica = 50, which rounds up to 50",
+	} {
+		in := estimated
+		in.Estimate.Usual.Highest = highest
+		d, _ := schedule.Decide(sized(0.999, 0, 0), schedule.State{}, schedule.Inputs{Signals: []schedule.SignalInput{in}, Tuning: wide}, tunedAt)
+		assert.Contains(t, strings.NewReplacer("3,0", "30", "1,0", "10").Replace(strings.Join(d.Explain(), "\n")), want)
 	}
 }
 

@@ -15,8 +15,8 @@ import (
 type DayAhead struct {
 	Knowledge Knowledge
 	Load      forecast.Forecast // the median and then the bad case, if Knowledge is Forecasted
-	Rise      float64           // as in [Estimate]
-	Events    []Peak            // during each of [Contract.LaterEvents]
+	Usual     Usual
+	Events    []Peak // during each of [Contract.LaterEvents]
 }
 
 // peak returns the peak of the load over [from, to).
@@ -85,7 +85,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 		when := start.Add(now.Sub(p.Start)) // or the first hold and the first step would come late
 		for i := range ahead {
 			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
-			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Rise: ahead[i].Rise}
+			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Usual: ahead[i].Usual}
 		}
 		var d Decision
 		d, state = Decide(&replay, state, in, when)

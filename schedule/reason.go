@@ -29,6 +29,7 @@ type Reason struct {
 	Replicas int        `json:"replicas,omitempty"`
 	Expected float64    `json:"expected,omitempty"` // load
 	High     float64    `json:"high,omitempty"`     // load
+	Usual    float64    `json:"usual,omitempty"`    // load
 	Capacity float64    `json:"capacity,omitempty"`
 	Value    float64    `json:"value,omitempty"`
 	Time     time.Time  `json:"time,omitzero"`
@@ -42,7 +43,7 @@ type ReasonKind string
 const (
 	ReasonBaseline ReasonKind = "baseline" // not known if there is a Detail, which says why
 	ReasonMin      ReasonKind = "min"
-	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity; Value is its usual sharp rise
+	ReasonForecast ReasonKind = "forecast" // signal Name peaks at Expected and High, against Capacity; Value is its usual sharp rise, and Usual a day's peak
 	ReasonRise     ReasonKind = "rise"     // signal Name is seen to rise sharply, to High
 	ReasonSurge    ReasonKind = "surge"    // signal Name surges to Expected and High from Time, by the rule Detail
 	ReasonBacklog  ReasonKind = "backlog"  // with Value messages waiting, of which a worker clears Capacity in time

@@ -18,8 +18,14 @@ func (c *Contract) BadCase() float64 { return cmp.Or(c.Quantile, DefaultQuantile
 // An Estimate is a forecast of the highest load over the lead.
 type Estimate struct {
 	Peak
-	Rise     float64 // how far the load gets above its level within a lead, at its usual sharpest; 0 if not known
+	Usual    Usual
 	Foreseen float64 // load that must be covered whatever the margin, as it is seen to be coming
+}
+
+// Usual is what the load does on a usual day. Each value is 0 if it is not known.
+type Usual struct {
+	Rise    float64 // how far the load gets above its level within a lead, at its sharpest
+	Highest float64
 }
 
 // damping is the power of the gap between the bad case and the expected peak that a margin follows.
@@ -37,11 +43,25 @@ func headroom(p Peak, rise float64) float64 {
 	return rise * math.Pow(gap/rise, damping)
 }
 
+// The part of a margin above wideMargin lifts a floor to no more than ample times a usual day's peak.
+// The widest margins thus tend to a fixed minimum, which is the cheapest cover for spikes that come
+// without warning, where they would otherwise multiply the wildest hours' headroom.
+const wideMargin, ample = 2, 1.2
+
+// provided returns the load for which a margin provides.
+func provided(p Peak, usual Usual, margin float64) float64 {
+	room := headroom(p, usual.Rise)
+	if margin <= wideMargin || usual.Highest <= 0 {
+		return p.Expected + margin*room
+	}
+	return min(p.Expected+margin*room, max(p.Expected+wideMargin*room, ample*usual.Highest))
+}
+
 // withMargin returns the peak that the contract provides for: p itself if it is sized by hand, and
 // else with the margin in place of the bad case.
-func (x *deciding) withMargin(p Peak, rise float64) Peak {
+func (x *deciding) withMargin(p Peak, usual Usual) Peak {
 	if !x.c.SizedByHand() {
-		p.High = p.Expected + x.d.Margin*headroom(p, rise)
+		p.High = provided(p, usual, x.d.Margin)
 	}
 	return p
 }
@@ -52,10 +72,10 @@ func (x *deciding) askForecast(sig *Signal, in *SignalInput) float64 {
 	if x.c.SizedByHand() || e == (Estimate{}) {
 		e = Estimate{Peak: in.Peak}
 	}
-	load := x.c.load(sig, x.withMargin(e.Peak, e.Rise))
+	load := x.c.load(sig, x.withMargin(e.Peak, e.Usual))
 	x.ask(Reason{
 		Kind: ReasonForecast, Name: sig.Name, Replicas: replicas(load),
-		Expected: e.Expected, High: e.High, Value: e.Rise, Capacity: sig.capacity(),
+		Expected: e.Expected, High: e.High, Value: e.Usual.Rise, Usual: e.Usual.Highest, Capacity: sig.capacity(),
 	})
 	if foreseen := sig.Fills(e.Foreseen); foreseen > load {
 		x.ask(Reason{Kind: ReasonRise, Name: sig.Name, Replicas: replicas(foreseen), High: e.Foreseen})
@@ -72,10 +92,15 @@ func (d *Decision) marginArithmetic(r Reason) string {
 		weighed = fmt.Sprintf("The headroom blends that gap with the usual sharp rise of %s: %s^%g × %s^%g = %s",
 			number(r.Value), number(gap), damping, number(r.Value), 1-damping, number(room))
 	}
-	return fmt.Sprintf("in the next %s, %s should peak at %s, and at %s in a bad case (p%s). %s. With a margin of %s: (%s + %s × %s) ÷ %s a replica = %s, which rounds up to %s",
+	load := provided(Peak{r.Expected, r.High}, Usual{r.Value, r.Usual}, d.Margin)
+	limit, sum := "", fmt.Sprintf("(%s + %s × %s)", number(r.Expected), number(d.Margin), number(room))
+	if load < provided(Peak{r.Expected, r.High}, Usual{Rise: r.Value}, d.Margin) {
+		limit = fmt.Sprintf(", whose part above %d lifts the floor only as far as %g times a usual day's peak of %s", wideMargin, ample, number(r.Usual))
+		sum = fmt.Sprintf("max(%s + %d × %s, %g × %s)", number(r.Expected), wideMargin, number(room), ample, number(r.Usual))
+	}
+	return fmt.Sprintf("in the next %s, %s should peak at %s, and at %s in a bad case (p%s). %s. With a margin of %s%s: %s ÷ %s a replica = %s, which rounds up to %s",
 		prose.Duration(d.Lead), r.signal(), number(r.Expected), number(r.High), number(100*d.Quantile), weighed,
-		number(d.Margin), number(r.Expected), number(d.Margin), number(room), number(r.Capacity), share((r.Expected+d.Margin*room)/r.Capacity),
-		count(r.Replicas))
+		number(d.Margin), limit, sum, number(r.Capacity), share(load/r.Capacity), count(r.Replicas))
 }
 
 // sizing says in a few words how the contract sizes a floor.

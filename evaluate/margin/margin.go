@@ -32,11 +32,8 @@ const (
 const (
 	// leastMinutes of history are needed to depart from the default margin.
 	leastMinutes = 2 * 24 * 60
-	// aim is the share of the budget that the replay may spend. The margin that just fits the past
-	// overspends on the future.
-	aim = 0.95
 	// A budget of under thinBudget minutes is that of a few incidents, and the next ten days may hold
-	// worse ones than the last. The aim shrinks in proportion.
+	// worse ones than the last. The replay may spend less of it, in proportion.
 	thinBudget = 32
 	// While shortage goes on, the last day by itself must keep the objective, as far as a rise of
 	// burnRungs can do that. Load that has turned wilder is thus met within hours.
@@ -45,8 +42,10 @@ const (
 	freakDays, leastFreak = 1.5, 10
 	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
 	chase = 1.2
-	// A margin up to freeRungs higher is taken if it costs under freeShare more.
-	freeShare, freeRungs = 0.005, 4
+	// The margin that just fits the past overspends on the future, so one up to reserveRungs higher is
+	// taken where that is cheap. To spare the whole budget is worth budgetWorth of the cost, and a rung
+	// that spares none of it, rungWorth.
+	reserveRungs, budgetWorth, rungWorth = 4, 0.04, 0.002
 	// A choice moves at most this many rungs from the last.
 	mostStep = 2
 	// Real shortage counts once it is believedExcess times what the replay foretold, and up to mostExcess times.
@@ -56,8 +55,8 @@ const (
 // A Rung is a place on the ladder of margins. It may lie between two that are tried.
 type Rung float64
 
-// The ladder's margins run from 0 to about 5, each a quarter more than the last once ladderFoot is added.
-const ladderFoot, ladderRatio = 0.3, 1.25
+// The ladder's margins run from 0 to about 12, each a third more than the last once ladderFoot is added.
+const ladderFoot, ladderRatio = 0.3, 1.33
 
 // Margin returns the margin at r, to three decimals.
 func (r Rung) Margin() float64 {
@@ -156,7 +155,7 @@ func (w *window) wanted() Rung {
 		spendable -= w.capped
 	}
 	r := cheapest(&w.short, max(spendable, chase*w.short[Rungs-1]))
-	return freeSafety(&w.paid, w.stopBurning(r))
+	return w.withReserve(w.stopBurning(r))
 }
 
 // stopBurning raises a rung that would be burning through the budget just now.
@@ -174,9 +173,23 @@ func (w *window) stopBurning(r Rung) Rung {
 	return min(max(r, cheapest(&short, max(allowed+short.At(higher), short[Rungs-1]))), higher)
 }
 
+// withReserve raises a rung as far as the shortage that it spares is worth its cost. That is far
+// where the autoscaler already runs more replicas than the floors ask for.
+func (w *window) withReserve(least Rung) (best Rung) {
+	const stride = 0.1
+	lowest := math.Inf(1)
+	for r := least; r <= min(least+reserveRungs, Rungs-1); r += stride {
+		spent := w.short.At(r) / (w.allowed * w.minutes)
+		if loss := math.Log1p(w.paid.At(r)) + budgetWorth*spent - rungWorth*float64(r); loss < lowest {
+			best, lowest = r, loss
+		}
+	}
+	return best
+}
+
 func (w *window) spendable() float64 {
 	budget := w.allowed * w.minutes
-	return aim * budget * min(1, budget/thinBudget)
+	return budget * min(1, budget/thinBudget)
 }
 
 // makesUpForCap reports whether there is little enough time above a cap to be saved elsewhere.
@@ -252,15 +265,4 @@ func cheapest(short *Curve, budget float64) Rung {
 		r++
 	}
 	return Rung(float64(r) - (budget-short[r])/(short[r-1]-short[r]))
-}
-
-// freeSafety raises a rung as far as that costs next to nothing, as it does where the autoscaler
-// already runs more replicas than the floors ask for.
-func freeSafety(paid *Curve, r Rung) Rung {
-	const stride = 0.1
-	limit, top := (1+freeShare)*paid.At(r), min(r+freeRungs, Rungs-1)
-	for r+stride <= top && paid.At(r+stride) <= limit {
-		r += stride
-	}
-	return r
 }

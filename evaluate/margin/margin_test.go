@@ -23,16 +23,16 @@ func block(short float64) Block {
 	return b
 }
 
-// usual is a history that spends the aim at rung 4.
+// usual is a history that spends the budget at rung 4.
 func usual(change func(*Block)) []Block {
-	b := block(16 * aim * 2.4)
+	b := block(16 * 2.4)
 	change(&b)
 	return slices.Repeat([]Block{b}, Blocks)
 }
 
 func unchanged(*Block) {}
 
-// near checks a margin to within the rise that costs next to nothing.
+// near checks a margin to within a tenth of a rung.
 func near(t *testing.T, want Rung, got schedule.Tuning) {
 	t.Helper()
 	assert.GreaterOrEqual(t, got.Margin, want.Margin())
@@ -59,6 +59,11 @@ func TestShortHistoryGivesTheDefault(t *testing.T) {
 func TestSafetyThatCostsNothingIsTaken(t *testing.T) {
 	got := Choose(objective, usual(func(b *Block) { b.Paid[5], b.Paid[6] = b.Paid[4], b.Paid[4] }))
 	assert.GreaterOrEqual(t, got.Margin, Rung(6).Margin())
+}
+
+func TestSafetyIsBoughtWhereItIsCheap(t *testing.T) {
+	got := Choose(objective, usual(func(b *Block) { b.Paid[5] = 1.015 * b.Paid[4] }))
+	assert.InDelta(t, Rung(5).Margin(), got.Margin, 0.01, "half of the budget, for 1.5% of the cost")
 }
 
 func TestOneFreakDayHardlyCountsButTwoDo(t *testing.T) {

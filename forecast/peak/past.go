@@ -30,8 +30,9 @@ const (
 // A Past is what the load did at the times of day that come next.
 type Past struct {
 	// Mean is the mean load of the last week. Rise is how far the peak over the lead got above the
-	// level before it, in the sharpest 2% of a usual day of that week.
-	Mean, Rise float64
+	// level before it, in the sharpest 2% of a usual day of that week. Highest is the
+	// peak of such a day, or 0.
+	Mean, Rise, Highest float64
 
 	grid
 	rows []precedent // one for each cell of the Validity
@@ -98,7 +99,7 @@ func Recall(history series.Series, end time.Time, lead time.Duration, unusual []
 
 	p := &Past{grid: g, rows: make([]precedent, g.cells(Validity))}
 	week := load.Tail(7 * day).Values
-	p.Mean, p.Rise = series.Mean(week), g.usualRise(week)
+	p.Mean, p.Rise, p.Highest = series.Mean(week), g.usualRise(week), g.usualPeak(week)
 	if p.Mean > 0 {
 		p.Rise += leastRise * p.Mean
 	}
@@ -119,6 +120,18 @@ func (g grid) usualRise(load []float64) float64 {
 	}
 	if rise := quantile(days, 0.5); rise > 0 {
 		return rise
+	}
+	return 0
+}
+
+// usualPeak returns the median of the days' peaks.
+func (g grid) usualPeak(load []float64) float64 {
+	var days []float64
+	for end := len(load); end > 0; end -= g.cells(day) {
+		days = append(days, highest(part(load, end-g.cells(day), end)))
+	}
+	if peak := quantile(days, 0.5); peak > 0 {
+		return peak
 	}
 	return 0
 }

@@ -69,6 +69,14 @@ func TestASurgeOnEarlierDaysRaisesThePeakUnlessItIsLeftOut(t *testing.T) {
 	assert.InDelta(t, calm.High, m.Forecast(caseAt(s, now, 1), Recall(s, now, lead, surges)).High, 10)
 }
 
+func TestTheUsualPeakIsThatOfTheMedianDay(t *testing.T) {
+	s := noise(time.Minute, 1)
+	for days, peak := range []float64{2000, 2600, 50000, 2100, 2400, 2200, 2300} {
+		s.Values[s.Index(now.Add(-time.Duration(days)*day-time.Hour))] = peak
+	}
+	assert.InDelta(t, 2300, Recall(s, now, lead, nil).Highest, 0)
+}
+
 func TestLaterLoadIsNotRead(t *testing.T) {
 	s := noise(time.Minute, 1)
 	assert.Equal(t, Recall(s.Slice(s.Start, now), now, LongestLead, nil), Recall(s, now, LongestLead, nil))

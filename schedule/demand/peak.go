@@ -60,7 +60,7 @@ func (f *Follower) estimate(p *plan, trusted bool) {
 		return
 	}
 	e, first := &in.Estimate, at(&p.live, 0)
-	e.Rise = f.past.Rise
+	e.Usual = schedule.Usual{Rise: f.past.Rise, Highest: f.past.Highest}
 	final := p.recent.Slice(time.Time{}, f.forecaster.Through())
 	if sharp := in.Peak.Expected > sharpRise*max(first.Expected, latest(final)); sharp {
 		e.Foreseen = min(in.Peak.High, coveredRise*in.Peak.Expected)

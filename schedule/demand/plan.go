@@ -49,7 +49,7 @@ func (f *Follower) DayAhead(c *schedule.Contract, r Reading, now time.Time) sche
 	if !f.plan(&p, r, day+c.Lead) {
 		return schedule.DayAhead{Knowledge: p.in.Knowledge}
 	}
-	ahead := schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live, Rise: p.in.Estimate.Rise}
+	ahead := schedule.DayAhead{Knowledge: p.in.Knowledge, Load: p.live, Usual: p.in.Estimate.Usual}
 	for _, e := range c.LaterEvents(now) {
 		ahead.Events = append(ahead.Events, f.eventPeak(c, e, now))
 	}
