@@ -431,7 +431,7 @@ func (p Plan) notes() []string {
 		}
 	}
 	if len(trendless) > 0 {
-		notes = slices.Insert(notes, 0, "With under four weeks of history, no trend can be seen for "+aFew(trendless)+", so none is planned for. Give the growth that you expect with --growth, such as --growth 8%.")
+		notes = slices.Insert(notes, 0, "With under four weeks of history, no trend can be seen for "+prose.List(trendless)+", so none is planned for. Give the growth that you expect with --growth, such as --growth 8%.")
 	} else if len(p.Workloads) == 1 && p.Scenario == nil {
 		notes = append(notes, "The trend is "+signed(growthOf(p.Workloads[0]))+" a month, and fades. --growth replaces it.")
 	}
@@ -446,7 +446,7 @@ func (p Plan) notes() []string {
 	}
 	for _, text := range texts {
 		if names := byText[text]; len(names) < len(p.Workloads) {
-			text = aFew(names) + ": " + text
+			text = prose.List(names) + ": " + text
 		}
 		notes = append(notes, text)
 	}
@@ -455,7 +455,7 @@ func (p Plan) notes() []string {
 		for _, f := range p.Failures {
 			names = append(names, f.Name)
 		}
-		notes = slices.Insert(notes, 0, "No figure includes "+aFew(names)+", which could not be planned.")
+		notes = slices.Insert(notes, 0, "No figure includes "+prose.List(names)+", which could not be planned.")
 	}
 	return notes
 }

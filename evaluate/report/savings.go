@@ -204,7 +204,7 @@ func (s Savings) notes() (notes []string) {
 			}
 		}
 		if slices.Sort(names); len(names) > 0 {
-			notes = append(notes, fmt.Sprintf(format, aFew(slices.Compact(names))))
+			notes = append(notes, fmt.Sprintf(format, prose.List(slices.Compact(names))))
 		}
 	}
 	some("No replicas were counted for %s, so a simulation stands in for the record.", func(r savings.Row) bool { return r.Fit == savings.Fit{} })
@@ -216,16 +216,8 @@ func (s Savings) notes() (notes []string) {
 	}
 	for _, o := range s.Omitted {
 		if names := byReason[o.Reason]; names[0] == o.Name {
-			notes = append(notes, fmt.Sprintf("Left out %s: %s.", aFew(names), o.Reason))
+			notes = append(notes, fmt.Sprintf("Left out %s: %s.", prose.List(names), o.Reason))
 		}
 	}
 	return notes
-}
-
-func aFew(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %s more", strings.Join(names[:shown], ", "), plain(float64(len(names)-shown)))
-	}
-	return strings.Join(names, ", ")
 }

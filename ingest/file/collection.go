@@ -185,16 +185,16 @@ func (c *collection) table() (Table, error) {
 		return Table{}, err
 	}
 	if len(empty) > 0 {
-		c.notef("left out the series with no values: %s", some(empty))
+		c.notef("left out the series with no values: %s", quoted(empty))
 	}
 	if slices.Sort(units); len(units) > 0 {
-		c.notef("values are in %s", some(slices.Compact(units)))
+		c.notef("values are in %s", quoted(slices.Compact(units)))
 	}
 	if c.infinite > 0 {
 		c.notef("infinite values are gaps: %d, the first at %s %d; check the query for a division by zero", c.infinite, c.position, c.firstInfinite)
 	}
 	if alike := lookalikes(all); alike != nil {
-		c.notef("%s are separate series; if they are one, spell them alike", some(alike))
+		c.notef("%s are separate series; if they are one, spell them alike", quoted(alike))
 	}
 	if c.assumedUTC {
 		c.notef("the times name no zone and were read as UTC; if they are local, give --timezone")
@@ -203,14 +203,4 @@ func (c *collection) table() (Table, error) {
 		c.notef("some names are not UTF-8 text; name the character set, as in --encoding windows-1252")
 	}
 	return Table{Series: all, Notes: c.notes}, nil
-}
-
-// some quotes the first few of names.
-func some(names []string) string {
-	const shown = 5
-	text := strings.Trim(fmt.Sprintf("%.80q", names[:min(len(names), shown)]), "[]")
-	if len(names) > shown {
-		text += fmt.Sprintf(" and %d more", len(names)-shown)
-	}
-	return text
 }

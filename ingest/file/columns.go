@@ -154,7 +154,7 @@ func (c *columns) lookUp(flag string, names []string) (found []int, err error) {
 			i = n - 1
 		}
 		if i < 0 {
-			return nil, fmt.Errorf("%s: no column is named %.80q; give a number from 1 to %d, or a name in the header: %s", flag, name, c.width, cmp.Or(some(c.header), "there is none"))
+			return nil, fmt.Errorf("%s: no column is named %.80q; give a number from 1 to %d, or a name in the header: %s", flag, name, c.width, cmp.Or(quoted(c.header), "there is none"))
 		}
 		found = append(found, i)
 	}

@@ -103,7 +103,7 @@ func TestFlagsNameTheColumns(t *testing.T) {
 	inTurn := generate("time,shop,value", 2, true, func(c cells) []any { return []any{c.at.Unix() + int64(1800*c.series), c.name(), c.load} })
 	_, err := file.Read(strings.NewReader(inTurn), file.Options{})
 	require.ErrorContains(t, err, `give --label-column "shop" for the second, or --label-column none`)
-	assert.Equal(t, `"a" "b"`, file.Names(read(t, inTurn, file.Options{LabelColumns: []string{"Shop"}}).Series))
+	assert.Equal(t, `"a", "b"`, file.Names(read(t, inTurn, file.Options{LabelColumns: []string{"Shop"}}).Series))
 	assert.Equal(t, 2*hours, read(t, inTurn, file.Options{LabelColumns: []string{file.NoColumn}}).Series[0].Measured())
 
 	_, err = file.Read(strings.NewReader(generate("time,store,value", 2, true, func(c cells) []any { return []any{c.at.Unix() + int64(7*c.series), c.series, c.load} })), file.Options{})

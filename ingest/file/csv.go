@@ -240,7 +240,7 @@ func (r *tableReader) finish() error {
 		r.notef("%s", note)
 	}
 	if len(r.spare) > 0 && r.header != nil {
-		r.notef("left out the columns %s; to use one, give --value-column or --label-column", some(pick(r.header, r.spare)))
+		r.notef("left out the columns %s; to use one, give --value-column or --label-column", quoted(pick(r.header, r.spare)))
 	}
 	if r.footer != nil {
 		r.notef("left out the text below the table, from line %d", r.footerLine)

@@ -24,7 +24,7 @@ type Forecasts struct {
 }
 
 // Names quotes the names of the first few series, for a message.
-func (f Forecasts) Names() string { return some(slices.Sorted(maps.Keys(f.Series))) }
+func (f Forecasts) Names() string { return quoted(slices.Sorted(maps.Keys(f.Series))) }
 
 const forecastsForm = "the header is issued_at,timestamp,p50, with series before it and further quantiles such as p98 after it if wanted"
 
@@ -221,7 +221,7 @@ func (f *forecastReader) readQuantiles(line int, row []string) (given bool, err 
 	for n, i := range f.values {
 		switch {
 		case given && !(f.row[n] <= vintage.MaxValue), f.infinite > 0:
-			return false, fmt.Errorf("line %d: a quantile is empty or infinite; give each of %s a number, or leave the row out", line, some(pick(f.header, f.values)))
+			return false, fmt.Errorf("line %d: a quantile is empty or infinite; give each of %s a number, or leave the row out", line, quoted(pick(f.header, f.values)))
 		case n > 0 && f.row[n] < f.row[n-1] && f.crossed == nil:
 			lower := f.values[n-1]
 			f.crossed = fmt.Errorf("line %d: the quantiles cross: %s is %s, below the %s of %s; sort the quantiles of each row",
@@ -240,7 +240,7 @@ func (f *forecastReader) finish(zoneNote string) (Forecasts, error) {
 		return Forecasts{}, cmp.Or(f.footer, errors.New("the file has a header and no forecasts"))
 	}
 	if len(f.spare) > 0 {
-		f.notef("left out the columns %s", some(pick(f.header, f.spare)))
+		f.notef("left out the columns %s", quoted(pick(f.header, f.spare)))
 	}
 	if f.footer != nil {
 		f.notef("left out the text below the table")

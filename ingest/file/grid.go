@@ -62,10 +62,10 @@ func (c *collection) regular(tracks []*track) ([]Named, error) {
 		return nil, errors.New("the file has no whole window with a value; export a longer range")
 	}
 	if len(restamped) > 0 {
-		c.notef("Flux stamped each window with its end, so the samples moved back one step to its start: %s", some(restamped))
+		c.notef("Flux stamped each window with its end, so the samples moved back one step to its start: %s", quoted(restamped))
 	}
 	if len(averaged) > 0 {
-		c.notef("took the mean of samples that fall in one step: %s", some(averaged))
+		c.notef("took the mean of samples that fall in one step: %s", quoted(averaged))
 	}
 	return all, nil
 }

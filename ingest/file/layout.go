@@ -98,7 +98,7 @@ func findShape(text []byte, o Options) (shape, error) {
 			s.tellApart(rows[:first])
 			return s, nil
 		} else if err == nil && len(s.spare) > 0 && header != nil {
-			err = fmt.Errorf("no column holds load for certain, though one of %s may; name it with --value-column", some(pick(header, s.spare)))
+			err = fmt.Errorf("no column holds load for certain, though one of %s may; name it with --value-column", quoted(pick(header, s.spare)))
 		}
 		misfit = cmp.Or(misfit, err)
 	}

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // defaultName is the name of a series that its file does not name.
@@ -72,5 +74,14 @@ func Names(all []Named) string {
 	for i, s := range all {
 		names[i] = s.Name
 	}
-	return some(names)
+	return quoted(names)
+}
+
+// quoted lists the first few of names, in quotes.
+func quoted(names []string) string {
+	all := make([]string, len(names))
+	for i, name := range names {
+		all[i] = fmt.Sprintf("%.80q", name)
+	}
+	return prose.List(all)
 }

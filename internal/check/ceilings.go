@@ -52,7 +52,7 @@ func checkShared(c *config.Config, all []*Workload, report *Report) {
 				prose.Figure(t.Taken), prose.Figure(t.Limit), t.Holders())
 		} else if names := unbounded[t.Name]; len(names) > 0 {
 			warn(t.Name, "no maximum is known for %s, so an autoscaler may pass the limit of %s, which no floor prevents; set one, and give it as autoscaler.max",
-				someOf(names), prose.Figure(t.Limit))
+				prose.List(names), prose.Figure(t.Limit))
 		}
 	}
 	for _, shared := range c.Ceilings {
@@ -99,6 +99,6 @@ func checkRepeated(all []*Workload, findings *Findings) {
 	}
 	for _, c := range order {
 		findings.add(Warning, "ceiling "+c.Name, "%s each have the whole limit of %s, which makes %s; if they share it, move the limit to the top level: `ceilings: [{name: %s, limit: %v}]`",
-			someOf(users[c]), prose.Figure(c.Limit), prose.Figure(c.Limit*float64(len(users[c]))), c.Name, c.Limit)
+			prose.List(users[c]), prose.Figure(c.Limit), prose.Figure(c.Limit*float64(len(users[c]))), c.Name, c.Limit)
 	}
 }

@@ -17,9 +17,9 @@ func TestCeilingsAreJudgedAcrossWorkloads(t *testing.T) {
 		{shared, draw + ", max: 8", ""},
 		{shared, draw + ", max: 25, autoscaler: {max: 8}", ""},
 		{shared, draw + ", max: 25", "take 1,500 of a limit of 500, which no floor prevents: a (500 for 25 replicas), b"},
-		{shared, draw, "no maximum is known for a and 2 others"},
+		{shared, draw, "no maximum is known for a, b, c"},
 		{shared, draw + ", baseline: 9", "the baselines alone take 540"},
-		{"", "ceilings: [{name: db, per_replica: 20, limit: 500}]", "a and 2 others each have the whole limit of 500, which makes 1,500"},
+		{"", "ceilings: [{name: db, per_replica: 20, limit: 500}]", "a, b, c each have the whole limit of 500, which makes 1,500"},
 	} {
 		var text strings.Builder
 		text.WriteString(test.top + "sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}\nworkloads:\n")

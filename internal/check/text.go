@@ -112,15 +112,8 @@ func writeMemberOrigins(out io.Writer, ofFleet config.Origins, members []Workloa
 		}
 	}
 	for _, text := range slices.Sorted(maps.Keys(names)) {
-		line(out, "from", text+" (for "+someOf(names[text])+")")
+		line(out, "from", text+" (for "+prose.List(names[text])+")")
 	}
-}
-
-func someOf(names []string) string {
-	if len(names) == 1 {
-		return names[0]
-	}
-	return names[0] + " and " + prose.Count(len(names)-1, "other")
 }
 
 func (t *Target) String() string {
@@ -176,7 +169,7 @@ func writeMemberFindings(out io.Writer, members []Workload) {
 	}
 	all.sort()
 	for _, f := range all[:min(len(all), shown)] {
-		f.writeText(out, someOf(names[f])+": ")
+		f.writeText(out, prose.List(names[f])+": ")
 	}
 	writeRest(out, len(all), "finding")
 }

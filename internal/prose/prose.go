@@ -54,6 +54,15 @@ func Percent(share float64) string {
 // Count writes how many there are of a thing: 1 replica, 2,000 replicas.
 func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
+// List writes the first five names, and counts the rest: a, b, c, d, e and 2 more.
+func List(names []string) string {
+	const shown = 5
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:shown], ", ") + " and " + humanize.Comma(int64(len(names)-shown)) + " more"
+}
+
 // Duration writes a length of time exactly, as a config would: 28d, 1d6h, 9h30m, 45s.
 func Duration(d time.Duration) string {
 	if d < time.Minute {
