@@ -38,7 +38,6 @@ type Cluster struct {
 	configMaps corev1.ConfigMapInterface
 
 	control atomic.Pointer[configMapControl]
-	leader  atomic.Pointer[string]
 	renewal atomic.Pointer[renewal] // the latest that this replica knows of
 }
 
@@ -70,9 +69,6 @@ func New(config *rest.Config, o Options, log *slog.Logger) (*Cluster, error) {
 	c.renewal.Store(&renewal{seen: time.Now()})
 	return c, nil
 }
-
-// Identity returns the name under which this replica stands.
-func (c *Cluster) Identity() string { return c.options.Identity }
 
 // logging sends what client-go logs under ctx to our log.
 func (c *Cluster) logging(ctx context.Context) context.Context {

@@ -28,7 +28,7 @@ func TestNewRefusesNamesThatKubernetesWould(t *testing.T) {
 	require.NoError(t, err)
 	b, err := New(config, Options{Namespace: "ops", Instance: "floorcast"}, quiet)
 	require.NoError(t, err)
-	assert.NotEqual(t, a.Identity(), b.Identity())
+	assert.NotEqual(t, a.options.Identity, b.options.Identity)
 }
 
 // Replicas of different releases must agree on these.

@@ -22,14 +22,6 @@ var defaultTiming = timing{lease: 15 * time.Second, term: 10 * time.Second, retr
 
 const leasePermissions = "get, create and update on leases.coordination.k8s.io"
 
-// Leader returns the identity that last held the Lease, or "" if none is known to.
-func (c *Cluster) Leader() string {
-	if leader := c.leader.Load(); leader != nil {
-		return *leader
-	}
-	return ""
-}
-
 // A renewal of the Lease has a time by its holder's clock, and one by ours.
 type renewal struct{ stamp, seen time.Time }
 
@@ -120,7 +112,6 @@ func (l *fencedLock) Get(ctx context.Context) (*resourcelock.LeaderElectionRecor
 	if err != nil {
 		return nil, nil, l.cluster.withRemedy(err, leasePermissions)
 	}
-	l.cluster.leader.Store(new(record.HolderIdentity))
 	l.cluster.sawRenewal(record)
 	if l.fence != nil && record.HolderIdentity != l.Identity() {
 		l.resign()
@@ -142,7 +133,6 @@ func (l *fencedLock) renewed(sent time.Time, record *resourcelock.LeaderElection
 	if err != nil {
 		return l.cluster.withRemedy(err, leasePermissions)
 	}
-	l.cluster.leader.Store(new(l.Identity()))
 	l.cluster.sawRenewal(record)
 	if l.fence != nil {
 		l.fence.Stop()
@@ -157,7 +147,6 @@ func (l *fencedLock) release(ctx context.Context) {
 		return
 	}
 	l.fence.Stop()
-	l.cluster.leader.Store(nil)
 	record, _, err := l.Interface.Get(ctx)
 	if err == nil && record.HolderIdentity == l.Identity() {
 		record.HolderIdentity, record.LeaseDurationSeconds = "", 1

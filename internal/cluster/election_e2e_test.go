@@ -34,6 +34,8 @@ func (r *replica) stand(t *testing.T) (terms chan context.Context, stop func()) 
 	return terms, func() { cancel(); running.Wait() }
 }
 
+func (r *replica) sawLeader() bool { return !r.renewal.Load().stamp.IsZero() }
+
 func await[T any](t *testing.T, c <-chan T) T {
 	t.Helper()
 	select {
@@ -54,14 +56,14 @@ func cleanStop(t *testing.T, in *instance) {
 	var terms chan context.Context
 	first.Lead(ctx, func(term context.Context) {
 		terms, _ = second.stand(t)
-		require.Eventually(t, func() bool { return second.Leader() == first.Identity() }, testbed.Patience, 10*time.Millisecond)
+		require.Eventually(t, second.sawLeader, testbed.Patience, 10*time.Millisecond)
 		stop()
 		await(t, term.Done())
-		assert.Equal(t, first.Identity(), holder(), "the Lease is held until the leader has finished")
+		assert.Equal(t, first.options.Identity, holder(), "the Lease is held until the leader has finished")
 		assert.Empty(t, terms)
 	})
 	await(t, terms)
-	assert.Equal(t, second.Identity(), holder())
+	assert.Equal(t, second.options.Identity, holder())
 }
 
 // This is what a leader finds when it wakes from a long pause.
@@ -122,7 +124,7 @@ func killed(t *testing.T, in *instance) {
 	require.Eventually(t, func() bool { return strings.Contains(leader.Output(), "leading") }, testbed.Patience, 10*time.Millisecond)
 	next := in.replica(t)
 	terms, _ := next.stand(t)
-	require.Eventually(t, func() bool { return next.Leader() != "" }, testbed.Patience, 10*time.Millisecond)
+	require.Eventually(t, next.sawLeader, testbed.Patience, 10*time.Millisecond)
 	require.Empty(t, terms)
 
 	leader.Stop(syscall.SIGKILL)
