@@ -67,25 +67,20 @@ func (q Query) scale() float64 { return cmp.Or(q.Scale, 1) }
 
 // clean scales the values of b, and makes a gap of each that cannot be load.
 func (b *Batch) clean(q Query) {
-	scale, total := q.scale(), 0
+	scale, anyBad := q.scale(), false
 	for member, s := range b.Members {
-		bad := 0
 		for i, v := range s.Values {
 			scaled := v * scale
 			if scaled < 0 || scaled > math.MaxFloat32 {
 				scaled = math.NaN()
 				if v != Withheld {
-					bad++
+					b.faults[member], anyBad = badValues, true
 				}
 			}
 			s.Values[i] = scaled
 		}
-		if bad > 0 {
-			b.faults[member] = badValues
-			total += bad
-		}
 	}
-	if total > 0 {
+	if anyBad {
 		b.Warnings = append(b.Warnings, badValues.Error())
 	}
 }

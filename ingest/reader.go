@@ -55,7 +55,7 @@ type Reader struct {
 type queryState struct {
 	pause pause
 	slow  bool
-	seen  sightings
+	seen  activeSpans
 }
 
 // failuresOfSource is how many different queries must fail before the source takes the blame.

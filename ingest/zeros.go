@@ -14,10 +14,10 @@ const (
 	zerosAfterLast = 7 * 24 * time.Hour
 )
 
-// sightings holds, by member, the span from its first sample to its last.
-type sightings map[string]series.Range
+// activeSpans holds, by member, the span from its first sample to its last.
+type activeSpans map[string]series.Range
 
-func (seen sightings) add(member string, span series.Range) {
+func (seen activeSpans) add(member string, span series.Range) {
 	if known, ok := seen[member]; ok {
 		if known.From.Before(span.From) {
 			span.From = known.From
@@ -37,14 +37,14 @@ func (r *Reader) Remember(q Query, member string, last time.Time) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.sightings(q).add(member, series.Range{From: last.Add(q.Step), To: last.Add(q.Step)})
+	r.activeSpans(q).add(member, series.Range{From: last.Add(q.Step), To: last.Add(q.Step)})
 }
 
-// sightings returns the members of q. The caller holds r.mu.
-func (r *Reader) sightings(q Query) sightings {
+// activeSpans returns those of the members of q. The caller holds r.mu.
+func (r *Reader) activeSpans(q Query) activeSpans {
 	state := r.state(q)
 	if state.seen == nil {
-		state.seen = sightings{}
+		state.seen = activeSpans{}
 	}
 	return state.seen
 }
@@ -54,7 +54,7 @@ func (r *Reader) sightings(q Query) sightings {
 func (r *Reader) fillZeros(q Query, b Batch) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	seen := r.sightings(q)
+	seen := r.activeSpans(q)
 	for member, s := range b.Members {
 		s = s.Trim()
 		seen.add(member, series.Range{From: s.Start, To: s.End()})

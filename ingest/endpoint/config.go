@@ -9,20 +9,20 @@ import (
 	"net/url"
 
 	"github.com/prometheus/common/config"
+
+	"github.com/floorcast/floorcast/internal/redact"
 )
 
 // A Secret is text that prints and marshals as a mask.
 type Secret string
 
-func (Secret) String() string { return mask }
+func (Secret) String() string { return redact.Mask }
 
 // GoString masks the secret under %#v.
-func (Secret) GoString() string { return mask }
+func (Secret) GoString() string { return redact.Mask }
 
 // MarshalText masks the secret in JSON and YAML.
-func (Secret) MarshalText() ([]byte, error) { return []byte(mask), nil }
-
-const mask = "<secret>"
+func (Secret) MarshalText() ([]byte, error) { return []byte(redact.Mask), nil }
 
 // Config says where a server is and how to authenticate to it. Files are read anew on each request.
 type Config struct {

@@ -6,6 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strings"
+
+	"github.com/floorcast/floorcast/internal/redact"
 )
 
 // Message returns what a reply that is no success gives as its cause, or "". It reads the body.
@@ -19,7 +21,7 @@ func Message(resp *http.Response) string {
 	_, token, _ := strings.Cut(resp.Request.Header.Get("Authorization"), " ")
 	for _, secret := range []string{token, resp.Request.Header.Get("X-Amz-Security-Token")} {
 		if len(secret) >= minSecret {
-			message = strings.ReplaceAll(message, secret, mask)
+			message = strings.ReplaceAll(message, secret, redact.Mask)
 		}
 	}
 	return message

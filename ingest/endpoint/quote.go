@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/floorcast/floorcast/internal/redact"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 // of this endpoint.
 func (c *Client) Quote(text string) string {
 	for _, secret := range c.config.secrets() {
-		text = strings.ReplaceAll(text, secret, mask)
+		text = strings.ReplaceAll(text, secret, redact.Mask)
 	}
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
 	line := []rune(strings.Join(words, " "))
