@@ -12,7 +12,6 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/config"
-	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
@@ -65,7 +64,7 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 			}
 		}
 		result.Verdict.Paste.Overlay = spec.Derived != nil || spec.MemberName() != ""
-		if advice, ok := discover.Advise(spec, w.Signals[0].Load, w.Replicas); ok {
+		if advice, ok := adviseRequest(spec, w.Signals[0].Load, w.Replicas); ok {
 			result.Advice = advice.String()
 		}
 	}
