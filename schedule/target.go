@@ -49,6 +49,7 @@ type Observation struct {
 	Obstacle string   // what a [Diagnoser] has said; the caller asks only once replicas are overdue
 	Refusal  string   // why the minimum must not be raised, with the way out; empty if it may be
 	Manager  string   // the GitOps or provisioning tool that appears to manage the minimum
+	Unread   error    // why its readiness or its rollouts are not known
 	Notes    []string // what else the owner should know
 }
 

@@ -73,7 +73,7 @@ func (d *discoverFlags) config() (*config.Config, error) {
 		c.Sources["main"] = config.Source{Prometheus: &prometheus.Config{URL: d.url}}
 	}
 	for _, region := range d.regions {
-		if (target.Ref{ASG: &target.Group{Name: "any", Region: region}}).Validate() != nil || region == "" {
+		if (target.Group{Name: "any", Region: region}).Validate() != nil || region == "" {
 			return nil, fmt.Errorf("--aws-region: %q is not a Region, such as eu-west-1", region)
 		}
 		c.Sources[region] = config.Source{CloudWatch: &cloudwatch.Config{Region: region}}

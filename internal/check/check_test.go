@@ -212,7 +212,16 @@ func TestAFleetIsReadOnce(t *testing.T) {
 	twice.denied = errors.New("needs patch")
 	report, text = twice.check(t, false, fmt.Sprintf(fleet, "a"), fmt.Sprintf(fleet, "shop"), strings.Replace(query("load"), "name: web}", "name: cart}", 1))
 	assert.Equal(t, once.reads["fleet"], twice.reads["fleet"])
-	assert.Contains(t, text, "a-cart and 2 others: target: needs patch")
+	assert.Contains(t, text, "a-cart, a-new, a-shop: target: needs patch")
 	assert.Equal(t, 1, report.Problems)
 	assert.Contains(t, text, `shop/cart is already the target of "web"`)
+}
+
+func TestWhatCannotBeReadOfATargetIsSaidOnce(t *testing.T) {
+	for _, denied := range []error{nil, errors.New("grant list on deployments")} {
+		w := newWorld()
+		w.seen.Unread, w.denied = errors.New("grant list on deployments"), denied
+		_, text := w.check(t, false, query("load"))
+		assert.Equal(t, 1, strings.Count(text, "grant list on deployments"), text)
+	}
 }

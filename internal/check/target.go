@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/floorcast/floorcast/internal/config"
@@ -75,8 +74,9 @@ func (x *inspection) describe(seen schedule.Observation, status schedule.TargetS
 		x.add(Warning, "target", "%s manages it and may undo a floor; docs/targets.md has the setting that leaves the minimum alone", seen.Manager)
 	}
 	for _, note := range seen.Notes {
-		if denied == nil || !strings.Contains(denied.Error(), note) {
-			x.add(Warning, "target", "%s", note)
-		}
+		x.add(Warning, "target", "%s", note)
+	}
+	if seen.Unread != nil && denied == nil { // a check of the permissions has met the same failure
+		x.add(Warning, "target", "%v", seen.Unread)
 	}
 }

@@ -26,7 +26,7 @@ type Ceiling struct {
 func (c *Config) checkCeilings(at field) {
 	for i, ceiling := range c.Ceilings {
 		at := at.index(i)
-		at.key("name").require(validName(ceiling.Name), "needs from 1 to %d printable characters", MaxNameLength)
+		at.key("name").require(validName(ceiling.Name), "needs from 1 to %d printable characters", maxNameLength)
 		at.key("name").require(c.sharedCeiling(ceiling.Name) == i, "%q is also the name of an earlier ceiling; give each its own", ceiling.Name)
 		at.key("limit").require(ceiling.Limit > 0 && !math.IsInf(ceiling.Limit, 0), "is %v; give what all its workloads together may use, above 0", ceiling.Limit)
 	}

@@ -9,8 +9,8 @@ import (
 
 // Defaults of the file.
 const (
-	DefaultInstance  = "floorcast"
-	DefaultCycle     = "* * * * *"
+	defaultInstance  = "floorcast"
+	defaultCycle     = "* * * * *"
 	DefaultRetention = 400 * day
 	DefaultWarmup    = 3 * time.Minute
 	DefaultStep      = time.Minute

@@ -7,8 +7,8 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// DefaultMin is the minimum of a workload that has no baseline to rest on.
-const DefaultMin = 2
+// fallbackMin is the minimum of a workload that has no baseline to rest on.
+const fallbackMin = 2
 
 // A Window is a minimum that recurs by the local clock.
 type Window struct {
@@ -113,7 +113,7 @@ func (w *Workload) defaultMin() int {
 	case w.Baseline != nil, w.Target != nil && w.Target.Webhook == nil && w.Target.Pull == nil:
 		return 0
 	case w.Max > 0:
-		return min(DefaultMin, w.Max)
+		return min(fallbackMin, w.Max)
 	}
-	return DefaultMin
+	return fallbackMin
 }

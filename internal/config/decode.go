@@ -27,22 +27,22 @@ func (d document) decode(c *Config) error {
 	return nil
 }
 
-// A misfit is a node that does not fit its field. Its path grows as it is handed up.
-type misfit struct {
+// A decodeError is a node that does not fit its field. Its path grows as it is handed up.
+type decodeError struct {
 	line          int
 	path, problem string
 }
 
-func misfitf(n *yaml.Node, format string, args ...any) *misfit {
-	return &misfit{line: n.Line, problem: fmt.Sprintf(format, args...)}
+func errorAt(n *yaml.Node, format string, args ...any) *decodeError {
+	return &decodeError{line: n.Line, problem: fmt.Sprintf(format, args...)}
 }
 
-func (m *misfit) under(step string) *misfit {
+func (m *decodeError) under(step string) *decodeError {
 	m.path = step + m.path
 	return m
 }
 
-func fill(n *yaml.Node, v reflect.Value) *misfit {
+func fill(n *yaml.Node, v reflect.Value) *decodeError {
 	switch n = unalias(n); {
 	case isNull(n):
 		return nil
@@ -51,7 +51,7 @@ func fill(n *yaml.Node, v reflect.Value) *misfit {
 		return fill(n, v.Elem())
 	case n.Kind == yaml.ScalarNode:
 		if err := fillScalar(n.Value, v); err != nil {
-			return misfitf(n, "%v", err)
+			return errorAt(n, "%v", err)
 		}
 		return nil
 	case n.Kind == yaml.SequenceNode && v.Kind() == reflect.Slice:
@@ -59,22 +59,22 @@ func fill(n *yaml.Node, v reflect.Value) *misfit {
 	case n.Kind == yaml.MappingNode && (v.Kind() == reflect.Struct || v.Kind() == reflect.Map):
 		return fillMapping(n, v)
 	}
-	return misfitf(n, "needs %s", describe(v.Type()))
+	return errorAt(n, "needs %s", describe(v.Type()))
 }
 
-func fillList(n *yaml.Node, v reflect.Value) *misfit {
+func fillList(n *yaml.Node, v reflect.Value) *decodeError {
 	limit := maxEntries
 	if v.Type() == reflect.TypeFor[[]Spec]() {
 		limit = maxWorkloads
 	}
 	if len(n.Content) > limit {
-		return misfitf(n, "has %d entries, over the limit of %d; %s", len(n.Content), limit, tooMuch)
+		return errorAt(n, "has %d entries, over the limit of %d; %s", len(n.Content), limit, tooMuch)
 	}
 	v.Set(reflect.MakeSlice(v.Type(), len(n.Content), len(n.Content)))
 	for i, item := range n.Content {
 		m := fill(item, v.Index(i))
 		if isNull(unalias(item)) {
-			m = misfitf(item, "is empty; fill it in, or remove it")
+			m = errorAt(item, "is empty; fill it in, or remove it")
 		}
 		if m != nil {
 			return m.under(fmt.Sprintf("[%d]", i))
@@ -83,9 +83,9 @@ func fillList(n *yaml.Node, v reflect.Value) *misfit {
 	return nil
 }
 
-func fillMapping(n *yaml.Node, v reflect.Value) *misfit {
+func fillMapping(n *yaml.Node, v reflect.Value) *decodeError {
 	if len(n.Content) > 2*maxEntries {
-		return misfitf(n, "has more than %d keys; workloads are a list, each starting with a dash", maxEntries)
+		return errorAt(n, "has more than %d keys; workloads are a list, each starting with a dash", maxEntries)
 	}
 	all, m := entries(n)
 	if m != nil {
@@ -102,7 +102,7 @@ func fillMapping(n *yaml.Node, v reflect.Value) *misfit {
 	return nil
 }
 
-func fillEntry(e entry, v reflect.Value) *misfit {
+func fillEntry(e entry, v reflect.Value) *decodeError {
 	if v.Kind() == reflect.Map {
 		value := reflect.New(v.Type().Elem()).Elem()
 		m := fill(e.value, value)
@@ -111,7 +111,7 @@ func fillEntry(e entry, v reflect.Value) *misfit {
 	}
 	index, ok := fieldsOf(v.Type())[e.key.Value]
 	if !ok {
-		return misfitf(e.key, "unknown key; check its spelling and indentation against docs/config.md")
+		return errorAt(e.key, "unknown key; check its spelling and indentation against docs/config.md")
 	}
 	field := v.FieldByIndex(index)
 	m := fill(e.value, field)
@@ -123,6 +123,12 @@ func fillEntry(e entry, v reflect.Value) *misfit {
 
 func (s *Spec) zeroed(key string) { s.Zeroed = append(s.Zeroed, key) }
 
+// keyOf returns the key of a field in the file, or "" if it has none.
+func keyOf(f reflect.StructField) string {
+	key, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+	return strings.TrimPrefix(key, "-")
+}
+
 var knownFields sync.Map // what fieldsOf has returned, by type
 
 // fieldsOf returns the index of each field of a struct by its key, with those of embedded structs.
@@ -132,7 +138,7 @@ func fieldsOf(t reflect.Type) map[string][]int {
 	}
 	fields := map[string][]int{}
 	for _, f := range reflect.VisibleFields(t) {
-		if key, _, _ := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
+		if key := keyOf(f); key != "" {
 			fields[key] = f.Index
 		}
 	}

@@ -35,7 +35,7 @@ func TestTheShippedCRDHasTheConfigsSchema(t *testing.T) {
 	require.NoError(t, err)
 	head, _, found := strings.Cut(string(shipped), marker)
 	require.True(t, found)
-	spec, err := yaml.Marshal(TeamSchema())
+	spec, err := yaml.Marshal(teamSchema())
 	require.NoError(t, err)
 	requireFresh(t, path, head+marker+indent+strings.ReplaceAll(strings.TrimSpace(string(spec)), "\n", "\n"+indent)+"\n")
 }

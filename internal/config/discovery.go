@@ -46,6 +46,14 @@ type AWSDiscovery struct {
 	Tags map[string]string `json:"tags"`
 }
 
+// Watched returns each of Namespaces once, or else "", which stands for all.
+func (d *Discovery) Watched() []string {
+	if len(d.Namespaces) == 0 {
+		return []string{""}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(d.Namespaces)))
+}
+
 // RunsQueriesOf reports whether a query that was written in the namespace may be run.
 func (d *Discovery) RunsQueriesOf(namespace string) bool {
 	return among(namespace, d.QueriesFrom)

@@ -100,22 +100,22 @@ type entry struct{ key, value *yaml.Node }
 
 // entries lists a mapping's own entries, and then those that it merges with <<. Of several with
 // one key, the first counts.
-func entries(mapping *yaml.Node) ([]entry, *misfit) {
+func entries(mapping *yaml.Node) ([]entry, *decodeError) {
 	type origin struct{ mapping, key *yaml.Node }
 	var all []entry
 	seen := map[string]origin{}
 	for todo := []*yaml.Node{mapping}; len(todo) > 0; {
 		m := unalias(todo[len(todo)-1])
 		if todo = todo[:len(todo)-1]; m.Kind != yaml.MappingNode {
-			return nil, misfitf(m, "<< needs keys and values, or a list of them, as in <<: *base")
+			return nil, errorAt(m, "<< needs keys and values, or a list of them, as in <<: *base")
 		}
 		for pair := range slices.Chunk(m.Content, 2) {
 			key, value := pair[0], pair[1]
 			switch first, known := seen[unalias(key).Value]; {
 			case unalias(key).Kind != yaml.ScalarNode:
-				return nil, misfitf(key, "a key must be text; quote a value that starts with a brace")
+				return nil, errorAt(key, "a key must be text; quote a value that starts with a brace")
 			case isNull(value) && strings.Contains(key.Value, ":"): // what follows the colon may be a secret
-				return nil, misfitf(key, "a colon needs a space after it, as in {max: 9}")
+				return nil, errorAt(key, "a colon needs a space after it, as in {max: 9}")
 			case key.ShortTag() == "!!merge" && unalias(value).Kind == yaml.SequenceNode:
 				for _, merged := range slices.Backward(unalias(value).Content) {
 					todo = append(todo, merged)
@@ -125,7 +125,7 @@ func entries(mapping *yaml.Node) ([]entry, *misfit) {
 			case !known:
 				seen[unalias(key).Value], all = origin{m, key}, append(all, entry{unalias(key), value})
 			case first.mapping == m && first.key != key:
-				return nil, misfitf(key, "the key %.80q is also at line %d; keep one", unalias(key).Value, first.key.Line)
+				return nil, errorAt(key, "the key %.80q is also at line %d; keep one", unalias(key).Value, first.key.Line)
 			}
 		}
 	}

@@ -16,7 +16,7 @@ func (w *Workload) Member(value string) (*Workload, error) {
 	m, fill := *w, w.fill(value)
 	m.template, m.member, m.Name = w, value, fill(w.Name)
 	if !validName(m.Name) {
-		return nil, fmt.Errorf("%s=%.80q cannot name a workload: it needs from 1 to %d printable characters", w.ForEach, value, MaxNameLength)
+		return nil, fmt.Errorf("%s=%.80q cannot name a workload: it needs from 1 to %d printable characters", w.ForEach, value, maxNameLength)
 	}
 	if w.Target != nil {
 		m.Target = new(w.Target.Expand(fill))

@@ -130,7 +130,7 @@ func (c *Config) Admit(spec Spec) (*Workload, error) {
 func workloadPlace(name string) string { return fmt.Sprintf("workload %q: ", name) }
 
 func (c *Config) prepare(at field) {
-	c.Instance, c.Cycle = cmp.Or(c.Instance, DefaultInstance), cmp.Or(c.Cycle, DefaultCycle)
+	c.Instance, c.Cycle = cmp.Or(c.Instance, defaultInstance), cmp.Or(c.Cycle, defaultCycle)
 	c.Retention = cmp.Or(c.Retention, DefaultRetention)
 	at.key("audit_retention").require(c.AuditRetention >= 0, "cannot be negative")
 	at.key("retention").require(c.Retention >= day, "is under a day, which is the least that a forecast needs")
@@ -206,7 +206,7 @@ func (c *Config) prepareCycle(at field) {
 			next = t.Add(2 * longestCycle)
 		}
 		longest, t = max(longest, next.Sub(t)), next
-		if _, even := s.(cron.ConstantDelaySchedule); even {
+		if _, even := s.(cron.ConstantDelaySchedule); even || c.Cycle == defaultCycle {
 			break
 		}
 	}

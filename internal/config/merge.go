@@ -26,8 +26,8 @@ func (o Origins) aside(key string) string {
 	return " (" + key + " comes from " + strings.Join(o[key], " and ") + ")"
 }
 
-// rivals are the keys that a key takes the place of in lower layers.
-var rivals = map[string][]string{
+// replaces holds, for a key, those that it takes the place of in lower layers.
+var replaces = map[string][]string{
 	"objective":   {"utilization", "quantile"},
 	"utilization": {"objective"},
 	"quantile":    {"objective"},
@@ -56,7 +56,7 @@ func merge(layers []layer) (Spec, Origins) {
 			if from.IsZero() || closed[key] || i > 0 && !mergeKey(&merged, key, from) {
 				continue
 			}
-			origins[key], closing = append(origins[key], l.name), append(closing, rivals[key]...)
+			origins[key], closing = append(origins[key], l.name), append(closing, replaces[key]...)
 		}
 		for _, key := range l.spec.Zeroed {
 			if len(origins[key]) == 0 && !closed[key] {

@@ -7,11 +7,12 @@ import (
 	"time"
 
 	promconfig "github.com/prometheus/common/config"
-	"github.com/prometheus/common/model"
+
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
-// DefaultForecastAge lets a model that runs daily miss a run.
-const DefaultForecastAge = 2 * day
+// defaultForecastAge lets a model that runs daily miss a run.
+const defaultForecastAge = 2 * day
 
 // A Forecast takes a signal's forecasts from another program: from a file, or from queries.
 type Forecast struct {
@@ -52,7 +53,7 @@ func (w *Workload) Outside(i int) Outside {
 	case f == nil:
 		return Outside{}
 	case f.File != "":
-		return Outside{File: f.File, Path: f.path, Series: w.SeriesName(i), Scale: load.Query.Scale, MaxAge: cmp.Or(f.MaxAge, DefaultForecastAge), Member: w.member}
+		return Outside{File: f.File, Path: f.path, Series: w.SeriesName(i), Scale: load.Query.Scale, MaxAge: cmp.Or(f.MaxAge, defaultForecastAge), Member: w.member}
 	}
 	feed := func(text string) Feed {
 		if text == "" {
@@ -108,7 +109,7 @@ func (w *Workload) checkForecasts(at field, c *Config) {
 			least := (w.derived.contract.Lead + 3*w.Step - 1) / w.Step * w.Step
 			at.key("ahead").require(f.Ahead >= least && f.Ahead <= day+least && f.Ahead%w.Step == 0,
 				"is %v; say how far ahead the query's value looks: whole steps of %v, from %v (the lead and two steps) to a day more",
-				model.Duration(f.Ahead), model.Duration(w.Step), model.Duration(least))
+				prose.Duration(f.Ahead), prose.Duration(w.Step), prose.Duration(least))
 		}
 	}
 }

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -61,54 +60,6 @@ type Guard struct {
 	PerWorkload bool `json:"per_workload,omitempty"`
 }
 
-// Replicas is the query for the number of replicas that really ran.
-type Replicas = Question
-
-// A Feed is one query as it is asked of a source. Workloads that ask the same share its samples.
-type Feed struct {
-	// ID names the feed's history in the store. It changes with the source's name, the query or the step.
-	ID     string
-	Source string
-	Query  ingest.Query
-}
-
-func newFeed(source string, q ingest.Query) Feed {
-	q.Text = strings.TrimSpace(q.Text)
-	// Stored history is found by this digest, so what it covers must never change.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %t %g", source, q.Text, q.Step, q.By, q.EmptyIsZero, q.Scale))
-	return Feed{ID: fmt.Sprintf("%x", sum[:8]), Source: source, Query: q}
-}
-
-// Feed returns the feed of signal i.
-func (w *Workload) Feed(i int) Feed { return w.derived.feeds[i] }
-
-// BacklogFeed returns the feed of the backlog of signal i, if it has one.
-func (w *Workload) BacklogFeed(i int) (Feed, bool) {
-	s := w.Signals[i]
-	if s.Queue == nil || s.Queue.Backlog == "" {
-		return Feed{}, false
-	}
-	return newFeed(s.Source, ingest.Query{Text: s.Queue.Backlog, Step: w.Step, By: w.ForEach, EmptyIsZero: s.EmptyIsZero}), true
-}
-
-// GuardFeed returns the feed of guard i. As with an alert, a query that matches nothing is false.
-func (w *Workload) GuardFeed(i int) Feed {
-	g := w.Guards[i]
-	q := ingest.Query{Text: g.Query, Step: w.Step, EmptyIsZero: true}
-	if g.PerWorkload {
-		q.By = w.ForEach
-	}
-	return newFeed(g.Source, q)
-}
-
-// ReplicasFeed returns the feed of the real replica count, if there is one.
-func (w *Workload) ReplicasFeed() (Feed, bool) {
-	if w.Replicas == nil {
-		return Feed{}, false
-	}
-	return newFeed(w.Replicas.Source, ingest.Query{Text: w.Replicas.Query, Step: w.Step, By: w.ForEach}), true
-}
-
 func defaultSignalName(i int) string {
 	if i == 0 {
 		return "load"
@@ -124,7 +75,7 @@ func (w *Workload) prepareSignals(at field, c *Config) {
 		s, at := &w.Signals[i], at.key("signals").index(i)
 		s.prepare(at, c)
 		s.Name = cmp.Or(s.Name, defaultSignalName(i))
-		at.key("name").require(validName(s.Name), "needs from 1 to %d printable characters", MaxNameLength)
+		at.key("name").require(validName(s.Name), "needs from 1 to %d printable characters", maxNameLength)
 		at.key("name").require(!slices.ContainsFunc(w.Signals[:i], func(o Signal) bool { return o.Name == s.Name }), "%q names two signals; give each its own", s.Name)
 		signal, scale := s.terms(at)
 		contract.Signals = append(contract.Signals, signal)

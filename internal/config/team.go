@@ -83,9 +83,9 @@ func InTeamWords(message string) string {
 	})
 }
 
-// TeamSchema returns the schema of a ScalingContract's spec, in the form that Kubernetes calls
+// teamSchema returns the schema of a ScalingContract's spec, in the form that Kubernetes calls
 // structural. It must not be changed.
-var TeamSchema = sync.OnceValue(func() *jsonschema.Schema {
+var teamSchema = sync.OnceValue(func() *jsonschema.Schema {
 	s := forTeams(specSchema(), "")
 	s.Required = []string{"target"}
 	target := s.Properties.Value("target")
@@ -138,7 +138,7 @@ func DecodeTeamSpec(text []byte, namespace string) (Spec, error) {
 		return Spec{}, err
 	}
 	var spec Spec
-	root, m := asInFile(doc.root, TeamSchema())
+	root, m := asInFile(doc.root, teamSchema())
 	if m != nil {
 		return Spec{}, fmt.Errorf("spec%s: %s", m.path, m.problem)
 	}
@@ -151,18 +151,18 @@ func DecodeTeamSpec(text []byte, namespace string) (Spec, error) {
 
 // asInFile returns a copy of n with the config's spelling of each key. It refuses what the API
 // server would, so that a team's pipeline comes to the same verdict.
-func asInFile(n *yaml.Node, s *jsonschema.Schema) (*yaml.Node, *misfit) {
+func asInFile(n *yaml.Node, s *jsonschema.Schema) (*yaml.Node, *decodeError) {
 	n = unalias(n)
 	out := *n
 	out.Content = nil
 	switch {
 	case n.Kind == yaml.ScalarNode && !isNull(n) && !hasForm(n, s):
-		return nil, misfitf(n, "needs %s", cmp.Or(formsInWords[s.Pattern], formsInWords[s.Type]))
+		return nil, errorAt(n, "needs %s", cmp.Or(formsInWords[s.Pattern], formsInWords[s.Type]))
 	case n.Kind == yaml.ScalarNode && utf8.RuneCountInString(n.Value) > maxTeamText:
-		return nil, misfitf(n, "is over the limit of %d characters", maxTeamText)
+		return nil, errorAt(n, "is over the limit of %d characters", maxTeamText)
 	case n.Kind == yaml.SequenceNode && s.Items != nil:
 		if len(n.Content) > maxTeamEntries {
-			return nil, misfitf(n, "has %d entries, over the limit of %d", len(n.Content), maxTeamEntries)
+			return nil, errorAt(n, "has %d entries, over the limit of %d", len(n.Content), maxTeamEntries)
 		}
 		for i, item := range n.Content {
 			item, m := asInFile(item, s.Items)
@@ -172,7 +172,7 @@ func asInFile(n *yaml.Node, s *jsonschema.Schema) (*yaml.Node, *misfit) {
 			out.Content = append(out.Content, item)
 		}
 	case n.Kind == yaml.MappingNode && s.Type == "object":
-		var m *misfit
+		var m *decodeError
 		if out.Content, m = entriesAsInFile(n, s); m != nil {
 			return nil, m
 		}
@@ -200,7 +200,7 @@ func hasForm(scalar *yaml.Node, s *jsonschema.Schema) bool {
 	return s.Type == "string" && (s.Pattern == "" || patterns[s.Pattern].MatchString(scalar.Value))
 }
 
-func entriesAsInFile(n *yaml.Node, s *jsonschema.Schema) (content []*yaml.Node, m *misfit) {
+func entriesAsInFile(n *yaml.Node, s *jsonschema.Schema) (content []*yaml.Node, m *decodeError) {
 	all, m := entries(n)
 	if m != nil {
 		return nil, m
@@ -210,7 +210,7 @@ func entriesAsInFile(n *yaml.Node, s *jsonschema.Schema) (content []*yaml.Node, 
 		key, of := *e.key, s.AdditionalProperties
 		if of == nil {
 			if of, key.Value = s.Properties.Value(key.Value), fileKeys()[key.Value]; of == nil {
-				return nil, misfitf(e.key, "a contract has no such key; here it takes %s", keysOf(s)).under(fmt.Sprintf(".%.80s", e.key.Value))
+				return nil, errorAt(e.key, "a contract has no such key; here it takes %s", keysOf(s)).under(fmt.Sprintf(".%.80s", e.key.Value))
 			}
 		}
 		value, m := asInFile(e.value, of)
@@ -223,14 +223,14 @@ func entriesAsInFile(n *yaml.Node, s *jsonschema.Schema) (content []*yaml.Node, 
 	}
 	for _, key := range s.Required {
 		if !given[key] {
-			return nil, misfitf(n, "is missing").under("." + key)
+			return nil, errorAt(n, "is missing").under("." + key)
 		}
 	}
 	switch {
 	case s.MinProperties != nil && len(given) != 1:
-		return nil, misfitf(n, "needs exactly one of %s, but has %q", keysOf(s), slices.Sorted(maps.Keys(given)))
+		return nil, errorAt(n, "needs exactly one of %s, but has %q", keysOf(s), slices.Sorted(maps.Keys(given)))
 	case len(given) > maxTeamEntries:
-		return nil, misfitf(n, "has %d keys, over the limit of %d", len(given), maxTeamEntries)
+		return nil, errorAt(n, "has %d keys, over the limit of %d", len(given), maxTeamEntries)
 	}
 	return content, nil
 }

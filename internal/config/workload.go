@@ -28,8 +28,8 @@ const (
 	Enforce Mode = "enforce"
 )
 
-// MaxNameLength bounds a workload's name, in bytes.
-const MaxNameLength = 320
+// maxNameLength bounds a workload's name, in bytes.
+const maxNameLength = 320
 
 // A Spec is one scaling contract as its owner wrote it or, with ForEach, the template of a fleet of
 // them. It is plain data, and [Config.Admit] does not change it.
@@ -78,7 +78,7 @@ type Spec struct {
 	// Autoscaler serves the objective and the backtest, and Price and Replicas the backtest.
 	Autoscaler evaluate.Autoscaler `json:"autoscaler,omitzero"`
 	Price      float64             `json:"price,omitempty"`
-	Replicas   *Replicas           `json:"replicas,omitempty"`
+	Replicas   *Question           `json:"replicas,omitempty"`
 	// CPURequest is the cores that a pod requests. It says that the first signal is cores used, and
 	// with Replicas it lets the backtest advise on the request.
 	CPURequest float64 `json:"cpu_request,omitempty"`
@@ -163,7 +163,7 @@ func (c *Config) prepareWorkload(at field, spec Spec) *Workload {
 	w.Signals, w.Guards = slices.Clone(w.Signals), slices.Clone(w.Guards) // they get defaults too
 	w.derived = &derived{calendar: c.calendarOf(at, w.Timezone, w.Holidays, w.DaysOff)}
 
-	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", MaxNameLength)
+	at.key("name").require(validName(w.Name), "needs from 1 to %d printable characters", maxNameLength)
 	at.key("mode").require(w.Mode == Shadow || w.Mode == Enforce, "is %q; use shadow or enforce", w.Mode)
 	at.key("step").require(w.Step%time.Second == 0, "is %v; use whole seconds", w.Step)
 	at.key("history").require(w.History <= c.Retention, "is longer than retention; raise that too")
@@ -207,6 +207,6 @@ func (w *Workload) prepareTarget(at field) {
 }
 
 func validName(name string) bool {
-	return name != "" && len(name) <= MaxNameLength && utf8.ValidString(name) &&
+	return name != "" && len(name) <= maxNameLength && utf8.ValidString(name) &&
 		!strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) })
 }

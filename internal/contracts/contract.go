@@ -58,13 +58,13 @@ type version struct {
 	spec config.Spec
 	err  error // why text gives no spec
 
-	grounds grounds
+	inputs  inputs
 	layered config.Spec
 	refusal refusal
 }
 
-// grounds are all that the admission of a spec depends on.
-type grounds struct {
+// inputs are all that the admission of a spec depends on.
+type inputs struct {
 	config *config.Config
 	found  config.Spec
 	labels map[string]string
@@ -102,16 +102,16 @@ func (k *contract) name() string { return k.String() }
 
 func (k *contract) created() time.Time { return k.Body.Metadata.Created.Time }
 
-// admit lays a version over the finding for its target. It does the work again only on new grounds.
+// admit lays a version over the finding for its target. It does the work again only when its inputs change.
 func (k *contract) admit(v *version, c *config.Config, f discover.Finding) refusal {
 	if f.Spec.Derived == nil {
 		return refusal{targetUnusable, "spec.target: " + cmp.Or(f.Reason, "it could not be read")}
 	}
-	g := grounds{c, f.Spec, k.Body.Metadata.Labels}
-	if g.config == v.grounds.config && maps.Equal(g.labels, v.grounds.labels) && reflect.DeepEqual(g.found, v.grounds.found) {
+	g := inputs{c, f.Spec, k.Body.Metadata.Labels}
+	if g.config == v.inputs.config && maps.Equal(g.labels, v.inputs.labels) && reflect.DeepEqual(g.found, v.inputs.found) {
 		return v.refusal
 	}
-	v.grounds, v.layered, v.refusal = g, v.spec.Over(f.Spec, k.name(), g.labels), refusal{}
+	v.inputs, v.layered, v.refusal = g, v.spec.Over(f.Spec, k.name(), g.labels), refusal{}
 	if _, err := c.Admit(v.layered); err != nil {
 		v.refusal = refusal{invalidSettings, config.TeamFaults(v.layered, err)}
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -35,12 +34,12 @@ type Service interface {
 // A Watcher follows all that comes from the cluster: the contracts, and what discovery finds. Calls
 // of its methods must not overlap.
 type Watcher struct {
-	found   *discover.Watcher
-	config  *config.Config
-	log     *slog.Logger
-	client  dynamic.Interface
-	caches  []*kube.InformerCache[body]
-	stirred chan struct{}
+	found  *discover.Watcher
+	config *config.Config
+	log    *slog.Logger
+	client dynamic.Interface
+	caches []*kube.InformerCache[body]
+	dirty  chan struct{}
 
 	contracts list
 	whole     bool            // a pass has had every contract's target, so each last good spec is in force
@@ -57,11 +56,7 @@ func scopes(connect func() (*rest.Config, error), c *config.Config) (client dyna
 	if err != nil {
 		return nil, nil, nil // discovery reports it, unless it can do without
 	}
-	namespaces := slices.Compact(slices.Sorted(slices.Values(c.Discovery.Namespaces)))
-	if namespaces == nil {
-		namespaces = []string{""}
-	}
-	for _, namespace := range namespaces {
+	for _, namespace := range c.Discovery.Watched() {
 		all = append(all, kube.Scope{Resource: kube.ScalingContracts, Namespace: namespace})
 	}
 	client, err = kube.NewClient(cluster)
@@ -109,12 +104,12 @@ func Watch(ctx context.Context, connect func() (*rest.Config, error), c *config.
 	if err != nil {
 		return nil, err
 	}
-	w := &Watcher{found: found, config: c, log: log, client: client, stirred: make(chan struct{}, 1), off: map[string]bool{}}
+	w := &Watcher{found: found, config: c, log: log, client: client, dirty: make(chan struct{}, 1), off: map[string]bool{}}
 	w.settled.Store(new([]contract))
 	for _, scope := range scopes {
 		w.caches = append(w.caches, kube.Watch[body](ctx, client, scope, func() {
 			select {
-			case w.stirred <- struct{}{}:
+			case w.dirty <- struct{}{}:
 			default:
 			}
 		}))
@@ -196,7 +191,7 @@ func (w *Watcher) awaitChange(ctx context.Context, svc Service) {
 		select {
 		case <-reloads:
 			continue
-		case <-w.stirred:
+		case <-w.dirty:
 			time.Sleep(pause)
 		case <-w.found.Changed():
 		case <-ctx.Done():

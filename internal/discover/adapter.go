@@ -84,20 +84,16 @@ type adapterRequest struct {
 	object            matcher                 // picks those objects, once it has its label
 }
 
-func kindOf(apiVersion, kind string) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(apiVersion, kind)
-}
-
 // adapterQuery returns the query that the adapter would run for a request.
 func (d *deriver) adapterQuery(ctx context.Context, r adapterRequest) (string, error) {
-	found, err := recall(ctx, d.lookups, question{"adapter's metric", r.metric + " " + r.kind.String()}, adapterLife,
+	found, err := cached(ctx, d.cache, cacheKey{"adapter's metric", r.metric + " " + r.kind.String()}, adapterLife,
 		func(ctx context.Context) (adapterMetric, error) { return d.findMetric(ctx, r) })
 	if err != nil {
 		return "", err
 	}
 	all, groupBy := append(equal(d.settings().Labels), r.matchers...), []string(nil)
 	if namespaced := found.rule.Resources.Namespaced; !r.kind.Empty() || namespaced == nil || *namespaced {
-		label, err := found.rule.label(kindOf("v1", "Namespace"))
+		label, err := found.rule.label(schema.FromAPIVersionAndKind("v1", "Namespace"))
 		if err != nil {
 			return "", err
 		}
@@ -128,7 +124,7 @@ type adapterMetric struct {
 // findMetric applies the rules to the series that there are, since a rule's renaming cannot be
 // undone. As in the adapter, a later rule replaces an earlier one.
 func (d *deriver) findMetric(ctx context.Context, r adapterRequest) (adapterMetric, error) {
-	config, err := recall(ctx, d.lookups, question{topic: "adapter's rules"}, adapterLife, d.readAdapter)
+	config, err := cached(ctx, d.cache, cacheKey{topic: "adapter's rules"}, adapterLife, d.readAdapter)
 	if err != nil {
 		return adapterMetric{}, err
 	}
@@ -176,7 +172,7 @@ func (d *deriver) readAdapter(ctx context.Context) (config adapterConfig, err er
 }
 
 func (d *deriver) seriesNames(ctx context.Context, selector string) ([]string, error) {
-	return recall(ctx, d.lookups, question{"series", selector}, adapterLife, func(ctx context.Context) ([]string, error) {
+	return cached(ctx, d.cache, cacheKey{"series", selector}, adapterLife, func(ctx context.Context) ([]string, error) {
 		query := ingest.Query{Text: "count by (__name__) (" + selector + ")", Step: time.Minute, By: "__name__"}
 		counts, err := d.readers[d.settings().Source].Latest(ctx, query, time.Now())
 		return slices.Sorted(maps.Keys(counts)), readFailure(err)

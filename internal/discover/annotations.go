@@ -15,13 +15,12 @@ import (
 // The annotations or tags on an autoscaler that discovery reads. Each is parsed into a number or a
 // fixed word, so that whoever may set them still cannot choose a query, a URL or another's target.
 const (
-	ModeKey     = target.KeyPrefix + "mode" // opts in to the service's watch
-	WarmupKey   = target.KeyPrefix + "warmup"
-	MaxKey      = target.KeyPrefix + "max"
-	CapacityKey = target.CapacityKey
+	ModeKey   = target.KeyPrefix + "mode" // opts in to the service's watch
+	warmupKey = target.KeyPrefix + "warmup"
+	maxKey    = target.KeyPrefix + "max"
 )
 
-var ownersKeys = []string{ModeKey, WarmupKey, MaxKey, CapacityKey, target.BaselineKey}
+var ownersKeys = []string{ModeKey, warmupKey, maxKey, target.CapacityKey, target.BaselineKey}
 
 // unknownAnnotations names the annotations under floorcast's prefix that mean nothing to it.
 func unknownAnnotations(annotations map[string]string) string {
@@ -77,17 +76,17 @@ func readAnnotations(annotations map[string]string, last annotated) (a annotated
 		a.mode = last.mode
 	}
 	var err error
-	a.warmup, err = config.ParseDuration(annotations[WarmupKey])
-	if invalid(WarmupKey, err == nil && a.warmup > 0 && a.warmup <= time.Hour, "a duration of up to 1h, such as 90s") {
+	a.warmup, err = config.ParseDuration(annotations[warmupKey])
+	if invalid(warmupKey, err == nil && a.warmup > 0 && a.warmup <= time.Hour, "a duration of up to 1h, such as 90s") {
 		a.warmup = last.warmup
 	}
 	var ok bool
-	a.max, ok = target.Count(annotations[MaxKey])
-	if invalid(MaxKey, ok && a.max > 0, "a number of replicas above 0") {
+	a.max, ok = target.Count(annotations[maxKey])
+	if invalid(maxKey, ok && a.max > 0, "a number of replicas above 0") {
 		a.max = last.max
 	}
-	a.capacity = float64(kube.ParseAmount(annotations[CapacityKey]))
-	if invalid(CapacityKey, a.capacity > 0, "the load at which a replica is full, such as 80, or 1500m of CPU") {
+	a.capacity = float64(kube.ParseAmount(annotations[target.CapacityKey]))
+	if invalid(target.CapacityKey, a.capacity > 0, "the load at which a replica is full, such as 80, or 1500m of CPU") {
 		a.capacity = last.capacity
 	}
 	return a, strings.Join(all, "; ")

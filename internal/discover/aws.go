@@ -25,7 +25,7 @@ const awsLife = 5 * time.Minute
 
 // listTagged adds the groups and services of a Region that the tags choose.
 func (d *deriver) listTagged(ctx context.Context, l *listing, region, source string) {
-	found, err := recall(ctx, d.lookups, question{"tagged", region}, awsLife, func(ctx context.Context) ([]aws.Tagged, error) {
+	found, err := cached(ctx, d.cache, cacheKey{"tagged", region}, awsLife, func(ctx context.Context) ([]aws.Tagged, error) {
 		return aws.FindTagged(ctx, region, d.settings().AWS.Tags)
 	})
 	if err != nil {
@@ -124,7 +124,7 @@ func (d *deriver) trackedSignal(ctx context.Context, t aws.Tagged, source string
 
 // reportedByEach checks that a custom metric has about one sample a minute for each replica.
 func (d *deriver) reportedByEach(ctx context.Context, source, samples string, replicas int) error {
-	_, err := recall(ctx, d.lookups, question{"samples", source + " " + samples}, queueLife, func(ctx context.Context) (struct{}, error) {
+	_, err := cached(ctx, d.cache, cacheKey{"samples", source + " " + samples}, queueLife, func(ctx context.Context) (struct{}, error) {
 		latest, err := d.readers[source].Latest(ctx, ingest.Query{Text: samples, Step: time.Minute}, time.Now())
 		if each := 60 * latest[""] / float64(replicas); err == nil && !(math.Abs(each-1) < 0.4) {
 			return struct{}{}, errors.New("it does not have one sample a minute for each replica")

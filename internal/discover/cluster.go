@@ -48,7 +48,7 @@ type listing struct {
 	faults      []error          // why others may be missing
 }
 
-// An object takes Events.
+// An object is an autoscaler as an Event names it.
 type object struct {
 	kind kube.Resource
 	kube.Meta
@@ -69,12 +69,12 @@ func (l *listing) admit(kind kube.Resource, m kube.Meta, ref target.Ref) bool {
 	return chosen
 }
 
-func (l *listing) add(g grounds, ref target.Ref, err error, describe func(context.Context, *draft) error) {
+func (l *listing) add(g inputs, ref target.Ref, err error, describe func(context.Context, *draft) error) {
 	if err != nil {
 		describe = func(context.Context, *draft) error { return err }
 	}
 	m := g.object
-	l.autoscalers = append(l.autoscalers, autoscaler{ref: ref, id: ref.ID(""), grounds: g, name: m.String(), labels: m.Labels, annotations: m.Annotations, manager: m.Manager, describe: describe})
+	l.autoscalers = append(l.autoscalers, autoscaler{ref: ref, id: ref.ID(""), inputs: g, name: m.String(), labels: m.Labels, annotations: m.Annotations, manager: m.Manager, describe: describe})
 }
 
 // optional takes the state of a watch that many clusters do without, and that many roles do not allow.
@@ -101,24 +101,24 @@ func (n *namespace) list(ctx context.Context, l *listing) {
 			// It has copies of its owner's annotations, and the owner is derived in its place if it can be read.
 			_, wanted := l.wanted[ref.ID("")]
 			if errors.Is(noKEDA, kube.ErrDenied) && l.admit(kube.HPAs, o.Meta, ref) {
-				l.add(grounds{object: &o.Meta}, ref, fmt.Errorf("%s (%w)", superior, noKEDA), nil)
+				l.add(inputs{object: &o.Meta}, ref, fmt.Errorf("%s (%w)", superior, noKEDA), nil)
 			} else if wanted {
-				l.add(grounds{object: &o.Meta}, ref, errors.New(superior), nil)
+				l.add(inputs{object: &o.Meta}, ref, errors.New(superior), nil)
 			}
 		} else if l.admit(kube.HPAs, o.Meta, ref) {
 			scaled, err := n.scaledBy(ctx, l, o.Namespace, o.Body.Spec.ScaleTargetRef)
-			l.add(grounds{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeHPA(ctx, o, scaled) })
+			l.add(inputs{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeHPA(ctx, o, scaled) })
 		}
 	}
 	for _, o := range n.keda.All() {
 		if ref := (target.Ref{KEDA: &o.Object}); l.admit(kube.ScaledObjects, o.Meta, ref) {
-			scaled, err := n.scaledBy(ctx, l, o.Namespace, o.Body.scales())
-			l.add(grounds{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeKEDA(ctx, o, scaled) })
+			scaled, err := n.scaledBy(ctx, l, o.Namespace, o.Body.Spec.Scales())
+			l.add(inputs{&o.Meta, scaled}, ref, errors.Join(o.Err, err), func(ctx context.Context, w *draft) error { return w.describeKEDA(ctx, o, scaled) })
 		}
 	}
 	for _, o := range n.knative.All() {
 		if ref := (target.Ref{Knative: &o.Object}); l.admit(kube.KnativeServices, o.Meta, ref) {
-			l.add(grounds{object: &o.Meta}, ref, o.Err, func(ctx context.Context, w *draft) error { return w.describeKnative(ctx, o) })
+			l.add(inputs{object: &o.Meta}, ref, o.Err, func(ctx context.Context, w *draft) error { return w.describeKnative(ctx, o) })
 		}
 	}
 }

@@ -120,7 +120,7 @@ func watch(t *testing.T, k *testbed.Kube) {
 		return set
 	}
 
-	set := after("annotate", "hpa/web", ModeKey+"=enforce", MaxKey+"=12")
+	set := after("annotate", "hpa/web", ModeKey+"=enforce", maxKey+"=12")
 	require.Len(t, set.Workloads, 1)
 	assert.Equal(t, config.Enforce, set.Workloads[0].Mode)
 	assert.Equal(t, 12, set.Workloads[0].Max)
@@ -135,7 +135,7 @@ func watch(t *testing.T, k *testbed.Kube) {
 
 	k.Grant("team", "floorcast-hpa") // for the Event
 	kept := set.Workloads
-	set = after("annotate", "hpa/web", WarmupKey+`=1m"} or vector(1)`)
+	set = after("annotate", "hpa/web", warmupKey+`=1m"} or vector(1)`)
 	assert.Equal(t, kept, set.Workloads)
 	require.Len(t, set.Skipped, 1)
 	assert.Contains(t, set.Skipped[0].Reason, "must be a duration")

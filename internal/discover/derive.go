@@ -30,8 +30,8 @@ type Finding struct {
 	Notes    []string         // for whoever reads the printed config
 	Unread   error            // a failure to read, without which there might have been more to derive
 
-	grounds grounds
-	good    *annotated // the last good annotations; nil if there have been none
+	inputs inputs
+	good   *annotated // the last good annotations; nil if there have been none
 }
 
 // A deriver turns autoscalers into workloads, under one config.
@@ -39,7 +39,7 @@ type deriver struct {
 	file    *config.Config
 	client  dynamic.Interface
 	readers map[string]*ingest.Reader // by the source's name
-	lookups *lookups
+	cache   *lookupCache
 	all     bool // every autoscaler is derived, and not only those that opt in
 }
 
@@ -52,13 +52,13 @@ type autoscaler struct {
 	labels      map[string]string
 	annotations map[string]string // or tags
 	manager     string
-	grounds     grounds
+	inputs      inputs
 	// describe fills in the draft. It fails where not even a stub can be made.
 	describe func(context.Context, *draft) error
 }
 
-// grounds are the cached objects from which an autoscaler is derived. A change to one replaces it.
-type grounds struct {
+// inputs are the cached objects from which an autoscaler is derived. A change to one replaces it.
+type inputs struct {
 	object *kube.Meta // nil in AWS
 	scaled *kube.Object[scaled]
 }
@@ -95,7 +95,7 @@ func (d *deriver) ask(query string) config.Question {
 
 // derive returns the finding for an autoscaler, given the one before it, if any.
 func (d *deriver) derive(ctx context.Context, a autoscaler, old Finding) Finding {
-	f := Finding{Spec: config.Spec{Name: a.name, Labels: a.labels, Target: &a.ref}, grounds: a.grounds}
+	f := Finding{Spec: config.Spec{Name: a.name, Labels: a.labels, Target: &a.ref}, inputs: a.inputs}
 	settings, faults := readAnnotations(a.annotations, annotated{})
 	if faults != "" { // a typo must not take a live floor away
 		last := cmp.Or(old.good, impliedByMarks(a.annotations))
@@ -149,11 +149,11 @@ func (w *draft) bound(o schedule.Observation) {
 }
 
 // boundInSpec is bound for an object that has its minimum in its spec, and the behavior of an HPA.
-func (w *draft) boundInSpec(m kube.Meta, minimum, maximum int, behavior *kube.Behavior) {
+func (w *draft) boundInSpec(m kube.Meta, minimum, maximum int, r schedule.Reaction) {
 	o := schedule.Observation{Min: minimum, Max: maximum, Version: m.Name}
 	target.ReadMarks(&o, m.Annotations)
 	w.bound(o)
-	w.Autoscaler.Kind, w.Autoscaler.Behavior = schedule.HPA, behavior.Reaction().Behavior
+	w.Autoscaler.Kind, w.Autoscaler.Behavior, w.Autoscaler.IdleAfter = r.Kind, r.Behavior, r.IdleAfter
 }
 
 // estimateWarmup gives the warm-up that holds until the service has measured it.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/kube"
@@ -44,12 +42,12 @@ type rig struct {
 }
 
 func newRig(t testing.TB, settings string) *rig {
-	return &rig{t: t, template: app, deriver: &deriver{file: configOf(t, cmp.Or(settings, "discovery: {}")), lookups: &lookups{renewed: func() {}}}}
+	return &rig{t: t, template: app, deriver: &deriver{file: configOf(t, cmp.Or(settings, "discovery: {}")), cache: &lookupCache{renewed: func() {}}}}
 }
 
-func know[V any](r *rig, q question, value V) {
-	delete(r.lookups.answers, q)
-	_, _ = recall(r.t.Context(), r.lookups, q, forever, func(context.Context) (V, error) { return value, nil })
+func know[V any](r *rig, q cacheKey, value V) {
+	delete(r.cache.entries, q)
+	_, _ = cached(r.t.Context(), r.cache, q, forever, func(context.Context) (V, error) { return value, nil })
 }
 
 func objectOf[T any](r *rig, spec string) *kube.Object[T] {
@@ -58,7 +56,7 @@ func objectOf[T any](r *rig, spec string) *kube.Object[T] {
 
 func (r *rig) scaled() *kube.Object[scaled] {
 	o := objectOf[scaled](r, "selector: {matchLabels: {app: web}}, template: {spec: {"+r.template+"}}")
-	know(r, podsQuestion("shop", "app=web", o.Body.Spec.Template.Spec), factsOf(r.pods))
+	know(r, podsKey("shop", "app=web", o.Body.Spec.Template.Spec), factsOf(r.pods))
 	return o
 }
 
@@ -107,7 +105,7 @@ func TestCapacity(t *testing.T) {
 			r := newRig(t, "")
 			r.template, r.pods = test.template, []pod{parse[pod](t, "spec: {"+test.pod+"}")}
 			if test.declared != "" {
-				r.annotations = map[string]string{CapacityKey: test.declared}
+				r.annotations = map[string]string{target.CapacityKey: test.declared}
 			}
 			f := r.hpa(test.metric)
 			if test.reason != "" {
@@ -161,7 +159,7 @@ func TestTheClustersTextStaysText(t *testing.T) {
 	good := r.hpa(atHalf)
 	good.Notes = append(good.Notes, "x\n  - name: intruder")
 	stub := r.hpa(`{pods: {metric: {name: "x\L  - name: intruder\n  - name: intruder"}}}`)
-	r.annotations = map[string]string{MaxKey: "1\n  - name: intruder"}
+	r.annotations = map[string]string{maxKey: "1\n  - name: intruder"}
 	bad := r.hpa(atHalf)
 	require.NotEmpty(t, bad.Reason)
 
@@ -192,7 +190,7 @@ func TestATypoKeepsTheLastGoodValue(t *testing.T) {
 	const marks = "v=1 instance=a baseline=2 previous=2 floor=5 resets=0"
 	r := newRig(t, "")
 	derive := func(old Finding, annotations ...string) Finding {
-		r.old, r.annotations = old, map[string]string{ModeKey: "enforce", WarmupKey: "5m", MaxKey: "7", CapacityKey: "2"}
+		r.old, r.annotations = old, map[string]string{ModeKey: "enforce", warmupKey: "5m", maxKey: "7", target.CapacityKey: "2"}
 		for pair := range slices.Chunk(annotations, 2) {
 			r.annotations[pair[0]] = pair[1]
 		}
@@ -200,7 +198,7 @@ func TestATypoKeepsTheLastGoodValue(t *testing.T) {
 	}
 	good := derive(Finding{})
 	require.Empty(t, good.Reason+good.Ignored)
-	for key, typo := range map[string]string{ModeKey: "enforced", WarmupKey: "5min", MaxKey: "7.5", CapacityKey: "NaN"} {
+	for key, typo := range map[string]string{ModeKey: "enforced", warmupKey: "5min", maxKey: "7.5", target.CapacityKey: "NaN"} {
 		f := derive(derive(good, key, typo), key, typo+"?")
 		assert.Equal(t, good.Spec, f.Spec, key)
 		assert.Contains(t, f.Ignored, key)
@@ -210,29 +208,6 @@ func TestATypoKeepsTheLastGoodValue(t *testing.T) {
 		require.Empty(t, restarted.Reason, key)
 		assert.Equal(t, config.Enforce, restarted.Workload.Mode, key)
 	}
-	assert.Equal(t, 5, derive(Finding{}, MaxKey, "x", target.MarksKey, marks).Workload.Max, "no higher than the floor that it had")
-	assert.Equal(t, config.Shadow, derive(good, WarmupKey, "5min", ModeKey, "shadow").Workload.Mode, "other changes still count")
-}
-
-func TestAdvise(t *testing.T) {
-	w := &config.Workload{Spec: config.Spec{CPURequest: 1, Signals: []config.Signal{{Capacity: 1}}, Utilization: new(0.5)}}
-	steady := func(hours int, v float64) series.Series {
-		return series.Series{Start: time.Unix(0, 0), Step: time.Hour, Values: slices.Repeat([]float64{v}, hours)}
-	}
-	for name, test := range map[string]struct {
-		load      series.Series
-		suggested float64 // 0 for no advice
-	}{
-		"idle at its minimum":     {steady(48, 0.2), 0.1},
-		"nearly nothing":          {steady(48, 0.001), leastRequest},
-		"held at the target":      {steady(48, 1.8), 0},
-		"starving at its maximum": {steady(48, 4), 2},
-		"half a day":              {steady(12, 0.2), 0},
-		"missing is not idle":     {steady(48, math.NaN()), 0},
-	} {
-		a, ok := Advise(w, test.load, steady(48, 4))
-		if assert.Equal(t, test.suggested > 0, ok, name) && ok {
-			assert.InDelta(t, test.suggested, a.Suggested, 1e-9, name)
-		}
-	}
+	assert.Equal(t, 5, derive(Finding{}, maxKey, "x", target.MarksKey, marks).Workload.Max, "no higher than the floor that it had")
+	assert.Equal(t, config.Shadow, derive(good, warmupKey, "5min", ModeKey, "shadow").Workload.Mode, "other changes still count")
 }

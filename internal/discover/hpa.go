@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
@@ -58,7 +60,7 @@ func (w *draft) describeHPA(ctx context.Context, h *kube.Object[hpa], scaled *ku
 	if err != nil {
 		return err
 	}
-	w.boundInSpec(h.Meta, spec.MinReplicas, spec.MaxReplicas, &spec.Behavior)
+	w.boundInSpec(h.Meta, spec.MinReplicas, spec.MaxReplicas, spec.Behavior.Reaction())
 	var aims []cpuAim
 	for _, m := range spec.Metrics {
 		if r := cmp.Or(m.Resource, m.ContainerResource); r != nil && r.Name == "cpu" {
@@ -104,9 +106,9 @@ func (w *draft) totalOf(ctx context.Context, m hpaMetric, pods podSet) (string, 
 	case m.Pods != nil && pods.err != nil:
 		return "", pods.err
 	case m.Pods != nil:
-		r.kind, r.object = kindOf("v1", kube.Pods.Kind), matcher{operator: "=~", value: pods.pattern}
+		r.kind, r.object = schema.FromAPIVersionAndKind("v1", kube.Pods.Kind), matcher{operator: "=~", value: pods.pattern}
 	case m.Object != nil:
-		r.kind, r.object = kindOf(custom.DescribedObject.APIVersion, custom.DescribedObject.Kind), matcher{operator: "=", value: custom.DescribedObject.Name}
+		r.kind, r.object = schema.FromAPIVersionAndKind(custom.DescribedObject.APIVersion, custom.DescribedObject.Kind), matcher{operator: "=", value: custom.DescribedObject.Name}
 	}
 	query, err := w.adapterQuery(ctx, r)
 	if err != nil {

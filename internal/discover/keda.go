@@ -9,87 +9,37 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/redact"
+	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
 type scaledObject struct {
-	Spec struct {
-		ScaleTargetRef  kube.ScaleTarget `json:"scaleTargetRef"`
-		MinReplicaCount int              `json:"minReplicaCount"`
-		MaxReplicaCount *int             `json:"maxReplicaCount"`
-		CooldownPeriod  int              `json:"cooldownPeriod"`
-		Triggers        []trigger        `json:"triggers"`
-		Advanced        struct {
-			HPA struct {
-				Behavior *kube.Behavior `json:"behavior"`
-			} `json:"horizontalPodAutoscalerConfig"`
-			ScalingModifiers struct {
-				Formula string `json:"formula"`
-			} `json:"scalingModifiers"`
-		} `json:"advanced"`
-	} `json:"spec"`
-}
-
-func (o scaledObject) scales() kube.ScaleTarget {
-	ref := o.Spec.ScaleTargetRef
-	ref.Kind = cmp.Or(ref.Kind, kube.Deployments.Kind)
-	return ref
-}
-
-type trigger struct {
-	Type       string `json:"type"`
-	Name       string `json:"name"`
-	MetricType string `json:"metricType"`
-	Metadata   struct {
-		Value         kube.Amount `json:"value"`
-		ContainerName string      `json:"containerName"`
-		Type          string      `json:"type"` // the former place of metricType
-
-		ServerAddress   string      `json:"serverAddress"`
-		Query           string      `json:"query"`
-		Threshold       kube.Amount `json:"threshold"`
-		Namespace       string      `json:"namespace"`
-		QueryParameters string      `json:"queryParameters"`
-		CustomHeaders   string      `json:"customHeaders"` // may hold a secret
-
-		ConsumerGroup       string      `json:"consumerGroup"`
-		Topic               string      `json:"topic"`
-		TopicFromEnv        string      `json:"topicFromEnv"`
-		LagThreshold        kube.Amount `json:"lagThreshold"`
-		PartitionLimitation string      `json:"partitionLimitation"`
-
-		QueueURL    string      `json:"queueURL"`
-		AWSRegion   string      `json:"awsRegion"`
-		QueueLength kube.Amount `json:"queueLength"`
-	} `json:"metadata"`
+	Spec kube.ScaledObjectSpec `json:"spec"`
 }
 
 func (w *draft) describeKEDA(ctx context.Context, o *kube.Object[scaledObject], scaled *kube.Object[scaled]) error {
 	spec := o.Body.Spec
-	pods, err := w.podsOf(ctx, o.Namespace, o.Body.scales(), scaled)
+	pods, err := w.podsOf(ctx, o.Namespace, spec.Scales(), scaled)
 	if err != nil {
 		return err
 	}
-	w.boundInSpec(o.Meta, spec.MinReplicaCount, ptr.Deref(spec.MaxReplicaCount, kube.KEDADefaultMax), spec.Advanced.HPA.Behavior)
-	w.Autoscaler.IdleAfter = time.Duration(spec.CooldownPeriod) * time.Second
+	reaction := spec.Reaction()
+	w.boundInSpec(o.Meta, spec.MinReplicaCount, spec.Max(), reaction)
+
 	var aims []cpuAim
-	for _, t := range spec.Triggers {
-		switch m := t.Metadata; {
-		case t.Type != "cpu":
-		case cmp.Or(t.MetricType, m.Type) == "AverageValue":
-			aims = append(aims, cpuAim{container: m.ContainerName, cores: float64(m.Value)})
-		default:
-			aims = append(aims, cpuAim{container: m.ContainerName, percent: float64(m.Value)})
+	for i, t := range spec.Triggers {
+		switch aim, container := reaction.Aims[i], t.Metadata.ContainerName; {
+		case aim.Unit == schedule.Cores:
+			aims = append(aims, cpuAim{container: container, cores: aim.Value})
+		case t.Type == "cpu":
+			aims = append(aims, cpuAim{container: container, percent: aim.Value})
 		}
 	}
 	w.addCPU(pods, aims)
-	for _, t := range spec.Triggers {
+	for i, t := range spec.Triggers {
 		s, err := config.Signal{Name: cmp.Or(t.Name, t.Type)}, error(nil)
 		switch {
 		case t.Type == "cpu":
@@ -103,9 +53,9 @@ func (w *draft) describeKEDA(ctx context.Context, o *kube.Object[scaledObject], 
 		case t.Type == "prometheus":
 			err = w.prometheusTrigger(&s, t, o.Namespace)
 		case t.Type == "kafka", t.Type == "apache-kafka":
-			err = w.kafkaTrigger(ctx, &s, t)
+			err = w.kafkaTrigger(ctx, &s, t, reaction.Aims[i].Value)
 		case t.Type == "aws-sqs-queue":
-			err = w.sqsTrigger(ctx, &s, t)
+			err = w.sqsTrigger(ctx, &s, t, reaction.Aims[i].Value)
 		default:
 			err = fmt.Errorf("no load can be derived from its %q trigger; write a signal for its traffic", t.Type)
 		}
@@ -117,7 +67,7 @@ func (w *draft) describeKEDA(ctx context.Context, o *kube.Object[scaledObject], 
 	return nil
 }
 
-func (w *draft) prometheusTrigger(s *config.Signal, t trigger, namespace string) error {
+func (w *draft) prometheusTrigger(s *config.Signal, t kube.Trigger, namespace string) error {
 	m := t.Metadata
 	if s.Threshold = float64(m.Threshold); s.Threshold == 0 || strings.TrimSpace(m.Query) == "" {
 		return errors.New("its prometheus trigger has no query or no threshold; set both")
@@ -138,7 +88,7 @@ func (w *draft) prometheusTrigger(s *config.Signal, t trigger, namespace string)
 
 // sourceOf returns the source that gives what KEDA gets from a trigger's server. The trigger's own
 // address is only compared, and never called.
-func (d *deriver) sourceOf(t trigger) (string, error) {
+func (d *deriver) sourceOf(t kube.Trigger) (string, error) {
 	m := t.Metadata
 	err := fmt.Errorf("its trigger asks %s, which is not a source; if that is the same Prometheus, add the address to discovery.aliases (--alias)", redact.URL(m.ServerAddress))
 	isServer := func(address string) bool { return server(address) == server(m.ServerAddress) }

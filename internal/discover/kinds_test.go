@@ -47,7 +47,7 @@ func TestAnyLayerCorrectsTheAssumedCapacity(t *testing.T) {
 	} {
 		r := newRig(t, trusting+"overlays: [{"+test.overlay+"}]")
 		if test.annotation != "" {
-			r.annotations = map[string]string{CapacityKey: test.annotation}
+			r.annotations = map[string]string{target.CapacityKey: test.annotation}
 		}
 		w := r.keda(promTrigger(inCluster)).Workload
 		assert.InDelta(t, test.capacity, w.Contract().Signals[0].Capacity, 1e-9, name)
@@ -144,7 +144,7 @@ func TestOnlyAWarmupThatNobodyWroteIsMeasured(t *testing.T) {
 	}
 	assert.True(t, measures("", nil))
 	assert.False(t, measures("warmup: 20s", nil))
-	assert.False(t, measures("", map[string]string{WarmupKey: "20s"}))
+	assert.False(t, measures("", map[string]string{warmupKey: "20s"}))
 }
 
 func TestKnativesTarget(t *testing.T) {
@@ -159,8 +159,8 @@ func TestKnativesTarget(t *testing.T) {
 		{annotations: `~metric: rps`, spec: "containerConcurrency: 8", cluster: `container-concurrency-target-percentage: "50"`, capacity: 200, target: 0.7},
 	} {
 		r := newRig(t, "")
-		know(r, question{topic: "Knative's defaults"}, parse[knativeDefaults](t, "data: {"+test.cluster+"}"))
-		know(r, podsQuestion("shop", "serving.knative.dev/service=web", podSpec{}), podFacts{})
+		know(r, cacheKey{topic: "Knative's defaults"}, parse[knativeDefaults](t, "data: {"+test.cluster+"}"))
+		know(r, podsKey("shop", "serving.knative.dev/service=web", podSpec{}), podFacts{})
 		annotations := strings.ReplaceAll(`~minScale: "2", ~max-scale: "30", `+test.annotations, "~", "autoscaling.knative.dev/")
 		o := objectOf[knativeService](r, "template: {metadata: {annotations: {"+annotations+"}}, spec: {"+test.spec+"}}")
 		w := r.find(target.Ref{Knative: &o.Object}, func(ctx context.Context, w *draft) error { return w.describeKnative(ctx, o) }).Workload
@@ -173,7 +173,7 @@ func TestKnativesTarget(t *testing.T) {
 func TestTargetTracking(t *testing.T) {
 	const custom = `"CustomizedMetricSpecification": {"Namespace": "Shop Front", "MetricName": "Sessions", "Statistic": %q, "Dimensions": [{"Name": "Tier", "Value": "web"}]}`
 	r := newRig(t, "")
-	know(r, question{"samples", `main "Shop Front" Sessions SampleCount Tier=web`}, struct{}{})
+	know(r, cacheKey{"samples", `main "Shop Front" Sessions SampleCount Tier=web`}, struct{}{})
 	for want, aim := range map[string]schedule.Aim{
 		`AWS/EC2 NetworkIn SumPerMinute "AutoScalingGroupName=web front"`: {Metric: "ASGAverageNetworkIn", Unit: schedule.LoadAMinute},
 		`"Shop Front" Sessions SumPerMinute Tier=web`:                     {Metric: "Sessions", Unit: schedule.Load, Spec: fmt.Sprintf(custom, "Average")},
@@ -215,11 +215,11 @@ func TestAFloorDoesNotMakeWorkersSeemSlow(t *testing.T) {
 
 func TestTheLastGoodAnswerOutlastsAnOutage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, calls := &lookups{renewed: func() {}}, 0
+		l, calls := &lookupCache{renewed: func() {}}, 0
 		ask := func(after time.Duration, value int, err error) (int, error) {
 			time.Sleep(after)
 			defer synctest.Wait()
-			return recall(t.Context(), l, question{}, time.Hour, func(context.Context) (int, error) { calls++; return value, err })
+			return cached(t.Context(), l, cacheKey{}, time.Hour, func(context.Context) (int, error) { calls++; return value, err })
 		}
 		down := errors.New("down")
 		_, err := ask(0, 0, down)
@@ -238,9 +238,9 @@ func TestASlowLookupHoldsUpNoHurriedPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		renewed, enough := make(chan struct{}), make(chan struct{})
 		close(enough)
-		l := &lookups{renewed: func() { close(renewed) }}
+		l := &lookupCache{renewed: func() { close(renewed) }}
 		ask := func() (int, error) {
-			return recall(hurried(t.Context(), enough), l, question{}, time.Hour, func(context.Context) (int, error) {
+			return cached(withWaitLimit(t.Context(), enough), l, cacheKey{}, time.Hour, func(context.Context) (int, error) {
 				time.Sleep(30 * time.Second)
 				return 1, nil
 			})

@@ -71,7 +71,7 @@ func (d *deriver) readKnativeDefaults(ctx context.Context) (knativeDefaults, err
 }
 
 func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeService]) error {
-	cluster, err := recall(hurried(ctx, nil), w.lookups, question{topic: "Knative's defaults"}, adapterLife, w.readKnativeDefaults)
+	cluster, err := cached(withWaitLimit(ctx, nil), w.cache, cacheKey{topic: "Knative's defaults"}, adapterLife, w.readKnativeDefaults)
 	if err != nil {
 		w.notes = append(w.notes, "Knative's settings could not be read, so they are taken to be its defaults: "+err.Error())
 	}

@@ -49,7 +49,7 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 	group.SetLimit(atOnce)
 	for i, a := range p.autoscalers {
 		old := w.known[a.id]
-		if !whole && old.Workload != nil && old.grounds == a.grounds && old.Spec.Name == a.name {
+		if !whole && old.Workload != nil && old.inputs == a.inputs && old.Spec.Name == a.name {
 			p.findings[i] = old
 			continue
 		}
@@ -67,7 +67,7 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 		})
 	}
 	_ = group.Wait() // no task fails
-	d.lookups.forgetUnused()
+	d.cache.forgetUnused()
 
 	w.known, w.knownUnder = make(map[string]Finding, len(p.findings)), d
 	for i, f := range p.findings {
@@ -137,7 +137,7 @@ func (p *pass) set() Set {
 	for i, f := range p.findings {
 		ref, id := *f.Spec.Target, p.autoscalers[i].id
 		if _, wanted := p.wanted[id]; wanted {
-			f.Workload, f.grounds = nil, grounds{} // whoever wants it has a layer to add, and no use for its status
+			f.Workload, f.inputs = nil, inputs{} // whoever wants it has a layer to add, and no use for its status
 			s.Wanted[id] = f
 			continue
 		}

@@ -57,18 +57,18 @@ func (w *draft) podsOf(ctx context.Context, namespace string, ref kube.ScaleTarg
 
 var errNoWarmup = errors.New("no pod shows its warm-up")
 
-// podsQuestion changes with the pods' requests, and so has them listed anew.
-func podsQuestion(namespace, selector string, template podSpec) question {
+// podsKey changes with the pods' requests, and so has them listed anew.
+func podsKey(namespace, selector string, template podSpec) cacheKey {
 	subject := fmt.Append(nil, namespace, " ", selector, " ", template.Resources.milli())
 	for _, c := range template.running() {
 		subject = fmt.Append(subject, " ", c.Name, " ", c.Resources.milli())
 	}
-	return question{"pods", string(subject)}
+	return cacheKey{"pods", string(subject)}
 }
 
 // readPods lists the pods until one shows its warm-up. It always waits, or a capacity might lack the sidecars.
 func (w *draft) readPods(ctx context.Context, namespace, selector string, template podSpec) podFacts {
-	facts, err := recall(hurried(ctx, nil), w.lookups, podsQuestion(namespace, selector, template), forever, func(ctx context.Context) (podFacts, error) {
+	facts, err := cached(withWaitLimit(ctx, nil), w.cache, podsKey(namespace, selector, template), forever, func(ctx context.Context) (podFacts, error) {
 		objects, _, err := kube.List[pod](ctx, w.client, kube.Scope{Resource: kube.Pods, Namespace: namespace, Labels: selector})
 		var pods []pod
 		for _, o := range objects {

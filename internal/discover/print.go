@@ -7,12 +7,8 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
-	"strings"
-	"time"
-
-	"github.com/goccy/go-yaml"
-	"github.com/prometheus/common/model"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/prose"
@@ -53,10 +49,7 @@ func Print(w io.Writer, c *config.Config, findings []Finding) error {
 		if f.Workload == nil {
 			stubs.WriteByte('\n')
 			comment(&stubs, "", f.Spec.Name+": "+f.Reason)
-			// YAML also ends a line, and so a comment, at each of these.
-			for _, line := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("\n\r\u0085\u2028\u2029", r) }) {
-				stubs.WriteString("#" + line + "\n")
-			}
+			writeLines(&stubs, "#  ", text)
 			continue
 		}
 		out.WriteByte('\n')
@@ -66,7 +59,7 @@ func Print(w io.Writer, c *config.Config, findings []Finding) error {
 		for _, note := range f.Notes {
 			comment(&out, "  ", note)
 		}
-		out.WriteString(text)
+		writeLines(&out, "  ", text)
 	}
 	if stubs.Len() > 0 {
 		out.WriteString("\n# Not derived. Give a stub what it lacks, and remove the # before its lines.\n" + stubs.String())
@@ -74,6 +67,14 @@ func Print(w io.Writer, c *config.Config, findings []Finding) error {
 	_, err := out.WriteTo(w)
 	return err
 }
+
+// writeLines puts prefix before each line of text.
+func writeLines(out *bytes.Buffer, prefix, text string) {
+	out.WriteString(yamlLine.ReplaceAllString(text, prefix+"$0"))
+}
+
+// YAML ends a line, and so a comment, at each of these characters.
+var yamlLine = regexp.MustCompile(`[^\n\r\x{85}\x{2028}\x{2029}]+`)
 
 func comment(out *bytes.Buffer, indent, text string) {
 	fmt.Fprintf(out, "%s# %s\n", indent, prose.Printable(text))
@@ -102,12 +103,5 @@ func (f Finding) yaml() (string, error) {
 			spec.Signals[i].Query = cmp.Or(spec.Signals[i].Query, "FILL IN")
 		}
 	}
-	text, err := yaml.MarshalWithOptions([]config.Spec{spec}, yaml.IndentSequence(true), yaml.UseLiteralStyleIfMultiline(true), yaml.UseSingleQuote(true),
-		yaml.CustomMarshaler(func(d time.Duration) ([]byte, error) {
-			if d%time.Second != 0 {
-				return []byte(d.String()), nil
-			}
-			return []byte(model.Duration(d).String()), nil
-		}))
-	return string(text), err
+	return spec.YAML()
 }

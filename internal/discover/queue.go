@@ -1,7 +1,6 @@
 package discover
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ type queue struct {
 	threshold                   float64 // the backlog for each replica at which the autoscaler aims
 }
 
-func (w *draft) kafkaTrigger(ctx context.Context, s *config.Signal, t trigger) error {
+func (w *draft) kafkaTrigger(ctx context.Context, s *config.Signal, t kube.Trigger, threshold float64) error {
 	m := t.Metadata
 	switch {
 	case m.ConsumerGroup == "" || m.Topic == "" && m.TopicFromEnv != "":
@@ -55,13 +54,13 @@ func (w *draft) kafkaTrigger(ctx context.Context, s *config.Signal, t trigger) e
 	const each = "max by (topic, partition) "
 	offsets := w.series("kafka_topic_partition_current_offset", topic...)
 	q := queue{
-		source: w.settings().Source, threshold: float64(cmp.Or(m.LagThreshold, kube.KEDADefaultLag)),
+		source: w.settings().Source, threshold: threshold,
 		arrivals: fmt.Sprintf("sum(%s(rate(%s[2m]))%s)", each, offsets, ofGroup),
 		backlog:  fmt.Sprintf("sum(%s(clamp_min(%s, 0)))", each, w.series("kafka_consumergroup_lag", group...)),
 		consumed: fmt.Sprintf("sum(%s(rate(%s[2m])))", each, w.series("kafka_consumergroup_current_offset", group...)),
 	}
 	count, reader := fmt.Sprintf("count(%s(last_over_time(%s[1h]))%s)", each, offsets, ofGroup), w.readers[q.source]
-	partitions, err := recall(ctx, w.lookups, question{"partitions", count}, adapterLife, func(ctx context.Context) (float64, error) {
+	partitions, err := cached(ctx, w.cache, cacheKey{"partitions", count}, adapterLife, func(ctx context.Context) (float64, error) {
 		latest, err := reader.Latest(ctx, ingest.Query{Text: count, Step: time.Minute}, time.Now())
 		return latest[""], readFailure(err)
 	})
@@ -80,7 +79,7 @@ func (w *draft) kafkaTrigger(ctx context.Context, s *config.Signal, t trigger) e
 
 var sqsName = regexp.MustCompile(`^[-\w]{1,80}(\.fifo)?$`)
 
-func (w *draft) sqsTrigger(ctx context.Context, s *config.Signal, t trigger) error {
+func (w *draft) sqsTrigger(ctx context.Context, s *config.Signal, t kube.Trigger, threshold float64) error {
 	m := t.Metadata
 	name, source := path.Base(m.QueueURL), w.file.Regions()[m.AWSRegion]
 	switch {
@@ -93,7 +92,7 @@ func (w *draft) sqsTrigger(ctx context.Context, s *config.Signal, t trigger) err
 		return cloudWatchQuery("AWS/SQS", metric, statistic, "QueueName="+name)
 	}
 	return w.addQueue(ctx, s, queue{
-		source: source, threshold: float64(cmp.Or(m.QueueLength, kube.KEDADefaultQueueLength)),
+		source: source, threshold: threshold,
 		arrivals: query("NumberOfMessagesSent", "Sum"), backlog: query("ApproximateNumberOfMessagesVisible", "Maximum"),
 		consumed:    query("NumberOfMessagesDeleted", "Sum"),
 		emptyIsZero: true, // SQS reports nothing of a queue that has been idle for some hours
@@ -106,7 +105,7 @@ func (w *draft) addQueue(ctx context.Context, s *config.Signal, q queue) error {
 	s.Queue = &config.Queue{Backlog: q.backlog, MaxWait: leastWait}
 	err := errors.New("its pods cannot be told by their names")
 	if d, replicas := w.deriver, w.Replicas; replicas != nil {
-		s.Queue.PerMessage, err = recall(ctx, w.lookups, question{"queue", fmt.Sprint(q, replicas.Query)}, queueLife,
+		s.Queue.PerMessage, err = cached(ctx, w.cache, cacheKey{"queue", fmt.Sprint(q, replicas.Query)}, queueLife,
 			func(ctx context.Context) (time.Duration, error) { return d.learnPerMessage(ctx, q, *replicas) })
 	}
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"reflect"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -28,14 +27,14 @@ const pause = time.Second
 type Watcher struct {
 	client     dynamic.Interface // nil where only AWS is searched
 	namespaces []*namespace
-	lookups    lookups
+	cache      lookupCache
 	renewed    atomic.Bool // a lookup has ended since the last pass began
 	deriver    atomic.Pointer[deriver]
 	wanted     atomic.Pointer[map[string]target.Ref] // by ID
 
 	set     atomic.Pointer[Set]
 	objects atomic.Pointer[map[string]object]
-	stirred chan struct{}
+	dirty   chan struct{}
 	changed chan struct{}
 	first   chan struct{} // closed after the first pass
 
@@ -48,10 +47,10 @@ type Watcher struct {
 }
 
 func newWatcher(ctx context.Context, connect func() (*rest.Config, error), c *config.Config, all bool) (*Watcher, error) {
-	w := &Watcher{changed: make(chan struct{}, 1), stirred: make(chan struct{}, 1), first: make(chan struct{})}
-	w.lookups.renewed = func() {
+	w := &Watcher{changed: make(chan struct{}, 1), dirty: make(chan struct{}, 1), first: make(chan struct{})}
+	w.cache.renewed = func() {
 		w.renewed.Store(true)
-		w.stir()
+		w.markDirty()
 	}
 	w.Want(nil)
 	settings := c.Discovery
@@ -64,20 +63,16 @@ func newWatcher(ctx context.Context, connect func() (*rest.Config, error), c *co
 			return nil, err
 		}
 	}
-	names := slices.Compact(slices.Sorted(slices.Values(settings.Namespaces)))
-	if names == nil {
-		names = []string{""} // all
-	}
-	for _, name := range names {
+	for _, name := range settings.Watched() {
 		if w.client != nil {
-			w.namespaces = append(w.namespaces, watchNamespace(ctx, w.client, kube.Scope{Namespace: name, Labels: settings.Selector}, w.stir))
+			w.namespaces = append(w.namespaces, watchNamespace(ctx, w.client, kube.Scope{Namespace: name, Labels: settings.Selector}, w.markDirty))
 		}
 	}
 	return w, w.configure(c, all)
 }
 
 func (w *Watcher) configure(c *config.Config, all bool) error {
-	d := &deriver{file: c, client: w.client, readers: map[string]*ingest.Reader{}, lookups: &w.lookups, all: all}
+	d := &deriver{file: c, client: w.client, readers: map[string]*ingest.Reader{}, cache: &w.cache, all: all}
 	for name, source := range c.Sources {
 		if name != c.Discovery.Source && source.CloudWatch == nil {
 			continue
@@ -104,7 +99,7 @@ func Watch(ctx context.Context, connect func() (*rest.Config, error), c *config.
 
 // Reload takes up the sources and overlays of a config whose discovery has not changed.
 func (w *Watcher) Reload(c *config.Config) error {
-	defer w.stir()
+	defer w.markDirty()
 	return w.configure(c, false)
 }
 
@@ -115,7 +110,7 @@ func (w *Watcher) Want(targets []target.Ref) {
 		wanted[ref.ID("")] = ref
 	}
 	if old := w.wanted.Swap(&wanted); old != nil && !reflect.DeepEqual(*old, wanted) {
-		w.stir()
+		w.markDirty()
 	}
 }
 
@@ -164,17 +159,17 @@ func signal(c chan struct{}) {
 	}
 }
 
-func (w *Watcher) stir() { signal(w.stirred) }
+func (w *Watcher) markDirty() { signal(w.dirty) }
 
 func (w *Watcher) run(ctx context.Context) {
 	listed := sync.OnceFunc(func() { close(w.first) })
 	for first := true; ; first = false {
 		// After the first pass, learning from one queue's history must not hold up a change to another.
-		enough := make(chan struct{})
+		waitLimit := make(chan struct{})
 		if !first {
-			time.AfterFunc(pause, func() { close(enough) })
+			time.AfterFunc(pause, func() { close(waitLimit) })
 		}
-		p := w.pass(hurried(ctx, enough))
+		p := w.pass(withWaitLimit(ctx, waitLimit))
 		if ctx.Err() != nil {
 			return
 		}
@@ -187,7 +182,7 @@ func (w *Watcher) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-time.After(retryEvery):
-		case <-w.stirred:
+		case <-w.dirty:
 			time.Sleep(pause)
 		}
 	}

@@ -73,6 +73,9 @@ func outcomeOf(st *step) *Status {
 	}
 	if o := st.situation.Observation; o != nil {
 		next.Notes = slices.Concat(o.Notes, st.arrivalNotes())
+		if o.Unread != nil {
+			next.Notes = append(next.Notes, o.Unread.Error())
+		}
 	}
 	if a, ok := st.autoscaler(result.Status.Baseline); ok {
 		next.Autoscaler = a.Settings(st.role.contract())

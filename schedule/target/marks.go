@@ -15,9 +15,10 @@ const (
 	KeyPrefix   = "floorcast.io/"
 	MarksKey    = KeyPrefix + "marks"
 	BaselineKey = KeyPrefix + "baseline"
+	CapacityKey = KeyPrefix + "capacity" // the load at which a replica is full
 )
 
-var instanceName = nameRule{regexp.MustCompile(`^[-.\w]{1,63}$`), "up to 63 letters, digits, '-', '_' and '.'"}
+var instanceName = nameRule{regexp.MustCompile(`^[-.\w]+$`), 63, "up to 63 letters, digits, '-', '_' and '.'"}
 
 // ValidInstance checks that an installation's name fits in the marks on every system.
 func ValidInstance(name string) error { return instanceName.check("instance", name) }

@@ -72,7 +72,7 @@ const (
 // A place is the set field of a Ref.
 type place interface {
 	fmt.Stringer
-	validate() error
+	Validate() error
 }
 
 type choice struct {
@@ -107,6 +107,28 @@ func (r Ref) Kind() string { return r.chosen().kind }
 
 // Object returns the Kubernetes object that r names, or nil for a target elsewhere.
 func (r Ref) Object() *Object { return cmp.Or(r.HPA, r.KEDA, r.Knative) }
+
+// Namespace returns the Kubernetes namespace of the target, or "" if it has none.
+func (r Ref) Namespace() string { return cmp.Or(r.HPA, r.KEDA, r.Knative, &Object{}).Namespace }
+
+// InAWS reports whether r is an Auto Scaling group or an ECS service.
+func (r Ref) InAWS() bool { return r.ASG != nil || r.ECS != nil }
+
+// Region returns the AWS Region that r names, or "" if it names none.
+func (r Ref) Region() string {
+	return cmp.Or(r.ASG, &Group{}).Region + cmp.Or(r.ECS, &Service{}).Region
+}
+
+// WithoutRegion returns the same target in the default Region.
+func (r Ref) WithoutRegion() Ref {
+	if g := r.ASG; g != nil {
+		r.ASG = &Group{Name: g.Name, Unit: g.Unit}
+	}
+	if s := r.ECS; s != nil {
+		r.ECS = &Service{Cluster: s.Cluster, Service: s.Service}
+	}
+	return r
+}
 
 // String names the target for people, as in "hpa shop/checkout". It holds no secret.
 func (r Ref) String() string {
@@ -160,7 +182,7 @@ func (r Ref) Validate() error {
 	case 0:
 		return fmt.Errorf("a target needs one of %s", strings.Join(all, ", "))
 	case 1:
-		if err := r.chosen().place.validate(); err != nil {
+		if err := r.chosen().place.Validate(); err != nil {
 			return &schedule.FieldError{Field: set[0], Problem: err.Error()}
 		}
 		return nil
@@ -171,19 +193,20 @@ func (r Ref) Validate() error {
 // A nameRule is what one system allows in a name.
 type nameRule struct {
 	pattern *regexp.Regexp
+	longest int // a count in the pattern would take milliseconds to compile, at every start
 	hint    string
 }
 
 var (
-	kubeName   = nameRule{regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$`), "lower-case letters, digits, '-' and '.'"}
-	groupName  = nameRule{regexp.MustCompile(`^[ -9;-~]{1,255}$`), "the group's name, not its ARN"}
-	ecsName    = nameRule{regexp.MustCompile(`^[-\w]{1,255}$`), "the name, not the ARN"}
-	regionName = nameRule{regexp.MustCompile(`^([a-z]+(-[a-z]+)+-\d+)?$`), "a Region such as eu-west-1"}
+	kubeName   = nameRule{regexp.MustCompile(`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`), 253, "lower-case letters, digits, '-' and '.'"}
+	groupName  = nameRule{regexp.MustCompile(`^[ -9;-~]+$`), 255, "the group's name, not its ARN"}
+	ecsName    = nameRule{regexp.MustCompile(`^[-\w]+$`), 255, "the name, not the ARN"}
+	regionName = nameRule{regexp.MustCompile(`^([a-z]+(-[a-z]+)+-\d+)?$`), 63, "a Region such as eu-west-1"}
 )
 
 func (n nameRule) check(field, value string) error {
 	switch {
-	case n.pattern.MatchString(value):
+	case len(value) <= n.longest && n.pattern.MatchString(value):
 		return nil
 	case value == "":
 		return fmt.Errorf("%s is missing", field)
@@ -192,15 +215,14 @@ func (n nameRule) check(field, value string) error {
 }
 
 // Validate reports a name that Kubernetes would not allow.
-func (o Object) Validate() error { return o.validate() }
-
-func (o Object) validate() error {
+func (o Object) Validate() error {
 	return cmp.Or(kubeName.check("namespace", o.Namespace), kubeName.check("name", o.Name))
 }
 
 func (g Group) String() string { return strings.TrimPrefix(g.Region+"/"+g.Name, "/") }
 
-func (g Group) validate() error {
+// Validate reports a name or a unit that AWS would not allow.
+func (g Group) Validate() error {
 	switch g.Unit {
 	case "", UnitWeight, UnitVCPU, UnitMemory:
 		return cmp.Or(groupName.check("name", g.Name), regionName.check("region", g.Region))
@@ -210,13 +232,15 @@ func (g Group) validate() error {
 
 func (s Service) String() string { return path.Join(s.Region, s.Cluster, s.Service) }
 
-func (s Service) validate() error {
+// Validate reports a name that AWS would not allow.
+func (s Service) Validate() error {
 	return cmp.Or(ecsName.check("cluster", s.Cluster), ecsName.check("service", s.Service), regionName.check("region", s.Region))
 }
 
 func (w Webhook) String() string { return redact.URL(w.URL) }
 
-func (w Webhook) validate() error {
+// Validate reports a setting that cannot be right. It reads no file.
+func (w Webhook) Validate() error {
 	if u, err := url.Parse(w.URL); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return errors.New("url must start with http:// or https:// and name a host")
 	}
@@ -228,12 +252,10 @@ func (w Webhook) validate() error {
 
 func (Pull) String() string { return "" }
 
-func (p Pull) validate() error {
+// Validate reports a tolerance that is no share.
+func (p Pull) Validate() error {
 	if t := p.Tolerance; t != nil && !(*t >= 0 && *t < 1) {
 		return fmt.Errorf("tolerance is %g, but must be a share from 0 to below 1, such as 0.1", *t)
 	}
 	return nil
 }
-
-// Namespace returns the Kubernetes namespace of the target, or "" if it has none.
-func (r Ref) Namespace() string { return cmp.Or(r.HPA, r.KEDA, r.Knative, &Object{}).Namespace }

@@ -9,9 +9,6 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// CapacityKey is the annotation in which an HPA's owner declares the CPU at which a pod is full.
-const CapacityKey = KeyPrefix + "capacity"
-
 // An Operation is one step of a JSON Patch (RFC 6902).
 type Operation struct {
 	Op    string `json:"op"`

@@ -21,7 +21,7 @@ const groupsPerCall = 100
 type groups struct {
 	client    func(context.Context) (*autoscaling.Client, error)
 	described *batch[*groupState]
-	rules     *rulebook
+	rules     *rulesCache
 }
 
 type groupState struct {
@@ -47,7 +47,7 @@ func (a *Account) groupsIn(region string) *groups {
 		gs.described = &batch[*groupState]{size: groupsPerCall, maxAge: a.maxAge, describe: func(ctx context.Context, names []string) (map[string]*groupState, error) {
 			return gs.describe(ctx, &autoscaling.DescribeAutoScalingGroupsInput{AutoScalingGroupNames: names})
 		}}
-		gs.rules = newRulebook(a, gs.readRules)
+		gs.rules = newRulesCache(a, gs.readRules)
 		a.groups[region] = gs
 	}
 	return gs

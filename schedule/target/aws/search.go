@@ -32,8 +32,8 @@ func Search(ctx context.Context, instance string, known []target.Ref) target.Sea
 	a := New(DefaultMaxAge) // of its own, or what it meets would join the describes of every cycle
 	bySpelling := map[string][]target.Ref{"": nil}
 	for _, ref := range known {
-		if region, ok := regionOf(ref); ok {
-			bySpelling[region] = append(bySpelling[region], ref)
+		if ref.InAWS() {
+			bySpelling[ref.Region()] = append(bySpelling[ref.Region()], ref)
 		}
 	}
 	var all target.Search
@@ -56,16 +56,6 @@ func Search(ctx context.Context, instance string, known []target.Ref) target.Sea
 		all.Merge(s.Search)
 	}
 	return all
-}
-
-func regionOf(ref target.Ref) (string, bool) {
-	switch {
-	case ref.ASG != nil:
-		return ref.ASG.Region, true
-	case ref.ECS != nil:
-		return ref.ECS.Region, true
-	}
-	return "", false
 }
 
 // enter returns the name of a Region, if there are credentials for it.
@@ -92,8 +82,7 @@ func (s *regionSearch) report(kind string, err error) {
 // spell returns the known target that is the same as ref, or else ref.
 func (s *regionSearch) spell(ref target.Ref) (_ target.Ref, known bool) {
 	for _, k := range s.known {
-		if k.ASG != nil && ref.ASG != nil && k.ASG.Name == ref.ASG.Name ||
-			k.ECS != nil && ref.ECS != nil && k.ECS.Cluster == ref.ECS.Cluster && k.ECS.Service == ref.ECS.Service {
+		if k.WithoutRegion().ID("") == ref.WithoutRegion().ID("") {
 			return k, true
 		}
 	}

@@ -32,7 +32,7 @@ type services struct {
 	ecs       func(context.Context) (*ecs.Client, error)
 	scalables *batch[*scalingtypes.ScalableTarget]
 	clusters  map[string]*batch[*serviceState]
-	rules     *rulebook
+	rules     *rulesCache
 }
 
 type serviceState struct {
@@ -75,7 +75,7 @@ func (a *Account) servicesIn(region string) *services {
 			clusters: map[string]*batch[*serviceState]{},
 		}
 		ss.scalables = &batch[*scalingtypes.ScalableTarget]{size: scalablesPerCall, maxAge: a.maxAge, describe: ss.describeScalables}
-		ss.rules = newRulebook(a, ss.readRules)
+		ss.rules = newRulesCache(a, ss.readRules)
 		a.services[region] = ss
 	}
 	return ss

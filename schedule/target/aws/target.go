@@ -46,7 +46,7 @@ func (t *Target) Observe(ctx context.Context) (schedule.Observation, error) {
 		defer cancel()
 		var unknown error
 		if o.Rollout, unknown = t.resource.rollingOut(ctx); unknown != nil {
-			o.Rollout, o.Notes = true, append(o.Notes, "a rollout cannot be ruled out, so the floor does not fall: "+unknown.Error())
+			o.Rollout, o.Unread = true, fmt.Errorf("a rollout cannot be ruled out, so the floor does not fall: %w", unknown)
 		}
 	}
 	return o, nil
@@ -128,13 +128,13 @@ func addSchedule(all map[string]rules, resource, action *string) {
 	all[sdk.ToString(resource)] = r
 }
 
-// A rulebook holds the rules of a whole Region, because AWS describes those for one resource or for all.
-type rulebook = batch[map[string]rules]
+// A rulesCache holds the rules of a whole Region, because AWS describes those for one resource or for all.
+type rulesCache = batch[map[string]rules]
 
 const wholeRegion = ""
 
-func newRulebook(a *Account, read func(ctx context.Context, into map[string]rules) error) *rulebook {
-	return &rulebook{size: 1, maxAge: rulesSlowdown * a.maxAge, describe: func(ctx context.Context, _ []string) (map[string]map[string]rules, error) {
+func newRulesCache(a *Account, read func(ctx context.Context, into map[string]rules) error) *rulesCache {
+	return &rulesCache{size: 1, maxAge: rulesSlowdown * a.maxAge, describe: func(ctx context.Context, _ []string) (map[string]map[string]rules, error) {
 		all := map[string]rules{}
 		return map[string]map[string]rules{wholeRegion: all}, read(ctx, all)
 	}}
@@ -142,8 +142,8 @@ func newRulebook(a *Account, read func(ctx context.Context, into map[string]rule
 
 const noScaleIn = "no policy scales it in, so what a floor adds would stay; add a target tracking or step policy that scales in"
 
-func applyRules(ctx context.Context, book *rulebook, name string, o *schedule.Observation, scaledInOtherwise bool) error {
-	all, err := book.get(ctx, wholeRegion, false)
+func applyRules(ctx context.Context, cache *rulesCache, name string, o *schedule.Observation, scaledInOtherwise bool) error {
+	all, err := cache.get(ctx, wholeRegion, false)
 	if err != nil {
 		return err
 	}

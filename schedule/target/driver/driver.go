@@ -87,7 +87,7 @@ func (d *Drivers) SearchInUse(ctx context.Context, instance string, known []targ
 	if slices.ContainsFunc(known, inKubernetes) || os.Getenv("KUBECONFIG") != "" || os.Getenv("KUBERNETES_SERVICE_HOST") != "" {
 		cluster = d.searchCluster(ctx, instance, known)
 	}
-	if slices.ContainsFunc(known, func(r target.Ref) bool { return r.ASG != nil || r.ECS != nil }) {
+	if slices.ContainsFunc(known, target.Ref.InAWS) {
 		account = aws.Search(ctx, instance, known)
 	}
 	return merged(cluster, account)

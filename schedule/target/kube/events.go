@@ -3,11 +3,12 @@ package kube
 import (
 	"context"
 	"fmt"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -21,26 +22,20 @@ type Event struct {
 
 // Record creates the Event on an object of the given kind.
 func (e Event) Record(ctx context.Context, client dynamic.Interface, kind Resource, subject Meta) error {
-	severity := "Normal"
-	if e.Warning {
-		severity = "Warning"
-	}
-	now := time.Now().UTC().Format(time.RFC3339)
-	scope := Scope{Resource: events, Namespace: subject.Namespace}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	_, err := scope.in(client).Create(ctx, &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": "v1",
-		"kind":       events.Kind,
-		"metadata":   map[string]any{"generateName": subject.Name + "-"},
-		"involvedObject": map[string]any{
-			"apiVersion": kind.GroupVersion().String(), "kind": kind.Kind,
-			"namespace": subject.Namespace, "name": subject.Name, "uid": subject.uid,
+	now := metav1.Now()
+	event := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: subject.Name + "-"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: subject.Namespace, Name: subject.Name, UID: types.UID(subject.uid),
 		},
-		"type": severity, "reason": e.Reason, "message": fmt.Sprintf("%.1000s", e.Message),
-		"source": map[string]any{"component": "floorcast"}, "firstTimestamp": now, "lastTimestamp": now, "count": int64(1),
-	}}, metav1.CreateOptions{})
-	return scope.explain("create", err)
+		Type: corev1.EventTypeNormal, Reason: e.Reason, Message: fmt.Sprintf("%.1000s", e.Message),
+		Source: corev1.EventSource{Component: fieldManager}, FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	}
+	if e.Warning {
+		event.Type = corev1.EventTypeWarning
+	}
+	_, err := Scope{Resource: events, Namespace: subject.Namespace}.create(ctx, client, event)
+	return err
 }
 
 func eventOf(w schedule.Write) Event {

@@ -1,43 +1,17 @@
 package kube
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
-
-	"k8s.io/utils/ptr"
 
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// KEDA's defaults: of maxReplicaCount, and of the backlog for each replica in Kafka and in SQS.
-const (
-	KEDADefaultMax         = 100
-	KEDADefaultLag         = 10
-	KEDADefaultQueueLength = 5
-)
-
 type scaledObject struct {
-	Spec struct {
-		ScaleTargetRef   ScaleTarget `json:"scaleTargetRef"`
-		MinReplicaCount  int         `json:"minReplicaCount"`
-		MaxReplicaCount  *int        `json:"maxReplicaCount"`
-		IdleReplicaCount *int        `json:"idleReplicaCount"`
-		CooldownPeriod   int         `json:"cooldownPeriod"`
-		Triggers         []trigger   `json:"triggers"`
-		Advanced         struct {
-			HPA struct {
-				Behavior *Behavior `json:"behavior"`
-			} `json:"horizontalPodAutoscalerConfig"`
-			ScalingModifiers struct {
-				Formula string `json:"formula"`
-			} `json:"scalingModifiers"`
-		} `json:"advanced"`
-	} `json:"spec"`
+	Spec   ScaledObjectSpec `json:"spec"`
 	Status struct {
 		Conditions conditions `json:"conditions"`
 	} `json:"status"`
@@ -51,23 +25,11 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 			return snapshot{}, err
 		}
 		spec := o.Body.Spec
-		v := snapshot{Observation: schedule.Observation{
-			Min: spec.MinReplicaCount, Max: ptr.Deref(spec.MaxReplicaCount, KEDADefaultMax), Replicas: schedule.Unknown,
-		}}
-		spec.ScaleTargetRef.Kind = cmp.Or(spec.ScaleTargetRef.Kind, Deployments.Kind)
-		c.readWorkload(ctx, &v, name.Namespace, spec.ScaleTargetRef)
+		v := snapshot{Observation: schedule.Observation{Min: spec.MinReplicaCount, Max: spec.Max(), Replicas: schedule.Unknown, Reaction: spec.Reaction()}}
+		c.readWorkload(ctx, &v, name.Namespace, spec.Scales())
 		spec.Advanced.HPA.Behavior.limit(&v.Observation)
-		v.Reaction = spec.Advanced.HPA.Behavior.Reaction()
-		v.Reaction.IdleAfter = time.Duration(spec.CooldownPeriod) * time.Second
-		for i, t := range spec.Triggers {
-			aim := t.aim(i)
-			if spec.Advanced.ScalingModifiers.Formula != "" && !t.resource() {
-				aim = schedule.Aim{Metric: aim.Metric} // the formula's target replaces its threshold
-			}
-			v.Reaction.Aims = append(v.Reaction.Aims, aim)
-		}
 
-		if !slices.ContainsFunc(spec.Triggers, func(t trigger) bool { return !t.resource() }) {
+		if !slices.ContainsFunc(spec.Triggers, func(t Trigger) bool { return !t.resource() }) {
 			v.Least = min(1, v.Min) // nothing could wake it, so KEDA rejects a minimum of 0
 		}
 		if idle := spec.IdleReplicaCount; idle != nil {
@@ -86,9 +48,6 @@ func (c *Cluster) KEDA(name target.Object) *Target {
 		return v, nil
 	}}
 }
-
-// resource reports whether the trigger measures the pods themselves.
-func (t trigger) resource() bool { return t.Type == "cpu" || t.Type == "memory" }
 
 func (v *snapshot) readPauses(annotations map[string]string) {
 	const pause = "autoscaling.keda.sh/paused"

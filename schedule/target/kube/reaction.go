@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,39 +103,4 @@ func (aims *hpaAims) UnmarshalJSON(text []byte) error {
 		*aims = append(*aims, aim)
 	}
 	return nil
-}
-
-// A trigger is the little that is read of one of KEDA's. The rest of its metadata may hold secrets.
-type trigger struct {
-	Type       string `json:"type"`
-	MetricType string `json:"metricType"`
-	Metadata   struct {
-		Threshold    Amount `json:"threshold"`
-		Value        Amount `json:"value"`
-		LagThreshold Amount `json:"lagThreshold"`
-		QueueLength  Amount `json:"queueLength"`
-	} `json:"metadata"`
-}
-
-// aim returns what the trigger at position i aims at.
-func (t trigger) aim(i int) schedule.Aim {
-	aim := schedule.Aim{Metric: t.Type}
-	unit, key, value := schedule.Load, "", Amount(0)
-	switch t.Type {
-	case "prometheus":
-		key, value = "threshold", t.Metadata.Threshold
-	case "kafka":
-		key, value = "lagThreshold", cmp.Or(t.Metadata.LagThreshold, KEDADefaultLag)
-	case "aws-sqs-queue":
-		key, value = "queueLength", cmp.Or(t.Metadata.QueueLength, KEDADefaultQueueLength)
-	case "cpu":
-		unit, key, value = schedule.CPUPercent, "value", t.Metadata.Value
-		if t.MetricType == "AverageValue" {
-			unit = schedule.Cores
-		}
-	}
-	if value > 0 && t.MetricType != "Value" {
-		aim.Unit, aim.Value, aim.Path = unit, float64(value), fmt.Sprintf("/spec/triggers/%d/metadata/%s", i, key)
-	}
-	return aim
 }

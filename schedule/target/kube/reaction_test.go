@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/yaml"
+
+	"github.com/floorcast/floorcast/schedule"
 )
 
 func TestAnHPAHasAToleranceForEachDirection(t *testing.T) {
@@ -16,4 +18,15 @@ func TestAnHPAHasAToleranceForEachDirection(t *testing.T) {
 	require.NoError(t, o.Err)
 	behavior := o.Body.Spec.Behavior.Reaction().Behavior
 	assert.Equal(t, []*float64{new(0.0), new(0.25)}, []*float64{behavior.ScaleUp.Tolerance, behavior.ScaleDown.Tolerance})
+}
+
+func TestEverySpellingOfATriggerHasItsAim(t *testing.T) {
+	var spec ScaledObjectSpec
+	require.NoError(t, yaml.Unmarshal([]byte(`triggers:
+- {type: cpu, metadata: {type: AverageValue, value: 500m}}
+- {type: apache-kafka, metadata: {lagThreshold: "40"}}`), &spec))
+	assert.Equal(t, []schedule.Aim{
+		{Metric: "cpu", Unit: schedule.Cores, Value: 0.5, Path: "/spec/triggers/0/metadata/value"},
+		{Metric: "apache-kafka", Unit: schedule.Load, Value: 40, Path: "/spec/triggers/1/metadata/lagThreshold"},
+	}, spec.Reaction().Aims)
 }

@@ -7,9 +7,11 @@ import (
 	"net/url"
 	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 )
@@ -101,19 +103,30 @@ func refusedByRBAC(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ") && strings.Contains(err.Error(), " resource ")
 }
 
+// create sends a new object of the scope's resource, and returns the server's reply.
+func (s Scope) create(ctx context.Context, client dynamic.Interface, object runtime.Object) (*unstructured.Unstructured, error) {
+	object.GetObjectKind().SetGroupVersionKind(s.GroupVersion().WithKind(s.Kind))
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	reply, err := s.in(client).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+	return reply, s.explain("create", err)
+}
+
 // may asks the API server whether each verb would be allowed. Nothing is stored.
 func (s Scope) may(ctx context.Context, client dynamic.Interface, verbs ...string) error {
 	var lacking []string
 	for _, verb := range verbs {
-		review, err := Scope{Resource: accessReviews}.in(client).Create(ctx, &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": accessReviews.GroupVersion().String(),
-			"kind":       accessReviews.Kind,
-			"spec": map[string]any{"resourceAttributes": map[string]any{
-				"namespace": s.Namespace, "verb": verb, "group": s.Group, "resource": s.GroupResource().Resource, "name": s.Name,
+		review, err := Scope{Resource: accessReviews}.create(ctx, client, &authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Namespace: s.Namespace, Verb: verb, Group: s.Group, Resource: s.GroupResource().Resource, Name: s.Name,
 			}},
-		}}, metav1.CreateOptions{})
+		})
 		if err != nil {
-			return Scope{Resource: accessReviews}.explain("create", err)
+			return err
 		}
 		if allowed, _, _ := unstructured.NestedBool(review.Object, "status", "allowed"); !allowed {
 			lacking = append(lacking, verb)

@@ -29,7 +29,6 @@ type snapshot struct {
 	edits      func(schedule.Write) []edit
 	pods       *metav1.LabelSelector // nil if not known
 	notCreated string                // why pods cannot be made, such as a quota
-	unread     error                 // why readiness and rollouts are not known
 	barred     error                 // why not even the marks may be written
 }
 
@@ -64,9 +63,6 @@ func holdInSpec[T any](v *snapshot, o *Object[T], cache *InformerCache[T], field
 // Observe reads the caches. Only the first call for a namespace makes requests.
 func (t *Target) Observe(ctx context.Context) (schedule.Observation, error) {
 	v, err := t.read(ctx)
-	if v.unread != nil {
-		v.Notes = append(v.Notes, v.unread.Error())
-	}
 	return v.Observation, err
 }
 
@@ -80,7 +76,7 @@ func (t *Target) Check(ctx context.Context) error {
 	if t.edited == t.named {
 		edited.Name = t.name.Name
 	}
-	return errors.Join(err, v.unread,
+	return errors.Join(err, v.Unread,
 		edited.may(ctx, t.cluster.client, "get", "patch"),
 		Scope{Resource: events, Namespace: t.name.Namespace}.may(ctx, t.cluster.client, "create"))
 }

@@ -86,7 +86,7 @@ func (c *Cluster) readWorkload(ctx context.Context, v *snapshot, namespace strin
 	case errors.Is(err, schedule.ErrTargetMissing):
 		v.Inert = fmt.Sprintf("%s, which it scales, does not exist", scaled)
 	case err != nil:
-		v.unread = fmt.Errorf("the readiness and rollouts of %s are unknown: %w", scaled, err)
+		v.Unread = fmt.Errorf("the readiness and rollouts of %s are unknown: %w", scaled, err)
 	default:
 		v.Replicas, v.Ready, v.Rollout = ptr.Deref(o.Body.Spec.Replicas, 1), o.Body.Status.ReadyReplicas, o.Body.rollingOut()
 		v.pods, v.notCreated = o.Body.Spec.Selector, o.Body.Status.Conditions.find("ReplicaFailure").Message

@@ -11,52 +11,52 @@ import (
 const (
 	lookupTimeout = 45 * time.Second
 	// A lookup that failed is tried again after a wait that doubles between these bounds.
-	retryEvery      = time.Minute
-	longestPatience = 6 * time.Hour
-	forever         = 100 * 365 * 24 * time.Hour
+	retryEvery = time.Minute
+	maxBackoff = 6 * time.Hour
+	forever    = 100 * 365 * 24 * time.Hour
 	// An answer that no derivation has asked for in this time is dropped.
 	forgetAfter = time.Hour
 )
 
-// lookups remember what derivations ask of other systems. Only the first to ask waits. After that
-// an answer is renewed in the background, and the last good one outlasts any failure: so an outage
+// A lookupCache keeps what derivations read from other systems. Only the first to ask waits. After
+// that a value is renewed in the background, and the last good one outlasts any failure. So an outage
 // of Prometheus or AWS neither removes a workload nor holds up a change to another.
-type lookups struct {
+type lookupCache struct {
 	renewed func() // called when there may be a new answer
 
 	mu      sync.Mutex
-	answers map[question]*answer
+	entries map[cacheKey]*cacheEntry
 }
 
-type question struct{ topic, subject string }
+type cacheKey struct{ topic, subject string }
 
-type answer struct {
+type cacheEntry struct {
 	answered chan struct{} // closed when the first attempt has ended
 
-	value     any // of the type that recall was given for its topic
+	value     any // of the type that cached was given for its topic
 	err       error
 	good      bool
 	due, used time.Time
-	patience  time.Duration
+	backoff   time.Duration
 }
 
-// recall returns the answer to a question, which fetch gives and which holds for life.
-func recall[V any](ctx context.Context, l *lookups, q question, life time.Duration, fetch func(context.Context) (V, error)) (V, error) {
+// cached returns the value of key. It comes from fetch, and is renewed once it is older than life.
+func cached[V any](ctx context.Context, l *lookupCache, key cacheKey, life time.Duration, fetch func(context.Context) (V, error)) (V, error) {
 	l.mu.Lock()
-	if l.answers == nil {
-		l.answers = map[question]*answer{}
+	if l.entries == nil {
+		l.entries = map[cacheKey]*cacheEntry{}
 	}
-	a := l.answers[q]
+	a := l.entries[key]
 	first := a == nil
 	if first {
-		a = &answer{answered: make(chan struct{})}
-		l.answers[q] = a
+		a = &cacheEntry{answered: make(chan struct{})}
+		l.entries[key] = a
 	}
 	a.used = time.Now()
 	l.mu.Unlock()
 
 	renew := func() {
-		ctx, cancel := context.WithTimeout(hurried(ctx, nil), lookupTimeout)
+		ctx, cancel := context.WithTimeout(withWaitLimit(ctx, nil), lookupTimeout)
 		defer cancel()
 		value, err := fetch(ctx)
 		l.mu.Lock()
@@ -65,11 +65,11 @@ func recall[V any](ctx context.Context, l *lookups, q question, life time.Durati
 			a.value, a.err, a.good = value, err, err == nil
 		}
 		if err == nil {
-			a.patience, a.due = 0, time.Now().Add(life)
+			a.backoff, a.due = 0, time.Now().Add(life)
 			return
 		}
-		a.patience = min(max(retryEvery, 2*a.patience), life, longestPatience)
-		a.due = time.Now().Add(a.patience)
+		a.backoff = min(max(retryEvery, 2*a.backoff), life, maxBackoff)
+		a.due = time.Now().Add(a.backoff)
 	}
 	if first {
 		go func() {
@@ -95,20 +95,20 @@ func recall[V any](ctx context.Context, l *lookups, q question, life time.Durati
 	return a.value.(V), a.err
 }
 
-type hurryKey struct{}
+type waitLimitKey struct{}
 
-// hurried returns a context under which [recall] waits for a first answer only until enough is
+// withWaitLimit returns a context under which [cached] waits for a first answer only until limit is
 // closed. The lookup goes on. With nil, it waits for as long as that takes.
-func hurried(ctx context.Context, enough <-chan struct{}) context.Context {
-	return context.WithValue(ctx, hurryKey{}, enough)
+func withWaitLimit(ctx context.Context, limit <-chan struct{}) context.Context {
+	return context.WithValue(ctx, waitLimitKey{}, limit)
 }
 
 // await reports whether the first attempt has ended in time.
-func (a *answer) await(ctx context.Context) bool {
-	enough, _ := ctx.Value(hurryKey{}).(<-chan struct{})
+func (a *cacheEntry) await(ctx context.Context) bool {
+	limit, _ := ctx.Value(waitLimitKey{}).(<-chan struct{})
 	select {
 	case <-a.answered:
-	case <-enough:
+	case <-limit:
 	}
 	select {
 	case <-a.answered:
@@ -118,10 +118,10 @@ func (a *answer) await(ctx context.Context) bool {
 	}
 }
 
-func (l *lookups) forgetUnused() {
+func (l *lookupCache) forgetUnused() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.answers, func(_ question, a *answer) bool { return time.Since(a.used) > forgetAfter })
+	maps.DeleteFunc(l.entries, func(_ cacheKey, a *cacheEntry) bool { return time.Since(a.used) > forgetAfter })
 }
 
 // An outage is a failure to read a system, after which it is not known whether a signal can be derived.
