@@ -4,6 +4,7 @@
 package fleet
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -49,9 +50,12 @@ func (e *Entries) Discovered() []*config.Workload { return e.All[len(e.Config.Wo
 func List(c *config.Config, d Discovery, previous *Entries) *Entries {
 	e := &Entries{Config: c, partial: c.Discovery != nil && !d.Complete}
 	e.All = slices.Clone(c.Workloads)
-	written := map[string]bool{}
+	written, spellings := map[string]bool{}, config.Spellings{}
 	for _, w := range c.Workloads {
-		written[w.TargetID()] = !w.IsFleet()
+		if w.Target != nil && !w.IsFleet() {
+			written[w.TargetID()] = true
+			spellings.Add(*w.Target, w.Name)
+		}
 	}
 
 	for _, text := range d.Refusals {
@@ -68,10 +72,15 @@ func List(c *config.Config, d Discovery, previous *Entries) *Entries {
 		if w == nil || !reflect.DeepEqual(w.Written(), spec) {
 			w, err = c.Admit(spec)
 		}
+		if err == nil && w.Target != nil && w.Target.InAWS() {
+			if other, unsure := spellings.Other(*w.Target, w.Name); unsure {
+				err = fmt.Errorf("%s may also be the target of %q, which has no region; give it one", w.Target, other)
+			}
+		}
 		switch {
 		case err != nil:
 			e.Refusals = append(e.Refusals, Refusal{Kind: Invalid, Text: err.Error()})
-		case w.Target == nil || !written[w.TargetID()]: // else the config has taken it over, on purpose
+		case !written[w.TargetID()]: // else the config has taken it over, on purpose
 			e.All = append(e.All, w)
 		}
 	}

@@ -14,14 +14,14 @@ import (
 )
 
 func workload(name, hpa string) string {
-	return fmt.Sprintf("name: %q, mode: enforce, max: 9, signals: [{query: q, capacity: 1}], target: {hpa: {namespace: shop, name: %q}}", name, hpa)
+	return fmt.Sprintf("name: %q, mode: enforce, max: 9, signals: [{source: main, query: q, capacity: 1}], target: {hpa: {namespace: shop, name: %q}}", name, hpa)
 }
 
 var apps = workload("$app", "$app") + ", for_each: app"
 
 func parse(t *testing.T, workloads ...string) *config.Config {
 	t.Helper()
-	lines := []string{"sources: {main: {prometheus: {url: 'http://127.0.0.1'}}}", "discovery: {}", "workloads:"}
+	lines := []string{"sources: {main: {prometheus: {url: 'http://127.0.0.1'}}, aws: {cloudwatch: {region: eu-west-1}}}", "discovery: {aws: {tags: {team: shop}}}", "workloads:"}
 	for _, w := range workloads {
 		lines = append(lines, "- {"+w+"}")
 	}
@@ -96,4 +96,26 @@ func TestWhatHasNotChangedIsTheSameWorkload(t *testing.T) {
 	assert.Same(t, before.Workloads[0].Config, after.Workloads[0].Config)
 	assert.Same(t, before.Workloads[1].Config, after.Workloads[1].Config)
 	assert.Equal(t, 10, after.Workloads[2].Config.Max)
+}
+
+func TestEveryKindThatDiscoveryFindsAwaitsIt(t *testing.T) {
+	object := &target.Object{Namespace: "shop", Name: "x"}
+	for ref, want := range map[target.Ref]string{
+		{KEDA: object}:    "old awaits discovery",
+		{Knative: object}: "old awaits discovery",
+		{ASG: &target.Group{Name: "x", Region: "eu-west-1"}}:                    "old awaits discovery",
+		{ECS: &target.Service{Cluster: "c", Service: "x", Region: "eu-west-1"}}: "old awaits discovery",
+		{Webhook: &target.Webhook{URL: "http://127.0.0.1"}}:                     "old has left",
+	} {
+		in := fleet.Inputs{Held: []fleet.Held{{ID: ref.ID("old"), Workload: "old", Ref: ref}}}
+		assert.Equal(t, []string{want}, describe(fleet.Resolve(fleet.List(parse(t), fleet.Discovery{}, nil), in)), ref)
+	}
+}
+
+func TestAGroupWithNoRegionIsNotDiscoveredBesideItself(t *testing.T) {
+	const group = "mode: enforce, max: 9, signals: [{source: main, query: q, capacity: 1}], target: {asg: {name: web%s}}"
+	found := parse(t, "name: found, "+fmt.Sprintf(group, ", region: eu-west-1")).Specs
+	r := fleet.Resolve(fleet.List(parse(t, "name: written, "+fmt.Sprintf(group, "")), fleet.Discovery{Specs: found, Complete: true}, nil), fleet.Inputs{})
+	require.Equal(t, []string{"written", "invalid"}, describe(r))
+	assert.Contains(t, r.Refusals[0].Text, `may also be the target of "written"`)
 }

@@ -52,7 +52,7 @@ func (r *resolver) awaits(h Held) string {
 			return fmt.Sprintf("the fleet %q", fleet.Name)
 		}
 	}
-	if r.partial && h.Ref.HPA != nil {
+	if r.partial && (h.Ref.Object() != nil || h.Ref.InAWS() && r.Config.Discovery.AWS != nil) {
 		return "discovery"
 	}
 	return ""
