@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -19,13 +18,15 @@ func newAuditCommand() *cobra.Command {
 		Use:   "audit [WORKLOAD]",
 		Short: "List the latest changes and their causes",
 		Example: `  floorcast audit
-  floorcast audit checkout --since 12h --limit 500`,
+  floorcast audit checkout --since 12h --limit 500
+  floorcast audit --kind override,release --since 30d`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	var request v1.ListAuditEntriesRequest
 	limit := cmd.Flags().Int("limit", 50, "show at most this `number` of entries, the newest")
 	cmd.Flags().Func("since", "show entries from this `time` on, or from that long ago", momentInto(&request.Since))
 	cmd.Flags().Func("before", "show entries before this `time`, or before that long ago", momentInto(&request.Before))
+	cmd.Flags().StringSliceVar(&request.Kinds, "kind", nil, "show only entries of these `kinds`, such as floor, override or push_failed")
 	return asking(cmd, func(ctx context.Context, rpc rpcClient, args []string) (*v1.ListAuditEntriesResponse, error) {
 		if *limit < 1 {
 			return nil, usagef("--limit is %d, and must be at least 1", *limit)
@@ -56,7 +57,11 @@ func printAudit(w io.Writer, reply *v1.ListAuditEntriesResponse) {
 	}
 	rows := [][]string{{"TIME", "WORKLOAD", "KIND", "FLOOR", "BY", "CAUSE"}}
 	for _, e := range slices.Backward(reply.Entries) {
-		rows = append(rows, []string{momentText(e.At), cmp.Or(e.Workload, everyWorkload), e.Kind, countText(e.Floor), e.By, e.Cause})
+		words := api.WordAudit(e)
+		if words.Mark != "" {
+			words.Cause = "[" + words.Mark + "] " + words.Cause
+		}
+		rows = append(rows, []string{momentText(e.At), words.Workload, words.Kind, words.Floor, words.By, words.Cause})
 	}
 	prose.Columns(w, rows)
 }

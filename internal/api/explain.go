@@ -1,20 +1,10 @@
 package api
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strconv"
 	"time"
 
-	"github.com/floorcast/floorcast/internal/store"
 	v1 "github.com/floorcast/floorcast/proto/floorcast/v1"
-)
-
-// The size of a page of the audit log.
-const (
-	defaultAuditPage = 100
-	MaxAuditPage     = 1000
 )
 
 // clockSkew is how far a caller's "now" may be ahead of the service's.
@@ -49,42 +39,5 @@ func (c *calls) Explain(_ context.Context, r *v1.ExplainRequest) (*v1.ExplainRes
 			response.Surges = append(response.Surges, surgeMessages(f)...)
 		}
 	}
-	return response, nil
-}
-
-func (c *calls) ListAuditEntries(_ context.Context, r *v1.ListAuditEntriesRequest) (*v1.ListAuditEntriesResponse, error) {
-	before, size := instant(r.Before), min(cmp.Or(int(r.PageSize), defaultAuditPage), MaxAuditPage)
-	if size < 0 {
-		return nil, errPage
-	}
-	if r.PageToken != "" {
-		nanos, err := strconv.ParseInt(r.PageToken, 10, 64)
-		if err != nil {
-			return nil, errPage
-		}
-		before = time.Unix(0, nanos)
-	}
-	entries, err := c.service.Audit(r.Workload, before, size)
-	if err != nil {
-		return nil, err
-	}
-	// A workload that is gone still has its entries, but a misspelt one must not look quiet.
-	if len(entries) == 0 && r.Workload != "" && r.PageToken == "" {
-		if _, err := find(c.service, r.Workload); err != nil {
-			return nil, err
-		}
-	}
-	response, since := &v1.ListAuditEntriesResponse{}, instant(r.Since)
-	if end := slices.IndexFunc(entries, func(e store.AuditEntry) bool { return e.At.Before(since) }); end >= 0 {
-		entries = entries[:end]
-	} else if len(entries) >= size {
-		response.NextPageToken = strconv.FormatInt(entries[len(entries)-1].At.UnixNano(), 10)
-	}
-	response.Entries = each(entries, func(e store.AuditEntry) *v1.AuditEntry {
-		return &v1.AuditEntry{
-			At: stamp(e.At), Workload: e.Workload, Kind: string(e.Kind), Cause: e.Cause, By: e.By,
-			Previous: countIf(e.Decision != nil, e.From), Floor: countIf(e.Decision != nil, e.To),
-		}
-	})
 	return response, nil
 }

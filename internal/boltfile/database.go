@@ -7,18 +7,26 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
 )
 
-// FormatVersion is the version of the files that this release reads and writes.
-const FormatVersion = 1
+// A Format describes one kind of file, in all its versions.
+type Format struct {
+	// Tables lists those that each version added, from version 1 on.
+	Tables [][]string
+	// Bulk are the tables whose records, in a file larger than [ThoroughSize], are checked only as they are read.
+	Bulk []string
+}
+
+// Version is the newest version, which this release writes.
+func (f Format) Version() int { return len(f.Tables) }
 
 // versionBias is a bit that is set in every stored version.
 const versionBias = 1 << 63
@@ -41,29 +49,30 @@ const (
 
 // A DB is one bbolt file in which every value ends in a checksum of its key and itself.
 type DB struct {
-	bolt *bolt.DB
-	path string
+	bolt   *bolt.DB
+	path   string
+	format Format
 	// wedged is set once bbolt has panicked while it began or rolled back a transaction. It then
 	// keeps its locks, and any further call would wait for ever.
 	wedged atomic.Bool
 }
 
-// Open opens the file, or creates it with the tables. The caller holds the folder's lock. In a file
-// larger than [ThoroughSize], the records of the bulk tables are checked only as they are read.
-func Open(path string, tables []string, bulk ...string) (*DB, error) {
-	d := &DB{path: path}
+// Open opens the file, or creates it. The caller holds the folder's lock. A file of an older version
+// stays so, and lacks the newer tables, until its first [DB.Update].
+func Open(path string, format Format) (*DB, error) {
+	d := &DB{path: path, format: format}
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		if err := create(path, tables); err != nil {
+		if err := create(path, format); err != nil {
 			return nil, fmt.Errorf("create %s: %w", path, err)
 		}
 	}
-	if err := d.guard(func() error { return verify(path, bulk) }); err != nil {
+	if err := d.guard(func() error { return verify(path, format.Bulk) }); err != nil {
 		return nil, err
 	}
 	if err := d.open(path); err != nil {
 		return nil, fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := d.View(func(tx Tx) error { return tx.checkFormat(tables) }); err != nil {
+	if err := d.View(func(tx Tx) error { return tx.checkFormat(format) }); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
@@ -78,7 +87,7 @@ func (d *DB) open(path string) (err error) {
 }
 
 // create builds the file under another name, so that one that exists is always whole.
-func create(path string, tables []string) error {
+func create(path string, format Format) error {
 	draft := &DB{path: path + ".new"}
 	if err := os.RemoveAll(draft.path); err != nil {
 		return err
@@ -87,12 +96,10 @@ func create(path string, tables []string) error {
 		return err
 	}
 	err := draft.bolt.Update(func(tx *bolt.Tx) error {
-		for _, name := range append(tables, TableMeta) {
-			if _, err := tx.CreateBucket([]byte(name)); err != nil {
-				return err
-			}
+		if _, err := tx.CreateBucket([]byte(TableMeta)); err != nil {
+			return err
 		}
-		return Tx{tx}.Table(TableMeta).Put([]byte(keyVersion), binary.BigEndian.AppendUint64(nil, FormatVersion|versionBias))
+		return Tx{tx}.upgrade(format)
 	})
 	if err := errors.Join(err, draft.bolt.Close()); err != nil {
 		return err
@@ -117,8 +124,16 @@ func (d *DB) SkipSync() { d.bolt.NoSync = true }
 // View runs do in a transaction that only reads.
 func (d *DB) View(do func(Tx) error) error { return d.transact(d.bolt.View, do) }
 
-// Update runs do in a transaction, and commits it unless do fails.
-func (d *DB) Update(do func(Tx) error) error { return d.transact(d.bolt.Update, do) }
+// Update runs do in a transaction, and commits it unless do fails. The same transaction brings an
+// older file to the newest version.
+func (d *DB) Update(do func(Tx) error) error {
+	return d.transact(d.bolt.Update, func(tx Tx) error {
+		if err := tx.upgrade(d.format); err != nil {
+			return err
+		}
+		return do(tx)
+	})
+}
 
 func (d *DB) transact(run func(func(*bolt.Tx) error) error, do func(Tx) error) error {
 	return d.guard(func() error {
@@ -202,100 +217,45 @@ func Damaged(cause error) error { return fmt.Errorf("%w (%w)", ErrDamaged, cause
 // A Tx is a transaction.
 type Tx struct{ Bolt *bolt.Tx }
 
-func (tx Tx) checkFormat(tables []string) error {
+// version is 0 in a file that has none.
+func (tx Tx) version() (uint64, error) {
+	value, err := tx.Table(TableMeta).Get([]byte(keyVersion))
+	if len(value) != 8 {
+		return 0, err
+	}
+	return binary.BigEndian.Uint64(value) &^ versionBias, nil
+}
+
+// upgrade adds the tables of the versions after the file's own.
+func (tx Tx) upgrade(format Format) error {
+	version, err := tx.version()
+	if err != nil || version >= uint64(format.Version()) {
+		return err
+	}
+	for _, name := range slices.Concat(format.Tables[version:]...) {
+		if _, err := tx.Bolt.CreateBucket([]byte(name)); err != nil {
+			return err
+		}
+	}
+	return tx.Table(TableMeta).Put([]byte(keyVersion), binary.BigEndian.AppendUint64(nil, uint64(format.Version())|versionBias))
+}
+
+func (tx Tx) checkFormat(format Format) error {
 	if tx.Bolt.Bucket([]byte(TableMeta)) == nil {
 		return Damaged(errors.New("it is no floorcast store"))
 	}
-	value, err := tx.Table(TableMeta).Get([]byte(keyVersion))
-	if err != nil {
-		return err
-	}
-	var version uint64
-	if len(value) == 8 {
-		version = binary.BigEndian.Uint64(value) &^ versionBias
-	}
+	version, err := tx.version()
 	switch {
-	case version > FormatVersion:
-		return fmt.Errorf("%w (format %d, and this one reads format %d)", ErrNewer, version, FormatVersion)
-	case version != FormatVersion:
+	case err != nil:
+		return err
+	case version > uint64(format.Version()):
+		return fmt.Errorf("%w (format %d, and this one reads up to format %d)", ErrNewer, version, format.Version())
+	case version == 0:
 		return Damaged(errors.New("it has no format version"))
 	}
-	for _, name := range tables {
+	for _, name := range slices.Concat(format.Tables[:version]...) {
 		if tx.Bolt.Bucket([]byte(name)) == nil {
 			return Damaged(fmt.Errorf("table %s is missing", name))
-		}
-	}
-	return nil
-}
-
-// A Table is a bucket of checked values. What it returns is valid until its transaction ends.
-type Table struct{ Bolt *bolt.Bucket }
-
-// Table returns one of the tables that the file was opened with.
-func (tx Tx) Table(name string) Table { return Table{tx.Bolt.Bucket([]byte(name))} }
-
-// AppendTable is a table whose keys mostly arrive in order, so that pages need no room to spare.
-func (tx Tx) AppendTable(name string) Table {
-	t := tx.Table(name)
-	t.Bolt.FillPercent = 1
-	return t
-}
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
-
-func checksum(key, value []byte) uint32 {
-	return crc32.Update(crc32.Checksum(key, castagnoli), castagnoli, value)
-}
-
-// Checked returns a stored value without its checksum.
-func Checked(key, stored []byte) ([]byte, error) {
-	n := len(stored) - crc32.Size
-	if n < 0 || checksum(key, stored[:n]) != binary.BigEndian.Uint32(stored[n:]) {
-		return nil, Damaged(errors.New("a record fails its checksum"))
-	}
-	return stored[:n], nil
-}
-
-// Put stores a copy of value.
-func (t Table) Put(key, value []byte) error {
-	stored := append(make([]byte, 0, len(value)+crc32.Size), value...)
-	return t.Bolt.Put(key, binary.BigEndian.AppendUint32(stored, checksum(key, value)))
-}
-
-// Get returns nil for a key that is absent.
-func (t Table) Get(key []byte) ([]byte, error) {
-	if stored := t.Bolt.Get(key); stored != nil {
-		return Checked(key, stored)
-	}
-	return nil, nil
-}
-
-// Each visits every record in order.
-func (t Table) Each(visit func(key, value []byte) error) error {
-	return t.Bolt.ForEach(func(key, stored []byte) error {
-		value, err := Checked(key, stored)
-		if err != nil {
-			return err
-		}
-		return visit(key, value)
-	})
-}
-
-// Keys returns copies of the first keys in [from, to), up to limit of them.
-func (t Table) Keys(from, to []byte, limit int) [][]byte {
-	var keys [][]byte
-	c := t.Bolt.Cursor()
-	for key, _ := c.Seek(from); key != nil && bytes.Compare(key, to) < 0 && len(keys) < limit; key, _ = c.Next() {
-		keys = append(keys, bytes.Clone(key))
-	}
-	return keys
-}
-
-// Delete ignores keys that are absent.
-func (t Table) Delete(keys ...[]byte) error {
-	for _, key := range keys {
-		if err := t.Bolt.Delete(key); err != nil {
-			return err
 		}
 	}
 	return nil

@@ -20,7 +20,7 @@ type File struct {
 
 // Open opens the file, or creates it. The caller holds the lock of its folder.
 func Open(path string) (*File, error) {
-	db, err := boltfile.Open(path, []string{table})
+	db, err := boltfile.Open(path, boltfile.Format{Tables: [][]string{{table}}})
 	if err != nil {
 		return nil, err
 	}

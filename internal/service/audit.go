@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -27,6 +28,27 @@ const (
 	AuditStart      store.AuditKind = "start"
 	AuditStop       store.AuditKind = "stop"
 )
+
+// AuditKinds lists every kind of entry.
+func AuditKinds() []store.AuditKind {
+	kinds := []store.AuditKind{
+		AuditFloor, AuditCondition, AuditPushFailed, AuditPushed, AuditCeiling, AuditOverride, AuditRelease, AuditResume,
+		AuditReload, AuditStart, AuditStop, store.AuditDamaged,
+	}
+	for _, notice := range []schedule.NoticeKind{
+		schedule.NoticeBaselineChanged, schedule.NoticeMinimumChanged, schedule.NoticeMarksLost, schedule.NoticeBackingOff,
+		schedule.NoticeReleased, schedule.NoticeResumed, schedule.NoticeReturned,
+	} {
+		kinds = append(kinds, store.AuditKind(notice))
+	}
+	slices.Sort(kinds)
+	return kinds
+}
+
+// OrderForMany reports whether an entry is a person's order for all workloads, or for those that a selector picks.
+func OrderForMany(e store.AuditEntry) bool {
+	return e.Workload == "" && (e.Kind == AuditOverride || e.Kind == AuditRelease || e.Kind == AuditResume)
+}
 
 // routine reasons come and go with ordinary load, and make no entry unless the floor moves.
 var routine = []schedule.ReasonKind{
@@ -99,6 +121,8 @@ func (s *Service) audit(st *step, old, next *Status) bool {
 	}
 	st.audited = key
 	e := store.AuditEntry{Kind: AuditFloor, From: d.Previous, To: d.Floor, Cause: d.Summary(), Decision: d}
+	// A target that is being given back is still written to.
+	e.Shadow = next.Mode == config.Shadow && !d.Has(schedule.ReasonReturning)
 	if was.known && key.floor == was.floor && !restored {
 		e.Kind, e.Cause = AuditCondition, e.Cause+conditionsChanged(&old.Decision, d)
 	}
@@ -140,14 +164,30 @@ func (s *Service) auditCommand(e store.AuditEntry) {
 	s.log.Info("an override or release changed", "kind", e.Kind, "workload", cmp.Or(e.Workload, "(all)"), "by", e.By, "cause", e.Cause)
 }
 
-// Audit returns entries from before the given time, newest first: all for "", or else those of one
-// workload, with starts, stops, reloads and commands for all. A zero time is no bound. The time of the last entry asks
-// for the next page.
-func (s *Service) Audit(workload string, before time.Time, limit int) ([]store.AuditEntry, error) {
-	if workload == "" {
-		return s.store.Audit("", before, limit)
+// Audit searches the audit log, newest first: all of it for "", or else the entries of one workload,
+// with starts, stops, reloads and orders for many. A workload that is gone still has its entries, but
+// a name or a kind that is misspelt is an error, so that it does not pass for a quiet time.
+func (s *Service) Audit(workload string, q store.AuditQuery) ([]store.AuditEntry, error) {
+	for _, kind := range q.Kinds {
+		if !slices.Contains(AuditKinds(), kind) {
+			return nil, fmt.Errorf("%w: there is no kind of entry %.40q; the kinds are %v", ErrInvalid, kind, AuditKinds())
+		}
 	}
-	return s.store.AuditConcerning(workload, before, limit)
+	if !q.Before.IsZero() && q.Before.Before(q.Since) {
+		return nil, fmt.Errorf("%w: the period ends before it starts; swap since and before", ErrInvalid)
+	}
+	if workload == "" {
+		return s.store.Audit(q)
+	}
+	if _, unknown := s.find(workload); unknown != nil {
+		if own, err := s.store.Audit(store.AuditQuery{Limit: 1}, workload); len(own) == 0 {
+			if !s.Ready() {
+				unknown = fmt.Errorf("workload %.100q: %w: the first cycle has not finished", workload, ErrNotReady)
+			}
+			return nil, cmp.Or(err, unknown)
+		}
+	}
+	return s.store.Audit(q, workload, "")
 }
 
 // Explain returns the decision that was in force at a time. A zero time asks for the latest.

@@ -13,22 +13,30 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// causes pages through the shop's audit log, and returns the causes of one kind, newest first.
-func (r *rig) causes(kind store.AuditKind) []string {
+// causes returns those of one kind in the shop's audit log, newest first.
+func (r *rig) causes(kind store.AuditKind) (causes []string) {
 	r.t.Helper()
-	var causes []string
-	for before := (time.Time{}); ; {
-		page, err := r.Audit("shop", before, 2)
-		require.NoError(r.t, err)
-		if len(page) == 0 {
-			return causes
-		}
-		for _, e := range page {
-			if before = e.At; e.Kind == kind {
-				causes = append(causes, e.Cause)
-			}
-		}
+	entries, err := r.Audit("shop", store.AuditQuery{Kinds: []store.AuditKind{kind}, Limit: 1000})
+	require.NoError(r.t, err)
+	for _, e := range entries {
+		causes = append(causes, e.Cause)
 	}
+	return causes
+}
+
+func TestAMisspeltSearchOfTheAuditLogDoesNotLookQuiet(t *testing.T) {
+	r := started(t, clock(12, 0), shop+shopNamed("cart"))
+	require.NoError(t, r.reload(shop))
+	r.pass(5 * time.Minute)
+	_, err := r.Audit("shpo", store.AuditQuery{Limit: 9})
+	require.ErrorIs(t, err, service.ErrNotFound, "the reload concerns every name")
+	_, err = r.Audit("shop", store.AuditQuery{Kinds: []store.AuditKind{"flor"}, Limit: 9})
+	require.ErrorContains(t, err, "floor")
+	_, err = r.Audit("shop", store.AuditQuery{Since: clock(12, 0), Before: clock(11, 0), Limit: 9})
+	require.ErrorIs(t, err, service.ErrInvalid)
+	gone, err := r.Audit("cart", store.AuditQuery{Kinds: []store.AuditKind{service.AuditFloor}, Limit: 9})
+	require.NoError(t, err)
+	assert.NotEmpty(t, gone)
 }
 
 func TestAuditNamesTheConditionThatCameOrWent(t *testing.T) {

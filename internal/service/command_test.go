@@ -35,7 +35,7 @@ func TestPinActsAtOnceSurvivesARestartAndExpires(t *testing.T) {
 	r.pass(2 * time.Hour)
 	assert.Equal(t, baseline, r.targets.hpa("shop").get().min)
 
-	entries, err := r.Audit("shop", time.Time{}, 100)
+	entries, err := r.Audit("shop", store.AuditQuery{Limit: 100})
 	require.NoError(t, err)
 	var orders []string
 	for _, e := range entries {

@@ -20,7 +20,7 @@ import (
 )
 
 func (r *rig) auditKinds() (kinds []store.AuditKind) {
-	entries, err := r.Audit("shop", time.Time{}, 1000)
+	entries, err := r.Audit("shop", store.AuditQuery{Limit: 1000})
 	require.NoError(r.t, err)
 	for _, e := range entries {
 		kinds = append(kinds, e.Kind)

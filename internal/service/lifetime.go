@@ -2,23 +2,17 @@ package service
 
 import (
 	"context"
-	"slices"
-	"time"
 
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// lastRunEntries is how far back in the audit log the last start or stop is looked for.
-const lastRunEntries = 100
-
 // recordStart audits the start. If the last run recorded no stop, it may have sent webhooks floors
 // that it could not store, as on a full disk.
 func (s *Service) recordStart() {
-	entries, _ := s.store.AuditConcerning("", time.Time{}, lastRunEntries) // an error finds no run
-	i := slices.IndexFunc(entries, func(e store.AuditEntry) bool { return e.Kind == AuditStart || e.Kind == AuditStop })
+	last, _ := s.store.Audit(store.AuditQuery{Kinds: []store.AuditKind{AuditStart, AuditStop}, Limit: 1}, "") // an error finds no run
 	entry := store.AuditEntry{At: s.tick(), Kind: AuditStart, Cause: "The service started."}
-	if i >= 0 && entries[i].Kind == AuditStart {
+	if len(last) > 0 && last[0].Kind == AuditStart {
 		entry.Cause += " Its last run recorded no stop."
 		s.doubtWebhooks.Store(!s.shared)
 	}

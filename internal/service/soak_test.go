@@ -19,6 +19,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/service"
+	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -51,7 +52,7 @@ func TestE2EFullDiskLeavesTheFloorsRunning(t *testing.T) {
 	r.restart()
 	r.cycle()
 	assert.Equal(t, want, r.forecast(), "all that waited in memory was stored")
-	entries, err := r.Audit("shop", clock(8, 0), 10)
+	entries, err := r.Audit("shop", store.AuditQuery{Before: clock(8, 0), Limit: 10})
 	require.NoError(t, err)
 	assert.NotEmpty(t, entries)
 }

@@ -3,10 +3,10 @@ package store
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
 	"time"
+
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/schedule"
@@ -15,7 +15,7 @@ import (
 // An AuditKind says what an entry records. The service chooses the words.
 type AuditKind string
 
-// An AuditEntry is one change, and its cause.
+// An AuditEntry is one change, and its cause. Its JSON names are those of format 1.
 type AuditEntry struct {
 	At       time.Time          `json:"at"`
 	Workload string             `json:"workload,omitempty"` // "" for what concerns all, such as a reload
@@ -25,48 +25,84 @@ type AuditEntry struct {
 	Cause    string             `json:"cause,omitempty"`
 	By       string             `json:"by,omitempty"`       // who asked for it; "" for floorcast itself
 	Decision *schedule.Decision `json:"decision,omitempty"` // in force from At until the next entry that has one
+	Shadow   bool               `json:"-"`                  // the decision was made in shadow mode; format 1 does not say
 }
 
-// Audit returns entries from before the given time, newest first: those of one workload, or all
-// for "". A zero time is no bound. Past limit it adds only entries of the same instant as the last,
-// so that passing that instant gives the next page with nothing skipped.
-func (s *Store) Audit(workload string, before time.Time, limit int) ([]AuditEntry, error) {
-	return s.auditPage(workload, workload == "", before, limit)
+// An AuditQuery asks for the newest entries in [Since, Before). A zero time is no bound.
+type AuditQuery struct {
+	Since, Before time.Time
+	Kinds         []AuditKind // none for all
+	// Past Limit, only entries of the same instant as the last are added. That instant as Before
+	// then gives the next page, with nothing skipped.
+	Limit int
 }
 
-// AuditConcerning is [Store.Audit] for one workload, together with the entries that name none.
-func (s *Store) AuditConcerning(workload string, before time.Time, limit int) ([]AuditEntry, error) {
-	own, ownErr := s.auditPage(workload, false, before, limit)
-	common, commonErr := s.auditPage("", false, before, limit)
-	if err := cmp.Or(ownErr, commonErr); err != nil {
+// Audit returns the entries that q asks for, newest first: those of the given workloads, or all if
+// none is given. The name "" stands for the entries that name no workload.
+func (s *Store) Audit(q AuditQuery, workloads ...string) ([]AuditEntry, error) {
+	return s.searchAudit(newAuditSearch(q, workloads))
+}
+
+// DecisionAt returns the workload's newest entry up to and including at that carries a decision,
+// or nil if the log has none.
+func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
+	search := newAuditSearch(AuditQuery{Before: at.Add(1), Limit: 1}, []string{workload})
+	search.decided = true
+	entries, err := s.searchAudit(search)
+	if len(entries) == 0 {
 		return nil, err
 	}
-	entries := slices.Concat(own, common)
-	slices.SortStableFunc(entries, func(a, b AuditEntry) int { return b.At.Compare(a.At) })
-	for n, e := range entries {
-		if pageEnds(entries[:n], e, limit) {
-			return entries[:n], nil
-		}
-	}
-	return entries, nil
+	return &entries[0], nil
 }
 
-func pageEnds(page []AuditEntry, next AuditEntry, limit int) bool {
-	n := len(page)
-	return n >= limit && (n == 0 || !next.At.Equal(page[n-1].At))
+// An auditSearch finds a page from the heads of blocks, and only then reads the rows that are on it.
+type auditSearch struct {
+	span      // its start moves up once the page is full
+	kinds     []AuditKind
+	workloads []string
+	decided   bool // it wants only entries with a decision
+	limit     int
+
+	found []auditHit
+	kept  int // how many the last trim left
 }
 
-func (s *Store) auditPage(workload string, all bool, before time.Time, limit int) ([]AuditEntry, error) {
-	var entries []AuditEntry
-	if before.IsZero() {
-		before = latest
+// An auditHit is an entry that may be on the page.
+type auditHit struct {
+	at     int64
+	serial uint64
+	read   func() (AuditEntry, error) // within the transaction
+}
+
+func newAuditSearch(q AuditQuery, workloads []string) *auditSearch {
+	return &auditSearch{
+		span: span{nanos(q.Since), nanos(cmp.Or(q.Before, latest))}, kinds: q.Kinds, limit: q.Limit,
+		workloads: slices.Compact(slices.Sorted(slices.Values(workloads))),
 	}
-	err := s.scanAudit(workload, all, before, func(e AuditEntry) bool {
-		if pageEnds(entries, e, limit) {
-			return false
+}
+
+func (s *Store) searchAudit(search *auditSearch) (entries []AuditEntry, err error) {
+	if search.limit < 1 {
+		return nil, nil
+	}
+	err = s.history.View(func(tx boltfile.Tx) error {
+		for _, table := range []string{tableAuditRecent, tableAuditMerged} {
+			if err := search.periods(tx.Table(table)); err != nil {
+				return err
+			}
 		}
-		entries = append(entries, e)
-		return true
+		if err := search.format1(tx); err != nil {
+			return err
+		}
+		search.trim()
+		for _, hit := range search.found {
+			e, err := hit.read()
+			if err != nil {
+				return err
+			}
+			entries = append(entries, e)
+		}
+		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -74,113 +110,103 @@ func (s *Store) auditPage(workload string, all bool, before time.Time, limit int
 	return entries, nil
 }
 
-// DecisionAt returns the workload's newest entry up to and including at that carries a decision,
-// or nil if the log has none.
-func (s *Store) DecisionAt(workload string, at time.Time) (*AuditEntry, error) {
-	var found *AuditEntry
-	err := s.scanAudit(workload, workload == "", at.Add(1), func(e AuditEntry) bool {
-		if e.Decision != nil {
-			found = &e
-		}
-		return found == nil
-	})
-	return found, err
+func (q *auditSearch) wantsKind(kind AuditKind) bool {
+	return len(q.kinds) == 0 || slices.Contains(q.kinds, kind)
 }
 
-// scanAudit visits the entries of workload, or all of them, newest first, until visit returns false.
-func (s *Store) scanAudit(workload string, all bool, before time.Time, visit func(AuditEntry) bool) error {
-	return s.history.View(func(tx boltfile.Tx) error {
-		log := tx.Table(tableAudit)
-		keys, prefix := log.Bolt.Cursor(), []byte(nil)
-		if !all {
-			keys, prefix = tx.Table(tableAuditIndex).Bolt.Cursor(), indexKey(workload, nil)
-		}
-		key, _ := keys.Seek(appendInt64(slices.Clip(prefix), nanos(before)))
-		if key == nil {
-			key, _ = keys.Last()
-		} else {
-			key, _ = keys.Prev()
-		}
-		for ; key != nil && bytes.HasPrefix(key, prefix); key, _ = keys.Prev() {
-			entry, err := readAudit(log, key[len(prefix):])
-			if err != nil {
-				return err
-			}
-			if (all || entry.Workload == workload) && !visit(entry) {
-				break
-			}
-		}
-		return nil
-	})
-}
-
-func readAudit(log boltfile.Table, key []byte) (entry AuditEntry, err error) {
-	packed, err := log.Get(key)
-	if err == nil {
-		err = unpackRecord(packed, &entry)
+// periods searches a table of blocks backwards, until the page is full.
+func (q *auditSearch) periods(table boltfile.Table) error {
+	if table.Bolt == nil {
+		return nil // a file of format 1
 	}
-	return entry, err
-}
-
-// indexKey is short whatever the name. Workloads that share a hash are told apart on reading.
-func indexKey(workload string, logKey []byte) []byte {
-	sum := sha256.Sum256([]byte(workload))
-	return append(sum[:6:6], logKey...)
-}
-
-type auditRecord struct {
-	at       int64
-	workload string
-	packed   []byte
-}
-
-func encodeAudit(entries []AuditEntry) ([]auditRecord, error) {
-	encoded := make([]auditRecord, len(entries))
-	for i, e := range entries {
-		packed, err := packRecord(e)
-		if err != nil {
-			return nil, fmt.Errorf("store an audit entry of workload %q: %w", e.Workload, err)
-		}
-		encoded[i] = auditRecord{nanos(e.At), e.Workload, packed}
-	}
-	return encoded, nil
-}
-
-func writeAudit(tx boltfile.Tx, entries []auditRecord) error {
-	log, index := tx.AppendTable(tableAudit), tx.Table(tableAuditIndex)
-	indexKeys := make([][]byte, len(entries))
-	for i, e := range entries {
-		sequence, err := log.Bolt.NextSequence()
-		if err != nil {
+	c := table.Bolt.Cursor()
+	for end := periodOf(q.to-1) + auditPeriod; ; {
+		key, stored := boltfile.SeekBefore(c, appendInt64(nil, end))
+		if err := boltfile.CheckIfAny(key, stored); key == nil || err != nil {
 			return err
 		}
-		key := appendSerial(appendInt64(nil, e.at), sequence)
-		if err := log.Put(key, e.packed); err != nil {
+		if end = parseBlockKey(key).period; end+auditPeriod <= q.from {
+			return nil
+		}
+		if err := q.period(c, end); err != nil {
 			return err
 		}
-		indexKeys[i] = indexKey(e.workload, key)
+		q.trim()
 	}
-	slices.SortFunc(indexKeys, bytes.Compare)
-	for _, key := range indexKeys {
-		if err := index.Put(key, nil); err != nil {
+}
+
+// period searches each run of a period that is of a wanted kind.
+func (q *auditSearch) period(c *bolt.Cursor, period int64) error {
+	prefix := appendInt64(nil, period)
+	for next := prefix; ; {
+		key, _, err := boltfile.Seek(c, next)
+		if err != nil || !bytes.HasPrefix(key, prefix) {
+			return err
+		}
+		run := parseBlockKey(key)
+		if !q.wantsKind(run.kind) {
+			next = auditRun{period, run.kind, maxSerial}.key()
+			continue
+		}
+		if err := q.run(c, run); err != nil {
+			return err
+		}
+		run.first++
+		next = run.key()
+	}
+}
+
+// run searches all the blocks of a run, or only those that can hold the wanted workloads.
+func (q *auditSearch) run(c *bolt.Cursor, run auditRun) error {
+	prefix := slices.Clip(run.key())
+	if len(q.workloads) == 0 {
+		return q.blocks(c, prefix, nil, func([]byte) bool { return true })
+	}
+	for _, name := range q.workloads {
+		if err := q.blocks(c, prefix, workloadHash(name), func(workload []byte) bool { return string(workload) == name }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// expireAudit drops up to limit entries from before cutoff, and counts them.
-func expireAudit(tx boltfile.Tx, cutoff int64, limit int) (int, error) {
-	log, index := tx.Table(tableAudit), tx.Table(tableAuditIndex)
-	keys := log.Keys(nil, appendInt64(nil, cutoff), limit)
-	for _, key := range keys {
-		entry, err := readAudit(log, key)
+// blocks searches the blocks of a run that can hold a workload with the given hash. Any can hold nil.
+func (q *auditSearch) blocks(c *bolt.Cursor, run, hash []byte, wanted func(workload []byte) bool) error {
+	own := append(run, hash...)
+	key, stored, err := boltfile.Seek(c, own)
+	if err != nil {
+		return err
+	}
+	for ; bytes.HasPrefix(key, run); key, stored = c.Next() {
+		b, err := openBlock(key, stored)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		if err := index.Delete(indexKey(entry.Workload, key)); err != nil {
-			return 0, err
+		err = b.heads(func(i int, workload []byte, h auditHead) {
+			if h.at >= q.from && h.at < q.to && (h.decided || !q.decided) && wanted(workload) {
+				name := string(workload)
+				q.add(auditHit{h.at, h.serial, func() (AuditEntry, error) { return b.entry(i, name, h) }})
+			}
+		})
+		if err != nil || !bytes.HasPrefix(key, own) {
+			return err
 		}
 	}
-	return len(keys), log.Delete(keys...)
+	return boltfile.CheckIfAny(key, stored)
+}
+
+func (q *auditSearch) add(hit auditHit) {
+	if q.found = append(q.found, hit); len(q.found) >= 2*max(q.limit, q.kept) {
+		q.trim()
+	}
+}
+
+// trim cuts what was found to one page, and leaves anything older out of the rest of the search.
+func (q *auditSearch) trim() {
+	slices.SortFunc(q.found, func(a, b auditHit) int { return cmp.Or(cmp.Compare(b.at, a.at), cmp.Compare(b.serial, a.serial)) })
+	if len(q.found) >= q.limit {
+		q.from = q.found[q.limit-1].at
+		q.found = slices.DeleteFunc(q.found, func(h auditHit) bool { return h.at < q.from })
+	}
+	q.kept = len(q.found)
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast/series"
-	"github.com/floorcast/floorcast/internal/boltfile"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -81,8 +80,8 @@ func (f *fleet) records(at time.Time) Commit {
 	return c
 }
 
-// cpu returns the processor time that do takes, in milliseconds.
-func cpu(b *testing.B, do func() error) float64 {
+// CPU returns the processor time that do takes, in milliseconds.
+func CPU(b *testing.B, do func() error) float64 {
 	used := func() time.Duration {
 		var u syscall.Rusage
 		require.NoError(b, syscall.Getrusage(syscall.RUSAGE_SELF, &u))
@@ -113,7 +112,7 @@ func BenchmarkFleet(b *testing.B) {
 	var backfill, cycle, worst float64
 	for from := 0; from < fleetMinutes; from += 120 {
 		c := Commit{Samples: []Samples{f.samples("load", from, from+120, 1, true)}}
-		backfill += cpu(b, func() error { return s.Commit(c) })
+		backfill += CPU(b, func() error { return s.Commit(c) })
 	}
 	b.ReportMetric(backfill/1000, "backfill-s")
 	b.ReportMetric(perSample(diskBytes(b, s.dir)), "B/sample-load")
@@ -124,7 +123,7 @@ func BenchmarkFleet(b *testing.B) {
 	}
 	tracker := make([]byte, trackerSize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(tracker)
-	b.ReportMetric(cpu(b, func() (err error) {
+	b.ReportMetric(CPU(b, func() (err error) {
 		for i := 0; i < len(f.names) && err == nil; i++ {
 			err = s.PutTrackers(map[Key][]byte{{"load", f.names[i]}: tracker})
 		}
@@ -135,12 +134,12 @@ func BenchmarkFleet(b *testing.B) {
 	for at := fleetMinutes; at < fleetMinutes+cycles; at++ {
 		c := f.records(minute(at))
 		c.Samples = append(f.own(at, at+1), f.samples("load", at, at+1, 1, true))
-		ms := cpu(b, func() error { return s.Commit(c) })
+		ms := CPU(b, func() error { return s.Commit(c) })
 		cycle, worst = cycle+ms, max(worst, ms)
 	}
 	b.ReportMetric(cycle/cycles, "cycle-ms")
 	b.ReportMetric(perSample(diskBytes(b, s.dir)), "B/sample-running")
-	b.ReportMetric(cpu(b, func() error { s = reopen(b, s); return nil }), "open-ms")
+	b.ReportMetric(CPU(b, func() error { s = reopen(b, s); return nil }), "open-ms")
 	var memory runtime.MemStats
 	runtime.GC()
 	runtime.ReadMemStats(&memory)
@@ -148,12 +147,7 @@ func BenchmarkFleet(b *testing.B) {
 	f.benchmarkReads(b, s, fleetMinutes+cycles)
 
 	last := Commit{Samples: append(f.own(fleetMinutes+cycles, fleetMinutes+windowSteps), f.samples("load", fleetMinutes+cycles, fleetMinutes+windowSteps, 1, true))}
-	b.ReportMetric(max(worst, cpu(b, func() error { return s.Commit(last) })), "worst-cycle-ms")
-	require.NoError(b, s.history.View(func(tx boltfile.Tx) error {
-		log, index := tx.Table(tableAudit).Bolt.Stats(), tx.Table(tableAuditIndex).Bolt.Stats()
-		b.ReportMetric(float64(log.LeafAlloc+index.LeafAlloc)/float64(max(1, log.KeyN)), "B/audit-entry")
-		return nil
-	}))
+	b.ReportMetric(max(worst, CPU(b, func() error { return s.Commit(last) })), "worst-cycle-ms")
 	b.ReportMetric(0, "ns/op")
 }
 
@@ -168,7 +162,7 @@ func (f *fleet) own(from, to int) []Samples {
 
 func (f *fleet) benchmarkReads(b *testing.B, s *Store, now int) {
 	readAll := func(minutes int) float64 {
-		return cpu(b, func() error {
+		return CPU(b, func() error {
 			for _, name := range f.names {
 				load, err := s.Read(Key{"load", name}, minute(now-minutes), minute(now))
 				if err != nil || len(load.Values) != minutes {
@@ -192,7 +186,7 @@ func BenchmarkManyFeeds(b *testing.B) {
 		for from := 0; from < fleetMinutes; from += 7 * 1440 {
 			for _, n := range one.random.Perm(min(8, *fleetSize-group)) {
 				c := Commit{Samples: []Samples{one.samples(feed(group+n), from, from+7*1440, 1, true)}}
-				backfill += cpu(b, func() error { return s.Commit(c) })
+				backfill += CPU(b, func() error { return s.Commit(c) })
 			}
 		}
 	}
@@ -203,7 +197,7 @@ func BenchmarkManyFeeds(b *testing.B) {
 		for n := range *fleetSize {
 			c.Samples = append(c.Samples, one.samples(feed(n), at, at+1, 1, true))
 		}
-		cycle += cpu(b, func() error { return s.Commit(c) })
+		cycle += CPU(b, func() error { return s.Commit(c) })
 	}
 	b.ReportMetric(cycle/60, "cycle-ms")
 	b.ReportMetric(0, "ns/op")

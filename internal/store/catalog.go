@@ -71,11 +71,6 @@ func (f *feed) store(tx boltfile.Tx, committed span) error {
 
 func (m *member) key() []byte { return appendSerial(nil, m.number) }
 
-// appendSerial uses five bytes, which last for centuries at a million new numbers a day.
-func appendSerial(dst []byte, number uint64) []byte {
-	return binary.BigEndian.AppendUint32(append(dst, byte(number>>32)), uint32(number))
-}
-
 func (m *member) store(members boltfile.Table, measured span) error {
 	value := appendBytes(appendBytes(binary.AppendUvarint(nil, m.number), m.feed.name), m.name)
 	return members.Put(m.key(), appendInt64(value, measured.from, measured.to))

@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	writerEnv   = "FLOORCAST_TEST_WRITER" // the folder
-	roundSteps  = 100                     // so some rounds log, and some seal
+	writerEnv   = "FLOORCAST_TEST_WRITER"  // the folder
+	convertEnv  = "FLOORCAST_TEST_CONVERT" // likewise
+	roundSteps  = 100                      // so some rounds log, and some seal
 	roundSeries = 5
 )
 
@@ -28,7 +29,21 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(writerEnv); dir != "" {
 		panic(writeUntilKilled(dir))
 	}
+	if dir := os.Getenv(convertEnv); dir != "" {
+		panic(convertUntilKilled(dir))
+	}
 	os.Exit(m.Run())
+}
+
+// convertUntilKilled converts and merges the audit log, in the smallest pieces.
+func convertUntilKilled(dir string) error {
+	convertAtOnce = 1
+	s, err := Open(dir)
+	fmt.Println(0)
+	for err == nil {
+		_, err = s.tidyAudit(nanos(latest))
+	}
+	return err
 }
 
 // writeUntilKilled carries on from the watermark, and prints each round that it has stored.
@@ -68,9 +83,9 @@ func committedRounds(s *Store) int {
 }
 
 // killWriter kills a writer some time after its start, and returns the last round that it reported.
-func killWriter(t *testing.T, dir string, after time.Duration) (rounds int) {
+func killWriter(t *testing.T, env, dir string, after time.Duration) (rounds int) {
 	writer := exec.Command(os.Args[0])
-	writer.Env, writer.Stderr = append(os.Environ(), writerEnv+"="+dir), os.Stderr
+	writer.Env, writer.Stderr = append(os.Environ(), env+"="+dir), os.Stderr
 	out, err := writer.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, writer.Start())
@@ -93,7 +108,7 @@ func killRepeatedly(t *testing.T, kills int) {
 	for kill := 0; kill < kills || total == 0; kill++ {
 		dir := filepath.Join(root, fmt.Sprint(kill/20))
 		after := time.Duration(random.Int64N(int64(4*time.Millisecond) * int64(1+kill%20)))
-		known[dir] = max(known[dir], killWriter(t, dir, after))
+		known[dir] = max(known[dir], killWriter(t, writerEnv, dir, after))
 
 		s := open(t, dir)
 		rounds := committedRounds(s)
@@ -105,7 +120,7 @@ func killRepeatedly(t *testing.T, kills int) {
 		states, err := s.States()
 		require.NoError(t, err)
 		require.Equal(t, rounds, states["web"].State.Floor)
-		require.Equal(t, rounds, count(t, s, tableAudit))
+		require.Equal(t, rounds, len(wholeAudit(t, s)))
 		state, err := s.Control().Load(t.Context())
 		require.NoError(t, err)
 		require.Len(t, state.Overrides, len(state.Held))

@@ -79,7 +79,7 @@ func TestAnotherProgramsDatabaseIsRefused(t *testing.T) {
 func TestANewerStoreIsRefused(t *testing.T) {
 	s := open(t, t.TempDir())
 	require.NoError(t, s.history.Update(func(tx boltfile.Tx) error {
-		return tx.Table(boltfile.TableMeta).Put([]byte("version"), appendInt64(nil, boltfile.FormatVersion+1))
+		return tx.Table(boltfile.TableMeta).Put([]byte("version"), appendInt64(nil, int64(historyFormat.Version())+1))
 	}))
 	require.NoError(t, s.Close())
 	requireRefused(t, filepath.Join(s.dir, historyFile), boltfile.ErrNewer)
@@ -187,7 +187,7 @@ func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
 		s = reopen(t, s)
 		requireHistory(t, s, web, wave(0, 0, 2000))
 		requireHistory(t, s, Key{web.Feed, "199"}, wave(0, 100, 2000))
-		assert.Equal(t, 1, count(t, s, tableAudit))
+		assert.Equal(t, 1, len(wholeAudit(t, s)))
 		state, err := s.Control().Load(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, change.Floors, state.Floors)

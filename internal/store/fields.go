@@ -5,6 +5,8 @@ import (
 	"errors"
 	"math"
 	"time"
+
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 var errRecord = errors.New("a record is malformed")
@@ -25,6 +27,11 @@ func (f *fields) uvarint() uint64 {
 	return v
 }
 
+func (f *fields) varint() int64 {
+	v := f.uvarint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
 func (f *fields) take(n uint64) []byte {
 	if n > uint64(len(f.rest)) {
 		*f = fields{broken: true}
@@ -42,6 +49,28 @@ func (f *fields) int64() int64 {
 		return int64(binary.BigEndian.Uint64(b)) ^ math.MinInt64
 	}
 	return 0
+}
+
+func (f *fields) serial() uint64 {
+	if b := f.take(5); !f.broken {
+		return uint64(b[0])<<32 | uint64(binary.BigEndian.Uint32(b[1:]))
+	}
+	return 0
+}
+
+// damage is nil unless f is broken.
+func (f *fields) damage() error {
+	if f.broken {
+		return boltfile.Damaged(errRecord)
+	}
+	return nil
+}
+
+const maxSerial = 1<<40 - 1
+
+// appendSerial uses five bytes, which last for centuries at a million new numbers a day.
+func appendSerial(dst []byte, number uint64) []byte {
+	return binary.BigEndian.AppendUint32(append(dst, byte(number>>32)), uint32(number))
 }
 
 func appendBytes[T string | []byte](dst []byte, b T) []byte {

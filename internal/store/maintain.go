@@ -53,9 +53,9 @@ func (u *upkeep) load(tx boltfile.Tx) error {
 	return err
 }
 
-// Maintain seals windows that no commit will finish and, once an hour, drops what is older than
-// keep. It works in small transactions, between which commits get their turn, and stops after
-// budget to go on in the next call. Call it every cycle: with nothing to do it touches no file.
+// Maintain seals windows that no commit will finish, compacts the audit log and, once an hour, drops
+// what is older than keep. It works in small transactions, between which commits get their turn, and
+// stops after budget to go on in the next call. Call it every cycle: with nothing to do it writes nothing.
 func (s *Store) Maintain(now time.Time, keep Retention, budget time.Duration) error {
 	deadline := time.Now().Add(budget)
 	for {
@@ -79,13 +79,35 @@ func (s *Store) maintainOnce(now time.Time, keep Retention) (more bool, err erro
 			return true, b.run()
 		}
 	}
-	if swept := s.upkeep.swept; !swept.IsZero() {
-		if now.Sub(swept).Abs() < sweepEvery {
-			return false, nil
-		}
-		now = swept.Add(min(now.Sub(swept), maxSweepAdvance)).UTC()
+	// The sweep comes first, since on a full disk it is what makes room.
+	switch swept := s.upkeep.swept; {
+	case swept.IsZero():
+		more, err = s.sweep(now, keep)
+	case now.Sub(swept).Abs() >= sweepEvery:
+		more, err = s.sweep(swept.Add(min(now.Sub(swept), maxSweepAdvance)).UTC(), keep)
 	}
-	return s.sweep(now, keep)
+	if more || err != nil {
+		return more, err
+	}
+	return s.tidyAudit(nanos(now))
+}
+
+// tidyAudit does the next piece of merging the audit log, or else of converting it from format 1.
+func (s *Store) tidyAudit(now int64) (more bool, err error) {
+	var work func(boltfile.Tx) error
+	err = s.history.View(func(tx boltfile.Tx) error {
+		oldest, converting := unconverted(tx)
+		if run, ok := mergeable(tx, min(now, oldest)); ok {
+			work = func(tx boltfile.Tx) error { return mergeAudit(tx, run) }
+		} else if converting {
+			work = convertAudit
+		}
+		return nil
+	})
+	if work == nil {
+		return false, err
+	}
+	return true, s.history.Update(work)
 }
 
 // sweep does the next piece of the work of retention.

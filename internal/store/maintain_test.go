@@ -47,7 +47,7 @@ func TestRetention(t *testing.T) {
 		info, err = s.Feed(oldQuery.Feed)
 		require.NoError(t, err)
 		assert.Zero(t, info)
-		for table, want := range map[string]int{tableChunks: 12, tableLog: 0, tableMembers: 1, tableFeeds: 1, tableAudit: 1, tableAuditIndex: 1} {
+		for table, want := range map[string]int{tableChunks: 12, tableLog: 0, tableMembers: 1, tableFeeds: 1, tableAuditMerged: 1, tableAuditRecent: 0} {
 			assert.Equal(t, want, count(t, s, table), table)
 		}
 		s = reopen(t, s)

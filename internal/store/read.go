@@ -51,17 +51,11 @@ func (s *Store) readInto(values []float64, tx boltfile.Tx, m *member, from int64
 	for offset := (from - id.start()) / id.step; len(values) > 0; id, offset = id.next(), 0 {
 		var r row
 		wanted = id.chunkKey(wanted[:0], m)
-		key, stored := chunks.Seek(wanted)
-		found := bytes.Equal(key, wanted)
-		if !found {
-			// A chunk with a damaged key would pass for a gap. It would lie on one side of this place.
-			if err := checkIfAny(key, stored); err != nil {
-				return err
-			}
-			if err := checkIfAny(chunks.Prev()); err != nil {
-				return err
-			}
-		} else if err := decodeStored(&r, key, stored); err != nil {
+		key, stored, err := boltfile.Seek(chunks, wanted)
+		if err == nil && bytes.Equal(key, wanted) {
+			err = decodeStored(&r, key, stored)
+		}
+		if err != nil {
 			return err
 		}
 		if w := s.windows[id]; w != nil && w.rows[m] != nil {
@@ -74,14 +68,6 @@ func (s *Store) readInto(values []float64, tx boltfile.Tx, m *member, from int64
 		values = values[len(codes):]
 	}
 	return nil
-}
-
-func checkIfAny(key, stored []byte) error {
-	if key == nil {
-		return nil
-	}
-	_, err := boltfile.Checked(key, stored)
-	return err
 }
 
 // decodeStored checks a chunk as it is stored, and decodes it over r.

@@ -58,8 +58,10 @@ func encodeRecords(c Commit) (r records, err error) {
 			return r, fmt.Errorf("store the state of workload %q: %w", workload, err)
 		}
 	}
-	r.audit, err = encodeAudit(c.Audit)
-	return r, err
+	for _, e := range c.Audit {
+		r.audit = append(r.audit, recordOf(e))
+	}
+	return r, nil
 }
 
 func (r records) write(tx boltfile.Tx) error {
@@ -74,10 +76,11 @@ func (r records) write(tx boltfile.Tx) error {
 			return err
 		}
 	}
-	return writeAudit(tx, r.audit)
+	return appendAudit(tx, r.audit)
 }
 
-// States and audit entries are JSON, so that they can gain fields, compressed against a dictionary.
+// States are JSON, so that they can gain fields, compressed against a dictionary. So were the audit
+// entries of format 1.
 var recordPacker = newPacker(zstd.SpeedDefault, recordDictionary)
 
 // recordDictionary is part of the format: with any other text, no stored record can be read.

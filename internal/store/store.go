@@ -28,14 +28,25 @@ const (
 
 // The tables of the history file.
 const (
-	tableFeeds      = "feeds"       // feed: step, from, through
-	tableMembers    = "members"     // series number: feed, member, first, end
-	tableLog        = "log"         // end of window, step, sequence: patches
-	tableChunks     = "chunks"      // end of window, series number: chunk; for summaries, after a prefix
-	tableStates     = "states"      // workload: WorkloadState
-	tableAudit      = "audit"       // time, sequence: AuditEntry
-	tableAuditIndex = "audit-index" // hash of workload, time, sequence: nothing
+	tableFeeds   = "feeds"   // feed: step, from, through
+	tableMembers = "members" // series number: feed, member, first, end
+	tableLog     = "log"     // end of window, step, sequence: patches
+	tableChunks  = "chunks"  // end of window, series number: chunk; for summaries, after a prefix
+	tableStates  = "states"  // workload: WorkloadState
+
+	tableAuditRecent = "audit-recent" // run, last entry: block
+	tableAuditMerged = "audit-merged" // the same
+	tableAudit1      = "audit"        // time, serial: AuditEntry; empty once format 1 is converted
+	tableAudit1Index = "audit-index"  // hash of workload, time, serial: nothing; likewise
 )
+
+var historyFormat = boltfile.Format{
+	Tables: [][]string{
+		{tableFeeds, tableMembers, tableLog, tableChunks, tableStates, tableAudit1, tableAudit1Index},
+		{tableAuditRecent, tableAuditMerged},
+	},
+	Bulk: []string{tableChunks, tableAuditMerged, tableAudit1, tableAudit1Index},
+}
 
 // History is the part of a [Store] that commands use. It is safe for concurrent use.
 type History interface {
@@ -117,9 +128,7 @@ func (s *Store) load() (err error) {
 			return fmt.Errorf("open the store: %w", err)
 		}
 	}
-	s.history, err = boltfile.Open(filepath.Join(s.dir, historyFile),
-		[]string{tableFeeds, tableMembers, tableLog, tableChunks, tableStates, tableAudit, tableAuditIndex},
-		tableChunks, tableAudit, tableAuditIndex)
+	s.history, err = boltfile.Open(filepath.Join(s.dir, historyFile), historyFormat)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"time"
-
-	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // Cached trackers are a compressed file each. In bbolt, values this large that are rewritten all day
@@ -18,7 +16,7 @@ import (
 
 func (s *Store) trackerPath(k Key) string {
 	sum := sha256.Sum256(appendBytes(appendBytes(nil, k.Feed), k.Member))
-	return filepath.Join(s.dir, trackersDir, fmt.Sprintf("%x.v%d", sum[:16], boltfile.FormatVersion))
+	return filepath.Join(s.dir, trackersDir, fmt.Sprintf("%x.v1", sum[:16]))
 }
 
 // Tracker returns the cached tracker of k, or nil if there is none or it is damaged.

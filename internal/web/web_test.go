@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/web"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -48,7 +49,7 @@ func TestPagingReachesEveryWorkloadOnce(t *testing.T) {
 
 func TestTheAuditTrailIsPagedWithinOneCycleToo(t *testing.T) {
 	r := newRig(t, fleetOf(130)).run(time.Hour)
-	entries, err := r.Audit("", time.Time{}, 1000)
+	entries, err := r.Audit("", store.AuditQuery{Limit: 1000})
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(entries), 260, "two cycles that each fill more than a page")
 	var seen, want []string

@@ -7,14 +7,15 @@
 package floorcastv1
 
 import (
+	reflect "reflect"
+	sync "sync"
+	unsafe "unsafe"
+
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	structpb "google.golang.org/protobuf/types/known/structpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
-	reflect "reflect"
-	sync "sync"
-	unsafe "unsafe"
 )
 
 const (
@@ -2038,8 +2039,10 @@ type ListAuditEntriesRequest struct {
 	PageSize  int32  `protobuf:"varint,2,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,3,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
 	// Only entries in [since, before).
-	Since         *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
-	Before        *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=before,proto3" json:"before,omitempty"`
+	Since  *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=since,proto3" json:"since,omitempty"`
+	Before *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=before,proto3" json:"before,omitempty"`
+	// Only entries of these kinds. Empty for all.
+	Kinds         []string `protobuf:"bytes,6,rep,name=kinds,proto3" json:"kinds,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2109,6 +2112,13 @@ func (x *ListAuditEntriesRequest) GetBefore() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ListAuditEntriesRequest) GetKinds() []string {
+	if x != nil {
+		return x.Kinds
+	}
+	return nil
+}
+
 type ListAuditEntriesResponse struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Entries []*AuditEntry          `protobuf:"bytes,1,rep,name=entries,proto3" json:"entries,omitempty"`
@@ -2174,7 +2184,11 @@ type AuditEntry struct {
 	Floor    *int32 `protobuf:"varint,5,opt,name=floor,proto3,oneof" json:"floor,omitempty"`
 	Cause    string `protobuf:"bytes,6,opt,name=cause,proto3" json:"cause,omitempty"`
 	// Empty for floorcast itself.
-	By            string `protobuf:"bytes,7,opt,name=by,proto3" json:"by,omitempty"`
+	By string `protobuf:"bytes,7,opt,name=by,proto3" json:"by,omitempty"`
+	// The decision was made in shadow mode, and so was not enforced.
+	Shadow bool `protobuf:"varint,8,opt,name=shadow,proto3" json:"shadow,omitempty"`
+	// It is an override, a release or a resume for all workloads, or for those that a selector picks.
+	ForMany       bool `protobuf:"varint,9,opt,name=for_many,json=forMany,proto3" json:"for_many,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2256,6 +2270,20 @@ func (x *AuditEntry) GetBy() string {
 		return x.By
 	}
 	return ""
+}
+
+func (x *AuditEntry) GetShadow() bool {
+	if x != nil {
+		return x.Shadow
+	}
+	return false
+}
+
+func (x *AuditEntry) GetForMany() bool {
+	if x != nil {
+		return x.ForMany
+	}
+	return false
 }
 
 type BacktestRequest struct {
@@ -4170,17 +4198,18 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x1a\n" +
 	"\breplicas\x18\x03 \x01(\x05R\breplicas\x12\x12\n" +
 	"\x04text\x18\x04 \x01(\tR\x04text\x12\x1a\n" +
-	"\bdecisive\x18\x05 \x01(\bR\bdecisive\"\xd7\x01\n" +
+	"\bdecisive\x18\x05 \x01(\bR\bdecisive\"\xed\x01\n" +
 	"\x17ListAuditEntriesRequest\x12\x1a\n" +
 	"\bworkload\x18\x01 \x01(\tR\bworkload\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\x05R\bpageSize\x12\x1d\n" +
 	"\n" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x120\n" +
 	"\x05since\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x05since\x122\n" +
-	"\x06before\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\"v\n" +
+	"\x06before\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\x06before\x12\x14\n" +
+	"\x05kinds\x18\x06 \x03(\tR\x05kinds\"v\n" +
 	"\x18ListAuditEntriesResponse\x122\n" +
 	"\aentries\x18\x01 \x03(\v2\x18.floorcast.v1.AuditEntryR\aentries\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe1\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x94\x02\n" +
 	"\n" +
 	"AuditEntry\x12*\n" +
 	"\x02at\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x02at\x12\x1a\n" +
@@ -4189,7 +4218,9 @@ const file_floorcast_v1_floorcast_proto_rawDesc = "" +
 	"\bprevious\x18\x04 \x01(\x05H\x00R\bprevious\x88\x01\x01\x12\x19\n" +
 	"\x05floor\x18\x05 \x01(\x05H\x01R\x05floor\x88\x01\x01\x12\x14\n" +
 	"\x05cause\x18\x06 \x01(\tR\x05cause\x12\x0e\n" +
-	"\x02by\x18\a \x01(\tR\x02byB\v\n" +
+	"\x02by\x18\a \x01(\tR\x02by\x12\x16\n" +
+	"\x06shadow\x18\b \x01(\bR\x06shadow\x12\x19\n" +
+	"\bfor_many\x18\t \x01(\bR\aforManyB\v\n" +
 	"\t_previousB\b\n" +
 	"\x06_floor\"\x89\x01\n" +
 	"\x0fBacktestRequest\x12\x1a\n" +
