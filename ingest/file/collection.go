@@ -20,10 +20,10 @@ type point struct {
 
 // A track is the points of one series, in the order of the file.
 type track struct {
-	labels []string
-	name   string
-	points []point
-	twice  []twice
+	labels    []string
+	name      string
+	points    []point
+	ambiguous []ambiguousTime
 
 	suffix string // of the latest value that had one
 	unit   unit
@@ -116,7 +116,7 @@ func (c *collection) add(t *track, line int, s stamp, cell string) error {
 				c.zone.loc, time.Unix(0, s.at).UTC().Format(time.DateTime)))
 		}
 		if p.at = first; last != first {
-			t.twice = append(t.twice, twice{index: len(t.points), later: last})
+			t.ambiguous = append(t.ambiguous, ambiguousTime{index: len(t.points), later: last})
 		}
 	}
 	// A time that is decades off is refused at once, before the rest of a large file is read.

@@ -71,7 +71,7 @@ func errTooWide(line, cells, width int, separator rune) error {
 
 // eachRow gives read each row of text from offset on, with its line and the text that starts with it.
 func eachRow(text []byte, offset int64, separator rune, read func(line int, row []string, rest []byte) error) error {
-	above := bytes.Count(text[:offset], []byte("\n"))
+	above := lineAt(text, offset) - 1
 	body := text[offset:]
 	rows := newCSVReader(body, separator)
 	rows.ReuseRecord = true
@@ -264,7 +264,7 @@ func isBlank(cells []string) bool {
 // letters reduces a header to what stays the same under other separators and quotes.
 func letters(s string) string {
 	return strings.Map(func(r rune) rune {
-		if strings.ContainsRune("\t;,| \"\ufeff", r) {
+		if strings.ContainsRune(separators+"\"\ufeff", r) {
 			return -1
 		}
 		return r

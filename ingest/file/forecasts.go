@@ -1,7 +1,6 @@
 package file
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -74,7 +73,7 @@ var (
 func findForecastLayout(text []byte) (forecastLayout, error) {
 	var best forecastLayout
 	var line, known int
-	for _, separator := range "\t;,| " {
+	for _, separator := range separators {
 		rows, ends := head(text, separator)
 		for i, row := range rows {
 			if l := forecastColumns(row); 3-len(l.missing()) > known {
@@ -83,12 +82,12 @@ func findForecastLayout(text []byte) (forecastLayout, error) {
 					l.firstTime = cellAt(rows[i+1], l.time)
 				}
 				l.serial = slices.ContainsFunc(rows[i+1:], func(row []string) bool { return isSerialDay(cellAt(row, l.time)) })
-				best, line, known = l, 1+bytes.Count(text[:ends[i]-1], []byte("\n")), 3-len(l.missing())
+				best, line, known = l, lineAt(text, ends[i]-1), 3-len(l.missing())
 			}
 		}
 	}
 	switch {
-	case known == 0 && bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0:
+	case known == 0 && isBinary(text):
 		return best, errNotText
 	case known == 0:
 		return best, errors.New("line 1: the file has no header that names its columns; " + forecastsForm)

@@ -72,8 +72,8 @@ func (c *collection) regular(tracks []*track) ([]Named, error) {
 
 // order sorts the points of t, leaves one for each time, and refuses a stray time.
 func (c *collection) order(t *track) error {
-	if len(t.twice) > 0 {
-		placeRepeatedHour(t.points, t.twice)
+	if len(t.ambiguous) > 0 {
+		placeRepeatedHour(t.points, t.ambiguous)
 	}
 	byTime := func(a, b point) int { return cmp.Or(cmp.Compare(a.at, b.at), a.line-b.line) }
 	if !slices.IsSortedFunc(t.points, byTime) {

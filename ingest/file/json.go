@@ -10,8 +10,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-
-	"github.com/floorcast/floorcast/ingest/internal/promapi"
 )
 
 // A scalar is a JSON string or number as text. Null is empty.
@@ -94,14 +92,6 @@ type reply struct {
 	}
 }
 
-type influxSeries struct {
-	Name    string
-	Tags    map[string]string
-	Columns []string
-	Values  [][]scalar
-	Partial bool
-}
-
 // A replyReader reads one reply, or the pages of one, into a collection.
 type replyReader struct {
 	*collection
@@ -152,13 +142,12 @@ func (r *replyReader) page(page *reply) error {
 
 // jsonError explains why the document that starts at text[start] could not be decoded.
 func jsonError(text []byte, start int64, err error) error {
-	line := func(offset int64) int { return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n")) }
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("line %d: unexpected %s, so %w", line(start+e.Offset), e.Value, errUnknownForm)
+		return fmt.Errorf("line %d: unexpected %s, so %w", lineAt(text, start+e.Offset), e.Value, errUnknownForm)
 	}
 	// Unlike a decoder, Unmarshal counts the offset from the start of its input.
 	if e, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text[start:], &struct{}{})); ok {
-		return fmt.Errorf("line %d: not valid JSON: %w; save the reply again, unchanged", line(start+e.Offset), e)
+		return fmt.Errorf("line %d: not valid JSON: %w; save the reply again, unchanged", lineAt(text, start+e.Offset), e)
 	}
 	return err
 }
@@ -195,97 +184,4 @@ func valuesByKey(labels map[string]string) (values []string) {
 		values = append(values, labels[key])
 	}
 	return values
-}
-
-func (r *replyReader) prometheus(page *reply) error {
-	if kind := page.Data.ResultType; kind != "" && kind != "matrix" {
-		return fmt.Errorf("the reply is a %.20q, which holds one instant; ask /api/v1/query_range", kind)
-	}
-	if page.Data.ResultType == "" && page.Data.Result == nil {
-		return nil
-	}
-	r.known, r.partial = r.known || page.Data.ResultType != "", r.partial || page.IsPartial
-	for _, warning := range page.Warnings {
-		if promapi.MeansPartial(warning) {
-			return fmt.Errorf("the reply is incomplete, as Prometheus warns: %.200q; repair that, and save the reply again", warning)
-		}
-		r.notef("Prometheus warns: %.200q", warning)
-	}
-	for _, s := range page.Data.Result {
-		err := r.series(valuesByKey(s.Metric), len(s.Values), func(i int) (scalar, scalar) { return s.Values[i][0], s.Values[i][1] })
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *replyReader) influx(page *reply) error {
-	for _, result := range page.Results {
-		if err := failure(result.Error); err != nil {
-			return err
-		}
-		r.known, r.partial = r.known || result.StatementID != nil, r.partial || result.Partial
-		for _, s := range result.Series {
-			r.partial = r.partial || s.Partial
-			if err := r.influxSeries(s); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *replyReader) influxSeries(s influxSeries) error {
-	timeColumn := slices.Index(s.Columns, "time")
-	if timeColumn < 0 || slices.ContainsFunc(s.Values, func(row []scalar) bool { return len(row) != len(s.Columns) }) {
-		return fmt.Errorf("series %.80q has no column of times, or rows that do not match its columns; save the reply of a SELECT, unchanged", s.Name)
-	}
-	for column, name := range s.Columns {
-		if column == timeColumn {
-			continue
-		}
-		labels := slices.Concat([]string{s.Name}, valuesByKey(s.Tags), []string{name})
-		err := r.series(labels, len(s.Values), func(i int) (scalar, scalar) { return s.Values[i][timeColumn], s.Values[i][column] })
-		if errors.Is(err, errNoNumber) {
-			return fmt.Errorf("%w; if %.80q is a tag, move it from SELECT to GROUP BY", err, name)
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *replyReader) metricData(page *reply) error {
-	for _, m := range page.MetricDataResults {
-		// PartialData also marks the earlier pages of a whole reply. NextToken tells if more is due.
-		if m.StatusCode == "Forbidden" || m.StatusCode == "InternalError" {
-			return failure(m.ID + ": " + m.StatusCode)
-		}
-		if len(m.Timestamps) != len(m.Values) {
-			return fmt.Errorf("metric %.80q has %d timestamps for %d values; save the reply again, unchanged", m.ID, len(m.Timestamps), len(m.Values))
-		}
-		labels := []string{m.ID, m.Label}
-		if m.Label == m.ID {
-			labels = labels[:1]
-		}
-		if err := r.series(labels, len(m.Values), func(i int) (scalar, scalar) { return m.Timestamps[i], m.Values[i] }); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *replyReader) statistics(page *reply) error {
-	for _, p := range page.Datapoints {
-		values := map[string]*scalar{"Sum": p.Sum, "Average": p.Average, "Maximum": p.Maximum, "Minimum": p.Minimum, "SampleCount": p.SampleCount}
-		maps.Copy(values, p.ExtendedStatistics)
-		maps.DeleteFunc(values, func(_ string, v *scalar) bool { return v == nil })
-		for _, statistic := range slices.Sorted(maps.Keys(values)) {
-			if err := r.series([]string{page.Label, statistic}, 1, func(int) (scalar, scalar) { return p.Timestamp, *values[statistic] }); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

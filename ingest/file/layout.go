@@ -14,6 +14,7 @@ const (
 	headRows   = 200 // the rows from which the shape of a table is judged
 	headBytes  = 4 << 20
 	maxColumns = MaxSeries + 100
+	separators = "\t;,| " // in the order in which they are tried
 )
 
 func newCSVReader(text []byte, separator rune) *csv.Reader {
@@ -52,6 +53,13 @@ func head(text []byte, separator rune) (rows [][]string, ends []int64) {
 	return rows, ends
 }
 
+// lineAt returns the number of the line that holds the byte at offset.
+func lineAt(text []byte, offset int64) int {
+	return 1 + bytes.Count(text[:min(offset, int64(len(text)))], []byte("\n"))
+}
+
+func isBinary(text []byte) bool { return bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 }
+
 var errNotText = errors.New("the file is not text; unpack an archive, save a workbook as CSV, or name the character set with --encoding")
 
 // A shape is where a table starts and how it is laid out.
@@ -66,15 +74,14 @@ type shape struct {
 // findShape looks for the separator under which the text has a column of times beside numbers.
 func findShape(text []byte, o Options) (shape, error) {
 	var misfit error
-	for _, separator := range "\t;,| " {
+	for _, separator := range separators {
 		rows, ends := head(text, separator)
 		first, column, ok := firstDataRow(rows)
 		if !ok {
 			continue
 		}
 		if len(rows[first]) > maxColumns {
-			line := 1 + bytes.Count(text[:ends[first]-1], []byte("\n"))
-			return shape{}, fmt.Errorf("line %d: %w", line, errTooManySeries)
+			return shape{}, fmt.Errorf("line %d: %w", lineAt(text, ends[first]-1), errTooManySeries)
 		}
 		s := shape{separator: separator}
 		var header []string
@@ -105,7 +112,7 @@ func findShape(text []byte, o Options) (shape, error) {
 	if misfit != nil {
 		return shape{}, misfit
 	}
-	if bytes.IndexByte(text[:min(len(text), 1024)], 0) >= 0 {
+	if isBinary(text) {
 		return shape{}, errNotText
 	}
 	if !bytes.ContainsRune(bytes.TrimSpace(text), '\n') {

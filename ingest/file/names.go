@@ -85,3 +85,13 @@ func quoted(names []string) string {
 	}
 	return prose.List(all)
 }
+
+// Pick returns the series that have one of the names, or all if no name is given. It reuses all.
+func Pick(all []Named, names []string) ([]Named, error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(s Named) bool { return s.Name == name }) {
+			return nil, fmt.Errorf("no series is named %q; the file has %s", name, Names(all))
+		}
+	}
+	return slices.DeleteFunc(all, func(s Named) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
+}

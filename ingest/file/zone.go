@@ -37,8 +37,8 @@ func (w *wallClock) offsetAt(at int64) int64 {
 	return int64(seconds) * int64(time.Second)
 }
 
-// A twice is a point whose wall-clock time occurred twice. It starts out at the first occurrence.
-type twice struct {
+// An ambiguousTime is a point whose wall-clock time occurred twice. It starts out at the first occurrence.
+type ambiguousTime struct {
 	index int
 	later int64
 }
@@ -46,9 +46,9 @@ type twice struct {
 // placeRepeatedHour moves the points of the second pass through a repeated hour to their time.
 // Only the order of the rows tells the passes apart: a point is in the second if its time is listed
 // for the last of several times, or if the clock has already gone back.
-func placeRepeatedHour(points []point, doubtful []twice) {
+func placeRepeatedHour(points []point, doubtful []ambiguousTime) {
 	newestFirst := points[0].at > points[len(points)-1].at
-	nth := func(i int) twice {
+	nth := func(i int) ambiguousTime {
 		if newestFirst {
 			return doubtful[len(doubtful)-1-i]
 		}

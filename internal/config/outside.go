@@ -8,6 +8,7 @@ import (
 
 	promconfig "github.com/prometheus/common/config"
 
+	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/prose"
 )
 
@@ -66,12 +67,9 @@ func (w *Workload) Outside(i int) Outside {
 	return Outside{Median: feed(f.Query), P98: feed(f.P98), Ahead: f.Ahead, Member: w.member}
 }
 
-// SeriesName returns the name of signal i in a file: the workload's, followed by /signal where it has several.
+// SeriesName returns the name of signal i in a file.
 func (w *Workload) SeriesName(i int) string {
-	if len(w.Signals) > 1 {
-		return w.Name + "/" + w.Signals[i].Name
-	}
-	return w.Name
+	return file.SeriesName(w.Name, w.Signals[i].Name, len(w.Signals))
 }
 
 // findForecastFiles finds the files that the config's own workloads and overlays name, from dir.
