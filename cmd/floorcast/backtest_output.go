@@ -3,9 +3,6 @@ package main
 import (
 	"encoding/csv"
 	"errors"
-	"fmt"
-	"io/fs"
-	"os"
 	"strconv"
 	"time"
 
@@ -16,57 +13,6 @@ import (
 	"github.com/floorcast/floorcast/ingest/file"
 )
 
-// A reservedFile is opened before the work, so that a bad path is refused at once, but keeps what
-// it holds until there is something to put there. A nil one is a file that was not asked for.
-type reservedFile struct {
-	file             *os.File
-	created, written bool
-}
-
-// reserveFile opens the file of a flag, unless that is also the file of one of the other flags.
-func reserveFile(cmd *cobra.Command, flag string, others ...string) (*reservedFile, error) {
-	path := cmd.Flag(flag).Value.String()
-	if path == "" {
-		return nil, nil
-	}
-	info, missing := os.Stat(path)
-	for _, other := range others {
-		if f := cmd.Flag(other); f != nil && missing == nil && info.Mode().IsRegular() {
-			if theirs, err := os.Stat(f.Value.String()); err == nil && os.SameFile(info, theirs) {
-				return nil, usagef("--%s would overwrite the file of --%s; give it another path", flag, other)
-			}
-		}
-	}
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, fmt.Errorf("cannot write --%s: %w", flag, err)
-	}
-	return &reservedFile{file: f, created: errors.Is(missing, fs.ErrNotExist)}, nil
-}
-
-func (r *reservedFile) Write(p []byte) (int, error) {
-	if !r.written {
-		r.written = true
-		if info, err := r.file.Stat(); err == nil && info.Mode().IsRegular() {
-			if err := r.file.Truncate(0); err != nil {
-				return 0, err
-			}
-		}
-	}
-	return r.file.Write(p)
-}
-
-// abandon closes the file, and removes it if it was made for nothing.
-func (r *reservedFile) abandon() {
-	if r == nil {
-		return
-	}
-	r.file.Close()
-	if r.created && !r.written {
-		os.Remove(r.file.Name())
-	}
-}
-
 // backtestOutputs are the files of --html, --floors-out and --forecasts-out, and the folder of --emit.
 type backtestOutputs struct {
 	html, floors, forecasts *reservedFile
@@ -75,11 +21,11 @@ type backtestOutputs struct {
 
 func openBacktestOutputs(cmd *cobra.Command) (o backtestOutputs, err error) {
 	o.emit = cmd.Flag("emit").Value.String()
-	if o.html, err = reserveFile(cmd, "html", "csv", "json", "config", "compare-file"); err != nil {
+	if o.html, err = reserveFile(cmd, "html"); err != nil {
 		return o, err
 	}
-	if o.floors, err = reserveFile(cmd, "floors-out", "csv", "json", "config", "compare-file", "html"); err == nil {
-		o.forecasts, err = reserveFile(cmd, "forecasts-out", "csv", "json", "config", "compare-file", "html", "floors-out")
+	if o.floors, err = reserveFile(cmd, "floors-out"); err == nil {
+		o.forecasts, err = reserveFile(cmd, "forecasts-out")
 	}
 	if err != nil {
 		o.abandon()
@@ -95,10 +41,7 @@ func (o backtestOutputs) abandon() {
 
 func (o backtestOutputs) write(r *evaluate.Result) error {
 	for i := 0; o.forecasts != nil && i < len(r.Signals); i++ {
-		name := r.Name
-		if len(r.Signals) > 1 {
-			name += "/" + r.Signals[i].Name
-		}
+		name := file.SeriesName(r.Name, r.Signals[i].Name, len(r.Signals))
 		if err := file.WriteForecasts(o.forecasts, name, r.Signals[i].Forecasts, !o.forecasts.written); err != nil {
 			return err
 		}

@@ -31,13 +31,6 @@ func backtestRows(name string, l demo.Load, days int) string {
 	return b.String()
 }
 
-func backtestCSV(t *testing.T, rows string, flags ...string) (status int, stdout, stderr string) {
-	t.Helper()
-	var out, errs bytes.Buffer
-	status = run(t.Context(), append([]string{"backtest", "--csv", "-"}, flags...), strings.NewReader("series,timestamp,value\n"+rows), &out, &errs)
-	return status, out.String(), errs.String()
-}
-
 func TestBacktestRanksAFleetAndGoesOnPastAFailure(t *testing.T) {
 	rows := backtestRows("noise", demo.Noise(), 13) + backtestRows("new", demo.Shop(), 1) + backtestRows("shop", demo.Shop(), 13)
 	status, stdout, stderr := backtestCSV(t, rows, "--capacity", "50", "--warmup", "5m", "--price", "0.1", "--format", "json", "--fail-if", "no-use")

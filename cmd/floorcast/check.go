@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/internal/check"
-	"github.com/floorcast/floorcast/schedule/target/driver"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
@@ -31,8 +30,8 @@ The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
   helm template . | floorcast check --offline --config -`,
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if format != "table" && format != "json" {
-				return usagef("--format is %q; use table or json", format)
+			if err := requireChoice("format", format, "table", "json"); err != nil {
+				return err
 			}
 			report, err := runCheck(cmd, path, platform, options)
 			if err != nil && format == "json" && cmd.Context().Err() == nil {
@@ -68,7 +67,7 @@ func runCheck(cmd *cobra.Command, path, platform string, options check.Options) 
 	if options.Contracts = file; file != nil && platform == "" && !options.Offline {
 		return nil, usagef("to check ScalingContracts, add --offline, or give the platform's config with --platform")
 	}
-	drivers := driver.New(driver.Options{})
+	drivers := quietDrivers()
 	defer drivers.Close()
 	options.Now, options.Targets, options.Cluster = time.Now(), drivers, kube.RESTConfig
 	return check.Run(cmd.Context(), c, options)

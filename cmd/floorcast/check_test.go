@@ -18,9 +18,7 @@ func checkFile(t *testing.T, text string, flags ...string) (status int, stdout, 
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "floorcast.yaml")
 	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	var out, errs strings.Builder
-	status = run(t.Context(), append([]string{"check", "--config", path}, flags...), nil, &out, &errs)
-	return status, out.String(), errs.String()
+	return runWithInput(t, "", append([]string{"check", "--config", path}, flags...)...)
 }
 
 func TestCheckFailsOnlyOnProblems(t *testing.T) {

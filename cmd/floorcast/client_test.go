@@ -102,7 +102,7 @@ func TestOnCallCommandsSayWhyTheyFail(t *testing.T) {
 		"pause shop":                         "--reason",
 		"override pin shop --reason x":       "number of replicas",
 		"explain shop --at 03:10":            "with its zone",
-		"status --format yaml":               "table json",
+		"status --format yaml":               "use table or json",
 		"status --server localhost:0":        "must be a URL",
 		"pause shop --reason x --for 0s":     "from 1s",
 		"pause shop --reason x --until 2h":   "with its zone",

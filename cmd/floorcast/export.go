@@ -22,7 +22,7 @@ func newExportCommand() *cobra.Command {
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			summary := store.Summary(hourly)
-			if err := requireChoice("hourly", summary, store.Summaries()...); err != nil && summary != "" {
+			if err := requireChoice("hourly", summary, store.Summaries()...); err != nil {
 				return err
 			}
 			entries, err := readEntries(cmd, configPath)

@@ -24,14 +24,6 @@ func forecastRows(name string, hours int) string {
 	return rows.String()
 }
 
-func forecastCSV(t *testing.T, rows string, flags ...string) (status int, stdout, stderr string) {
-	t.Helper()
-	var out, errs strings.Builder
-	args := append([]string{"forecast", "--csv", "-"}, flags...)
-	status = run(t.Context(), args, strings.NewReader("series,timestamp,value\n"+rows), &out, &errs)
-	return status, out.String(), errs.String()
-}
-
 func TestForecastCSVStartsAfterEachSeries(t *testing.T) {
 	rows := forecastRows("web", 28*24+8) + forecastRows("=1+1", 28*24)
 	status, stdout, stderr := forecastCSV(t, rows, "--format", "csv", "--horizon", "90m", "--quantiles", "0.5,0.999", "--model", "seasonal-naive")

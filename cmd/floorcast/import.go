@@ -59,11 +59,11 @@ func runImport(cmd *cobra.Command, flags *importFlags) error {
 		return err
 	}
 	if len(all) > 1 && len(flags.series) == 0 && flags.workload != "" {
-		if own, err := pickSeries(all, []string{flags.workload}); err == nil {
+		if own, err := file.Pick(all, []string{flags.workload}); err == nil {
 			all = own
 		}
 	}
-	if all, err = pickSeries(all, flags.series); err != nil {
+	if all, err = file.Pick(all, flags.series); err != nil {
 		return err
 	}
 	if flags.workload != "" {

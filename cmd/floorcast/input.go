@@ -48,16 +48,6 @@ func (in *input) bind(cmd *cobra.Command) {
 	f.StringVar(&in.model, "model", string(forecast.Auto), fmt.Sprintf("forecast with this `model`: one of %v", forecast.Models()))
 }
 
-func spanInto(d *time.Duration) func(string) error {
-	return func(text string) (err error) {
-		const longest = 10 * 365 * 24 * time.Hour
-		if *d, err = config.ParseDuration(text); err == nil && (*d < time.Second || *d > longest) {
-			err = fmt.Errorf("must be from 1s to %dd", longest/(24*time.Hour))
-		}
-		return err
-	}
-}
-
 // validate refuses flags that do not go together, since one of them would have no effect.
 func (in *input) validate(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
@@ -122,7 +112,7 @@ func (in *input) open(cmd *cobra.Command) (*history.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if all, err = pickSeries(all, in.workloads); err != nil {
+	if all, err = file.Pick(all, in.workloads); err != nil {
 		return nil, err
 	}
 	return history.FromTable(file.Table{Series: in.recent(all)}, o), nil

@@ -3,10 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
-	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/htmlindex"
@@ -90,33 +87,4 @@ func (in *fileInput) read(cmd *cobra.Command) ([]file.Named, error) {
 		noteTo(cmd.ErrOrStderr())(name + ": " + note)
 	}
 	return table.Series, nil
-}
-
-// pickSeries returns the series that have one of the names, or all if no name is given.
-func pickSeries(all []file.Named, names []string) ([]file.Named, error) {
-	for _, name := range names {
-		if !slices.ContainsFunc(all, func(s file.Named) bool { return s.Name == name }) {
-			return nil, fmt.Errorf("no series is named %q; the file has %s", name, file.Names(all))
-		}
-	}
-	return slices.DeleteFunc(all, func(s file.Named) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
-}
-
-func requireChoice[T ~string](flag string, value T, choices ...T) error {
-	if value != "" && !slices.Contains(choices, value) {
-		return usagef("--%s is %q; use one of %v", flag, value, choices)
-	}
-	return nil
-}
-
-func loadZone(name string) (*time.Location, error) {
-	loc, err := time.LoadLocation(name)
-	if err != nil {
-		return nil, usagef("the time zone %q is unknown; use a name such as Europe/Berlin", name)
-	}
-	return loc, nil
-}
-
-func noteTo(w io.Writer) func(string) {
-	return func(text string) { fmt.Fprintln(w, "note:", text) }
 }

@@ -11,12 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func runWithInput(t *testing.T, stdin string, args ...string) (status int, stdout, stderr string) {
-	var out, diagnostics strings.Builder
-	status = run(t.Context(), args, strings.NewReader(stdin), &out, &diagnostics)
-	return status, out.String(), diagnostics.String()
-}
-
 func TestInputRefusesFlagsThatDoNotFit(t *testing.T) {
 	for flags, want := range map[string]string{
 		"":                                 "give one of",
@@ -24,7 +18,7 @@ func TestInputRefusesFlagsThatDoNotFit(t *testing.T) {
 		"--prometheus http://unused.test":  "--prometheus goes with --query",
 		"--csv - --step 5m":                "--step goes with --prometheus",
 		"--config - --decimal comma":       "--decimal goes with --csv or --json",
-		"--csv - --date-order myd":         "use one of [dmy mdy ymd]",
+		"--csv - --date-order myd":         "use dmy, mdy or ymd",
 		"--csv - --timezone Mars/Olympus":  `"Mars/Olympus" is unknown`,
 		"--csv - --encoding morse":         `"morse" is unknown`,
 		"--csv - --history 0s":             "must be from 1s",
@@ -55,7 +49,7 @@ workloads: [{name: shop, signals: [{query: load, capacity: 10}]}]`), 0o600))
 	importing := append([]string{"import", "--csv", "-", "--workload", "shop"}, where...)
 	status, _, stderr = runWithInput(t, wide, importing...)
 	assert.Equal(t, 1, status)
-	assert.Contains(t, stderr, `choose with --series from "web" "api"`)
+	assert.Contains(t, stderr, `choose with --series from "web", "api"`)
 
 	status, stdout, stderr := runWithInput(t, wide, append(importing, "--series", "web")...)
 	require.Zero(t, status, stderr)

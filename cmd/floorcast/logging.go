@@ -18,11 +18,8 @@ func (f *logFlags) bind(cmd *cobra.Command) {
 
 func (f *logFlags) logger(cmd *cobra.Command) (*slog.Logger, error) {
 	options := &slog.HandlerOptions{Level: f.level}
-	switch f.format {
-	case "text":
-		return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)), nil
-	case "json":
+	if f.format == "json" {
 		return slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), options)), nil
 	}
-	return nil, usagef("--log-format is %q; use text or json", f.format)
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), options)), requireChoice("log-format", f.format, "text", "json")
 }

@@ -88,7 +88,7 @@ func runPlan(cmd *cobra.Command, flags *planFlags) (err error) {
 	if err != nil {
 		return err
 	}
-	page, err := reserveFile(cmd, "html", "csv", "json", "config")
+	page, err := reserveFile(cmd, "html")
 	if err != nil {
 		return err
 	}

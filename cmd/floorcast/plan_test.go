@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"os"
@@ -27,13 +26,6 @@ const plannedWorkloads = `
   signals: [{query: q, capacity: 80}]
 - {name: office, price: 0.1, signals: [{query: q, capacity: 80}]}
 `
-
-func planCSV(t *testing.T, rows string, flags ...string) (status int, stdout, stderr string) {
-	t.Helper()
-	var out, errs bytes.Buffer
-	status = run(t.Context(), append([]string{"plan", "--csv", "-"}, flags...), strings.NewReader("series,timestamp,value\n"+rows), &out, &errs)
-	return status, out.String(), errs.String()
-}
 
 func TestEveryFormOfAPlanSaysTheSame(t *testing.T) {
 	rows, page := backtestRows("shop", demo.Shop(), 3)+backtestRows("office", demo.Office(), 3), filepath.Join(t.TempDir(), "plan.html")

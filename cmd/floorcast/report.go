@@ -62,7 +62,7 @@ func (r *reportFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return usagef("--since: %w", err)
 	}
-	page, err := reserveFile(cmd, "html", "config")
+	page, err := reserveFile(cmd, "html")
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"encoding/csv"
 	"os"
 	"path/filepath"
@@ -51,9 +50,7 @@ func recordedFolder(t *testing.T) (configPath, dir string) {
 func TestReportFromADataFolder(t *testing.T) {
 	configPath, dir := recordedFolder(t)
 	report := func(flags ...string) (status int, stdout, stderr string) {
-		var out, errs bytes.Buffer
-		status = run(t.Context(), append([]string{"report", "--config", configPath, "--data-dir", dir, "--until", "1h"}, flags...), nil, &out, &errs)
-		return status, out.String(), errs.String()
+		return runWithInput(t, "", append([]string{"report", "--config", configPath, "--data-dir", dir, "--until", "1h"}, flags...)...)
 	}
 	page := filepath.Join(t.TempDir(), "report.html")
 	status, stdout, stderr := report("--since", "25h", "--html", page)

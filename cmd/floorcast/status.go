@@ -119,7 +119,7 @@ func workloadRow(w *v1.Workload) []string {
 		overrides = append(overrides, overrideText(o))
 	}
 	target, mode := cmp.Or(w.Target, &v1.Target{}), enumWord(w.Mode)
-	if s := target.Standing; s != "" && s != "shadow" && s != "enforced" {
+	if s := target.Standing; s != "" && s != schedule.Unwritten.String() && s != schedule.Enforced.String() {
 		mode += " (" + s + ")"
 	}
 	return []string{

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/contracts"
@@ -70,7 +67,7 @@ func (f *uninstallFlags) run(cmd *cobra.Command) error {
 	if err := kube.StopStatefulSet(ctx, client, set); err != nil {
 		return err
 	}
-	if err := in.unmarkAll(ctx, append(known, in.KnownTargets()...)); err != nil {
+	if err := in.drivers.Unmark(ctx, c.Instance, append(known, in.KnownTargets()...)); err != nil {
 		return fmt.Errorf("the service is stopped, but not every mark could be removed: %w", err)
 	}
 	if c.Discovery != nil {
@@ -93,24 +90,4 @@ func (f *uninstallFlags) load(cmd *cobra.Command, namespace string) (*config.Con
 	printLine(cmd.ErrOrStderr(), "note: going on without the config: %v", err)
 	c = &config.Config{Instance: f.instance, LeaderElection: &config.LeaderElection{Namespace: namespace}}
 	return c, c.Prepare()
-}
-
-func (in *installation) unmarkAll(ctx context.Context, known []target.Ref) error {
-	search := in.drivers.Search(ctx, in.Config().Instance, known)
-	errs := make([]error, len(search.Found))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, found := range search.Found {
-		group.Go(func() error {
-			errs[i] = in.drivers.Unmark(ctx, found)
-			return nil
-		})
-	}
-	_ = group.Wait() // no task fails
-	for _, gap := range search.Gaps {
-		if !gap.OutOfReach { // else the release has named it
-			errs = append(errs, gap)
-		}
-	}
-	return errors.Join(errs...)
 }

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"k8s.io/klog/v2"
+
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/contracts"
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/schedule/target/driver"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
@@ -101,4 +105,10 @@ func (in *input) readWorkloads(cmd *cobra.Command) (*config.Config, fleet.Discov
 		err = errors.New(strings.Join(found.Refusals, "\n"))
 	}
 	return c, found, err
+}
+
+// quietDrivers are for a command that only reads targets, and reports their failures itself.
+func quietDrivers() *driver.Drivers {
+	klog.SetSlogLogger(slog.New(slog.DiscardHandler))
+	return driver.New(driver.Options{})
 }

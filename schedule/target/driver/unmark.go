@@ -2,15 +2,39 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// Unmark takes the marks off a target that a search has found, and leaves its minimum. It refuses
-// while that is still a floor, since the marks are the only record of the baseline.
-func (d *Drivers) Unmark(ctx context.Context, found target.Marked) error {
+// Unmark takes the instance's marks off all that [Drivers.Search] finds, and leaves each minimum. A place
+// that is out of reach is no failure.
+func (d *Drivers) Unmark(ctx context.Context, instance string, known []target.Ref) error {
+	search := d.Search(ctx, instance, known)
+	errs := make([]error, len(search.Found))
+	var group errgroup.Group
+	group.SetLimit(16)
+	for i, found := range search.Found {
+		group.Go(func() error {
+			errs[i] = d.unmark(ctx, found)
+			return nil
+		})
+	}
+	_ = group.Wait() // no task fails
+	for _, gap := range search.Gaps {
+		if !gap.OutOfReach {
+			errs = append(errs, gap)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// unmark refuses while the minimum is still a floor, since the marks are the only record of the baseline.
+func (d *Drivers) unmark(ctx context.Context, found target.Marked) error {
 	t, err := d.Open(found.Ref, "")
 	if err != nil {
 		return err

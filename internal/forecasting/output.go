@@ -1,4 +1,4 @@
-package main
+package forecasting
 
 import (
 	"encoding/csv"
@@ -18,40 +18,28 @@ import (
 	"github.com/floorcast/floorcast/internal/prose"
 )
 
-// forecastFormats write one series each, by the value of --format.
-var forecastFormats = map[string]func(w io.Writer, job *forecastJob, first bool) error{
-	"table": writeForecastTable,
-	"csv":   writeForecastCSV,
-	"json":  writeForecastJSON,
-}
-
-// percentileName turns 0.5 into p50 and 0.999 into p99.9.
-func percentileName(quantile float64) string {
-	return "p" + strconv.FormatFloat(100*quantile, 'g', 12, 64)
-}
-
-// forecastValue writes a value with the digits that it has, and no exponent unless it is extreme.
-func forecastValue(v float64) string {
+// formatValue writes a value with the digits that it has, and no exponent unless it is extreme.
+func formatValue(v float64) string {
 	if v >= 1e6 && v < 1e16 {
 		return strconv.FormatFloat(v, 'f', 0, 64)
 	}
 	return strconv.FormatFloat(v, 'g', 6, 64)
 }
 
-func writeForecastCSV(w io.Writer, job *forecastJob, first bool) error {
-	f, out := &job.forecast, csv.NewWriter(w)
+func writeCSV(w io.Writer, j *job, first bool) error {
+	f, out := &j.forecast, csv.NewWriter(w)
 	record := []string{"series", "timestamp"}
 	for _, q := range f.Quantiles {
-		record = append(record, percentileName(q))
+		record = append(record, file.QuantileName(q))
 	}
 	if first {
 		_ = out.Write(record) // a failed write stays in out.Error
 	}
-	record[0] = file.Escape(job.name)
+	record[0] = file.Escape(j.name)
 	for i := range f.Values[0] {
 		record[1] = f.Series(0).Time(i).UTC().Format(time.RFC3339)
 		for q, values := range f.Values {
-			record[2+q] = forecastValue(values[i])
+			record[2+q] = formatValue(values[i])
 		}
 		_ = out.Write(record)
 	}
@@ -59,14 +47,14 @@ func writeForecastCSV(w io.Writer, job *forecastJob, first bool) error {
 	return out.Error()
 }
 
-const forecastJSONStart, forecastJSONEnd = `{"forecasts": [`, "\n]}"
+const jsonStart, jsonEnd = `{"forecasts": [`, "\n]}"
 
-func writeForecastJSON(w io.Writer, job *forecastJob, first bool) error {
+func writeJSON(w io.Writer, j *job, first bool) error {
 	type quantile struct {
 		Quantile float64   `json:"quantile"`
 		Values   []float64 `json:"values"`
 	}
-	f := &job.forecast
+	f := &j.forecast
 	entry := struct {
 		Series      string         `json:"series"`
 		Start       time.Time      `json:"start"`
@@ -74,7 +62,7 @@ func writeForecastJSON(w io.Writer, job *forecastJob, first bool) error {
 		Basis       forecast.Basis `json:"basis"`
 		Skill       forecast.Skill `json:"skill"`
 		Quantiles   []quantile     `json:"quantiles"`
-	}{Series: job.name, Start: f.Start.UTC(), StepSeconds: f.Step.Seconds(), Basis: job.basis, Skill: job.skill}
+	}{Series: j.name, Start: f.Start.UTC(), StepSeconds: f.Step.Seconds(), Basis: j.basis, Skill: j.skill}
 	for q, values := range f.Values {
 		entry.Quantiles = append(entry.Quantiles, quantile{f.Quantiles[q], values})
 	}
@@ -84,29 +72,29 @@ func writeForecastJSON(w io.Writer, job *forecastJob, first bool) error {
 	}
 	lead := ","
 	if first {
-		lead = forecastJSONStart
+		lead = jsonStart
 	}
 	_, err = fmt.Fprintf(w, "%s\n%s", lead, data)
 	return err
 }
 
 const (
-	forecastTableRows  = 24
-	forecastChartWidth = 72
+	tableRows  = 24
+	chartWidth = 72
 )
 
-func writeForecastTable(w io.Writer, job *forecastJob, first bool) error {
-	f, zone := &job.forecast, job.signal.Options.Calendar.Location()
+func writeTable(w io.Writer, j *job, first bool) error {
+	f, zone := &j.forecast, j.signal.Options.Calendar.Location()
 	if !first {
 		fmt.Fprintln(w)
 	}
-	fmt.Fprintf(w, "%s: %s\n", prose.Printable(job.name), job.skill)
-	for _, line := range slices.Concat(job.basis.Lines(), job.far) {
+	fmt.Fprintf(w, "%s: %s\n", prose.Printable(j.name), j.skill)
+	for _, line := range slices.Concat(j.basis.Lines(), j.far) {
 		fmt.Fprintf(w, "  %s\n", line)
 	}
 	steps := len(f.Values[0])
 	if steps > 1 {
-		fmt.Fprintf(w, "\n%s\n", forecastChart(f, zone))
+		fmt.Fprintf(w, "\n%s\n", chart(f, zone))
 	}
 
 	t := table.NewWriter()
@@ -115,19 +103,19 @@ func writeForecastTable(w io.Writer, job *forecastJob, first bool) error {
 	header := table.Row{"from (" + zone.String() + ")"}
 	var columns []table.ColumnConfig
 	for q, quantile := range f.Quantiles {
-		header = append(header, percentileName(quantile))
+		header = append(header, file.QuantileName(quantile))
 		columns = append(columns, table.ColumnConfig{Number: q + 2, Align: text.AlignRight, AlignHeader: text.AlignRight})
 	}
 	t.AppendHeader(header)
 	t.SetColumnConfigs(columns)
-	each, layout := (steps+forecastTableRows-1)/forecastTableRows, "Mon 2006-01-02 15:04"
+	each, layout := (steps+tableRows-1)/tableRows, "Mon 2006-01-02 15:04"
 	if f.Step%time.Minute != 0 {
 		layout += ":05"
 	}
 	for i := 0; i < steps; i += each {
 		row := table.Row{f.Series(0).Time(i).In(zone).Format(layout)}
 		for _, peaks := range f.Values {
-			row = append(row, forecastValue(slices.Max(peaks[i:min(steps, i+each)])))
+			row = append(row, formatValue(slices.Max(peaks[i:min(steps, i+each)])))
 		}
 		t.AppendRow(row)
 	}
@@ -138,11 +126,11 @@ func writeForecastTable(w io.Writer, job *forecastJob, first bool) error {
 	return err
 }
 
-// forecastChart draws the first quantile. A column shows the peak of its steps, so that a short job stays visible.
-func forecastChart(f *forecast.Forecast, zone *time.Location) string {
+// chart draws the first quantile. A column shows the peak of its steps, so that a short job stays visible.
+func chart(f *forecast.Forecast, zone *time.Location) string {
 	s := f.Series(0)
 	var peaks []float64
-	for steps := range slices.Chunk(s.Values, (len(s.Values)+forecastChartWidth-1)/forecastChartWidth) {
+	for steps := range slices.Chunk(s.Values, (len(s.Values)+chartWidth-1)/chartWidth) {
 		peaks = append(peaks, slices.Max(steps))
 	}
 	layout := "Mon 15:04"
@@ -151,5 +139,5 @@ func forecastChart(f *forecast.Forecast, zone *time.Location) string {
 	}
 	return asciigraph.Plot(peaks, asciigraph.Height(8),
 		asciigraph.YAxisValueFormatter(func(v float64) string { return strconv.FormatFloat(v, 'g', 4, 64) }),
-		asciigraph.Caption(fmt.Sprintf("%s, %s to %s", percentileName(f.Quantiles[0]), s.Start.In(zone).Format(layout), s.End().In(zone).Format(layout))))
+		asciigraph.Caption(fmt.Sprintf("%s, %s to %s", file.QuantileName(f.Quantiles[0]), s.Start.In(zone).Format(layout), s.End().In(zone).Format(layout))))
 }
