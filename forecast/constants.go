@@ -167,6 +167,12 @@ const (
 	burstAgreement    = 0.15             // the most by which those days' highest samples differ, in z
 )
 
+// Training out of turn. Judged.
+const (
+	youngSpan  = 8 * day // with less history, each day teaches much: the first weekend, the first week
+	freshShift = 3 * day // while the size of a lasting shift is still being found
+)
+
 // The forecasts that are tried in training, and their weights. Tuned.
 const (
 	trainingSpan    = 14 * day // each weekday twice; earlier history only feeds the profiles
@@ -213,12 +219,12 @@ const (
 	nearSizeQuantile, farSizeQuantile = 0.96, 0.9 // floors rest on the far tail of the near horizons
 	sizeQuantileFade                  = 3         // the second holds from ahead = 1/3, or 160 minutes
 	sizeSoftness, sizeRidge           = 0.1, 0.01
-	sizeRounds                        = 3
+	sizeRounds                        = 4
 
 	// The weights of the risks are drawn toward even ones, the more so where errors are few:
 	// in the far tail of the nearest horizons, and at far horizons.
 	evenShare, evenAhead   = 0.05, 0.2
-	evenTail, evenTailFade = 0.3, 5
+	evenTail, evenTailFade = 0.1, 5
 	jumpyRiskShare         = 0.4 // of an even weight, for a risk that jumps from step to step
 	generalRisksAhead      = 0.3 // far ahead, the general weights do as well as a signal's own
 

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/floorcast/floorcast/internal/prose"
@@ -23,6 +24,15 @@ func (c *sampleCounts) add(i int) {
 	}
 	c.Last = int64(i)
 	c.Measured++
+}
+
+// addAll adds those of values, which start at step from, that are measured.
+func (c *sampleCounts) addAll(from int, values []float64) {
+	for n, v := range values {
+		if !math.IsNaN(v) {
+			c.add(from + n)
+		}
+	}
 }
 
 // suffices reports whether a fit can be made at step i.

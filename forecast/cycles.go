@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/viterin/vek/vek32"
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
 )
@@ -30,7 +31,7 @@ func (c *cycle) at(i int) float32 {
 }
 
 // autocorrelation returns that of x at each lag up to longest, or nil if x is all but zero.
-func autocorrelation(fft *fourier.FFT, x []float32, longest int) []float64 {
+func autocorrelation(m *scratch, fft *fourier.FFT, x []float32, longest int) []float64 {
 	size := 1 << bits.Len(uint(len(x)+longest))
 	for _, eighths := range []int{5, 6} { // small factors keep the transform fast
 		if size/8*eighths > len(x)+longest {
@@ -38,7 +39,8 @@ func autocorrelation(fft *fourier.FFT, x []float32, longest int) []float64 {
 			break
 		}
 	}
-	acf := make([]float64, size)
+	acf := m.loads.take(size)
+	clear(acf[len(x):])
 	for i, v := range x {
 		acf[i] = float64(v)
 	}
@@ -59,12 +61,12 @@ func autocorrelation(fft *fourier.FFT, x []float32, longest int) []float64 {
 
 // findPeriod returns the lag, of at most longest steps, at which x repeats best, or 0 if it does
 // not repeat. Gaps in x are zeros. Of a lag and its multiples, the shortest wins.
-func findPeriod(fft *fourier.FFT, x []float32, longest int, skip func(lag int) bool) int {
+func findPeriod(m *scratch, fft *fourier.FFT, x []float32, longest int, skip func(lag int) bool) int {
 	longest = min(longest, len(x)/3)
 	if longest < 2 {
 		return 0
 	}
-	acf := autocorrelation(fft, x, 2*longest)
+	acf := autocorrelation(m, fft, x, 2*longest)
 	if acf == nil {
 		return 0
 	}
@@ -94,10 +96,10 @@ func findPeriod(fft *fourier.FFT, x []float32, longest int, skip func(lag int) b
 // findCycles looks for two cycles in what the daily profiles leave unexplained. The first, of up
 // to 9 hours, rides on a smooth profile, and is an hour if none is found. The second, of up to
 // 3 days, is out of step with both the day and the first.
-func (f *fit) findCycles(ffts *[2]fourier.FFT, z []float32, t table) {
+func (f *fit) findCycles(ffts *[2]fourier.FFT, p *past) {
 	perDay := f.grid.steps(day)
-	short := findPeriod(&ffts[0], detrendedResiduals(z, t, pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
-	odd := findPeriod(&ffts[1], detrendedResiduals(z, t, f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
+	short := findPeriod(p.memory, &ffts[0], p.detrendedResiduals(pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
+	odd := findPeriod(p.memory, &ffts[1], p.detrendedResiduals(f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {
 		nearDay := lag > perDay*9/10 && lag < perDay*11/10 // today resembles yesterday
 		return nearDay || perDay%lag == 0 || short > 0 && lag%short == 0
 	})
@@ -110,29 +112,25 @@ func (f *fit) findCycles(ffts *[2]fourier.FFT, z []float32, t table) {
 	for n, period := range [...]int{short, odd} {
 		if period > 0 {
 			f.cycles[n].Found = true
-			f.cycles[n].start(z, t)
+			f.cycles[n].start(p.usual, p.table)
 		}
 	}
 }
 
 // detrendedResiduals returns the last n residuals of a profile, without their moving average over radius
 // steps each way and with outliers cut down.
-func detrendedResiduals(z []float32, t table, profile int32, n, radius int) []float32 {
-	first := max(0, len(z)-n)
-	x := make([]float32, len(z)-first)
-	for i, v := range z[first:] {
-		if measured(v) {
-			x[i] = v - t.rows[first+i].Profile[profile]
+func (p *past) detrendedResiduals(profile int32, n, radius int) []float32 {
+	first := max(0, len(p.usual)-n)
+	x := p.memory.floats.take(len(p.usual) - first)
+	for i, v := range p.usual[first:] {
+		if x[i] = 0; measured(v) {
+			x[i] = v - p.table.rows[first+i].Profile[profile]
 		}
 	}
-	var size float32
-	for i, slow := range boxcar(x, max(radius, 3)) {
-		x[i] -= slow
-		size += abs(x[i]) / float32(len(x))
-	}
-	for i, v := range x {
-		x[i] = clamp(v, -cycleOutlier*size, cycleOutlier*size)
-	}
+	vek32.Sub_Inplace(x, p.memory.boxcar(x, max(radius, 3)))
+	limit := cycleOutlier * vek32.ManhattanNorm(x) / float32(len(x))
+	vek32.MinimumNumber_Inplace(x, limit)
+	vek32.MaximumNumber_Inplace(x, -limit)
 	return x
 }
 

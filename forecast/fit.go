@@ -20,7 +20,7 @@ type fit struct {
 
 // core is the part of a fit that has a fixed size.
 type core struct {
-	At        int64   // the step that it was made at
+	At        int64   // the step of the last refit
 	Days      float64 // of measured history
 	Unit      unit
 	Shift     shift
@@ -36,58 +36,77 @@ type core struct {
 	Precedents [4]precedent // of the holidays from the day before At to two days after
 }
 
-// newFit fits values, which start at step from, and tabulates the profiles up to step until.
-func newFit(o *Options, g grid, from int, values []float64, until int, years []lastYear) *fit {
+// newFit fits a history for the given number of steps after it, and tabulates the profiles up to step until.
+func newFit(m *scratch, o *Options, g grid, s samples, until, serves int, years []lastYear) *fit {
 	f := &fit{opts: o, grid: g, rates: ratesFor(g.step)}
-	at := from + len(values)
-	usual := o.withoutEvents(g, from, values)
-	first := slices.IndexFunc(usual, func(v float64) bool { return !math.IsNaN(v) })
-	from, values, usual = from+first, values[first:], usual[first:]
 	if o.Model == Auto {
-		f.Shift = findShift(g, o.Calendar, from, usual)
-		values, usual = f.Shift.apply(from, values), f.Shift.apply(from, usual)
+		f.Shift = findShift(g, o.Calendar, s.from, s.usual)
 	}
-	f.At, f.Unit = int64(at), unitOf(usual)
+	usual := f.Shift.apply(s.from, s.usual)
+	f.At, f.Unit = int64(s.end()), unitOf(usual)
 
-	z := f.Unit.all(values)
-	usualZ := z
+	usualZ := f.Unit.all(m, usual)
+	z := usualZ
 	if len(o.Events)+len(o.Repeating) > 0 {
-		usualZ = f.Unit.all(usual)
+		z = f.Unit.all(m, f.Shift.apply(s.from, s.all))
 	}
-	var sum, count float64
-	end := 0
-	for n, v := range usualZ {
-		if measured(v) {
-			sum, count, end = sum+float64(v), count+1, n+1
-		}
-	}
-	f.Days, f.Flat = count*float64(g.step)/float64(day), float32(sum/count)
+	end := f.measure(usualZ)
 	skip := max(0, end-g.steps(trainingSpan))
 	skip += slices.IndexFunc(usualZ[skip:], measured)
 
-	a := newSeasonalTable(g, o.Calendar, from, until, usualZ)
+	a := newSeasonalTable(m, g, o.Calendar, s.from, until, usualZ)
 	f.DaysOff, f.Noise = a.findDaysOff(), a.noise()
-	t := f.tabulate(a, from+skip, until)
-	copy(f.Precedents[:], f.liftHolidays(t, a, years))
-	for _, v := range a.z {
-		if v > f.Ceiling {
-			f.Ceiling = v
-		}
-	}
+	t := f.tabulate(a, s.from+skip, until)
+	f.settle(t, a, years)
 	if o.Model == HoltWinters {
 		f.holtWinters, f.State.Trend = fitHoltWinters(a, usualZ[:end], skip)
 	}
-	f.train(&past{table: t, z: z[skip:], usual: usualZ[skip:end], firstDayEnd: from + g.steps(day)})
-	f.table = table{from: at, rows: slices.Clone(t.rows[at-t.from:])}
-	f.markBursts(a, f.table)
+	f.train(&past{memory: m, table: t, z: z[skip:], usual: usualZ[skip:end], firstDayEnd: s.from + g.steps(day), serves: serves})
+	f.keepRows(t, a)
 	return f
+}
+
+// renew tabulates the profiles from the end of a history, which f has observed, up to step until.
+// The weights and the state carry on.
+func (f *fit) renew(m *scratch, s samples, until int, years []lastYear) {
+	f.Record.scale(1 / f.skillWeight(s.end()))
+	f.At = int64(s.end())
+	z := f.Unit.all(m, f.Shift.apply(s.from, s.usual))
+	f.measure(z)
+	a := newSeasonalTable(m, f.grid, f.opts.Calendar, s.from, until, z)
+	t := f.tabulate(a, s.end(), until)
+	f.settle(t, a, years)
+	f.keepRows(t, a)
+}
+
+// keepRows takes the rows that f will need from t.
+func (f *fit) keepRows(t table, a *seasonalTable) {
+	f.table = table{from: int(f.At), rows: append(f.table.rows[:0], t.rows[int(f.At)-t.from:]...)}
+	f.markBursts(a, f.table)
+}
+
+// measure sets Days and Flat, and returns the end of the last measured sample in z.
+func (f *fit) measure(z []float32) (end int) {
+	sum, count := sumOf(z)
+	for end = len(z); !measured(z[end-1]); {
+		end--
+	}
+	f.Days, f.Flat = count*float64(f.grid.step)/float64(day), float32(sum/count)
+	return end
+}
+
+// settle lifts the holidays in t, and keeps what a, which is without its one-offs, says of them and of the ceiling.
+func (f *fit) settle(t table, a *seasonalTable, years []lastYear) {
+	clear(f.Precedents[:])
+	copy(f.Precedents[:], f.liftHolidays(t, a, years))
+	f.Ceiling = highestOf(a.z)
 }
 
 // tabulate returns the rows of steps [from, to), and leaves a without its one-offs.
 func (f *fit) tabulate(a *seasonalTable, from, to int) table {
 	a.daysOff = f.DaysOff
 	raw := *a
-	raw.z = slices.Clone(a.z)
+	raw.z = a.memory.floats.clone(a.z)
 	a.dropOutliers(f.Noise)
 	t := a.tabulate(from, to)
 
@@ -121,6 +140,13 @@ func (f *fit) tabulate(a *seasonalTable, from, to int) table {
 func (f *fit) ensureUnit(y float64) {
 	if f.Unit == 0 {
 		f.Unit = unit(y)
+	}
+}
+
+// observeAll learns the final samples from step i on.
+func (f *fit) observeAll(i int, values []float64) {
+	for n, y := range values {
+		f.observe(i+n, y)
 	}
 }
 

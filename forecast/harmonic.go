@@ -79,12 +79,7 @@ func (r *regression) design(d int) *mat.Dense {
 // add learns the day with design x, which it overwrites.
 func (r *regression) add(x *mat.Dense, z []float32) {
 	for bin := range r.bins {
-		var sum, n float64
-		for _, v := range z[bin*r.slots/r.bins : (bin+1)*r.slots/r.bins] {
-			if measured(v) {
-				sum, n = sum+float64(v), n+1
-			}
-		}
+		sum, n := sumOf(z[bin*r.slots/r.bins : (bin+1)*r.slots/r.bins])
 		if n == 0 {
 			clear(x.RawRowView(bin))
 			continue

@@ -50,7 +50,7 @@ type lastYear struct {
 }
 
 // readLastYear reads the precedents of the holidays that steps [from, to) touch.
-func (t *Tracker) readLastYear(s series.Series, from, to int) (all []lastYear, err error) {
+func (t *Tracker) readLastYear(m *scratch, s series.Series, from, to int) (all []lastYear, err error) {
 	cal := t.opts.Calendar
 	if t.opts.Model == SeasonalNaive {
 		return nil, nil
@@ -61,7 +61,7 @@ func (t *Tracker) readLastYear(s series.Series, from, to int) (all []lastYear, e
 			continue
 		}
 		first, end := t.grid.index(cal.Midnight(before-growthDays)), t.grid.index(cal.Midnight(before+1))
-		past, err := t.ordinary(s, t.grid.time(first), t.grid.time(end))
+		past, err := t.ordinary(s, t.grid.time(first), t.grid.time(end), m.loads.take)
 		if err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (f *fit) liftHolidays(t table, a *seasonalTable, years []lastYear) (found [
 		return nil
 	}
 	for _, y := range years {
-		then := newSeasonalTable(f.grid, f.opts.Calendar, y.from, y.from+len(y.values), f.Unit.all(y.values))
+		then := newSeasonalTable(a.memory, f.grid, f.opts.Calendar, y.from, y.from+len(y.values), f.Unit.all(a.memory, y.values))
 		then.daysOff = a.daysOff
 		today, before := int(y.day-a.firstDay), int(y.before-then.firstDay)
 		if before >= then.days() || !then.complete(before) {
@@ -113,7 +113,7 @@ func (p precedent) lift(t table, a *seasonalTable, z, usual []float32) {
 		rows, fromThen, fromNow = append(rows, r), append(fromThen, then), append(fromNow, now)
 	}
 	radius := a.slotsIn(holidayRadius)
-	fromThen, fromNow = smooth(fromThen, radius), smooth(fromNow, radius)
+	fromThen, fromNow = a.memory.smooth(fromThen, radius), a.memory.smooth(fromNow, radius)
 	for n, r := range rows {
 		lift := clamp(fromNow[n], min(0, fromThen[n]), max(0, fromThen[n]))
 		if p.OnlyRaises {

@@ -135,6 +135,6 @@ func startHoltWinters(a *seasonalTable, n int) (m holtWinters, used int) {
 			m.Weekly[a.phase(cell)] = z - m.Daily[cell%a.slots]
 		}
 	}
-	m.Weekly = smooth(m.Weekly, a.slotsIn(weeklySeasonRadius))
+	m.Weekly = slices.Clone(a.memory.smooth(m.Weekly, a.slotsIn(weeklySeasonRadius)))
 	return m, used
 }

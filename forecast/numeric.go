@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/viterin/vek/vek32"
 )
 
 // sample returns, sorted, the values that pass keep, or n of them if they are over twice as many.
@@ -49,25 +51,81 @@ func rate(halfLifeSteps float64) float32 { return float32(1 - math.Exp2(-1/halfL
 
 func lerp(a, b, share float32) float32 { return a + (b-a)*share }
 
+// logTable holds the inverse and the log of 1, 1 + 1/256, and so on below 2.
+var logTable = func() (t [256]struct{ inverse, log float64 }) {
+	for i := range t {
+		x := 1 + float64(i)/256
+		t[i].inverse, t[i].log = 1/x, math.Log(x)
+	}
+	return t
+}()
+
+// quickLog returns the log of a finite x ≥ 1 to within 1e-10, in a quarter of the time of [math.Log].
+func quickLog(x float64) float64 {
+	bits := math.Float64bits(x)
+	near := &logTable[uint8(bits>>44)]
+	r := math.Float64frombits(bits<<12>>12|1023<<52)*near.inverse - 1
+	return float64(int(bits>>52)-1023)*math.Ln2 + near.log + r + r*r*(r*(1.0/3)-0.5)
+}
+
+// fill sets every entry of x to v.
+func fill[T any](x []T, v T) {
+	if len(x) > 0 {
+		x[0] = v
+	}
+	for n := 1; n < len(x); n *= 2 {
+		copy(x[n:], x[:n])
+	}
+}
+
 // smooth returns x under a triangular window that reaches twice the radius each way.
-func smooth(x []float32, radius int) []float32 { return boxcar(boxcar(x, radius), radius) }
+func (m *scratch) smooth(x []float32, radius int) []float32 {
+	return m.boxcar(m.boxcar(x, radius), radius)
+}
 
 // boxcar returns the moving average of x over radius values each way. It narrows at the ends.
-func boxcar(x []float32, radius int) []float32 {
-	out := make([]float32, len(x))
-	var sum float64
-	lo, hi := 0, 0
-	for i := range x {
-		r := min(radius, i, len(x)-1-i)
-		for ; hi <= i+r; hi++ {
-			sum += float64(x[hi])
-		}
-		for ; lo < i-r; lo++ {
-			sum -= float64(x[lo])
-		}
-		out[i] = float32(sum / float64(hi-lo))
+func (m *scratch) boxcar(x []float32, radius int) []float32 {
+	out, last := m.floats.take(len(x)), len(x)-1
+	if len(x) == 0 {
+		return out
+	}
+	radius = min(radius, last/2)
+	head, tail := float64(x[0]), float64(x[last])
+	for i := range radius {
+		out[i], out[last-i] = float32(head/float64(2*i+1)), float32(tail/float64(2*i+1))
+		head += float64(x[2*i+1]) + float64(x[2*i+2])
+		tail += float64(x[last-2*i-1]) + float64(x[last-2*i-2])
+	}
+	sum, share := head, 1/float64(2*radius+1)
+	out[radius] = float32(sum * share)
+	entering := x[2*radius+1:]
+	leaving, middle := x[:len(entering)], out[radius+1:][:len(entering)]
+	for i, v := range entering {
+		sum += float64(v) - float64(leaving[i])
+		middle[i] = float32(sum * share)
 	}
 	return out
+}
+
+// highestAround returns the highest of x within radius values each way.
+func (m *scratch) highestAround(x []float32, radius int) []float32 {
+	out := m.floats.clone(x)
+	for k := 1; k <= min(radius, len(x)-1); k++ {
+		vek32.Maximum_Inplace(out[k:], x[:len(x)-k])
+		vek32.Maximum_Inplace(out[:len(x)-k], x[k:])
+	}
+	return out
+}
+
+// sumOf returns the sum and the number of the measured values in z.
+func sumOf(z []float32) (sum, count float64) {
+	n := 0
+	for _, v := range z {
+		if measured(v) {
+			sum, n = sum+float64(v), n+1
+		}
+	}
+	return sum, float64(n)
 }
 
 func mean(x []float32) float32 {

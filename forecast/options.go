@@ -25,7 +25,10 @@ const (
 	MaxHorizon    = 8 * day        // how long after the last measured sample a forecast may start, and how long it may be
 	MinStep       = time.Second    // the finest step
 	MaxStep       = 12 * time.Hour // the coarsest step that shows a daily season
-	RefitPeriod   = 8 * time.Hour  // between the boundaries at which a tracker refits
+	RefitPeriod   = 8 * time.Hour  // of [Options.Refit]
+
+	// TrainingPeriod is the longest time, by default, since a tracker trained its weights. A restart reads the window before then.
+	TrainingPeriod = refitsPerTraining * RefitPeriod
 
 	maxWindowSteps = 5_000_000 // twice the default window at the finest step
 )
@@ -61,6 +64,7 @@ type Options struct {
 	Step      time.Duration      // from MinStep to MaxStep; it need not divide a day
 	Window    time.Duration      // history that a fit uses; 0 is DefaultWindow
 	Reach     time.Duration      // forecasts that end within Reach of Through need no History call; 0 is DefaultReach
+	Refit     time.Duration      // between the boundaries at which a tracker refits; 0 is RefitPeriod. A longer one is quicker and less accurate
 	Calendar  *calendar.Calendar // nil is UTC with no holidays
 	Exclude   []series.Range     // not learned at all
 	Events    []series.Range     // followed live, but not learned as ordinary load
@@ -85,6 +89,8 @@ func (o Options) Validate() error {
 			prose.Duration(o.Window), prose.Duration(o.Step), maxWindowSteps)
 	case o.Reach < 0 || o.Reach > MaxHorizon:
 		return fmt.Errorf("cannot look %s ahead: the limit is %s", prose.Duration(o.Reach), prose.Duration(MaxHorizon))
+	case o.Refit < 0 || o.Refit > MaxHorizon:
+		return fmt.Errorf("cannot refit every %s: the limit is %s", prose.Duration(o.Refit), prose.Duration(MaxHorizon))
 	}
 	return nil
 }
@@ -93,6 +99,7 @@ func (o Options) withDefaults() Options {
 	o.Model = cmp.Or(o.Model, Auto)
 	o.Window = cmp.Or(o.Window, DefaultWindow)
 	o.Reach = cmp.Or(o.Reach, DefaultReach)
+	o.Refit = cmp.Or(o.Refit, RefitPeriod)
 	return o
 }
 
@@ -119,13 +126,15 @@ func (o *Options) withoutEvents(g grid, from int, values []float64) []float64 {
 		return values
 	}
 	all := series.Series{Start: g.time(from), Step: g.step, Values: slices.Clone(values)}
-	for _, e := range events {
-		during := all.Slice(e.From.Add(1-g.step), e.To).Values
-		for n := range during {
-			during[n] = math.NaN()
-		}
-	}
+	erase(all, events)
 	return all.Values
+}
+
+// erase makes a gap of each step of s that touches one of the ranges.
+func erase(s series.Series, ranges []series.Range) {
+	for _, r := range ranges {
+		fill(s.Slice(r.From.Add(1-s.Step), r.To).Values, math.NaN())
+	}
 }
 
 // Equal reports whether a tracker made with o serves for other too.
@@ -135,7 +144,7 @@ func (o Options) Equal(other Options) bool {
 
 // fingerprint differs between options under which a tracker would hold different state.
 func (o Options) fingerprint() uint64 {
-	text := fmt.Appendf(nil, "%q %s %d %d %d %s %v %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Calendar, o.DropSurges, len(o.Exclude))
+	text := fmt.Appendf(nil, "%q %s %d %d %d %d %s %v %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Refit, o.Calendar, o.DropSurges, len(o.Exclude))
 	for _, r := range slices.Concat(o.Exclude, o.Events) {
 		text = fmt.Appendf(text, " %d %d", r.From.UnixNano(), r.To.UnixNano())
 	}

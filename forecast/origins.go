@@ -10,10 +10,12 @@ import (
 
 // past is the history that a fit trains on. Its slices start at the table's first step.
 type past struct {
+	memory      *scratch
 	table       table
 	z           []float32 // all samples
 	usual       []float32 // without events, up to the last such sample
 	firstDayEnd int       // before this step the profiles have seen the samples that they forecast
+	serves      int       // the steps after the past for which the weights are meant
 }
 
 // A draw is a moment of the past that was picked.
@@ -89,12 +91,15 @@ func (t *trainer) drawOrigins() {
 		}
 	}
 	density, count := nearOrigins/total, 0
-	served := int(t.f.At) + t.f.grid.steps(RefitPeriod/2)
+	served, lean := int(t.f.At)+t.serves/2, timeOfDayWeight
+	if t.serves >= perDay {
+		lean = 0
+	}
 	for n, w := last, 1.0; n >= first && count < maxOrigins; n, w = n-1, w*fade {
 		chance := float32(min(1, w*density))
 		if key := quasiRandom(len(t.usual) - n); key < chance && measured(t.usual[n]) {
 			hour := math.Cos(2 * math.Pi * float64(t.table.from+n-served) / float64(perDay))
-			t.draws[count] = draw{n: n, rank: key / chance, chance: chance, weight: float32(w*(1+timeOfDayWeight*hour)) / chance}
+			t.draws[count] = draw{n: n, rank: key / chance, chance: chance, weight: float32(w*(1+lean*hour)) / chance}
 			count++
 		}
 	}
@@ -117,9 +122,10 @@ func (t *trainer) drawOrigins() {
 // replay runs the fit's state over the past, and notes it at each origin.
 func (t *trainer) replay(horizons []int) {
 	f := t.f
-	originAt := make([]int16, len(t.z))
+	originAt := t.memory.cells.take(len(t.z))
+	clear(originAt)
 	for o := range t.origins {
-		originAt[t.origins[o].n] = int16(o + 1)
+		originAt[t.origins[o].n] = int32(o + 1)
 	}
 	f.State.Last = int64(t.table.from - 1)
 	for n, z := range t.z {

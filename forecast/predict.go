@@ -146,22 +146,19 @@ func (t *Tracker) forecast(dst *Forecast, far table, r *Request) {
 	}
 }
 
-// farRows returns the rows of those of steps [from, to) that lie past the fit's own table.
-func (t *Tracker) farRows(from, to int) (table, error) {
+// farRows returns the rows of steps [from, to), which lie past the fit's own table.
+func (t *Tracker) farRows(m *scratch, from, to int) (table, error) {
 	f := t.fit
-	if from = max(from, f.table.end()); from >= to {
-		return table{}, nil
-	}
-	start, values, err := t.window(series.Series{}, t.through, t.through)
+	start, values, err := t.window(m, series.Series{}, t.through, t.through)
 	if err != nil {
 		return table{}, err
 	}
-	usual := series.Series{Start: t.grid.time(start), Step: t.grid.step, Values: f.Shift.apply(start, t.opts.withoutEvents(t.grid, start, values))}.Trim()
-	if len(usual.Values) == 0 {
+	past := t.opts.sampledFrom(t.grid, start, values)
+	if len(past.usual) == 0 {
 		return table{}, fmt.Errorf("%w: the history that the fit was made from is gone", ErrShortHistory)
 	}
-	a := newSeasonalTable(t.grid, t.opts.Calendar, t.grid.index(usual.Start), to, f.Unit.all(usual.Values))
-	years, err := t.readLastYear(series.Series{}, from, to)
+	a := newSeasonalTable(m, t.grid, t.opts.Calendar, past.from, to, f.Unit.all(m, f.Shift.apply(past.from, past.usual)))
+	years, err := t.readLastYear(m, series.Series{}, from, to)
 	if err != nil {
 		return table{}, err
 	}

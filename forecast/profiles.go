@@ -1,7 +1,7 @@
 package forecast
 
 import (
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/viterin/vek/vek32"
@@ -98,17 +98,19 @@ func (a *seasonalTable) tabulate(from, to int) table {
 	first := max(0, a.cellOf(from)-pad)
 	c := a.summarize(first, min(len(a.z), a.cellOf(to-1)+pad))
 
-	p, radius := &c.profile, max(1, a.slotsIn(profileRadius))
-	p[pAlikeSmooth], p[pWeeksSmooth] = smooth(p[pAlike], radius), smooth(p[pWeeks], radius)
-	p[pRecentSmooth] = smooth(p[pRecentSmooth], a.slotsIn(recentRadius))
-	detail := vek32.Sub(c.days, smooth(c.days, radius))
-	p[pAlikeSharp], p[pWeeksSharp] = vek32.Add(p[pAlikeSmooth], detail), vek32.Add(p[pWeeksSmooth], detail)
-	vek32.Add_Inplace(p[pWeeks], smooth(c.adjustment, a.slotsIn(profileRadius)))
-	c.scatter = smooth(c.scatter, a.slotsIn(scatterRadius))
+	m, p, radius := a.memory, &c.profile, max(1, a.slotsIn(profileRadius))
+	p[pAlikeSmooth], p[pWeeksSmooth] = m.smooth(p[pAlike], radius), m.smooth(p[pWeeks], radius)
+	p[pRecentSmooth] = m.smooth(p[pRecentSmooth], a.slotsIn(recentRadius))
+	detail := c.days
+	vek32.Sub_Inplace(detail, m.smooth(c.days, radius))
+	p[pAlikeSharp] = vek32.Add_Into(m.floats.take(len(detail)), p[pAlikeSmooth], detail)
+	p[pWeeksSharp] = vek32.Add_Into(m.floats.take(len(detail)), p[pWeeksSmooth], detail)
+	vek32.Add_Inplace(p[pWeeks], m.smooth(c.adjustment, a.slotsIn(profileRadius)))
+	scatter := m.smooth(c.scatter, a.slotsIn(scatterRadius))
+	high := m.highestAround(c.high, min(a.slotsIn(2*highRadius), max(1, a.slotsIn(highRadius)), maxHighSlots))
 
-	t := table{from: from, rows: make([]row, to-from)}
-	quarter, last := max(1, a.slotsIn(slopeRadius)), len(c.high)-1
-	around := min(a.slotsIn(2*highRadius), max(1, a.slotsIn(highRadius)), maxHighSlots)
+	t := table{from: from, rows: m.rows.take(to - from)}
+	quarter, last := max(1, a.slotsIn(slopeRadius)), len(high)-1
 	var today row
 	midnight := -a.slots
 	for i := range t.rows {
@@ -119,13 +121,13 @@ func (a *seasonalTable) tabulate(from, to int) table {
 			today.Phase, today.Off, today.Holiday = a.phase(midnight), a.off(d), a.holiday[d]
 		}
 		r, n := &t.rows[i], cell-first
-		for k := range r.Profile {
+		*r = today
+		for k := pOwn + 1; k < tabled; k++ {
 			r.Profile[k] = p[k][n]
 		}
 		r.Slope = (p[pAlikeSharp][min(n+quarter, last)] - p[pAlikeSharp][max(0, n-quarter)]) / 2
-		r.Scatter = c.scatter[n]
-		r.High = slices.Max(c.high[max(0, n-around) : min(last, n+around)+1])
-		r.Phase, r.Off, r.Holiday = today.Phase+int32(cell-midnight), today.Off, today.Holiday
+		r.Scatter, r.High = scatter[n], high[n]
+		r.Phase += int32(cell - midnight)
 	}
 	return t
 }
@@ -135,13 +137,14 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 	c := new(columns)
 	p := &c.profile
 	for _, column := range []*[]float32{
-		&p[pOwn], &p[pRecentSmooth], &p[pYesterday], &p[pLastAlike], &p[pLastWeek], &p[pAlike], &p[pOther], &p[pWeeks],
+		&p[pRecentSmooth], &p[pYesterday], &p[pLastAlike], &p[pLastWeek], &p[pAlike], &p[pOther], &p[pWeeks],
 		&c.days, &c.adjustment, &c.scatter, &c.high,
 	} {
-		*column = make([]float32, last-first)
+		*column = a.memory.floats.take(last - first)
 	}
+	clear(c.adjustment)
 	// Where no earlier day has a value, as on the first, a blur of all days stands in.
-	fallback := smooth(a.meanDay(), max(1, a.slotsIn(fallbackRadius)))
+	fallback := sync.OnceValue(func() []float32 { return a.memory.smooth(a.meanDay(), max(1, a.slotsIn(fallbackRadius))) })
 	adjustment := make([]float32, a.slots)
 	var buf [profileWeeks]float32
 	for d := max(0, first/a.slots-adjustmentDays); d*a.slots < last; d++ {
@@ -154,7 +157,7 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 				weeks, _ = trimmedMean(same)
 			}
 			if n := d*a.slots + slot - first; n >= 0 {
-				c.summarizeDays(n, &from, slot, fallback[slot])
+				c.summarizeDays(n, &from, slot, fallback)
 				if len(same) > 0 {
 					p[pLastWeek][n], p[pWeeks][n] = lastWeek, weeks
 					c.adjustment[n] = adjustment[slot]
@@ -169,12 +172,12 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 }
 
 // summarizeDays sets entry n of the columns from the days before it, as if there were no weeks.
-func (c *columns) summarizeDays(n int, from *sources, slot int, fallback float32) {
+func (c *columns) summarizeDays(n int, from *sources, slot int, fallback func() []float32) {
 	var buf [3][profileDays]float32
 	p := &c.profile
 	days := gather(buf[0][:], from.all, slot)
 	if len(days) == 0 {
-		days = append(days, fallback)
+		days = append(days, fallback()[slot])
 	}
 	p[pYesterday][n] = days[0]
 	p[pRecentSmooth][n] = mean(days[:min(profileRecent, len(days))])

@@ -49,10 +49,14 @@ func (t *Tracker) Forecast(dst *Forecast, r Request) error {
 	if err := t.checkRequest(r); err != nil {
 		return err
 	}
-	from := t.grid.index(r.From)
-	far, err := t.farRows(from, from+r.Steps)
-	if err != nil {
-		return err
+	var far table
+	if from := t.grid.index(r.From); r.Steps > 0 && from+r.Steps > t.fit.table.end() {
+		m := newScratch()
+		defer m.release()
+		var err error
+		if far, err = t.farRows(m, max(from, t.fit.table.end()), from+r.Steps); err != nil {
+			return err
+		}
 	}
 	dst.Start, dst.Step = r.From, t.grid.step
 	dst.Quantiles = append(dst.Quantiles[:0], r.Quantiles...)

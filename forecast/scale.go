@@ -17,23 +17,26 @@ func unitOf(values []float64) unit {
 	var sum, n float64
 	for _, v := range values {
 		if !math.IsNaN(v) {
-			sum, n = sum+min(v, limit), n+1
+			if v > limit {
+				v = limit
+			}
+			sum, n = sum+v, n+1
 		}
 	}
 	return unit(max(unitShare*sum/n, 1/largestLoad))
 }
 
-func (u unit) z(y float64) float32 {
-	if y == 0 {
-		return 0
-	}
-	return float32(math.Log(1 + y/max(float64(u), 1/largestLoad)))
-}
+func (u unit) z(y float64) float32 { return float32(quickLog(1 + y*u.inverse())) }
 
-func (u unit) all(values []float64) []float32 {
-	z := make([]float32, len(values))
+func (u unit) inverse() float64 { return 1 / max(float64(u), 1/largestLoad) }
+
+// all returns the z of values, and NaN for a gap.
+func (u unit) all(m *scratch, values []float64) []float32 {
+	z, inverse := m.floats.take(len(values)), u.inverse()
 	for i, v := range values {
-		z[i] = u.z(v)
+		if z[i] = nan; !math.IsNaN(v) {
+			z[i] = float32(quickLog(1 + v*inverse))
+		}
 	}
 	return z
 }
@@ -53,12 +56,14 @@ func roundLoad(y float64) float64 {
 		return 0
 	}
 	_, exp := math.Frexp(y)
-	digits := int(math.Floor(float64(exp) * (math.Ln2 / math.Ln10)))
+	digits := exp * 1233 >> 12 // times log 2 / log 10
 	if y < math.Pow10(digits) {
 		digits--
 	}
 	if digits > 5 {
-		return math.Round(y/math.Pow10(digits-5)) * math.Pow10(digits-5)
+		unit := math.Pow10(digits - 5)
+		return math.RoundToEven(y/unit) * unit
 	}
-	return math.Round(y*math.Pow10(5-digits)) / math.Pow10(5-digits)
+	scale := math.Pow10(5 - digits)
+	return math.RoundToEven(y*scale) / scale
 }

@@ -21,6 +21,7 @@ type seasonalTable struct {
 	cell     []int32   // by step: day×slots + slot
 	z        []float32 // by cell; NaN where nothing is to be learned
 	daysOff  weekdays
+	memory   *scratch // of cell and z, and of all that is made from them
 }
 
 // weekdays is a set of days of the week.
@@ -29,10 +30,11 @@ type weekdays uint8
 func (w weekdays) has(d time.Weekday) bool { return w>>d&1 == 1 }
 
 // newSeasonalTable lays out steps [from, to), of which z holds the first.
-func newSeasonalTable(g grid, cal *calendar.Calendar, from, to int, z []float32) *seasonalTable {
-	a := &seasonalTable{from: from, slots: int(day / g.step), cell: make([]int32, to-from)}
+func newSeasonalTable(m *scratch, g grid, cal *calendar.Calendar, from, to int, z []float32) *seasonalTable {
+	a := &seasonalTable{from: from, slots: int(day / g.step), cell: m.cells.take(to - from), memory: m}
 	a.firstDay = cal.Day(g.time(from)) - 1 // the clocks may go back over midnight
 	midnight, slotLength := int64(a.firstDay)*int64(day), int64(day)/int64(a.slots)
+	var highest int32
 	for i := from; i < to; {
 		at := g.time(i).In(cal.Location())
 		_, offset := at.Zone()
@@ -41,15 +43,20 @@ func newSeasonalTable(g grid, cal *calendar.Calendar, from, to int, z []float32)
 			until = max(i+1, g.index(change.Add(-1))+1)
 		}
 		local := at.UnixNano() + int64(offset)*int64(time.Second) - midnight
-		for ; i < until; i, local = i+1, local+int64(g.step) {
-			a.cell[i-from] = int32(local / slotLength)
+		cell, within := int32(local/slotLength), local%slotLength
+		for ; i < until; i++ { // a step is no longer than a slot
+			a.cell[i-from], highest = cell, max(highest, cell)
+			if within += int64(g.step); within >= slotLength {
+				cell, within = cell+1, within-slotLength
+			}
 		}
 	}
-	a.holiday = make([]bool, int(slices.Max(a.cell))/a.slots+1)
+	a.holiday = make([]bool, int(highest)/a.slots+1)
 	for d := range a.holiday {
 		a.holiday[d] = cal.Holiday(a.firstDay + calendar.Day(d))
 	}
-	a.z = slices.Repeat([]float32{nan}, len(a.holiday)*a.slots)
+	a.z = m.floats.take(len(a.holiday) * a.slots)
+	fill(a.z, nan)
 	for n, v := range z {
 		if measured(v) {
 			a.z[a.cell[n]] = v
@@ -98,12 +105,9 @@ func (a *seasonalTable) findDaysOff() weekdays {
 		}
 		w := a.weekday(d)
 		for part := range parts {
-			for _, z := range a.day(d)[part*a.slots/parts : (part+1)*a.slots/parts] {
-				if measured(z) {
-					sum[w][part] += float64(z)
-					count[w][part]++
-				}
-			}
+			s, n := sumOf(a.day(d)[part*a.slots/parts : (part+1)*a.slots/parts])
+			sum[w][part] += s
+			count[w][part] += n
 		}
 	}
 	best := weekdays(1<<time.Saturday | 1<<time.Sunday)
@@ -137,20 +141,26 @@ func (a *seasonalTable) findDaysOff() weekdays {
 // dropOutliers empties the cells that lie far outside what every other day of their kind shows
 // at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
 func (a *seasonalTable) dropOutliers(noise float32) {
-	ordinary := a.pick(a.days(), func(d int) bool { return !a.holiday[d] })
 	gap := outlierNoises*noise + outlierMargin
-	for _, off := range []bool{false, true} {
-		kind := a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
+	var kinds [2][][]float32
+	for k, off := range []bool{false, true} {
+		kinds[k] = a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
+	}
+	ordinary := slices.Concat(kinds[:]...)
+	for _, kind := range kinds {
 		for slot := range a.slots {
-			lo, hi, n := secondExtremes(kind, slot)
-			if n < outlierDays {
-				if lo, hi, n = secondExtremes(ordinary, slot); n < outlierDays {
+			e := extremesOf(kind, slot)
+			if e.n < outlierDays {
+				if e = extremesOf(ordinary, slot); e.n < outlierDays {
 					continue
 				}
 			}
-			margin := gap + (hi-lo)*outlierRanges
+			margin := gap + (e.high-e.low)*outlierRanges
+			if e.highest <= e.high+margin && e.lowest >= e.low-margin {
+				continue
+			}
 			for _, values := range kind {
-				if v := values[slot]; v > hi+margin || v < lo-margin {
+				if v := values[slot]; v > e.high+margin || v < e.low-margin {
 					values[slot] = nan
 				}
 			}
@@ -158,29 +168,32 @@ func (a *seasonalTable) dropOutliers(noise float32) {
 	}
 }
 
-// secondExtremes returns the second lowest and second highest of the n values in a slot.
-func secondExtremes(days [][]float32, slot int) (lo, hi float32, n int) {
-	lowest, highest := float32(math.MaxFloat32), float32(-math.MaxFloat32)
-	lo, hi = lowest, highest
+// extremes are the two lowest and the two highest of n values.
+type extremes struct {
+	lowest, low, high, highest float32
+	n                          int
+}
+
+func extremesOf(days [][]float32, slot int) extremes {
+	// Values of z are not negative, so their bits sort as they do, and integers sort without branches.
+	lowest, low := uint32(math.MaxUint32), uint32(math.MaxUint32)
+	var high, highest uint32
+	n := 0
 	for _, values := range days {
-		v := values[slot]
-		if !measured(v) {
-			continue
-		}
-		n++
-		if v < lo {
-			lowest, lo = min(v, lowest), max(v, lowest)
-		}
-		if v > hi {
-			highest, hi = max(v, highest), min(v, highest)
+		if v := values[slot]; measured(v) {
+			key := math.Float32bits(v)
+			lowest, low = min(lowest, key), min(low, max(lowest, key))
+			highest, high = max(highest, key), max(high, min(highest, key))
+			n++
 		}
 	}
-	return lo, hi, n
+	z := math.Float32frombits
+	return extremes{z(lowest), z(low), z(high), z(highest), n}
 }
 
 // noise returns the median difference between a cell and the same time a day before.
 func (a *seasonalTable) noise() float32 {
-	diffs := vek32.Sub(a.z[a.slots:], a.z[:len(a.z)-a.slots])
+	diffs := vek32.Sub_Into(a.memory.floats.take(len(a.z)-a.slots), a.z[a.slots:], a.z[:len(a.z)-a.slots])
 	vek32.Abs_Inplace(diffs)
 	if diffs = sample(diffs, 300, measured); len(diffs) > 0 {
 		return diffs[len(diffs)/2]

@@ -16,6 +16,6 @@ func TestDaysOffAreFoundFromTheLoad(t *testing.T) {
 				z[i] = 0.4
 			}
 		}
-		assert.Equal(t, want, newSeasonalTable(g, nil, 0, len(z), z).findDaysOff())
+		assert.Equal(t, want, newSeasonalTable(new(scratch), g, nil, 0, len(z), z).findDaysOff())
 	}
 }

@@ -12,7 +12,7 @@ type Skill struct {
 	Error        float64 `json:"error"`
 	NaiveError   float64 `json:"naive_error"`   // of seasonal naive: the load a week earlier, else a day
 	FlatError    float64 `json:"flat_error"`    // of always forecasting Steady
-	Steady       float64 `json:"steady"`        // the median load of the three days before the last fit
+	Steady       float64 `json:"steady"`        // the median load of the three days before the last training
 	SteadyHigh   float64 `json:"steady_high"`   // their 98th percentile
 	SeasonalHigh float64 `json:"seasonal_high"` // the mean of what the higher days reach at each time of day
 	Known        bool    `json:"known"`         // false until enough forecasts have been scored
@@ -61,6 +61,13 @@ type record struct {
 	Pending                      [maxPending]struct {
 		Step int64
 		Z    float32
+	}
+}
+
+// scale multiplies the weights of the scores so far.
+func (r *record) scale(by float64) {
+	for _, sum := range []*float64{&r.Weight, &r.Error, &r.NaiveError, &r.FlatError, &r.High} {
+		*sum *= by
 	}
 }
 

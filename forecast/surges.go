@@ -7,23 +7,20 @@ import (
 	"github.com/floorcast/floorcast/forecast/surge"
 )
 
-// refitsPerSearch makes every third refit, and so one a day, search all history for surges.
-const refitsPerSearch = 3
-
 // Surges returns the surges that t has seen recur. They are not in its forecasts, apart from those
 // that its seasons hold. Only the model [Auto] remembers any.
 func (t *Tracker) Surges() surge.Memory { return t.surges }
 
-func (t *Tracker) searchPeriod() int { return refitsPerSearch * t.period() }
-
-// surgesAt returns the memory at step end: a search at the last daily boundary, and the runs since.
+// surgesAt returns the memory at step end: a search at the last training in turn, and the runs since.
 func (t *Tracker) surgesAt(s series.Series, end int) (surge.Memory, error) {
 	if t.opts.Model != Auto {
 		return surge.Memory{}, nil
 	}
-	read := func(from, to time.Time) (series.Series, error) { return t.ordinary(s, from, to) }
+	read := func(from, to time.Time) (series.Series, error) {
+		return t.ordinary(s, from, to, func(n int) []float64 { return make([]float64, n) })
+	}
 	m := t.surges
-	if at := t.grid.time(end - mod(end-t.phase, t.searchPeriod())); !at.Equal(m.Searched) {
+	if at := t.grid.time(end - mod(end-t.phase, t.trainingPeriod())); !at.Equal(m.Searched) {
 		var err error
 		if m, err = surge.Search(t.surgeOptions(), read, at); err != nil {
 			return m, err
@@ -37,7 +34,7 @@ func (t *Tracker) surgeOptions() surge.Options {
 }
 
 // ordinary returns the usable samples of [from, to) outside events, from the first that is known.
-func (t *Tracker) ordinary(s series.Series, from, to time.Time) (series.Series, error) {
+func (t *Tracker) ordinary(s series.Series, from, to time.Time, buffer func(n int) []float64) (series.Series, error) {
 	past, err := t.readHistory(s, from, to)
 	oldest := past
 	if len(oldest.Values) == 0 {
@@ -48,6 +45,6 @@ func (t *Tracker) ordinary(s series.Series, from, to time.Time) (series.Series, 
 	}
 	from = oldest.Start
 	first := t.grid.index(from)
-	values := t.opts.withoutEvents(t.grid, first, t.merge(past, s, first, t.grid.index(to)))
+	values := t.opts.withoutEvents(t.grid, first, t.merge(buffer(t.grid.index(to)-first), past, s, first))
 	return series.Series{Start: from, Step: t.grid.step, Values: values}, nil
 }

@@ -59,7 +59,7 @@ func BenchmarkHoltWintersMAPE(b *testing.B) {
 	sums := make([]float64, g.steps(day))
 	for b.Loop() {
 		clear(sums)
-		f := newFit(&Options{Model: HoltWinters}, g, from, s.Values[:fitted], from+len(s.Values), nil)
+		f := newFit(new(scratch), &Options{Model: HoltWinters}, g, samples{from, s.Values[:fitted], s.Values[:fitted]}, from+len(s.Values), g.steps(RefitPeriod), nil)
 		for i := fitted; i < len(s.Values); i++ {
 			for h, y := range s.Values[i:min(i+len(sums), len(s.Values))] {
 				miss := f.Unit.load(f.expect(&f.knots[0], &f.State, from+i+h))/y - 1

@@ -26,8 +26,8 @@ var ErrShortHistory = errors.New("too little history")
 // asked for. The tracker neither changes nor keeps the values.
 type History func(from, to time.Time) (series.Series, error)
 
-// A Tracker forecasts one signal. Its state is a fit on the window before the last refit
-// boundary, plus the samples since, whenever it was started and however they were batched.
+// A Tracker forecasts one signal. Its state follows from the samples and the fixed boundaries at
+// which it refits, whenever it was started and however they were batched.
 // It is not safe for concurrent use.
 //
 // NaN, negative and infinite samples are gaps.
@@ -52,7 +52,7 @@ func NewTracker(o Options, history History) (*Tracker, error) {
 		return nil, err
 	}
 	t := &Tracker{opts: o.withDefaults(), history: history, grid: grid{step: o.Step}}
-	t.phase = int(hashOf([]byte(o.Name)) % uint64(t.searchPeriod()))
+	t.phase = int(hashOf([]byte(o.Name)) % uint64(t.trainingPeriod()))
 	return t, nil
 }
 
@@ -66,7 +66,7 @@ func Fit(o Options, s series.Series) (*Tracker, error) {
 	}
 	t.kept = &series.Series{Start: s.End(), Step: o.Step}
 	t.history = func(from, to time.Time) (series.Series, error) { return t.kept.Slice(from, to), nil }
-	t.phase = mod(gridThrough(s.Start, o.Step).index(s.End()), t.searchPeriod())
+	t.phase = mod(gridThrough(s.Start, o.Step).index(s.End()), t.trainingPeriod())
 	if err := t.Observe(s); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (t *Tracker) Observe(s series.Series) error {
 	}
 	switch {
 	case !t.started || t.boundaryAt(end) > t.boundary:
-		err = t.restart(s, end)
+		err = t.refit(s, end)
 	case t.fit == nil:
 		err = t.await(s, end)
 	default:
@@ -143,15 +143,6 @@ func (t *Tracker) Observe(s series.Series) error {
 	t.keep(s, end)
 	t.started, t.through, t.surges = true, end, surges
 	return nil
-}
-
-func (t *Tracker) period() int { return t.grid.steps(RefitPeriod) }
-
-func (t *Tracker) boundaryAt(i int) int { return i - mod(i-t.phase, t.period()) }
-
-// tableEnd returns the step up to which a fit must hold profiles.
-func (t *Tracker) tableEnd(boundary int) int {
-	return boundary + t.period() + t.grid.steps(t.opts.Reach) + 1
 }
 
 func (t *Tracker) checkGrid(s series.Series) error {
@@ -169,7 +160,9 @@ func (t *Tracker) checkGrid(s series.Series) error {
 // advance learns up to end with the present fit.
 func (t *Tracker) advance(s series.Series, start, end int) error {
 	if start > t.through {
-		values, err := t.read(s, t.through, end)
+		m := newScratch()
+		defer m.release()
+		values, err := t.read(m, s, t.through, end)
 		if err != nil {
 			return err
 		}
@@ -183,56 +176,30 @@ func (t *Tracker) advance(s series.Series, start, end int) error {
 
 // await counts samples until there are enough for the first fit.
 func (t *Tracker) await(s series.Series, end int) error {
-	values, err := t.read(s, t.through, end)
+	m := newScratch()
+	defer m.release()
+	values, err := t.read(m, s, t.through, end)
 	if err != nil {
 		return err
 	}
 	waiting := t.waiting
 	if _, enough := t.count(&waiting, t.through, values, t.through); enough {
-		return t.restart(s, end)
+		return t.refit(s, end)
 	}
 	t.waiting = waiting
-	return nil
-}
-
-// restart builds the state at end from history alone: a fit at the last boundary or, if history
-// was too short there, at the first step since at which it was not, and then the later samples.
-func (t *Tracker) restart(s series.Series, end int) error {
-	boundary := t.boundaryAt(end)
-	from, values, err := t.window(s, boundary, end)
-	if err != nil {
-		return err
-	}
-	var waiting sampleCounts
-	at, enough := t.count(&waiting, from, values, boundary)
-	// Yesterday's holiday still shows in the state, and Basis tells of tomorrow's until the next refit.
-	perDay := t.grid.steps(day)
-	years, err := t.readLastYear(s, at-perDay, t.tableEnd(boundary)+perDay)
-	if err != nil {
-		return err
-	}
-	t.boundary, t.waiting, t.fit = boundary, waiting, nil
-	if !enough {
-		return nil
-	}
-	t.fit = newFit(&t.opts, t.grid, from, values[:at-from], t.tableEnd(boundary), years)
-	for i := at; i < end; i++ {
-		t.fit.observe(i, values[i-from])
-	}
 	return nil
 }
 
 // count adds values, which start at step from, to c. It stops at the first step, not before
 // earliest, that has enough history before it.
 func (t *Tracker) count(c *sampleCounts, from int, values []float64, earliest int) (at int, enough bool) {
-	for n, v := range t.opts.withoutEvents(t.grid, from, values) {
-		i := from + n
-		if i >= earliest && c.suffices(t.grid, i) {
+	usual := t.opts.withoutEvents(t.grid, from, values)
+	c.addAll(from, usual[:earliest-from])
+	for i := earliest; i < from+len(usual); i++ {
+		if c.suffices(t.grid, i) {
 			return i, true
 		}
-		if !math.IsNaN(v) {
-			c.add(i)
-		}
+		c.addAll(i, usual[i-from:][:1])
 	}
 	at = from + len(values)
 	return at, c.suffices(t.grid, at)
@@ -240,10 +207,10 @@ func (t *Tracker) count(c *sampleCounts, from int, values []float64, earliest in
 
 // window reads the history that a fit at step at uses, and on to end. In an outage the window
 // stays where the samples stopped, so that it does not drain.
-func (t *Tracker) window(s series.Series, at, end int) (from int, values []float64, err error) {
+func (t *Tracker) window(m *scratch, s series.Series, at, end int) (from int, values []float64, err error) {
 	size := t.grid.steps(t.opts.Window)
 	from = at - size
-	if values, err = t.read(s, from, end); err != nil {
+	if values, err = t.read(m, s, from, end); err != nil {
 		return 0, nil, err
 	}
 	missing := 0
@@ -256,17 +223,17 @@ func (t *Tracker) window(s series.Series, at, end int) (from int, values []float
 	if missing == size {
 		missing += t.grid.steps(MaxHorizon)
 	}
-	earlier, err := t.read(s, from-missing, from)
+	earlier, err := t.read(m, s, from-missing, from)
 	return from - missing, append(earlier, values...), err
 }
 
 // read returns the usable samples of steps [from, to): from s where it reaches, else from History.
-func (t *Tracker) read(s series.Series, from, to int) ([]float64, error) {
+func (t *Tracker) read(m *scratch, s series.Series, from, to int) ([]float64, error) {
 	past, err := t.readHistory(s, t.grid.time(from), t.grid.time(to))
 	if err != nil {
 		return nil, err
 	}
-	return t.merge(past, s, from, to), nil
+	return t.merge(m.loads.take(to-from), past, s, from), nil
 }
 
 // readHistory returns the part of [from, to) that has to come from History, given s.
@@ -291,23 +258,31 @@ func (t *Tracker) readHistory(s series.Series, from, to time.Time) (series.Serie
 	return past.Slice(from, until), nil
 }
 
-// merge returns the usable samples of steps [from, to) in past and s.
-func (t *Tracker) merge(past, s series.Series, from, to int) []float64 {
-	all := series.Missing(t.grid.time(from), t.grid.time(to), t.grid.step)
-	all.Fill(past)
-	all.Fill(s)
-	for n, v := range all.Values {
-		all.Values[n] = t.usable(from+n, v)
+// merge fills dst with the usable samples in past and s, from step from on, and returns it.
+func (t *Tracker) merge(dst []float64, past, s series.Series, from int) []float64 {
+	all := series.Series{Start: t.grid.time(from), Step: t.grid.step, Values: dst}
+	fill(dst, math.NaN())
+	if past = past.Slice(all.Start, all.End()); len(past.Values) > 0 {
+		copy(dst[all.Index(past.Start):], past.Values)
 	}
-	return all.Values
+	all.Fill(s)
+	for n, v := range dst {
+		if !possible(v) {
+			dst[n] = math.NaN()
+		}
+	}
+	erase(all, t.opts.Exclude)
+	return dst
 }
 
 // largestLoad leaves room to sum and square samples without overflow.
 const largestLoad = 1e100
 
+func possible(load float64) bool { return load >= 0 && load <= largestLoad }
+
 // usable returns v, or NaN if step i is excluded or v cannot be load.
 func (t *Tracker) usable(i int, v float64) float64 {
-	if v < 0 || v > largestLoad || t.grid.touches(t.opts.Exclude, i) {
+	if !possible(v) || t.grid.touches(t.opts.Exclude, i) {
 		return math.NaN()
 	}
 	return v
@@ -319,7 +294,7 @@ func (t *Tracker) keep(s series.Series, end int) {
 		return
 	}
 	to := t.grid.time(end)
-	oldest := t.grid.time(end - t.grid.steps(max(t.opts.Window+MaxHorizon, surge.Span, calendar.MaxYear+(growthDays+1)*day)+refitsPerSearch*RefitPeriod) - refitsPerSearch)
+	oldest := t.grid.time(end - t.grid.steps(max(t.opts.Window+MaxHorizon, surge.Span, calendar.MaxYear+(growthDays+1)*day)) - t.trainingPeriod())
 	kept := *t.kept
 	if !t.started || kept.End().Before(oldest) {
 		kept = s.Slice(oldest, to)

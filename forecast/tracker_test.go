@@ -52,6 +52,31 @@ func TestARestartedTrackerAgreesWithOneThatKeptRunning(t *testing.T) {
 	}
 }
 
+func TestWeightsAreTrainedDailyAndWhenTheLoadIsNew(t *testing.T) {
+	// Only a training measures the steady level, and on a trend each finds a new one.
+	trainings := func(load series.Series, o forecast.Options, firstDay int) (n int) {
+		tracker := trackerAt(t, o, load, after(firstDay, 0))
+		for tracker.Through().Before(after(firstDay+3, 0)) {
+			before := tracker.Skill().Steady
+			require.NoError(t, tracker.Observe(series.Series{Start: tracker.Through().Add(time.Hour)}))
+			if tracker.Skill().Steady != before {
+				n++
+			}
+			if tracker.Basis().FittedAt.Equal(tracker.Through()) {
+				require.Equal(t, ahead(t, trackerAt(t, o, load, tracker.Through()), day), ahead(t, tracker, day))
+			}
+		}
+		return n
+	}
+	trend := func(perDay float64) series.Series {
+		return generate(func(t time.Time) float64 { return 1000 + perDay*t.Sub(monday).Hours()/24 }, after(20, 0), 10*time.Minute, 0)
+	}
+	assert.Equal(t, 3, trainings(trend(-5), forecast.Options{}, 15))
+	assert.Equal(t, 1, trainings(trend(-5), forecast.Options{Refit: day}, 15))
+	assert.Equal(t, 9, trainings(trend(-5), forecast.Options{}, 4), "the history is young")
+	assert.Equal(t, 9, trainings(trend(5), forecast.Options{}, 15), "each refit sees a new high")
+}
+
 func TestASavedTrackerCarriesOnExactly(t *testing.T) {
 	load := generate(office, after(12, 0), 10*time.Minute, 0.05)
 	for _, model := range forecast.Models() {
@@ -212,6 +237,7 @@ func TestBadOptionsAreRefused(t *testing.T) {
 		"a step of 100ms cannot":      {Step: 100 * time.Millisecond},
 		"a history of 6h is too":      {Step: time.Minute, Window: 6 * time.Hour},
 		"over the limit of 5000000":   {Step: time.Second, Window: 100 * day},
+		"cannot refit every 9d: the":  {Step: time.Minute, Refit: 9 * day},
 		"cannot look 9d ahead: the l": {Step: time.Minute, Reach: 9 * day},
 	} {
 		_, err := forecast.NewTracker(o, nil)

@@ -29,7 +29,7 @@ func (f *fit) train(p *past) {
 	defer workspaces.Put(t.workspace)
 	f.chooseReference(p)
 	if f.opts.Model == Auto {
-		f.findCycles(&t.ffts, p.usual, p.table)
+		f.findCycles(&t.ffts, p)
 	}
 	hs := horizons(f.grid)
 	t.drawOrigins()
@@ -78,7 +78,7 @@ func (f *fit) chooseReference(p *past) {
 	}
 	f.Reference = choices[best]
 
-	deviations := make([]float32, 0, len(p.usual))
+	deviations := p.memory.floats.take(len(p.usual))[:0]
 	var settled, follow, change, before float32
 	for n, z := range p.usual {
 		if measured(z) {
@@ -101,7 +101,8 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 	f, count := t.f, t.originsFor(h, ordinary)
 	t.horizon, t.ordinary, t.targets, t.weight = h, ordinary, 0, t.weights[:count]
 	t.ahead = float32(math.Sqrt(min(1, float64(h)/float64(f.grid.steps(day)))))
-	servedOff := f.DaysOff.has(f.opts.Calendar.Day(f.grid.time(int(f.At) + h).Add(RefitPeriod / 2)).Weekday())
+	servedOff := f.DaysOff.has(f.opts.Calendar.Day(f.grid.time(int(f.At) + h + t.serves/2)).Weekday())
+	choosy := t.serves < f.grid.steps(2*day) // a longer time has days of both kinds
 	var p [profiles]float32
 	for o := range count {
 		from := &t.origins[o]
@@ -126,7 +127,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
-		if r.Off == servedOff {
+		if choosy && r.Off == servedOff {
 			t.weight[o] *= likeDayWeight
 		}
 		t.targets++
