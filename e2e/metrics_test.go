@@ -66,7 +66,7 @@ func TestE2EAlertRules(t *testing.T) {
 	alerts := regexp.MustCompile(`alert: (\w+)`).FindAllStringSubmatch(read(t, "../deploy/prometheus/alerts.yaml"), -1)
 	require.NotEmpty(t, alerts)
 	for _, alert := range alerts {
-		assert.Contains(t, read(t, "../docs/runbook.md"), "\n## "+alert[1]+"\n")
+		assert.Contains(t, read(t, "../docs/runbook.md"), "\n### "+alert[1]+"\n")
 		assert.Contains(t, read(t, "../deploy/prometheus/alerts_test.yaml"), "alertname: "+alert[1]+"\n")
 	}
 }

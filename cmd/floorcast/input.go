@@ -21,6 +21,8 @@ import (
 // defaultDataDir is where every command looks for the store.
 const defaultDataDir = "floorcast-data"
 
+const timezoneHelp = "the time `zone` of the load's days, and of times in a file that name none"
+
 // input holds the flags that tell forecast and backtest where the history is.
 type input struct {
 	fileInput
@@ -34,7 +36,7 @@ type input struct {
 }
 
 func (in *input) bind(cmd *cobra.Command) {
-	in.fileInput.bind(cmd, "the time `zone` of the load's days, and of times in a file that name none")
+	in.fileInput.bind(cmd, timezoneHelp)
 	f := cmd.Flags()
 	f.StringVar(&in.config, "config", "", "take the workloads of this config `file`, or the ScalingContracts among its manifests (- is standard input); with --csv or --json, their history comes from there")
 	f.StringVar(&in.platform, "platform", "", platformHelp)

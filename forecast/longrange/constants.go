@@ -1,6 +1,6 @@
 package longrange
 
-// These were chosen on the three public traces of docs/longrange.md, by changing one at a time at
+// These were chosen on the three public traces of docs/plan.md, by changing one at a time at
 // origins every 5 to 17 days. Each change that was tried changed the hourly error by at most 3%.
 const (
 	shapeWeeks   = 12  // that give the weekly shape

@@ -2,7 +2,7 @@
 //
 //	load(t) = exp(level + trend(days ahead) + season(date)) × shape(time of week)
 //
-// It does no I/O and reads no clock. docs/longrange.md describes the method and its scores.
+// It does no I/O and reads no clock. docs/plan.md describes the method and its scores.
 package longrange
 
 import (

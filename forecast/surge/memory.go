@@ -1,5 +1,5 @@
 // Package surge remembers sharp rises of load that recur by the calendar, so that a floor can be in
-// place before the next one. It does no I/O and reads no clock. docs/surges.md describes the method.
+// place before the next one. It does no I/O and reads no clock. docs/method.md says what it finds.
 package surge
 
 import (
