@@ -86,7 +86,7 @@ func (r *replay) compare(result *Result) {
 	charts.Period, charts.CloseUp = timeline.thinned(r.period.From, r.period.To), timeline.closeUp()
 	charts.Short = byHourOfWeek(timeline.Reactive.Short, 60, r.location())
 	scaling.Tomorrow, charts.Tomorrow = r.tomorrow()
-	result.Scaling, result.Verdict, result.NotReplayed = scaling, c.verdict(finding, advised, tuned, stopped), notReplayed(&r.Contract)
+	result.Scaling, result.Verdict, result.NotReplayed = scaling, c.verdict(finding, advised, tuned, stopped, scaling.Reality), notReplayed(&r.Contract)
 }
 
 // tryToday runs today's autoscaler, alone and under the contract's floors.

@@ -58,7 +58,7 @@ func (j *judge) decide() (Finding, *trial) {
 	if j.objective != 0 {
 		return j.forObjective()
 	}
-	if t := j.atTodaysRisk(); j.savesSafely(t) && j.beatsRivals(t, j.risk(j.now)) {
+	if t := j.atTodaysRisk(); j.savesSafely(t) && j.outsaves(t, j.risk(j.now)) {
 		return Cheaper, t
 	}
 	if t := j.safer(); t != nil {
@@ -76,11 +76,11 @@ func (j *judge) forObjective() (Finding, *trial) {
 	}
 	alone := j.bestAlone()
 	for _, t := range candidates {
-		switch beats := j.beatsRivals(t, 0); {
-		case beats && j.savesSafely(t):
+		switch {
+		case j.savesSafely(t) && j.outsaves(t, 0):
 			return Cheaper, t
 		case !j.missesToday() || j.risk(t) > j.risk(j.now) && !j.acceptable(t):
-		case beats:
+		case j.beatsRivals(t, 0):
 			return Safer, t
 		case j.acceptable(t) && (alone == j.now || j.saving(t, alone) >= j.worthwhile):
 			return Safer, t // only in hindsight does the autoscaler alone do as well
@@ -163,7 +163,7 @@ func asSafe(a, b figures) bool {
 }
 
 func (j *judge) savesSafely(t *trial) bool {
-	return j.saving(t, j.now) >= j.worthwhile && j.acceptable(t) && j.rough.bearsOut(t, j.objective)
+	return j.saving(t, j.now) >= j.worthwhile && j.acceptable(t) && j.promise(t) >= j.worthwhile && j.rough.bearsOut(t, j.objective)
 }
 
 // cutsRisk reports whether t takes away a quarter of today's time short, and more than luck would.
@@ -186,6 +186,16 @@ func (j *judge) beatsRivals(t *trial, atLeast float64) bool {
 	rival := j.cheapest(j.rivals, j.rivalRisk(t, atLeast))
 	return rival == nil || j.saving(t, rival) >= j.worthwhile
 }
+
+// outsaves reports whether floors save enough more than the autoscaler alone. They have no hindsight,
+// so it is enough that they beat the retuning that would be advised, if hindsight finds none that is cheaper.
+func (j *judge) outsaves(t *trial, atLeast float64) bool {
+	return j.beatsRivals(t, atLeast) ||
+		j.saving(t, j.cheapest(j.rivals, j.rivalRisk(t, atLeast))) >= 0 && j.promise(t)-j.promise(j.bestAlone()) >= j.worthwhile
+}
+
+// promise returns the saving over today that t may be expected to bring, also on finer samples.
+func (j *judge) promise(t *trial) float64 { return j.saving(t, j.now) - j.rough.allowance(t) }
 
 // cheapest returns the trial that was short for at most a share of the time at least cost, or nil.
 func (j *judge) cheapest(trials []*trial, risk float64) (best *trial) {

@@ -17,7 +17,7 @@ type brief struct {
 }
 
 func (b brief) headline(finding Finding) string {
-	t, cost := b.advised, b.judge.saving(b.advised, b.now)
+	t, cost := b.advised, b.promise(b.advised)
 	switch {
 	case finding == Cheaper && b.objective != 0:
 		return fmt.Sprintf("Use floors: %s for %s less than today%s.", b.objective, prose.Percent(cost), b.spread(1))
@@ -43,7 +43,7 @@ func (b brief) headline(finding Finding) string {
 
 // change words the advised cost against today's, with its range.
 func (b brief) change() string {
-	saving := b.judge.saving(b.advised, b.now)
+	saving := b.promise(b.advised)
 	return fewer(saving) + " replica-hours" + b.spread(math.Copysign(1, saving))
 }
 
@@ -127,7 +127,7 @@ func (b brief) noSaving() string {
 		return fmt.Sprintf("%s are not safe enough: they had %s, and %s.", how, b.riskAgainstToday(t), b.lossAgainstToday(t))
 	case b.advised == b.floors && b.objective != 0:
 		return fmt.Sprintf("%s take %s, so the autoscaler can stay as it is.", how, b.cost(t, b.floors))
-	case !b.missesToday() && !b.rough.bearsOut(t, b.objective):
+	case !b.missesToday() && !b.savesSafely(t):
 		return fmt.Sprintf("%s seem to take %s, but that may not hold on finer samples.", how, b.cost(t, b.now))
 	}
 	return fmt.Sprintf("%s take %s. %s", how, b.cost(t, b.now), b.rivals(t))
@@ -143,7 +143,7 @@ func (b brief) ifStopped() string {
 
 func (b brief) rivals(t *trial) string {
 	risk := b.rivalRisk(t, 0)
-	if b.objective == 0 && t.Strategy == Tuned && (t != b.advised || t == b.atTodaysRisk() && b.beatsRivals(t, b.risk(b.now))) {
+	if b.objective == 0 && t.Strategy == Tuned && (t != b.advised || t == b.atTodaysRisk() && b.outsaves(t, b.risk(b.now))) {
 		risk = b.rivalRisk(t, b.risk(b.now))
 	}
 	switch rival := b.cheapest(b.judge.rivals, risk); {
@@ -151,6 +151,8 @@ func (b brief) rivals(t *trial) string {
 		return "No target or fixed minimum makes the autoscaler alone safe enough."
 	case b.judge.saving(t, rival) >= worthwhile:
 		return fmt.Sprintf("To be safe enough alone, even tuned in hindsight to %s, the autoscaler takes %s.", describe(rival.Settings), b.cost(rival, t))
+	case t == b.advised:
+		return fmt.Sprintf("Only in hindsight does the autoscaler alone do about as well: at %s, it takes %s.", describe(rival.Settings), b.cost(rival, t))
 	default:
 		return fmt.Sprintf("Tuned in hindsight, to %s, the autoscaler alone is safe enough for %s.", describe(rival.Settings), b.cost(rival, t))
 	}
@@ -202,11 +204,11 @@ func (b brief) alone(finding Finding) string {
 }
 
 func (b brief) coarse() string {
-	if b.rough == nil || b.advised == b.now || b.rough.leastSaving(b.advised) > b.judge.saving(b.advised, b.now)-worthwhile/2 {
+	if b.rough.allowance(b.advised) == 0 {
 		return ""
 	}
-	return fmt.Sprintf("Samples of %s hide the noise within them. Allowing for that, the advice may take %s replica-hours than today. Samples of a minute would tell.",
-		prose.Span(b.replay.step()), fewer(b.rough.leastSaving(b.advised)))
+	return fmt.Sprintf("Samples of %s hide the noise within them. The headline allows for that, and the other figures do not: "+
+		"by them, the advice takes %s replica-hours. Samples of a minute would tell.", prose.Span(b.replay.step()), fewer(b.judge.saving(b.advised, b.now)))
 }
 
 func (b brief) clipped() string {

@@ -78,6 +78,13 @@ type Reality struct {
 	MAE       float64 `json:"mae"`
 }
 
+// Disagrees reports whether the simulation is too far off for a verdict to be trusted. r may be nil.
+func (r *Reality) Disagrees() bool { return r != nil && r.MAE > max(1, PoorFit*r.Real) }
+
+// PoorFit is the mean difference between simulated and real replicas, as a share of the real ones,
+// above which the workload is likely described wrongly.
+const PoorFit = 0.15
+
 // Tomorrow is the floors of the 24 hours after the period, under the contract as it is.
 type Tomorrow struct {
 	Peak     int       `json:"peak_floor"`

@@ -113,6 +113,22 @@ func (r *roughLoad) leastSaving(t *trial) float64 {
 	return min(saving, share(today-float64(t.later.paid), today)-share(float64(r.now.later.paid)-today, today))
 }
 
+// leastAllowance is the least that is worth a departure from the replay's own figures.
+const leastAllowance = 0.005
+
+// allowance returns what to take off the saving of t for the noise that the samples hide: half of the
+// way to [roughLoad.leastSaving]. Most traces lose nothing on their real minutes, and a few lose all of the way.
+func (r *roughLoad) allowance(t *trial) float64 {
+	if r == nil {
+		return 0
+	}
+	today := float64(r.smoothNow.later.paid)
+	if half := (share(today-float64(t.later.paid), today) - r.leastSaving(t)) / 2; half >= leastAllowance {
+		return half
+	}
+	return 0
+}
+
 // keeps reports whether t nearly keeps an objective on the rough load.
 func (r *roughLoad) keeps(t *trial, o schedule.Objective) bool {
 	return r == nil || r.of(t).Later.Short <= nearly(o)

@@ -128,7 +128,12 @@ func notes(w *Workload, r *Result) []string {
 	note(now.MinutesAtMax > 0 && s.Trial(Foresight).Later.MinutesShort > 0,
 		"Demand is above the maximum of %d for %s. No floor helps with that.", s.Max, minutes(s.Trial(Foresight).Later.MinutesShort))
 	if check := s.Reality; check != nil {
-		note(check.MAE > max(1, 0.15*check.Real), "The simulation is %s replicas off the real count on average. Check the capacity and the autoscaler's settings before trusting the verdict.", prose.Figure(check.MAE))
+		text := fmt.Sprintf("Today's autoscaler ran %s replicas on average in the simulation, and %s in reality. The mean difference is %s.",
+			prose.Figure(check.Simulated), prose.Figure(check.Real), prose.Figure(check.MAE))
+		if check.Disagrees() {
+			text += " The capacity, the warm-up or the autoscaler is likely described wrongly."
+		}
+		notes = append(notes, text)
 	}
 	note(len(w.Replicas.Values) > 0 && s.Reality == nil, "The real replica count has no samples in the period.")
 	return notes

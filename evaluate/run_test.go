@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/demo"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -189,7 +190,26 @@ func TestTheSimulationIsSetAgainstRealReplicas(t *testing.T) {
 	w.Replicas = series.Series{Start: lastDay.From, Step: time.Hour, Values: []float64{10, math.NaN(), 14}}
 	r := run(t, w, lastDay)
 	assert.Equal(t, &evaluate.Reality{Real: 12, Simulated: 20, MAE: 8}, r.Scaling.Reality)
-	assert.Contains(t, fmt.Sprint(r.Notes), "8 replicas off the real count")
+	assert.Contains(t, fmt.Sprint(r.Notes), "The mean difference is 8. The capacity")
+}
+
+func TestAHeadlineOwnsUpToASimulationThatIsFarOff(t *testing.T) {
+	w := workload(demo.Noise(), 13)
+	w.Replicas = series.Series{Start: lastDay.From, Step: day, Values: []float64{500}}
+	assert.Contains(t, run(t, w, evaluate.Options{}).Verdict.Headline, "the simulation is far from your real replicas")
+}
+
+func TestCoarseSamplesPromiseLessThanTheirReplay(t *testing.T) {
+	w := kept(0.99, asIs)
+	w.Autoscaler.Target = 0.6
+	r := run(t, w, evaluate.Options{})
+	v, today := r.Verdict, r.Scaling.Trial(evaluate.Reactive).Later.ReplicaHours
+	replayed := 1 - r.Scaling.Trial(v.Advised).Later.ReplicaHours/today
+	assert.Less(t, v.Saving, replayed-0.005)
+	assert.Greater(t, v.Saving, v.SavingRange.Low)
+	assert.InEpsilon(t, v.Saving*v.HoursToday, v.HoursSaved, 1e-9)
+	assert.Contains(t, v.Headline, prose.Percent(v.Saving))
+	assert.Contains(t, fmt.Sprint(v.Reasons), "The headline allows for that")
 }
 
 func TestGapsAreLeftOutAndCounted(t *testing.T) {

@@ -56,6 +56,7 @@ func (v Verdict) Grounds() []string {
 }
 
 // A Gain is how much better a strategy does than today's. It is negative where it costs or risks more.
+// Its saving allows for the noise that samples of over a minute hide.
 type Gain struct {
 	Saving         float64 `json:"saving"` // a share of today's replica-hours
 	HoursSaved     float64 `json:"replica_hours_saved_per_30_days"`
@@ -75,7 +76,7 @@ const (
 	month     = 30 * day
 )
 
-func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial) Verdict {
+func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial, reality *Reality) Verdict {
 	b := brief{comparison: c, advised: advised, tuned: tuned, stopped: stopped}
 	v := Verdict{Objective: c.goal, Assumed: c.replay.assumed()}
 	if earlier, later := c.duration(c.now.earlier.ticks), c.duration(c.now.later.ticks); min(earlier, later) < leastPart {
@@ -98,6 +99,9 @@ func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial) Ve
 		v.Reasons = append(v.Reasons, fmt.Sprintf("The finding rests on a few minutes, or on a small difference in cost: %s of random draws from these days give another. "+
 			"A longer replay, with --from, may settle it.", prose.Percent(others)))
 	}
+	if reality.Disagrees() {
+		v.Headline += " But first check the settings: the simulation is far from your real replicas."
+	}
 	return v
 }
 
@@ -106,6 +110,6 @@ func (c *comparison) perMonth() float64 {
 }
 
 func (c *comparison) gain(t *trial) Gain {
-	hours := (c.now.Later.ReplicaHours - t.Later.ReplicaHours) * c.perMonth()
-	return Gain{c.saving(t, c.now), hours, hours * c.price, (c.now.Later.MinutesShort - t.Later.MinutesShort) * c.perMonth()}
+	hours := c.promise(t) * c.now.Later.ReplicaHours * c.perMonth()
+	return Gain{c.promise(t), hours, hours * c.price, (c.now.Later.MinutesShort - t.Later.MinutesShort) * c.perMonth()}
 }

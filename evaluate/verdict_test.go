@@ -70,6 +70,15 @@ func TestFindings(t *testing.T) {
 	}
 }
 
+func TestFloorsAreJudgedAgainstTheRetuningThatCouldBeChosen(t *testing.T) {
+	for hindsight, want := range map[float64]Finding{81: Cheaper, 79: NoUse} {
+		j := judgeOf(0.995, 5, result{100, 5}, result{80, 45}, result{85, 20})
+		j.rivals = append(j.rivals, made(FixedMinimum, Settings{Target: 0.88}, hindsight, 45))
+		finding, _ := j.decide()
+		assert.Equal(t, want, finding, hindsight)
+	}
+}
+
 func TestAFindingThatRestsOnOneDayIsACloseCall(t *testing.T) {
 	j := judgeOf(0.995, 5, result{100, 5}, result{80, 70}, result{100, 5})
 	finding, advised := j.decide()

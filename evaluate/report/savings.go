@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/savings"
 
 	"github.com/floorcast/floorcast/internal/prose"
@@ -177,9 +178,6 @@ func savingsTable(all []savings.Row, total savings.Row, byOwner bool) grid {
 	return g
 }
 
-// poorFit is the simulation error from which a workload's figures are in doubt.
-const poorFit = 0.15
-
 // notes says how the figures were made, and which of them to doubt.
 func (s Savings) notes() (notes []string) {
 	for _, t := range s.Totals {
@@ -208,8 +206,8 @@ func (s Savings) notes() (notes []string) {
 		}
 	}
 	some("No replicas were counted for %s, so a simulation stands in for the record.", func(r savings.Row) bool { return r.Fit == savings.Fit{} })
-	some("The simulation is over "+strings.TrimSuffix(percent(poorFit), "%")+"%% off for %s. Check the capacity and the autoscaler's settings before you quote these figures.",
-		func(r savings.Row) bool { return r.Mode == savings.Enforce && r.Fit.Miss() > poorFit })
+	some("The simulation is over "+strings.TrimSuffix(percent(evaluate.PoorFit), "%")+"%% off for %s. Check the capacity and the autoscaler's settings before you quote these figures.",
+		func(r savings.Row) bool { return r.Mode == savings.Enforce && r.Fit.Miss() > evaluate.PoorFit })
 	byReason := map[string][]string{}
 	for _, o := range s.Omitted {
 		byReason[o.Reason] = append(byReason[o.Reason], o.Name)

@@ -73,6 +73,13 @@ func signed(share float64) string {
 	return percent(share)
 }
 
+func change(amount float64) string {
+	if amount > 0 {
+		return "+" + plain(amount)
+	}
+	return plain(amount)
+}
+
 func against(o, today evaluate.Outcome) string { return signed(o.ReplicaHours/today.ReplicaHours - 1) }
 
 func seconds(s float64) string { return prose.Span(time.Duration(s * float64(time.Second))) }
@@ -151,7 +158,7 @@ func objectives(r *evaluate.Result) grid {
 		}}
 	}
 	floors, alone := func(p priced) *evaluate.Trial { return &p.Floors }, func(p priced) *evaluate.Trial { return p.Alone }
-	change := func(t *evaluate.Trial) string { return against(t.Later, today) }
+	hours := func(t *evaluate.Trial) string { return against(t.Later, today) }
 	money := func(t *evaluate.Trial) string { return plain(t.Later.Cost * perMonth) }
 	return tabulate(s.Objectives,
 		words("Objective", func(p priced) string {
@@ -160,18 +167,18 @@ func objectives(r *evaluate.Result) grid {
 			}
 			return p.Objective.String()
 		}),
-		cell("With floors", floors, change),
-		cell("Their cost", floors, money).when(s.Price > 0),
-		cell("They kept", floors, func(t *evaluate.Trial) string { return evaluate.Met(t.Later.Short) }),
-		cell("Autoscaler alone", alone, change),
-		cell("Its cost", alone, money).when(s.Price > 0),
-		cell("Its settings", alone, func(t *evaluate.Trial) string { return targetAndMin(t.Settings) }),
+		cell("Hours with floors", floors, hours),
+		cell("Cost with floors", floors, money).when(s.Price > 0),
+		cell("Kept with floors", floors, func(t *evaluate.Trial) string { return evaluate.Met(t.Later.Short) }),
+		cell("Hours without floors", alone, hours),
+		cell("Cost without floors", alone, money).when(s.Price > 0),
+		cell("Autoscaler without floors", alone, func(t *evaluate.Trial) string { return targetAndMin(t.Settings) }),
 	)
 }
 
 func objectivesCaption(r *evaluate.Result) string {
 	s := r.Scaling
-	text := fmt.Sprintf("What each objective takes, in replica-hours against today's. Under floors the autoscaler is at %s. Alone, it has its best settings in hindsight.",
+	text := fmt.Sprintf("What each objective takes, in replica-hours against today's. Under floors the autoscaler is at %s. Without them, it has its best settings in hindsight.",
 		targetAndMin(s.Trial(evaluate.Tuned).Settings))
 	if s.Price > 0 {
 		text += " Costs are for 30 days, and today's is " + plain(r.Verdict.HoursToday*s.Price) + "."
@@ -212,7 +219,7 @@ var findingNames = map[evaluate.Finding]string{
 	evaluate.TooShort: "too short", evaluate.Unscaled: "no capacity",
 }
 
-// ranking shows the gains of each workload's advice, which for "do not use" may be to retune the autoscaler.
+// ranking shows what each workload's advice changes in 30 days, which for "do not use" may be to retune the autoscaler.
 func ranking(results []*evaluate.Result) grid {
 	type result = *evaluate.Result
 	gain := func(title string, format func(float64) string, value func(*evaluate.Verdict) float64) field[result] {
@@ -228,11 +235,11 @@ func ranking(results []*evaluate.Result) grid {
 	return tabulate(results,
 		words("Workload", func(r result) string { return r.Name }),
 		words("Advice", advice).when(scaled),
-		gain("Saving", percent, func(v *evaluate.Verdict) float64 { return v.Saving }).when(scaled),
-		gain("Replica-hours saved", plain, func(v *evaluate.Verdict) float64 { return v.HoursSaved }).when(scaled),
-		gain("Cost saved", plain, func(v *evaluate.Verdict) float64 { return v.MoneySaved }).when(priced),
-		gain("Minutes short avoided", plain, func(v *evaluate.Verdict) float64 { return v.MinutesAvoided }).when(scaled),
-		figure("Saving by retuning", percent, func(r result) float64 { return r.Verdict.Alone.Saving }).when(scaled),
+		gain("Against today", signed, func(v *evaluate.Verdict) float64 { return -v.Saving }).when(scaled),
+		gain("Replica-hours", change, func(v *evaluate.Verdict) float64 { return -v.HoursSaved }).when(scaled),
+		gain("Cost", change, func(v *evaluate.Verdict) float64 { return -v.MoneySaved }).when(priced),
+		gain("Minutes short", change, func(v *evaluate.Verdict) float64 { return -v.MinutesAvoided }).when(scaled),
+		figure("Retuning alone", signed, func(r result) float64 { return -r.Verdict.Alone.Saving }).when(scaled),
 		field[result]{column: column{"Forecast WAPE", true}, cell: func(r result) string {
 			if scores := r.Signals[0].Scores; len(scores) > 0 {
 				return percent(float64(scores[0].WAPE))
@@ -344,14 +351,9 @@ func tomorrow(s *evaluate.Scaling) string {
 	return strings.Join(sentences, " ")
 }
 
-// caveats returns the notes of r, with the check against reality and what was not replayed.
+// caveats returns the notes of r, and what was not replayed.
 func caveats(r *evaluate.Result) []string {
 	notes := slices.Clone(r.Notes)
-	if r.Scaling != nil && r.Scaling.Reality != nil {
-		check := r.Scaling.Reality
-		notes = append(notes, fmt.Sprintf("Today's autoscaler ran %s replicas on average in the simulation, and %s in reality. The mean difference is %s.",
-			plain(check.Simulated), plain(check.Real), plain(check.MAE)))
-	}
 	if len(r.NotReplayed) > 0 {
 		notes = append(notes, "Not replayed: "+strings.Join(r.NotReplayed, ", ")+".")
 	}

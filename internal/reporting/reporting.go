@@ -95,6 +95,9 @@ func Report(ctx context.Context, workloads []history.Workload, o Options) (savin
 	return savings.Sum(o.From, o.To, all, omitted), nil
 }
 
+// firstMinutes is how long the load that goes with a floor may take to be final and stored.
+const firstMinutes = 15 * time.Minute
+
 func (o Options) rows(ctx context.Context, source history.Workload, firstEnforced, firstSettings time.Time) ([]savings.Row, error) {
 	stored := &reader{stored: o.Stored, workload: source.Name}
 	floor := stored.read(record.Floor, o.From, o.To).Trim()
@@ -137,8 +140,11 @@ func (o Options) rows(ctx context.Context, source history.Workload, firstEnforce
 		return nil, stored.err
 	}
 	rows := r.Rows(span)
-	if len(rows) == 0 {
-		return nil, errors.New("its load and its floors were not recorded at the same time")
+	switch {
+	case len(rows) > 0:
+		return rows, nil
+	case o.To.Sub(span.From) < firstMinutes:
+		return nil, errors.New("it is too early, since the first floors are only minutes old")
 	}
-	return rows, nil
+	return nil, errors.New("its load and its floors were not recorded at the same time")
 }
