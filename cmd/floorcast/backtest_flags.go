@@ -30,7 +30,7 @@ func (b *backtestFlags) bind(cmd *cobra.Command) {
 
 	f.StringSliceVar(&b.compare, "compare", []string{string(forecast.SeasonalNaive)}, "also score these `models`, or all, or none")
 	f.StringVar(&b.compareFile, "compare-file", "", "also score the forecasts in this CSV `file` of issued_at,timestamp,p50, and their floors")
-	f.StringVar(&b.format, "format", "table", "print a table or json")
+	f.StringVar(&b.format, "format", "table", "the output `format`: table or json")
 	f.StringVar(&b.html, "html", "", "write a report with charts to this `file`")
 	f.StringVar(&b.emit, "emit", "", "write the advised settings, and a patch for each autoscaler, into this `folder`")
 	f.StringVar(&b.floorsOut, "floors-out", "", "write the floor of every step to this CSV `file`")

@@ -52,10 +52,10 @@ The exit status is 1 if there is a problem, and 0 if there are only warnings.`,
 			return err
 		},
 	}
-	cmd.Flags().StringVar(&path, "config", defaultConfig, "the config `file`, or manifests with ScalingContracts (- is standard input)")
+	cmd.Flags().StringVar(&path, "config", defaultConfig, contractsHelp)
 	cmd.Flags().StringVar(&platform, "platform", "", platformHelp)
 	cmd.Flags().BoolVar(&options.Offline, "offline", false, "check only the file, and contact no source or target")
-	cmd.Flags().StringVar(&format, "format", "table", "print a table or json")
+	cmd.Flags().StringVar(&format, "format", "table", "the output `format`: table or json")
 	return cmd
 }
 

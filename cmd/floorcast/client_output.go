@@ -20,7 +20,7 @@ import (
 func asking[Reply proto.Message](cmd *cobra.Command, ask func(context.Context, rpcClient, []string) (Reply, error), show func(io.Writer, Reply)) *cobra.Command {
 	var remote client
 	remote.bind(cmd)
-	format := cmd.Flags().String("format", "table", "print a `table` or json")
+	format := cmd.Flags().String("format", "table", "the output `format`: table or json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := requireChoice("format", *format, "table", "json"); err != nil {
 			return err

@@ -37,7 +37,7 @@ func newExportCommand() *cobra.Command {
 		},
 	}
 	f := cmd.Flags()
-	f.StringVar(&configPath, "config", defaultConfig, "the config `file`")
+	f.StringVar(&configPath, "config", defaultConfig, configHelp)
 	f.StringVar(&dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	f.StringArrayVar(&workloads, "workload", nil, "print only the workload with this `name` (may be repeated)")
 	f.StringVar(&hourly, "hourly", "", "print this `figure` for each hour from before the retention, in place of the samples: mean or peak")

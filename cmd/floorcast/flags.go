@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize/english"
@@ -20,6 +23,25 @@ func spanInto(d *time.Duration) func(string) error {
 		return err
 	}
 }
+
+// A shareFlag takes a share as 0.9 or, as verdicts print it, as 90%.
+type shareFlag float64
+
+func (s *shareFlag) Set(text string) error {
+	digits, percent := strings.CutSuffix(text, "%")
+	if percent {
+		digits += "e-2" // exact, where a division would round twice
+	}
+	v, err := strconv.ParseFloat(digits, 64)
+	if err != nil {
+		return errors.New("give a share, such as 0.7 or 70%")
+	}
+	*s = shareFlag(v)
+	return nil
+}
+
+func (s *shareFlag) String() string { return fmt.Sprint(float64(*s)) }
+func (*shareFlag) Type() string     { return "share" }
 
 // momentInto parses a time with its zone, or a duration before now.
 func momentInto(t **timestamppb.Timestamp) func(string) error {

@@ -36,7 +36,7 @@ that workload's query. Samples that are already stored stay, unless --replace is
 	}
 	flags.bind(cmd, "the time `zone` of times in the file that name none")
 	f := cmd.Flags()
-	f.StringVar(&flags.config, "config", defaultConfig, "the config `file`")
+	f.StringVar(&flags.config, "config", defaultConfig, configHelp)
 	f.StringVar(&flags.dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	f.StringVar(&flags.workload, "workload", "", "store the file's one series under this `name`, which is WORKLOAD/SIGNAL where there are several signals")
 	f.StringArrayVar(&flags.series, "series", nil, "take only the series of the file with this `name` (may be repeated)")

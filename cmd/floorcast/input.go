@@ -38,7 +38,7 @@ type input struct {
 func (in *input) bind(cmd *cobra.Command) {
 	in.fileInput.bind(cmd, timezoneHelp)
 	f := cmd.Flags()
-	f.StringVar(&in.config, "config", "", "take the workloads of this config `file`, or the ScalingContracts among its manifests (- is standard input); with --csv or --json, their history comes from there")
+	f.StringVar(&in.config, "config", "", contractsHelp+"; --csv or --json may give the history")
 	f.StringVar(&in.platform, "platform", "", platformHelp)
 	f.StringVar(&in.dataDir, "data-dir", defaultDataDir, "with --config, use the history that is stored in this `folder`")
 	f.StringVar(&in.prometheus, "prometheus", "", "read history from the Prometheus at this `URL`")

@@ -59,7 +59,7 @@ says what another objective, capacity or target changes.`,
 		return err
 	})
 	f.StringVar(&o.Event, "event", "", "list each workload's readiness for the config's event of this `name`")
-	f.StringVar(&flags.format, "format", "table", "print a table, csv or json")
+	f.StringVar(&flags.format, "format", "table", "the output `format`: table, csv or json")
 	f.String("html", "", "write a page to read and print to this `file`")
 	return cmd
 }

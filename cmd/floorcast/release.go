@@ -61,7 +61,8 @@ func newReleaseCommand() *cobra.Command {
 	cmd := o.command(&cobra.Command{
 		Use:   "release [WORKLOAD]",
 		Short: "Give baselines back, and keep floorcast off until a resume",
-		Long:  "Step the minimum of one workload, or of all, down to its baseline, and wait until it is there." + releaseRoute,
+		Long: "Step the minimum of one workload, or of all, down to its baseline, and wait until it is there.\n" +
+			"The autoscaler's own target stays as it is: if you raised it to rely on floors, put it back first." + releaseRoute,
 		Example: `  floorcast release --config floorcast.yaml
   floorcast release checkout --now`,
 	})
@@ -88,7 +89,7 @@ func newResumeCommand() *cobra.Command {
 
 func (o *releaser) command(cmd *cobra.Command) *cobra.Command {
 	o.bind(cmd)
-	cmd.Flags().StringVar(&o.config, "config", "", "the config `file`, for when the service is down")
+	cmd.Flags().StringVar(&o.config, "config", "", configHelp+", for when the service is down")
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		o.request.Workload, o.request.By = workloadArg(args), person()

@@ -45,9 +45,9 @@ With --config, or where no service runs, this command makes it from the data fol
 	f.Func("since", "report from this `time` on, or from that long ago (default 30d)", momentInto(&r.since))
 	f.Func("until", "report up to this `time`, or up to that long ago (default now)", momentInto(&r.until))
 	f.StringVar(&r.by, "by", "workload", "give a row to each `workload` or owner")
-	f.StringVar(&r.format, "format", "table", "print a `table`, csv or json")
+	f.StringVar(&r.format, "format", "table", "the output `format`: table, csv or json")
 	f.String("html", "", "write a page with charts to this `file`")
-	f.StringVar(&r.config, "config", defaultConfig, "the config `file`, where the report is made from the data folder")
+	f.StringVar(&r.config, "config", defaultConfig, configHelp+", for a report without the service")
 	r.remote.bind(cmd)
 	cmd.MarkFlagsMutuallyExclusive("config", "server")
 	return cmd

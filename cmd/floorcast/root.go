@@ -2,7 +2,10 @@ package main
 
 import "github.com/spf13/cobra"
 
-const defaultConfig = "floorcast.yaml"
+const (
+	defaultConfig = "floorcast.yaml"
+	configHelp    = "the `path` of the config file or folder"
+)
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
@@ -15,15 +18,18 @@ func newRoot() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(newVersionCommand())
-	root.AddCommand(newForecastCommand())
-	root.AddCommand(newDemoCommand(), newServeCommand(), newSchemaCommand())
-	root.AddCommand(newBacktestCommand(), newReportCommand(), newPlanCommand())
-	root.AddCommand(newCheckCommand())
-	root.AddCommand(newDiscoverCommand())
-	root.AddCommand(newImportCommand(), newExportCommand())
-	root.AddCommand(newStatusCommand(), newExplainCommand(), newAuditCommand(), newOverrideCommand(), newFreezeCommand(), newPauseCommand())
-	root.AddCommand(newReleaseCommand(), newResumeCommand(), newUninstallCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	group("Get started", newDemoCommand(), newDiscoverCommand(), newCheckCommand(), newBacktestCommand(), newServeCommand())
+	group("On call", newStatusCommand(), newExplainCommand(), newAuditCommand(),
+		newOverrideCommand(), newFreezeCommand(), newPauseCommand(), newReleaseCommand(), newResumeCommand())
+	group("Look back and ahead", newReportCommand(), newForecastCommand(), newPlanCommand())
+	root.AddCommand(newImportCommand(), newExportCommand(), newSchemaCommand(), newUninstallCommand(), newVersionCommand())
 	return root
 }
 

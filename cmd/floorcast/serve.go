@@ -38,7 +38,7 @@ On SIGTERM the service stops and leaves every floor as it is; 'floorcast release
 		Args: flagsOnly,
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", defaultConfig, "the config `file`")
+	cmd.Flags().StringVar(&f.config, "config", defaultConfig, configHelp)
 	cmd.Flags().StringVar(&f.listen, "listen", api.DefaultAddress, "the `address` of the API, the metrics and the dashboard")
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	cmd.Flags().BoolVar(&f.once, "once", false, "run one cycle and exit, with status 1 if a workload is failing")

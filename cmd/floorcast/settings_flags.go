@@ -30,13 +30,13 @@ func (s *settingsFlags) bind(cmd *cobra.Command) {
 	f.Func("objective", "the `share` of minutes in which the ready replicas must meet demand, such as 99.5%", func(text string) error {
 		return o.Objective.UnmarshalText([]byte(text))
 	})
-	f.Float64Var(&o.Utilization, "utilization", 0, "size the floors by hand: the `share` of capacity at which the expected load runs")
-	f.Float64Var(&o.Quantile, "quantile", 0, fmt.Sprintf("size the floors by hand: the bad case that must still fit (%v beside --utilization)", schedule.DefaultQuantile))
+	f.Var((*shareFlag)(&o.Utilization), "utilization", "size the floors by hand: the `share` of capacity at which the expected load runs")
+	f.Var((*shareFlag)(&o.Quantile), "quantile", fmt.Sprintf("size the floors by hand: the `quantile` of the load that must still fit (%v beside --utilization)", schedule.DefaultQuantile))
 	f.DurationVar(&s.warmup, "warmup", config.DefaultWarmup, "the `time` from asking for a replica to its being useful")
 	f.DurationVar(&o.Lead, "lead", 0, "the `time` that a floor looks ahead (default: 10m, or the warm-up and one step if longer)")
 
 	f.StringVar((*string)(&o.Kind), "autoscaler", "", fmt.Sprintf("the `kind` of today's autoscaler: one of %v (default hpa, or queue for a queue)", evaluate.Kinds()))
-	f.Float64Var(&o.Target, "target", 0, "the `share` of capacity at which today's autoscaler aims (default: --utilization, or 0.7)")
+	f.Var((*shareFlag)(&o.Target), "target", "the `share` of capacity at which today's autoscaler aims, such as 60% (default: --utilization, or 70%)")
 	f.IntVar(&s.min, "min", 1, "today's minimum of `replicas`; 0 scales to zero")
 	f.IntVar(&o.Max, "max", 0, "the maximum of `replicas` (default: none)")
 	f.Float64Var(&o.Price, "price", 0, "the `cost` of a replica-hour")
@@ -54,7 +54,7 @@ func (s *settingsFlags) parse(cmd *cobra.Command) (backtest.Settings, error) {
 		return usagef("--%s is %s; give %s", flag, cmd.Flag(flag).Value, what)
 	}
 	const byHand = "that or --objective, not both. The share at which the autoscaler aims is --target"
-	const share = "a share above 0 and up to 1, such as 0.7"
+	const share = "a share above 0 and up to 1, such as 0.7 or 70%"
 	if err := cmp.Or(
 		need("capacity", o.Capacity > 0 && !math.IsInf(o.Capacity, 0), "the load at which one replica is full, above 0"),
 		need("per-message", s.queue.PerMessage > 0, "a time above 0, such as 500ms"),

@@ -28,7 +28,7 @@ Stored history stays. After a failure it can be run again.`,
 		Args:    flagsOnly,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", defaultConfig, "the config `file`")
+	cmd.Flags().StringVar(&f.config, "config", defaultConfig, configHelp)
 	cmd.Flags().StringVar(&f.dataDir, "data-dir", defaultDataDir, "the `folder` of the store")
 	cmd.Flags().StringVar(&f.statefulSet, "statefulset", "", "the `namespace/name` of the StatefulSet that runs the service")
 	cmd.Flags().StringVar(&f.instance, "instance", "", "if the config does not load, go on with the targets that the instance of this `name` holds")

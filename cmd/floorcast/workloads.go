@@ -20,7 +20,10 @@ import (
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
-const platformHelp = "where --config holds ScalingContracts, the config `file` of the platform, for its sources, overlays and rules"
+const (
+	contractsHelp = configHelp + ", or of manifests with ScalingContracts; - is standard input"
+	platformHelp  = "with ScalingContracts, the `path` of the platform's config, for its sources, overlays and rules"
+)
 
 // readConfig loads the config at path, where - is standard input.
 func readConfig(cmd *cobra.Command, path string) (*config.Config, error) {

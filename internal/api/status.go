@@ -37,7 +37,7 @@ var errPage = invalidf(`"pageSize" cannot be negative, and "pageToken" must be t
 func (c *calls) warnings() []string {
 	var warnings []string
 	if !c.service.Ready() {
-		warnings = append(warnings, "the first cycle has not finished, so the members of fleets may be missing")
+		warnings = append(warnings, "the first cycle has not finished, so history is still loading, and workloads from fleets or discovery may be missing")
 	}
 	if err := c.service.StoreError(); err != nil {
 		warnings = append(warnings, "the store cannot be written: "+err.Error())

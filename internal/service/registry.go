@@ -2,9 +2,12 @@ package service
 
 import (
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -20,10 +23,27 @@ type registry struct {
 }
 
 func (s *Service) find(name string) (*workload, error) {
-	if w := s.registry.Load().byName[name]; w != nil {
+	r := s.registry.Load()
+	if w := r.byName[name]; w != nil {
 		return w, nil
 	}
+	if meant := r.inAnyNamespace(name); len(meant) > 0 {
+		return nil, fmt.Errorf("workload %.100q: %w; give the whole name: %s", name, ErrNotFound, prose.List(meant))
+	}
 	return nil, fmt.Errorf("workload %.100q: %w; `floorcast status` lists them", name, ErrNotFound)
+}
+
+// inAnyNamespace returns the names that are NAMESPACE/name, since people leave out what discovery puts first.
+func (r *registry) inAnyNamespace(name string) (names []string) {
+	if strings.Contains(name, "/") {
+		return nil // KEDA's scaler tries such a name at every poll, so that miss must be cheap
+	}
+	for _, w := range r.sorted {
+		if path.Base(w.name) == name {
+			names = append(names, w.name)
+		}
+	}
+	return names
 }
 
 // workloads returns them all, in the order of their names. The slice is shared.

@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/control"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -44,7 +46,27 @@ func (s *Service) Release(ctx context.Context, r Request) (Report, error) {
 	} else {
 		unstored = s.catchUp(ctx)
 	}
-	return s.carryOut(ctx, r, workloads, false, unstored), nil
+	report := s.carryOut(ctx, r, workloads, false, unstored)
+	if hot := tunedForFloors(workloads, report.Statuses); len(hot) > 0 {
+		report.Notes = append(report.Notes, "the autoscaler of "+prose.List(hot)+" keeps the higher target that it was given for floors, "+
+			"and may now run short; put back the one in `autoscaler.before`")
+	}
+	return report, nil
+}
+
+// tunedForFloors names the enforced workloads whose autoscaler aims higher than it did before floors.
+// A release leaves that as it is.
+func tunedForFloors(workloads []*workload, statuses []*Status) (names []string) {
+	for i, w := range workloads {
+		role := w.role.Load()
+		if role.spec == nil || role.mode != config.Enforce {
+			continue
+		}
+		if before := role.spec.Autoscaler.Before.Target; before > 0 && statuses[i].Autoscaler.Target > before {
+			names = append(names, w.name)
+		}
+	}
+	return names
 }
 
 // Resume ends a release, and any back-off from another writer.

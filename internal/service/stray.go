@@ -66,7 +66,7 @@ func (s *Service) adoptStrays(ctx context.Context, resume bool, report *Report) 
 	found := s.searchStrays(ctx, s.search)
 	for _, gap := range found.Gaps {
 		if gap.OutOfReach {
-			report.Notes = append(report.Notes, gap.Error())
+			report.Notes = append(report.Notes, "no known target is affected, but "+gap.Error())
 		} else {
 			report.Failures = append(report.Failures, gap.Error())
 		}

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -48,5 +49,5 @@ func eventOf(w schedule.Write) Event {
 	case w.Min == w.From:
 		reason, change = "FloorMarked", fmt.Sprintf("Minimum stays %d. ", w.Min)
 	}
-	return Event{Reason: reason, Message: change + w.Cause}
+	return Event{Reason: reason, Message: change + prose.Sentence(w.Cause)}
 }
