@@ -12,7 +12,9 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync/atomic"
+	"syscall"
 
 	bolt "go.etcd.io/bbolt"
 )
@@ -213,6 +215,14 @@ func (d *DB) guard(do func() error) (err error) {
 
 // Damaged wraps [ErrDamaged] around its cause.
 func Damaged(cause error) error { return fmt.Errorf("%w (%w)", ErrDamaged, cause) }
+
+// NoRoom reports whether err is that of a full disk, a quota or a limit on the size of files. It goes
+// by the text, which is all that bbolt keeps of the cause when it cannot grow its file.
+func NoRoom(err error) bool {
+	return slices.ContainsFunc([]syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG}, func(cause syscall.Errno) bool {
+		return strings.HasSuffix(err.Error(), cause.Error())
+	})
+}
 
 // A Tx is a transaction.
 type Tx struct{ Bolt *bolt.Tx }

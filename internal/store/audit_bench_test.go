@@ -56,7 +56,7 @@ func realEntries(b *testing.B) [][]store.AuditEntry {
 		l := variant(n)
 		spec := config.Spec{
 			Name: strconv.Itoa(n), Warmup: &l.Warmup, Max: 200,
-			Signals: []config.Signal{{Question: config.Question{Query: strconv.Itoa(n)}, Capacity: l.Capacity / float64(1+n%3)}},
+			Signals: []config.Signal{{Question: config.Question{Query: strconv.Itoa(n)}, Capacity: l.Capacity / float64(2+n%3)}},
 		}
 		if n%2 == 0 {
 			spec.Mode = config.Enforce

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -20,8 +21,14 @@ type batch struct {
 	patches   map[windowID][]patch
 	sealing   map[windowID]bool
 	dirty     map[*member]span // members to be written, and what sealing adds to their spans
-	codes     []code           // spare memory for patches
+	slabs     []*slab          // the memory of the patches
+	codes     []code           // what is spare of it
 }
+
+// Slabs are used again, since a backfill would otherwise keep the garbage collector busy.
+type slab [32 * windowSteps]code
+
+var slabs = sync.Pool{New: func() any { return new(slab) }}
 
 // newBatch needs s.writing until the batch has run.
 func (s *Store) newBatch() *batch {
@@ -37,10 +44,16 @@ func (b *batch) add(samples Samples) (*feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	for name, load := range samples.Members {
+	// Members that are cut in order leave the patches of every window sorted.
+	members := make([]*member, 0, len(samples.Members))
+	for name := range samples.Members {
 		if m := f.members[name]; m != nil {
-			b.cut(m, load.Slice(samples.From, samples.To))
+			members = append(members, m)
 		}
+	}
+	slices.SortFunc(members, byNumber)
+	for _, m := range members {
+		b.cut(m, samples.Members[m.name].Slice(samples.From, samples.To))
 	}
 	return f, nil
 }
@@ -96,15 +109,12 @@ func (b *batch) cut(m *member, load series.Series) {
 	for values := load.Values; len(values) > 0; id, offset = id.next(), 0 {
 		n := min(len(values), windowSteps-offset)
 		if len(b.codes) < n {
-			b.codes = make([]code, 32*windowSteps)
+			slab := slabs.Get().(*slab)
+			b.slabs, b.codes = append(b.slabs, slab), slab[:]
 		}
-		codes, measured := b.codes[:n], gap
-		for i, v := range values[:n] {
-			codes[i] = codeOf(v)
-			measured |= codes[i]
-		}
-		values = values[n:]
-		if measured == gap {
+		codes := b.codes[:n]
+		measured := encodeValues(codes, values)
+		if values = values[n:]; !measured {
 			continue
 		}
 		b.codes = b.codes[n:]
@@ -177,6 +187,9 @@ func (b *batch) run(more ...func(boltfile.Tx) error) error {
 	if err == nil {
 		b.publish()
 	}
+	for _, slab := range b.slabs {
+		slabs.Put(slab)
+	}
 	return err
 }
 
@@ -208,7 +221,7 @@ func (b *batch) writeCatalog(tx boltfile.Tx) error {
 		return nil
 	}
 	members := tx.AppendTable(tableMembers)
-	for _, m := range slices.SortedFunc(maps.Keys(b.dirty), func(a, b *member) int { return cmp.Compare(a.number, b.number) }) {
+	for _, m := range slices.SortedFunc(maps.Keys(b.dirty), byNumber) {
 		if err := m.store(members, m.measured.join(b.dirty[m])); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -174,6 +175,23 @@ func (f *fleet) benchmarkReads(b *testing.B, s *Store, now int) {
 	}
 	b.ReportMetric(readAll(12*60), "read-12h-of-all-ms")
 	b.ReportMetric(readAll(fleetMinutes)/float64(len(f.names)), "read-28d-ms")
+}
+
+// BenchmarkCohorts backfills a fleet as a cold start does where the source can give some of its
+// members at a time. Run it with -benchtime 1x.
+func BenchmarkCohorts(b *testing.B) {
+	const members, steps = 256, 3900
+	f, s := newFleet(*fleetSize), open(b, b.TempDir())
+	var backfill float64
+	for f.names = range slices.Chunk(f.names, members) {
+		for from := 0; from < fleetMinutes; from += steps {
+			c := Commit{Samples: []Samples{f.samples("load", from, min(from+steps, fleetMinutes), 1, true)}}
+			backfill += CPU(b, func() error { return s.Commit(c) })
+		}
+	}
+	b.ReportMetric(backfill/1000, "backfill-s")
+	b.ReportMetric(diskBytes(b, s.dir)/float64(*fleetSize*fleetMinutes), "B/sample-load")
+	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkManyFeeds is a fleet in which every workload has a query of its own, and is backfilled

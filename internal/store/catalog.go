@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -68,6 +69,8 @@ type member struct {
 func (f *feed) store(tx boltfile.Tx, committed span) error {
 	return tx.Table(tableFeeds).Put([]byte(f.name), appendInt64(nil, f.step, committed.from, committed.to))
 }
+
+func byNumber(a, b *member) int { return cmp.Compare(a.number, b.number) }
 
 func (m *member) key() []byte { return appendSerial(nil, m.number) }
 

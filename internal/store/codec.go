@@ -64,6 +64,12 @@ func (e *encoder) append(dst []byte, offset int, codes []code) []byte {
 func (e *encoder) split(codes []code, whole bool) {
 	previous, pending := origin(whole), 0
 	for i := 0; i < len(codes); {
+		if !whole {
+			n := e.noise(codes[i:], previous)
+			if i, pending = i+n, pending+n; n > 0 {
+				previous = int32(codes[i-1])
+			}
+		}
 		c, n := codes[i], 1
 		for i+n < len(codes) && codes[i+n] == c {
 			n++
@@ -95,6 +101,18 @@ func (e *encoder) split(codes []code, whole bool) {
 	e.run(runLiteral, pending)
 }
 
+// noise is a shortcut for what most load is: it makes literals of the leading codes that each differ
+// from the next, and counts them.
+func (e *encoder) noise(codes []code, previous int32) (n int) {
+	literals := slices.Grow(e.literals, len(codes))
+	added := literals[len(literals):][:len(codes)]
+	for n = 0; n+1 < len(codes) && codes[n] > zero && codes[n] != codes[n+1]; n++ {
+		added[n], previous = int32(codes[n])-previous, int32(codes[n])
+	}
+	e.literals = literals[:len(literals)+n]
+	return n
+}
+
 func (e *encoder) run(kind, steps int) {
 	if steps > 0 {
 		e.runs = binary.AppendUvarint(e.runs, uint64(steps<<2|kind))
@@ -104,11 +122,12 @@ func (e *encoder) run(kind, steps int) {
 // shortest returns the literals in their shorter form, with noisyFlag and the order to match. That
 // is their mean length in bits, which unlike their mean size ignores spikes.
 func (e *encoder) shortest() (literals []int32, header byte) {
-	e.averaged = e.averaged[:0]
+	averaged := append(e.averaged[:0], e.literals...)
+	e.averaged = averaged
 	var plainBits, averagedBits int
 	var carry int32
-	for i, d := range e.literals {
-		e.averaged = append(e.averaged, d+carry)
+	for i, d := range averaged {
+		averaged[i] = d + carry
 		plainBits += bits.Len32(zigzag(d))
 		averagedBits += bits.Len32(zigzag(d + carry))
 		if i > 0 { // the first is a whole value, not noise
@@ -136,14 +155,14 @@ func appendGolomb(dst []byte, literals []int32, order int) []byte {
 	dst = slices.Grow(dst, 7*len(literals)+8)
 	dst = dst[:cap(dst)]
 	var word uint64 // its top `used` bits belong to dst[end]
-	used := 0
+	used := 0       // never 64 or more; the masks of the shifts spare the compiler its own checks
 	for _, l := range literals {
-		x := uint64(zigzag(l)) + 1<<order
+		x := uint64(zigzag(l)) + 1<<(order&63)
 		used += 2*bits.Len64(x) - 1 - order
-		word |= x << (64 - used)
-		binary.BigEndian.PutUint64(dst[end:], word)
+		word |= x << (-used & 63)
+		binary.BigEndian.PutUint64(dst[end:end+8], word)
 		end += used >> 3
-		word <<= used &^ 7
+		word <<= used & 56
 		used &= 7
 	}
 	return dst[:end+(used+7)>>3]
@@ -207,10 +226,10 @@ func (r *literalReader) code(symbol int32) code {
 
 // read fills dst with the next literals, and reports whether there were enough valid ones.
 func (r *literalReader) read(dst []code) bool {
-	bit, symbol, carry := r.bit, r.symbol, r.carry
+	data, order, bit, symbol, carry := r.data, r.order&63, r.bit, r.symbol, r.carry
 	for i := range dst {
 		var word uint64
-		if rest := r.data[bit>>3:]; len(rest) >= 8 {
+		if rest := data[bit>>3:]; len(rest) >= 8 {
 			word = binary.BigEndian.Uint64(rest)
 		} else {
 			var tail [8]byte
@@ -218,17 +237,24 @@ func (r *literalReader) read(dst []code) bool {
 			word = binary.BigEndian.Uint64(tail[:])
 		}
 		word <<= bit & 7
-		size := 2*bits.LeadingZeros64(word) + 1 + r.order
-		if bit += size; size > 57 || bit > 8*len(r.data) {
+		size := 2*bits.LeadingZeros64(word) + 1 + order
+		if bit += size; size > 57 || bit > 8*len(data) {
 			return false
 		}
-		l := uint32(word>>(64-size) - 1<<r.order)
+		l := uint32(word>>(-size&63) - 1<<order)
 		d := int32(l>>1) ^ -int32(l&1)
 		symbol += d - carry
 		if r.noisy && bit > size {
 			carry = d * 3 / 4
 		}
-		if dst[i] = r.code(symbol); dst[i]-1 >= maxCode {
+		dst[i] = code(symbol)
+	}
+	for i, c := range dst {
+		if r.whole {
+			c = r.code(int32(c))
+			dst[i] = c
+		}
+		if c-1 >= maxCode {
 			return false
 		}
 	}

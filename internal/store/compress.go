@@ -17,10 +17,11 @@ type packer struct {
 }
 
 // newPacker returns a packer on first use. A dictionary is text that the values resemble.
-func newPacker(level zstd.EncoderLevel, dictionary string) func() packer {
+func newPacker(level zstd.EncoderLevel, dictionary string, options ...zstd.EOption) func() packer {
 	return sync.OnceValue(func() packer {
 		encoding := []zstd.EOption{zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(2), zstd.WithWindowSize(128 << 10),
 			zstd.WithAllLitEntropyCompression(true), zstd.WithZeroFrames(true)}
+		encoding = append(encoding, options...)
 		decoding := []zstd.DOption{zstd.WithDecoderMaxMemory(maxUnpacked)}
 		if dictionary != "" {
 			encoding = append(encoding, zstd.WithEncoderDictRaw(1, []byte(dictionary)))
@@ -33,4 +34,8 @@ func newPacker(level zstd.EncoderLevel, dictionary string) func() packer {
 	})
 }
 
-var plain = newPacker(zstd.SpeedFastest, "")
+var (
+	plain = newPacker(zstd.SpeedFastest, "")
+	// dense is for values that are mostly chunks, whose bytes are all about as frequent.
+	dense = newPacker(zstd.SpeedFastest, "", zstd.WithNoEntropyCompression(true))
+)

@@ -151,14 +151,22 @@ func limitFileSize(t *testing.T, size uint64) (lift func()) {
 
 const aloneEnv = "FLOORCAST_TEST_ALONE"
 
+// ranAlone runs the test in a process of its own, unless it is in one. A limit on the size of files
+// applies to a whole process, and would also hit those that `go test` has it write.
+func ranAlone(t *testing.T) bool {
+	if os.Getenv(aloneEnv) != "" {
+		return false
+	}
+	alone := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
+	alone.Env = append(os.Environ(), aloneEnv+"=1")
+	out, err := alone.CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	require.Contains(t, string(out), "--- PASS: "+t.Name())
+	return true
+}
+
 func TestCommitsWorkAgainAfterAFullDisk(t *testing.T) {
-	// The limit applies to a whole process, and would also hit the files that `go test` has it write.
-	if os.Getenv(aloneEnv) == "" {
-		alone := exec.Command(os.Args[0], "-test.v", "-test.run=^"+t.Name()+"$")
-		alone.Env = append(os.Environ(), aloneEnv+"=1")
-		out, err := alone.CombinedOutput()
-		require.NoError(t, err, "%s", out)
-		require.Contains(t, string(out), "--- PASS: "+t.Name())
+	if ranAlone(t) {
 		return
 	}
 	sealAt(t, 1)

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"syscall"
 	"testing"
 	"time"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/boltfile"
 )
 
 // expire runs retention at a time, however far ahead. Only the feed of web is load.
@@ -78,4 +80,41 @@ func TestHoursLeaveAnHourlyFeedsOpenWindowAlone(t *testing.T) {
 	s = reopen(t, s)
 	requireHistory(t, s, other, load)
 	requireHistory(t, s, Mean.Of(web), load)
+}
+
+func TestOnAFullDiskSamplesExpireWithoutTheirHours(t *testing.T) {
+	if ranAlone(t) {
+		return
+	}
+	s, fleet := open(t, t.TempDir()), newFleet(40)
+	for from := 0; from < 30*1440; from += 5 * 1440 {
+		require.NoError(t, s.Commit(Commit{Samples: []Samples{fleet.samples(web.Feed, from, from+5*1440, 1, true)}}))
+	}
+	k := Key{web.Feed, fleet.names[0]}
+	firstOf := func(k Key) time.Time {
+		info, err := s.Feed(k.Feed)
+		require.NoError(t, err)
+		return info.Members[k.Member].First
+	}
+	var used int64
+	require.NoError(t, s.history.View(func(tx boltfile.Tx) error { used = tx.Bolt.Size(); return nil }))
+
+	defer limitFileSize(t, uint64(used))()
+	expire(t, s, t0.Add(30*day), 5*day)
+	s = reopen(t, s)
+	assert.Equal(t, t0.Add(25*day), firstOf(k))
+	assert.Zero(t, firstOf(Mean.Of(k)))
+
+	// The disk is as full as it was, but the file has room inside it now.
+	expire(t, s, t0.Add(31*day), 5*day)
+	assert.Equal(t, t0.Add(26*day), firstOf(k))
+	assert.Equal(t, t0.Add(25*day), firstOf(Mean.Of(k)))
+}
+
+func TestSamplesStayWhileTheirHoursFailForAnotherCause(t *testing.T) {
+	s := open(t, t.TempDir())
+	commit(t, s, web, wave(1, 0, 1440))
+	keep := Retention{History: day, Load: func(Key, time.Time, time.Time) (series.Series, error) { return series.Series{}, syscall.EIO }}
+	require.ErrorIs(t, s.Maintain(t0.Add(9*day), keep, time.Minute), syscall.EIO)
+	requireHistory(t, s, web, wave(1, 0, 1440))
 }

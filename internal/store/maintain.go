@@ -2,8 +2,6 @@ package store
 
 import (
 	"cmp"
-	"errors"
-	"syscall"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -116,7 +114,7 @@ func (s *Store) sweep(now time.Time, keep Retention) (more bool, err error) {
 	summaries := min(cutoff, nanos(now.Add(-HoursKept)))
 	if keep.Load != nil {
 		// On a full disk, it is the cut that makes room.
-		if more, err := s.summarize(cutoff, keep); more || err != nil && !errors.Is(err, syscall.ENOSPC) {
+		if more, err := s.summarize(cutoff, keep); more || err != nil && !boltfile.NoRoom(err) {
 			return more, err
 		}
 	}

@@ -42,6 +42,19 @@ func codeOf(v float64) code {
 	return c + 1
 }
 
+// encodeValues fills codes from values, and reports whether any is not a gap.
+func encodeValues(codes []code, values []float64) (measured bool) {
+	all := gap
+	for i, v := range values[:len(codes)] {
+		c := code((math.Float64bits(v)+1<<(droppedBits-1))>>droppedBits) + 1
+		if c <= zero || c >= infinite { // it is not an ordinary positive number
+			c = codeOf(v)
+		}
+		codes[i], all = c, all|c
+	}
+	return all != gap
+}
+
 func (c code) value() float64 {
 	if c == gap {
 		return math.NaN()

@@ -115,6 +115,10 @@ func (s *Store) log(tx boltfile.Tx, id windowID, patches []patch) error {
 	var record, chunk []byte
 	for len(patches) > 0 {
 		record = record[:0]
+		packer := plain
+		if len(patches[0].codes) > windowSteps/10 { // as in a backfill
+			packer = dense
+		}
 		for previous := uint64(0); len(patches) > 0 && len(record) < logRecordSize; patches = patches[1:] {
 			p := patches[0]
 			chunk = s.encoder.append(chunk[:0], p.offset, p.codes)
@@ -125,7 +129,7 @@ func (s *Store) log(tx boltfile.Tx, id windowID, patches []patch) error {
 		if err != nil {
 			return err
 		}
-		chunk = plain().EncodeAll(record, chunk[:0])
+		chunk = packer().EncodeAll(record, chunk[:0])
 		if err := log.Put(appendInt64(nil, id.end, id.step, int64(sequence)), chunk); err != nil {
 			return err
 		}
@@ -177,17 +181,22 @@ func (b *batch) seal(tx boltfile.Tx, id windowID, patches []patch) error {
 	}
 	chunks := tx.AppendTable(tableChunks)
 	var key, chunk []byte
+	var r row
 	for len(patches) > 0 {
 		m := patches[0].member
-		var r row
+		clear(r[:])
 		key = id.chunkKey(key[:0], m)
-		if stored := chunks.Bolt.Get(key); stored != nil {
-			if err := decodeStored(&r, key, stored); err != nil {
-				return err
+		write := func(dst, src []code) { copy(dst, src) } // on a row that is still all gaps
+		if m.measured.from < id.end && m.measured.to > id.start() {
+			if stored := chunks.Bolt.Get(key); stored != nil {
+				if err := decodeStored(&r, key, stored); err != nil {
+					return err
+				}
+				write = overlay
 			}
 		}
-		for ; len(patches) > 0 && patches[0].member == m; patches = patches[1:] {
-			overlay(r[patches[0].offset:], patches[0].codes)
+		for ; len(patches) > 0 && patches[0].member == m; patches, write = patches[1:], overlay {
+			write(r[patches[0].offset:], patches[0].codes)
 		}
 		chunk = b.store.encoder.append(chunk[:0], 0, r[:])
 		if err := chunks.Put(key, chunk); err != nil {
