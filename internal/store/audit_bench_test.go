@@ -105,7 +105,7 @@ func (c *copier) take(random *rand.Rand) store.AuditEntry {
 	for i := range d.Reasons {
 		r := &d.Reasons[i]
 		if times = append(times, &r.Time); r.Kind == schedule.ReasonForecast {
-			r.Value *= c.jitter
+			r.Value, r.Usual = r.Value*c.jitter, r.Usual*c.jitter
 		}
 		r.Expected, r.High = r.Expected*scale, r.High*scale
 	}

@@ -97,15 +97,17 @@ func (c *rowCoder) decision(d *schedule.Decision, e *AuditEntry) {
 func (c *rowCoder) reason(r *schedule.Reason, d *schedule.Decision, at time.Time) {
 	c.text((*string)(&r.Kind))
 	c.text(&r.Name)
-	if r.Kind == schedule.ReasonForecast {
-		c.number(&c.steady, &r.Replicas, d.Wanted)
-	} else if r.Kind == schedule.ReasonStep {
-		c.number(&c.steady, &r.Replicas, d.Floor)
-	} else {
-		c.number(&c.steady, &r.Replicas, 0)
+	usual := 0
+	switch r.Kind {
+	case schedule.ReasonForecast:
+		usual = d.Wanted
+	case schedule.ReasonStep:
+		usual = d.Floor
 	}
+	c.number(&c.steady, &r.Replicas, usual)
 	c.float(&c.moving, &r.Expected)
 	c.float(&c.moving, &r.High)
+	c.float(&c.steady, &r.Usual)
 	c.float(&c.steady, &r.Capacity)
 	c.float(&c.steady, &r.Value)
 	c.time(&r.Time, at)

@@ -38,7 +38,7 @@ var (
 				Budget: schedule.Budget{Allowed: 0.7, Spent: 0.8, Counted: 0.9},
 			},
 			Reasons: []schedule.Reason{
-				{Kind: "forecast", Name: "load", Replicas: 7, Expected: 1.1, High: 1.2, Capacity: 1.3, Value: -1.4, Time: minute(4).Add(5), Detail: "detail"},
+				{Kind: "forecast", Name: "load", Replicas: 7, Expected: 1.1, High: 1.2, Usual: 1.25, Capacity: 1.3, Value: -1.4, Time: minute(4).Add(5), Detail: "detail"},
 				{Kind: "step", Replicas: 8}, {Kind: "max", Replicas: 9},
 			},
 		},
