@@ -67,12 +67,11 @@ func capacity(s schedule.Signal) float64 {
 // monotonized central slope. That keeps each mean, adds no peak and leaves a sharp edge sharp. A
 // staircase would instead hand the reactive autoscaler jumps that never happened, to the floors' credit.
 func resample(s series.Series, span series.Range, tick time.Duration) []float64 {
+	if s.Step < tick {
+		return s.Means(span, tick).Values
+	}
 	out, since := series.Missing(span.From, span.To, tick), span.From.Sub(s.Start)
 	for i := range out.Values {
-		if s.Step < tick {
-			out.Values[i] = series.Mean(s.Slice(out.Time(i), out.Time(i+1)).Values)
-			continue
-		}
 		middle := since + time.Duration(i)*tick + tick/2
 		before, at, after := valueAfter(s, middle-s.Step), valueAfter(s, middle), valueAfter(s, middle+s.Step)
 		out.Values[i] = at

@@ -44,7 +44,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 		return nil, fmt.Errorf("%w: signal %q has no samples", forecast.ErrShortHistory, w.Signals[i].Name)
 	}
 	w = *w.until(span.From)
-	w.Signals = coarsened(measurable(w.Signals), time.Minute, series.Mean)
+	w.Signals = coarsened(measurable(w.Signals), time.Minute, series.Series.Means)
 	for i := range w.Signals {
 		w.Signals[i].Outside = nil // those forecasts do not reach so far
 	}
@@ -73,7 +73,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 	if err := p.record(ctx, past.From); err != nil {
 		return nil, err
 	}
-	for k, s := range coarsened(w.Signals, projectedCycle, series.Mean) {
+	for k, s := range coarsened(w.Signals, projectedCycle, series.Series.Means) {
 		s.Load = s.Load.Trim()
 		model, err := longrange.Fit(s.Options, s.Earlier, s.Load)
 		if err != nil {
@@ -94,19 +94,13 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 }
 
 // coarsened returns the signals with a step of at least the given one, whose samples merge makes.
-func coarsened(signals []Signal, step time.Duration, merge func([]float64) float64) []Signal {
+func coarsened(signals []Signal, step time.Duration, merge func(series.Series, series.Range, time.Duration) series.Series) []Signal {
 	signals = slices.Clone(signals)
 	for k, s := range signals {
-		if s.Load.Step >= step {
-			continue
+		if s.Load.Step < step {
+			whole := series.Range{From: series.Align(s.Load.Start, step), To: series.Align(s.Load.End(), step)}
+			signals[k].Load, signals[k].withOutliers = merge(s.Load, whole, step), series.Series{}
 		}
-		load := series.Missing(series.Align(s.Load.Start, step), series.Align(s.Load.End(), step), step)
-		for i := range load.Values {
-			if within := s.Load.Slice(load.Time(i), load.Time(i+1)); within.Measured() > 0 {
-				load.Values[i] = merge(within.Values)
-			}
-		}
-		signals[k].Load, signals[k].withOutliers = load, series.Series{}
 	}
 	return signals
 }
@@ -122,10 +116,10 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 		from = series.Earlier(firstBlock.Add(-runIn), from)
 	}
 	p.tape = newTape(&coarse, from)
-	p.tape.contract = *c // it serves one sizing only, which may then be by hand
-	merge := peakOf      // which is what a margin is added to; means would cost noisy load up to a sixth too little
+	p.tape.contract = *c         // it serves one sizing only, which may then be by hand
+	merge := series.Series.Peaks // which is what a margin is added to; means would cost noisy load up to a sixth too little
 	if c.SizedByHand() {
-		merge = series.Mean
+		merge = series.Series.Means
 	}
 	recent := slices.Clone(coarse.Signals)
 	for i, s := range recent { // older history would only be searched for rare surges, which the far forecast has

@@ -52,7 +52,7 @@ func newArchive(stored Stored, list func() ([]string, error)) *Archive {
 				end := series.Align(known.Last, time.Hour)
 				index[kind] = append(index[kind], &former{k, known, sync.OnceValues(func() (series.Series, error) {
 					load, err := stored.Read(k, end.Add(-day), end)
-					return hourly(load, series.Range{From: end.Add(-day), To: end}), err
+					return load.Means(series.Range{From: end.Add(-day), To: end}, time.Hour), err
 				})})
 			}
 		}

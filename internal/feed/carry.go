@@ -144,7 +144,7 @@ func (r *fetch) copy(c *former, from time.Time, withoutZeros bool) error {
 
 func (r *fetch) hourly(k store.Key, span series.Range) (series.Series, error) {
 	load, err := r.buffer.Read(k, span.From, span.To)
-	return hourly(load, span), err
+	return load.Means(span, time.Hour), err
 }
 
 // distance returns how far two series of the same hours lie apart, as a share of the larger. It is

@@ -45,10 +45,3 @@ func (r *fetch) copyHours(c *former) error {
 	}
 	return nil
 }
-
-// hourly returns the mean of load in each hour of span.
-func hourly(load series.Series, span series.Range) series.Series {
-	means := series.Missing(span.From, span.To, time.Hour)
-	means.Fill(store.Mean.Hours(load))
-	return means
-}

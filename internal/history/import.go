@@ -94,7 +94,8 @@ func (s slot) fill(stored store.History, load series.Series, allowed series.Rang
 	}
 	oldest := series.Align(allowed.To.Add(-max(store.HoursKept, allowed.To.Sub(allowed.From))), s.step)
 	result.TooOld, result.Unripe = count(load.Slice(load.Start, oldest)), count(load.Slice(to, load.End()))
-	old, load := load.Slice(oldest, from).Trim(), resample(load.Slice(from, to), s.step).Slice(from, to).Trim()
+	old, load := load.Slice(oldest, from).Trim(), load.Slice(from, to)
+	load = load.Means(load.Cover(s.step), s.step).Slice(from, to).Trim()
 	if len(old.Values)+len(load.Values) == 0 {
 		return result, fmt.Errorf("no sample lies between %s, from when history is kept, and now; check the file's times, or raise retention", oldest.Format(time.RFC3339))
 	}
@@ -133,22 +134,4 @@ func (s slot) merge(stored store.History, k store.Key, load series.Series, repla
 		return 0, kept, nil
 	}
 	return added, kept, stored.Import(k, load)
-}
-
-// resample returns the mean of s over each step of the clock's grid. Gaps carry no weight.
-func resample(s series.Series, step time.Duration) series.Series {
-	out := series.Missing(series.Align(s.Start, step), s.End(), step)
-	for i := range out.Values {
-		from, to := out.Time(i), out.Time(i+1)
-		var sum, weight float64
-		for j := max(0, s.Index(from)); j < len(s.Values) && s.Time(j).Before(to); j++ {
-			if !math.IsNaN(s.Values[j]) {
-				overlap := min(step, s.Step, to.Sub(s.Time(j)), s.Time(j+1).Sub(from))
-				share := float64(overlap) / float64(step)
-				sum, weight = sum+share*s.Values[j], weight+share
-			}
-		}
-		out.Values[i] = sum / weight // NaN with no samples
-	}
-	return out
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"math"
 	"strings"
 	"time"
 
@@ -35,22 +34,10 @@ func (f *feed) isSummary() bool { return strings.Contains(f.name, summaryMark) }
 
 // Hours returns the summary of each hour that load reaches into. An hour with no sample is a gap.
 func (u Summary) Hours(load series.Series) series.Series {
-	if len(load.Values) == 0 {
-		return series.Series{Step: time.Hour}
+	if u == Peak {
+		return load.Peaks(load.Cover(time.Hour), time.Hour)
 	}
-	hours := series.Missing(series.Align(load.Start, time.Hour), series.Align(load.End().Add(time.Hour-1), time.Hour), time.Hour)
-	for h := range hours.Values {
-		sum, n, peak := 0.0, 0.0, math.Inf(-1)
-		for _, v := range load.Values[max(0, load.Index(hours.Time(h))):min(len(load.Values), load.Index(hours.Time(h+1).Add(-1))+1)] {
-			if !math.IsNaN(v) {
-				sum, n, peak = sum+v, n+1, max(peak, v)
-			}
-		}
-		if hours.Values[h] = sum / n; u == Peak && n > 0 {
-			hours.Values[h] = peak
-		}
-	}
-	return hours
+	return load.Means(load.Cover(time.Hour), time.Hour)
 }
 
 // summarizeAtOnce is how many samples one transaction sums up, unless a single series has more.
