@@ -29,7 +29,7 @@ func (a *seasonalTable) weeklyAverage(first int) []float32 {
 			}
 			var sum float64
 			for _, z := range values {
-				sum += math.Exp(float64(z))
+				sum += quickExp(float64(z))
 			}
 			curve[d*a.slots+slot] = float32(math.Log(sum / float64(len(values))))
 		}

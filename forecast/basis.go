@@ -110,7 +110,8 @@ func (t *Tracker) Basis() Basis {
 func (f *fit) parts(k *knot) []Part {
 	var d features
 	f.featuresOf(&d, &f.State)
-	m := mixOf(k, &f.State, &d)
+	var m mix
+	m.set(k, &f.State, &d)
 	var parts []Part
 	for n, share := range m.share {
 		name := f.profileName(n)

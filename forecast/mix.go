@@ -45,12 +45,13 @@ type blend struct {
 }
 
 func (b *blend) at(p *[profiles]float32) float32 {
-	var sum float32
-	base := p[pAlike] // so that equal profiles give exactly their value
-	for n := range profiles {
-		sum += b.share[n] * (p[n] - base)
+	var even, odd float32 // two sums, so that neither waits for the other
+	base := p[pAlike]     // so that equal profiles give exactly their value
+	for n := 0; n < profiles; n += 2 {
+		even += b.share[n] * (p[n] - base)
+		odd += b.share[n+1] * (p[n+1] - base)
 	}
-	return base + sum + b.offset
+	return base + (even + odd) + b.offset
 }
 
 // features are what a forecast needs of a state, but for the levels of each profile.
@@ -116,27 +117,30 @@ func weighByLoss(shares, loss []float32) {
 	}
 }
 
-// mixOf applies the weights of k to a state and its features.
-func mixOf(k *knot, s *state, d *features) (m mix) {
-	copy(m.share[:], k.Weight[firstBare:])
-	for c, j := range candidateLevels {
-		for n, w := range k.Weight[c*profiles:][:profiles] {
-			m.share[n] += w
-			m.offset += w * s.Level[j][n]
+// set applies the weights of k to a state and its features.
+func (m *mix) set(k *knot, s *state, d *features) {
+	var offset float32
+	m.share = [profiles]float32(k.Weight[firstBare:])
+	for c, j := range &candidateLevels {
+		level := &s.Level[j]
+		for n, w := range (*[profiles]float32)(k.Weight[c*profiles:]) {
+			if w != 0 { // few are not
+				m.share[n], offset = m.share[n]+w, offset+w*level[n]
+			}
 		}
 	}
 	for j := range d.experts {
-		w := k.Weight[firstExperts+j]
-		m.offset += w * d.experts[j].offset
-		for n, share := range &d.experts[j].share {
-			m.share[n] += w * share
+		if w := k.Weight[firstExperts+j]; w != 0 {
+			offset += w * d.experts[j].offset
+			for n, share := range &d.experts[j].share {
+				m.share[n] += w * share
+			}
 		}
 	}
-	for n, drift := range d.drift {
-		m.offset += (k.Weight[candidates+2*n] - k.Weight[candidates+2*n+1]) * drift
+	for n, drift := range &d.drift {
+		offset += (k.Weight[candidates+2*n] - k.Weight[candidates+2*n+1]) * drift
 	}
-	m.slope, m.scatter = k.Weight[lagTerm]*d.lag, k.Weight[scatterTerm]
-	return m
+	m.offset, m.slope, m.scatter = offset, k.Weight[lagTerm]*d.lag, k.Weight[scatterTerm]
 }
 
 // anomalyCorrection returns how far an anomaly would move the forecast z, h steps ahead, if fully trusted.

@@ -51,23 +51,6 @@ func rate(halfLifeSteps float64) float32 { return float32(1 - math.Exp2(-1/halfL
 
 func lerp(a, b, share float32) float32 { return a + (b-a)*share }
 
-// logTable holds the inverse and the log of 1, 1 + 1/256, and so on below 2.
-var logTable = func() (t [256]struct{ inverse, log float64 }) {
-	for i := range t {
-		x := 1 + float64(i)/256
-		t[i].inverse, t[i].log = 1/x, math.Log(x)
-	}
-	return t
-}()
-
-// quickLog returns the log of a finite x ≥ 1 to within 1e-10, in a quarter of the time of [math.Log].
-func quickLog(x float64) float64 {
-	bits := math.Float64bits(x)
-	near := &logTable[uint8(bits>>44)]
-	r := math.Float64frombits(bits<<12>>12|1023<<52)*near.inverse - 1
-	return float64(int(bits>>52)-1023)*math.Ln2 + near.log + r + r*r*(r*(1.0/3)-0.5)
-}
-
 // fill sets every entry of x to v.
 func fill[T any](x []T, v T) {
 	if len(x) > 0 {
@@ -159,7 +142,22 @@ func trimmedMean(x []float32) (mean, high float32) {
 	return positive(float32(sum / float64(len(x)-2*cut))), math.Float32frombits(highest[len(x)/7])
 }
 
-// greater is max without the checks for NaN and negative zero.
+// higher and lower are max and min without the checks for NaN and negative zero.
+func higher(a, b float32) float32 {
+	if b > a {
+		return b
+	}
+	return a
+}
+
+func lower(a, b float32) float32 {
+	if b < a {
+		return b
+	}
+	return a
+}
+
+// greater is higher without a branch, for where the outcome is a toss-up. It may round.
 func greater(a, b float32) float32 { return a + positive(b-a) }
 
 // positive is max(0, x) without the checks for NaN and negative zero.

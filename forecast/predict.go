@@ -15,6 +15,37 @@ func (f *fit) rowAt(i int, far table) *row {
 	return far.at(i)
 }
 
+// A span is the horizons from one knot to the next, for one state.
+type span struct {
+	from, to   *knot
+	near, next mix
+	logFrom    float64 // of the horizon of from
+	perLog     float64 // the share of the way to the next knot, for each unit of the log of the horizon
+}
+
+// enter moves p to the horizons from knot k on.
+func (p *span) enter(f *fit, k int, s *state, d *features) {
+	if p.to == &f.knots[k] {
+		p.near = p.next
+	} else {
+		p.near.set(&f.knots[k], s, d)
+	}
+	p.from, p.to, p.perLog = &f.knots[k], &f.knots[min(k+1, len(f.knots)-1)], 0
+	if p.to != p.from {
+		p.next.set(p.to, s, d)
+		p.logFrom = quickLog(float64(p.from.Horizon))
+		p.perLog = 1 / (quickLog(float64(p.to.Horizon)) - p.logFrom)
+	}
+}
+
+// share returns how far horizon h is on the way to the next knot.
+func (p *span) share(h int) float32 {
+	if p.to == p.from || h <= int(p.from.Horizon) {
+		return 0
+	}
+	return float32((quickLog(float64(h)) - p.logFrom) * p.perLog)
+}
+
 // raise lifts each value of dst to the forecast from state s, from step first on.
 func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	var d features
@@ -24,37 +55,38 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	for _, q := range r.Quantiles {
 		rungs = append(rungs, rungOf(q))
 	}
-	var near, next mix
+	var between span
 	var p [profiles]float32
 	var x [risks]float32
 	from, last := f.grid.index(r.From), len(f.knots)-1
-	for k, mixed, i := 0, -1, max(from, first); i < from+r.Steps; i++ {
-		h := i - int(s.Last)
-		for k < last && (r.Ordinary || h >= int(f.knots[k+1].Horizon)) {
-			k++
-		}
-		a, b := &f.knots[k], &f.knots[min(k+1, last)]
-		if mixed != k {
-			near, next, mixed = mixOf(a, s, &d), mixOf(b, s, &d), k
-		}
-		var share float32
-		if k < last && h > int(a.Horizon) {
-			share = float32(math.Log(float64(h)/float64(a.Horizon)) / math.Log(float64(b.Horizon)/float64(a.Horizon)))
-		}
-		row := f.rowAt(i, far)
-		f.profilesAt(&p, s, i, row)
+	for k, i := 0, max(from, first); i < from+r.Steps; i++ {
+		h, row := i-int(s.Last), f.rowAt(i, far)
 		if f.idle(s, row, h, r.Ordinary) {
 			continue
 		}
+		for k < last && (r.Ordinary || h >= int(f.knots[k+1].Horizon)) {
+			k++
+		}
+		if between.from != &f.knots[k] {
+			between.enter(f, k, s, &d)
+		}
+		a, b, share := between.from, between.to, between.share(h)
+		f.profilesAt(&p, s, i, row)
+		z := between.near.at(&d, &p, row)
+		if share > 0 {
+			z = lerp(z, between.next.at(&d, &p, row), share)
+		}
 		ceiling := f.Ceiling + positive(row.Lift)
-		highest := max(ceiling+positive(s.Recent), s.Z) + headroom
-		z := lerp(near.at(&d, &p, row), next.at(&d, &p, row), share)
+		highest := higher(ceiling+positive(s.Recent), s.Z) + headroom
 		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(&s.condition, row, z, h), 0, highest)
 		f.risksOf(&x, &d, row, z, h)
-		sizeA, sizeB := a.Spread.size(&x), b.Spread.size(&x)
-		top := max(ceiling, z) + headroom
+		sizeA, sizeB := a.Spread.size(&x), float32(0)
+		if share > 0 {
+			sizeB = b.Spread.size(&x)
+		}
+		top := higher(ceiling, z) + headroom
 		if !r.Ordinary {
-			top = max(top, s.Z+headroom)
+			top = higher(top, s.Z+headroom)
 		}
 		if row.Bursty {
 			top = min(top, burstLimit(s, row, r.Ordinary)+positive(row.Lift))
@@ -73,7 +105,9 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			if row.Bursty && r.Quantiles[q] >= burstQuantile {
 				v = max(v, row.Burst)
 			}
-			dst.Values[q][i-from] = max(dst.Values[q][i-from], roundLoad(f.Unit.load(min(v, top))))
+			if y := roundLoad(f.Unit.load(lower(v, top))); y > dst.Values[q][i-from] {
+				dst.Values[q][i-from] = y
+			}
 		}
 	}
 }
@@ -103,7 +137,8 @@ func (f *fit) expect(k *knot, s *state, i int) float32 {
 	r := f.table.at(i)
 	f.featuresOf(&d, s)
 	f.profilesAt(&p, s, i, r)
-	m := mixOf(k, s, &d)
+	var m mix
+	m.set(k, s, &d)
 	z := m.at(&d, &p, r)
 	return z + k.Trust*f.anomalyCorrection(&s.condition, r, z, i-int(s.Last))
 }

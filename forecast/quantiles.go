@@ -1,9 +1,6 @@
 package forecast
 
-import (
-	"math"
-	"sort"
-)
+import "math"
 
 // Risks are signs, known when a forecast is made, that its error may be large. None is negative.
 const (
@@ -73,9 +70,22 @@ type rung struct {
 	share float32
 }
 
+var ladderOdds = func() (odds [len(ladder)]float64) {
+	for j, p := range ladder {
+		odds[j] = logOdds(p)
+	}
+	return odds
+}()
+
 func rungOf(quantile float64) rung {
-	below := min(max(sort.SearchFloat64s(ladder[:], quantile), 1), len(ladder)-1) - 1
-	lo, hi := logOdds(ladder[below]), logOdds(ladder[below+1])
+	below := 0
+	for below < len(ladder)-2 && ladder[below+1] < quantile {
+		below++
+	}
+	if quantile == ladder[below+1] {
+		return rung{below, 1}
+	}
+	lo, hi := ladderOdds[below], ladderOdds[below+1]
 	return rung{below, float32((logOdds(quantile) - lo) / (hi - lo))}
 }
 
@@ -96,7 +106,7 @@ func (s *spread) size(x *[risks]float32) (size float32) {
 func (s *spread) ratio(at rung) float32 {
 	lo, hi := s.Ratio[at.below], s.Ratio[at.below+1]
 	if at.share <= 1 {
-		return min(hi, lerp(lo, hi, at.share)) // rounding must not make quantiles cross
+		return lower(hi, lerp(lo, hi, at.share)) // rounding must not make quantiles cross
 	}
 	return hi + (hi-lo)*(at.share-1)
 }

@@ -46,7 +46,7 @@ func (u unit) load(z float32) float64 {
 	if z < zeroError {
 		return 0
 	}
-	return float64(u) * (math.Exp(float64(z)) - 1)
+	return float64(u) * (quickExp(float64(lower(z, 700))) - 1)
 }
 
 // roundLoad rounds y to 6 significant digits, the precision of z. A constant load of 400 must not
@@ -55,8 +55,7 @@ func roundLoad(y float64) float64 {
 	if y == 0 {
 		return 0
 	}
-	_, exp := math.Frexp(y)
-	digits := exp * 1233 >> 12 // times log 2 / log 10
+	digits := (int(math.Float64bits(y)>>52) - 1022) * 1233 >> 12 // the binary exponent times log 2 / log 10
 	if y < math.Pow10(digits) {
 		digits--
 	}
