@@ -20,8 +20,9 @@ func (a *seasonalTable) seasonalNaive(cell int) float32 {
 func (a *seasonalTable) weeklyAverage(first int) []float32 {
 	curve := make([]float32, len(a.z))
 	buf := make([]float32, a.days())
+	var from sources
 	for d := first / a.slots; d < a.days(); d++ {
-		from := a.sourcesOf(d)
+		from.find(a, d)
 		for slot := range a.slots {
 			values := gather(buf, from.weeks, slot)
 			if len(values) == 0 {

@@ -1,27 +1,31 @@
 package forecast
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // markBursts sets Bursty and Burst in the rows of t.
 func (f *fit) markBursts(a *seasonalTable, t table) {
-	if f.opts.Model != Auto {
+	if !f.mixes {
 		return
 	}
 	stride, today := max(1, a.slotsIn(burstStride)), -1
-	var alike [][]float32
+	var from sources
 	for n := range t.rows {
 		r, cell := &t.rows[n], a.cellOf(t.from+n)
 		if r.Scatter < burstScatter {
 			continue
 		}
 		if d := cell / a.slots; d != today {
-			alike, today = a.sourcesOf(d).alike, d
+			from.find(a, d)
+			today = d
 		}
 		slot := cell % a.slots
 		if n > 0 && slot%stride != 0 && t.rows[n-1].Scatter >= burstScatter {
 			r.Burst, r.Bursty = t.rows[n-1].Burst, t.rows[n-1].Bursty
 		} else {
-			r.Burst, r.Bursty = a.burstHeight(alike, slot-slot%stride+stride/2)
+			r.Burst, r.Bursty = a.burstHeight(from.alike, slot-slot%stride+stride/2)
 		}
 	}
 }
@@ -31,16 +35,17 @@ func (a *seasonalTable) burstHeight(alike [][]float32, slot int) (height float32
 	around := func(values []float32, radius int) []float32 {
 		return values[max(0, slot-radius):min(a.slots, slot+radius+1)]
 	}
+	reach, heightReach := max(burstSlots, a.slotsIn(burstRadius)), max(2, a.slotsIn(burstHeightRadius))
 	tops := make([]float32, 0, profileLikeDays)
 	var highest float32
 	days := 0
 	for _, values := range alike {
-		wide := around(values, max(burstSlots, a.slotsIn(burstRadius)))
+		wide := around(values, reach)
 		if !slices.ContainsFunc(wide, measured) {
 			continue
 		}
 		top := highestOf(wide)
-		highest, height = max(highest, top), max(height, highestOf(around(values, max(2, a.slotsIn(burstHeightRadius)))))
+		highest, height = max(highest, top), max(height, highestOf(around(values, heightReach)))
 		if burstsIn(wide, top) >= burstsADay {
 			tops = append(tops, top)
 		}
@@ -51,13 +56,14 @@ func (a *seasonalTable) burstHeight(alike [][]float32, slot int) (height float32
 	return height, len(tops) >= burstDays && highest-slices.Min(tops) <= burstAgreement
 }
 
-func highestOf(values []float32) (top float32) {
+func highestOf(values []float32) float32 {
+	var key uint32 // values of z sort as their bits do, which takes no branch
 	for _, z := range values {
-		if z > top {
-			top = z
+		if measured(z) {
+			key = max(key, math.Float32bits(z))
 		}
 	}
-	return top
+	return math.Float32frombits(key)
 }
 
 func burstsIn(values []float32, top float32) (n int) {

@@ -13,7 +13,7 @@ func (t *trainer) fitSpread(e []float32) spread {
 		own := t.regressSize(e, size)
 		if width := t.rankErrors(e, &own); width > zeroWidth {
 			general := generalRisksAhead * t.ahead
-			if t.f.opts.Model != Auto || t.ordinary {
+			if !t.f.mixes || t.ordinary {
 				general = 0
 			}
 			for k, w := range own.Weight {

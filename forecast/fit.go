@@ -10,6 +10,7 @@ type fit struct {
 	opts  *Options
 	grid  grid
 	rates rates
+	mixes bool // as [Auto] does; another model follows one profile, and needs levels only for its risks
 
 	core
 	knots       []knot // by rising horizon; the last is the ordinary forecast
@@ -36,10 +37,14 @@ type core struct {
 	Precedents [4]precedent // of the holidays from the day before At to two days after
 }
 
+func emptyFit(o *Options, g grid) *fit {
+	return &fit{opts: o, grid: g, rates: ratesFor(g.step), mixes: o.Model == Auto}
+}
+
 // newFit fits a history for the given number of steps after it, and tabulates the profiles up to step until.
 func newFit(m *scratch, o *Options, g grid, s samples, until, serves int, years []lastYear) *fit {
-	f := &fit{opts: o, grid: g, rates: ratesFor(g.step)}
-	if o.Model == Auto {
+	f := emptyFit(o, g)
+	if f.mixes {
 		f.Shift = findShift(g, o.Calendar, s.from, s.usual)
 	}
 	usual := f.Shift.apply(s.from, s.usual)

@@ -106,7 +106,8 @@ func (t *Tracker) readFit(r *bytes.Reader, h *header, g grid) *fit {
 	if int(h.Through)+int(h.Rows) != t.tableEnd(int(h.Boundary)) || max(int(h.Rows), int(h.Periods[0]), int(h.Periods[1])) > r.Len() {
 		return nil
 	}
-	f := &fit{opts: &t.opts, grid: g, rates: ratesFor(g.step), knots: make([]knot, len(horizons(g)))}
+	f := emptyFit(&t.opts, g)
+	f.knots = make([]knot, len(horizons(g)))
 	f.table = table{from: int(h.Through), rows: make([]row, h.Rows)}
 	for n, period := range h.Periods {
 		f.cycles[n].Shape = make([]float32, period)

@@ -70,6 +70,9 @@ func (f *fit) featuresOf(d *features, s *state) {
 	level := func(j int) float32 { return s.Level[j][f.Reference] }
 	d.condition, d.size = s.condition, s.size()
 	d.settled, d.offset, d.quickOffset = level(slowest), level(0)-level(slowest), level(1)-level(slowest)
+	if !f.mixes {
+		return
+	}
 	d.lag = clamp(s.Lag[0]/(s.Lag[1]+d.size*d.size/lagDamping), -maxLag, maxLag)
 	for j := range d.experts {
 		b := &d.experts[j]

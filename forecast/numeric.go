@@ -3,27 +3,42 @@ package forecast
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/viterin/vek/vek32"
+
+	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// sample returns, sorted, the values that pass keep, or n of them if they are over twice as many.
-func sample[T float32 | float64](values []T, n int, keep func(T) bool) []T {
-	picked := make([]T, 0, min(len(values), n))
+// sample returns the values that pass keep, or n of them if they are over twice as many.
+func sample[T float32 | float64](values []T, n int, keep func(T) bool) []float64 {
+	picked := make([]float64, 0, min(len(values), n))
 	for i := 0; i < 2*n && len(picked) < n && len(values) > 2*n; i++ {
 		if v := values[int(float64(quasiRandom(i))*float64(len(values)))]; keep(v) {
-			picked = append(picked, v)
+			picked = append(picked, float64(v))
 		}
 	}
-	if len(picked) < n { // the values are few, or few of them pass
-		picked = slices.DeleteFunc(slices.Clone(values), func(v T) bool { return !keep(v) })
-		if len(picked) > 2*n {
-			return sample(picked, n, keep)
+	if len(picked) == n {
+		return picked
+	}
+	picked = picked[:0] // the values are few, or few of them pass
+	for _, v := range values {
+		if keep(v) {
+			picked = append(picked, float64(v))
 		}
 	}
-	slices.Sort(picked)
+	if len(picked) > 2*n {
+		return sample(picked, n, func(float64) bool { return true })
+	}
 	return picked
+}
+
+// medianOf returns about the median of the measured values in z, or 0 if there are none.
+func medianOf(z []float32) float32 {
+	picked := sample(z, 300, measured)
+	if len(picked) == 0 {
+		return 0
+	}
+	return float32(series.Rank(picked, len(picked)/2))
 }
 
 // quasiRandom maps consecutive integers evenly over [0, 1), by the golden ratio. Unlike a fixed
@@ -126,20 +141,31 @@ func trimmedMean(x []float32) (mean, high float32) {
 	lo0, lo1, lo2 := uint32(math.MaxUint32), uint32(math.MaxUint32), uint32(math.MaxUint32)
 	var hi0, hi1, hi2 uint32
 	var sum float64 // in which sums of a few float32 are exact
-	for _, v := range x {
-		key := math.Float32bits(v)
-		if len(x) >= 7 {
-			lo2, lo1 = min(lo2, max(lo1, key)), min(lo1, max(lo0, key))
-			hi2, hi1 = max(hi2, min(hi1, key)), max(hi1, min(hi0, key))
+	z := func(key uint32) float64 { return float64(math.Float32frombits(key)) }
+	if len(x) < 7 {
+		for _, v := range x {
+			key := math.Float32bits(v)
+			lo0, hi0, sum = min(lo0, key), max(hi0, key), sum+z(key)
 		}
-		lo0, hi0, sum = min(lo0, key), max(hi0, key), sum+float64(v)
+	} else {
+		for _, v := range x {
+			key := math.Float32bits(v)
+			lo2, lo1, lo0 = min(lo2, max(lo1, key)), min(lo1, max(lo0, key)), min(lo0, key)
+			hi2, hi1, hi0 = max(hi2, min(hi1, key)), max(hi1, min(hi0, key)), max(hi0, key)
+			sum += z(key)
+		}
 	}
-	lowest, highest := [...]uint32{lo0, lo1, lo2}, [...]uint32{hi0, hi1, hi2}
-	cut := min((2*len(x)+5)/10, (len(x)-1)/2)
-	for i := range cut {
-		sum -= float64(math.Float32frombits(lowest[i])) + float64(math.Float32frombits(highest[i]))
+	n := len(x)
+	if len(x) >= 3 {
+		sum, n = sum-(z(lo0)+z(hi0)), n-2
 	}
-	return positive(float32(sum / float64(len(x)-2*cut))), math.Float32frombits(highest[len(x)/7])
+	if len(x) >= 8 {
+		sum, n = sum-(z(lo1)+z(hi1)), n-2
+	}
+	if len(x) >= 13 {
+		sum, n = sum-(z(lo2)+z(hi2)), n-2
+	}
+	return float32(math.Abs(sum) / float64(n)), math.Float32frombits([...]uint32{hi0, hi1, hi2}[len(x)/7])
 }
 
 // higher and lower are max and min without the checks for NaN and negative zero.

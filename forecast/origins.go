@@ -144,17 +144,20 @@ func (t *trainer) replay(horizons []int) {
 func (t *trainer) note(o int, horizons []int) {
 	f, at := t.f, &t.origins[o]
 	f.featuresOf(&at.features, &f.State)
+	for k, h := range horizons {
+		if n := at.n + around(h, o); n < len(t.usual) && o < t.originsFor(h, k == len(horizons)-1) {
+			at.moving[k] = f.moving(&f.State, t.table.from+n, &t.table.rows[n])
+		}
+	}
+	if !f.mixes {
+		return
+	}
 	for n, d := range &at.features.drift {
 		t.column[candidates+2*n][o], t.column[candidates+2*n+1][o] = -d, d
 	}
 	for c, j := range candidateLevels {
 		for n, level := range &f.State.Level[j] {
 			t.level[c*profiles+n][o] = level
-		}
-	}
-	for k, h := range horizons {
-		if n := at.n + around(h, o); n < len(t.usual) && o < t.originsFor(h, k == len(horizons)-1) {
-			at.moving[k] = f.moving(&f.State, t.table.from+n, &t.table.rows[n])
 		}
 	}
 }

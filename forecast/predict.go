@@ -118,7 +118,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 func (f *fit) idle(s *state, r *row, h int, ordinary bool) bool {
 	p := &r.Profile
 	never := p[pAlike] == 0 && p[pLastWeek] == 0 && p[pLastAlike] == 0 && r.Scatter < 1e-6 && f.Days >= idleDays
-	if !never || f.opts.Model != Auto {
+	if !never || !f.mixes {
 		return false
 	}
 	for n := range f.cycles {

@@ -59,16 +59,23 @@ type sources struct {
 	all, alike, other, weeks [][]float32
 }
 
-// sourcesOf returns the sources of day d. A holiday has those of an ordinary day, and is no source.
-func (a *seasonalTable) sourcesOf(d int) sources {
-	ordinary := func(keep func(int) bool) [][]float32 {
-		return a.pick(d, func(e int) bool { return !a.holiday[e] && keep(e) })
-	}
-	return sources{
-		all:   ordinary(func(int) bool { return true }),
-		alike: ordinary(func(e int) bool { return a.off(e) == a.off(d) }),
-		other: ordinary(func(e int) bool { return a.off(e) != a.off(d) }),
-		weeks: ordinary(func(e int) bool { return (d-e)%7 == 0 }),
+// find sets s to the sources of day d. A holiday has those of an ordinary day, and is no source.
+func (s *sources) find(a *seasonalTable, d int) {
+	s.all, s.alike, s.other, s.weeks = s.all[:0], s.alike[:0], s.other[:0], s.weeks[:0]
+	off := a.off(d)
+	for e := d - 1; e >= 0; e-- {
+		if a.holiday[e] {
+			continue
+		}
+		values := a.day(e)
+		if s.all = append(s.all, values); a.off(e) == off {
+			s.alike = append(s.alike, values)
+		} else {
+			s.other = append(s.other, values)
+		}
+		if (d-e)%7 == 0 {
+			s.weeks = append(s.weeks, values)
+		}
 	}
 }
 
@@ -147,8 +154,9 @@ func (a *seasonalTable) summarize(first, last int) *columns {
 	fallback := sync.OnceValue(func() []float32 { return a.memory.smooth(a.meanDay(), max(1, a.slotsIn(fallbackRadius))) })
 	adjustment := make([]float32, a.slots)
 	var buf [profileWeeks]float32
+	var from sources
 	for d := max(0, first/a.slots-adjustmentDays); d*a.slots < last; d++ {
-		from := a.sourcesOf(d)
+		from.find(a, d)
 		for slot, z := range a.day(d)[:min(a.slots, last-d*a.slots)] {
 			var lastWeek, weeks float32
 			same := gather(buf[:], from.weeks, slot)

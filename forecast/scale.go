@@ -1,6 +1,10 @@
 package forecast
 
-import "math"
+import (
+	"math"
+
+	"github.com/floorcast/floorcast/forecast/series"
+)
 
 // A unit maps load y to the scale on which the models work, z = log(1 + y/unit). Above the
 // unit z measures ratios, below it differences, and zero load is z = 0. The unit is a share of
@@ -13,7 +17,7 @@ func unitOf(values []float64) unit {
 	if len(positive) == 0 {
 		return 0
 	}
-	limit := positive[(len(positive)-1)*unitCapQuantile/100]
+	limit := series.Rank(positive, (len(positive)-1)*unitCapQuantile/100)
 	var sum, n float64
 	for _, v := range values {
 		if !math.IsNaN(v) {

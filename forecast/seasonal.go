@@ -83,17 +83,6 @@ func (a *seasonalTable) phase(cell int) int32 {
 // slotsIn returns the whole slots in d.
 func (a *seasonalTable) slotsIn(d time.Duration) int { return int(d / (day / time.Duration(a.slots))) }
 
-// pick lists the days before day d that pass keep, newest first.
-func (a *seasonalTable) pick(d int, keep func(int) bool) [][]float32 {
-	days := make([][]float32, 0, d)
-	for e := d - 1; e >= 0; e-- {
-		if keep(e) {
-			days = append(days, a.day(e))
-		}
-	}
-	return days
-}
-
 // findDaysOff returns the one to three days in a row that differ most from the rest of the week.
 // Saturday and Sunday win unless others are clearly better, and always before a week is seen.
 func (a *seasonalTable) findDaysOff() weekdays {
@@ -142,12 +131,18 @@ func (a *seasonalTable) findDaysOff() weekdays {
 // at that time. What has happened twice stays, so weekly jobs and lasting changes are learned.
 func (a *seasonalTable) dropOutliers(noise float32) {
 	gap := outlierNoises*noise + outlierMargin
-	var kinds [2][][]float32
-	for k, off := range []bool{false, true} {
-		kinds[k] = a.pick(a.days(), func(d int) bool { return !a.holiday[d] && a.off(d) == off })
+	var working, off [][]float32
+	for d, holiday := range a.holiday {
+		switch {
+		case holiday:
+		case a.off(d):
+			off = append(off, a.day(d))
+		default:
+			working = append(working, a.day(d))
+		}
 	}
-	ordinary := slices.Concat(kinds[:]...)
-	for _, kind := range kinds {
+	ordinary := slices.Concat(working, off)
+	for _, kind := range [...][][]float32{working, off} {
 		for slot := range a.slots {
 			e := extremesOf(kind, slot)
 			if e.n < outlierDays {
@@ -195,10 +190,7 @@ func extremesOf(days [][]float32, slot int) extremes {
 func (a *seasonalTable) noise() float32 {
 	diffs := vek32.Sub_Into(a.memory.floats.take(len(a.z)-a.slots), a.z[a.slots:], a.z[:len(a.z)-a.slots])
 	vek32.Abs_Inplace(diffs)
-	if diffs = sample(diffs, 300, measured); len(diffs) > 0 {
-		return diffs[len(diffs)/2]
-	}
-	return 0
+	return medianOf(diffs)
 }
 
 // meanDay returns the mean of all days, with straight lines across times that none has.

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"time"
+
+	"github.com/floorcast/floorcast/forecast/series"
 )
 
 // Skill compares recent forecasts with two simple ones. Errors are mean absolute errors about
@@ -118,7 +120,8 @@ func (t *trainer) startRecord(k int, e []float32) {
 	f, rec := t.f, &t.f.Record
 	recent := sample(t.usual[max(0, len(t.usual)-f.grid.steps(3*day)):], 500, measured)
 	rec.Knot = int32(k)
-	rec.Steady, rec.SteadyHigh = roundLoad(f.Unit.load(recent[len(recent)/2])), roundLoad(f.Unit.load(recent[len(recent)*98/100]))
+	percentile := func(p int) float64 { return roundLoad(f.Unit.load(float32(series.Rank(recent, len(recent)*p/100)))) }
+	rec.Steady, rec.SteadyHigh = percentile(50), percentile(98)
 	oldest := len(t.usual) - f.grid.steps(4*skillHalfLife)
 	for o, miss := range e {
 		if n := int(t.target[o]); t.weight[o] > 0 && n >= oldest {

@@ -142,7 +142,7 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 	s.Momentum[1] += f.rates.momentum * (s.Change*s.Change - s.Momentum[1])
 	f.trackAnomaly(s, residual)
 	f.trackBursts(s, z, r)
-	if z > 0 || s.Anomaly == 0 { // an outage says nothing about the profiles
+	if f.mixes && (z > 0 || s.Anomaly == 0) { // an outage says nothing about the profiles
 		f.scoreExperts(s, &residuals)
 	}
 	f.moveLevels(s, &residuals, usual)
@@ -174,6 +174,10 @@ func (f *fit) update(s *state, i int, z float32, r *row, usual bool) {
 func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 	k := &f.rates
 	s.Level[0] = *residuals
+	first, end := uint(0), uint(profiles)
+	if !f.mixes {
+		first, end = uint(f.Reference), min(uint(f.Reference)+1, profiles)
+	}
 	for j := 1; j < levels && (usual || j < k.quick); j++ {
 		level, a, limit := &s.Level[j], k.level[j], levelLimit*s.size()
 		if j == 1 {
@@ -181,7 +185,7 @@ func (f *fit) moveLevels(s *state, residuals *[profiles]float32, usual bool) {
 		} else if j >= k.quick {
 			a *= 1 - anomalyDamping*s.Anomaly
 		}
-		for n := range level {
+		for n := first; n < end; n++ {
 			level[n] += a * clamp(residuals[n]-level[n], -limit, limit)
 		}
 	}

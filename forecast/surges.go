@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -16,17 +17,24 @@ func (t *Tracker) surgesAt(s series.Series, end int) (surge.Memory, error) {
 	if t.opts.Model != Auto {
 		return surge.Memory{}, nil
 	}
-	read := func(from, to time.Time) (series.Series, error) {
-		return t.ordinary(s, from, to, func(n int) []float64 { return make([]float64, n) })
-	}
 	m := t.surges
 	if at := t.grid.time(end - mod(end-t.phase, t.trainingPeriod())); !at.Equal(m.Searched) {
 		var err error
-		if m, err = surge.Search(t.surgeOptions(), read, at); err != nil {
+		if m, err = surge.Search(t.surgeOptions(), t.surgeHistory(s), at); err != nil {
 			return m, err
 		}
 	}
-	return m.Advance(read, t.grid.time(end))
+	return m.Advance(t.surgeHistory(s), t.grid.time(end))
+}
+
+func (t *Tracker) surgeHistory(s series.Series) surge.History {
+	var buffer []float64
+	return func(from, to time.Time) (series.Series, error) {
+		return t.ordinary(s, from, to, func(n int) []float64 {
+			buffer = slices.Grow(buffer[:0], n)
+			return buffer[:n]
+		})
+	}
 }
 
 func (t *Tracker) surgeOptions() surge.Options {

@@ -28,7 +28,7 @@ func (f *fit) train(p *past) {
 	t := &trainer{past: p, f: f, workspace: workspaces.Get().(*workspace)}
 	defer workspaces.Put(t.workspace)
 	f.chooseReference(p)
-	if f.opts.Model == Auto {
+	if f.mixes {
 		f.findCycles(&t.ffts, p)
 	}
 	hs := horizons(f.grid)
@@ -45,7 +45,7 @@ func (f *fit) train(p *past) {
 		t.solver.problem = problem{columns: t.usableColumns(), weight: t.weight}
 		e := t.errors[:len(t.weight)]
 		t.solver.combine(e, at.Weight[:])
-		if f.opts.Model == Auto && !t.ordinary {
+		if f.mixes && !t.ordinary {
 			at.Trust = t.fitTrust(e)
 		}
 		t.fillRisks(e)
@@ -89,8 +89,7 @@ func (f *fit) chooseReference(p *past) {
 		}
 	}
 	count := float32(len(deviations))
-	deviations = sample(deviations, 300, measured)
-	f.Threshold = thresholdMedians*deviations[len(deviations)/2] + thresholdMargin
+	f.Threshold = thresholdMedians*medianOf(deviations) + thresholdMargin
 	f.State.Deviation = loss[best] / count
 	f.State.Volatility = [3]float32{change / count, change / count, change / count}
 	f.State.Peak = f.Flat
@@ -120,10 +119,12 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 		for c, v := range &p {
 			t.column[firstBare+c][o] = z - v
 		}
-		for j := range expertWeights {
-			t.column[firstExperts+j][o] = z - from.features.experts[j].at(&p)
+		if f.mixes && !ordinary {
+			for j := range expertWeights {
+				t.column[firstExperts+j][o] = z - from.features.experts[j].at(&p)
+			}
+			t.column[lagTerm][o], t.column[scatterTerm][o] = -from.features.lag*r.Slope, -from.features.rescaled(r)
 		}
-		t.column[lagTerm][o], t.column[scatterTerm][o] = -from.features.lag*r.Slope, -from.features.rescaled(r)
 		// An error in z is worth more where the load is high: about e^z times as much, tempered at the top.
 		height := 1 + clamp(z+p[f.Reference], 0, 2*f.Ceiling)/2
 		t.target[o], t.weight[o] = int32(n), from.weight*height*height
@@ -142,7 +143,7 @@ func (t *trainer) setHorizon(k, h int, ordinary bool) {
 // usable reports whether term c may have weight at this knot.
 func (t *trainer) usable(c int) bool {
 	switch {
-	case t.f.opts.Model != Auto:
+	case !t.f.mixes:
 		return c >= firstBare && c < firstExperts
 	case t.ordinary:
 		return c >= firstBare-profiles && c < firstExperts && c%profiles != pOther

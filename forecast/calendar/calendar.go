@@ -5,6 +5,7 @@ package calendar
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -19,7 +20,7 @@ const secondsPerDay = 24 * 60 * 60
 type Day int
 
 // Weekday returns the day of the week.
-func (d Day) Weekday() time.Weekday { return d.utc().Weekday() }
+func (d Day) Weekday() time.Weekday { return time.Weekday((d%7 + 7 + Day(time.Thursday)) % 7) }
 
 // String returns the date as 2026-12-24.
 func (d Day) String() string { return d.utc().Format(time.DateOnly) }
@@ -30,8 +31,8 @@ func (d Day) utc() time.Time { return time.Unix(int64(d)*secondsPerDay, 0).UTC()
 
 // dayOf returns the date that t shows in its own location.
 func dayOf(t time.Time) Day {
-	year, month, day := t.Date()
-	return Day(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix() / secondsPerDay)
+	_, offset := t.Zone()
+	return Day(math.Floor(float64(t.Unix()+int64(offset)) / secondsPerDay))
 }
 
 // A Calendar is a time zone with holidays. It never changes, so it is safe for concurrent use.

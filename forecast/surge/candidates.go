@@ -148,8 +148,15 @@ func (t *trial) places(kind recur.Days, today calendar.Day, seen []calendar.Day)
 			fromEnd[last] = place{last: recur.SetOf(last), days: append(fromEnd[last].days, d)}
 		}
 	}
-	others := slices.Concat(fromStart[:], fromEnd[:furthestFromEnd+1])
-	slices.SortStableFunc(others, func(a, b place) int { return cmp.Compare(len(b.days), len(a.days)) })
+	others := make([]*place, 0, 2*len(fromStart))
+	for _, places := range [][]place{fromStart[:], fromEnd[:]} {
+		for n := range places {
+			if len(places[n].days) >= 2 { // fewer are never usual
+				others = append(others, &places[n])
+			}
+		}
+	}
+	slices.SortStableFunc(others, func(a, b *place) int { return cmp.Compare(len(b.days), len(a.days)) })
 
 	var all []recur.Days
 	first, last := positions(today)

@@ -14,13 +14,18 @@ type dayTable struct {
 	first    calendar.Day
 	holidays []bool
 	rules    map[recur.Days][]answer
-	places   map[recur.Days][][2]int
+	places   map[recur.Days][]position
 }
 
 type answer struct{ known, yes bool }
 
+type position struct {
+	known       bool
+	first, last int
+}
+
 func newDayTable(load series.Series, c *calendar.Calendar) dayTable {
-	t := dayTable{first: c.Day(load.Start) - tableMargin, rules: map[recur.Days][]answer{}, places: map[recur.Days][][2]int{}}
+	t := dayTable{first: c.Day(load.Start) - tableMargin, rules: map[recur.Days][]answer{}, places: map[recur.Days][]position{}}
 	for d, last := t.first, c.Day(load.End())+tableMargin; d <= last; d++ {
 		t.holidays = append(t.holidays, c.Holiday(d))
 	}
@@ -51,11 +56,15 @@ func (t *dayTable) of(days recur.Days) func(calendar.Day) bool {
 func (t *dayTable) positions(kind recur.Days) func(calendar.Day) (first, last int) {
 	places, ok := t.places[kind]
 	if !ok {
-		places = make([][2]int, len(t.holidays))
-		for n := range places {
-			places[n][0], places[n][1] = kind.Positions(t.first+calendar.Day(n), t)
-		}
+		places = make([]position, len(t.holidays))
 		t.places[kind] = places
 	}
-	return func(d calendar.Day) (int, int) { return places[d-t.first][0], places[d-t.first][1] }
+	return func(d calendar.Day) (int, int) {
+		p := &places[d-t.first]
+		if !p.known {
+			p.first, p.last = kind.Positions(d, t)
+			p.known = true
+		}
+		return p.first, p.last
+	}
 }

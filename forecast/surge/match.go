@@ -3,7 +3,6 @@ package surge
 import (
 	"math"
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
@@ -35,20 +34,25 @@ const (
 // A trial scores rules through one seed, by one clock.
 type trial struct {
 	*search
-	clock *clock
-	seed  int
-	at    time.Duration // the seed's reading
-	peers []int         // the open sightings that are tall enough, in order
+	clock  *clock
+	seed   int
+	at     time.Duration             // the seed's reading
+	peers  []int                     // the open sightings that are tall enough, in order
+	starts []time.Duration           // their readings
+	own    int                       // the place of the seed among them
+	hourly map[time.Duration]*window // by tolerance, once they are needed
 }
 
 func (s *search) newTrial(seed int, c *clock) *trial {
-	t := &trial{search: s, clock: c, seed: seed, at: c.readings[seed]}
+	t := &trial{search: s, clock: c, seed: seed, at: c.readings[seed], hourly: map[time.Duration]*window{}}
+	t.peers, t.starts = make([]int, 0, len(s.sightings)), make([]time.Duration, 0, len(s.sightings))
 	own := &s.sightings[seed]
 	for i := range s.sightings {
 		if at := &s.sightings[i]; at.open && at.height >= peerShare*own.height {
-			t.peers = append(t.peers, i)
+			t.peers, t.starts = append(t.peers, i), append(t.starts, c.readings[i])
 		}
 	}
+	t.own = t.firstPeerFrom(t.at)
 	return t
 }
 
@@ -118,8 +122,9 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 			continue
 		}
 		before = w.inside
+		t.earlier, t.later = side{t.earlier.periods[:0], t.own}, side{t.later.periods[:0], t.own}
 		for _, days := range t.candidates(every, w.seen) {
-			m := &match{When: recur.Rule{Days: days, At: t.at, Every: every, UTC: t.clock.utc}, clock: t.clock}
+			m := match{When: recur.Rule{Days: days, At: t.at, Every: every, UTC: t.clock.utc}, clock: t.clock}
 			if every == day {
 				m.When.Every = 0
 			}
@@ -130,8 +135,9 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 			if !t.convinces(m.When, most, chance, 0) {
 				continue // not even if it had all of these and no miss
 			}
-			if m.runs = t.record(w, days); t.weigh(m, w) {
-				matches = append(matches, m)
+			if m.runs = t.record(w, days); t.weigh(&m, w) {
+				m.runs = slices.Clone(m.runs)
+				matches = append(matches, new(m))
 			}
 		}
 	}
@@ -143,9 +149,9 @@ func (t *trial) appendMatches(matches []*match, every time.Duration) []*match {
 func (t *trial) repeats(every, tolerance time.Duration) bool {
 	const periods = 5
 	for _, step := range []time.Duration{-every, every} {
-		seen, missed := 0, 0
+		seen, missed, peer := 0, 0, t.own
 		for at := t.at + step; seen+missed < periods && missed < 2 && at >= t.clock.first && at <= t.clock.last; at += step {
-			if t.peerNear(at, tolerance) >= 0 {
+			if peer = t.seekPeer(peer, at-tolerance); t.peerNear(peer, at, tolerance) >= 0 {
 				seen++
 			} else {
 				missed++
@@ -167,6 +173,19 @@ type window struct {
 	restless         float64        // the peers in as long a time, in the hours around it
 }
 
+// A side is what the periods of a window before the seed, or after it, hold: the nearest first, as far as a walk
+// has come. Each set of days walks over the same ones.
+type side struct {
+	periods []period
+	peer    int // the first that is not before the last of those
+}
+
+// A period is one turn of a window.
+type period struct {
+	peer    int // negative if there is none
+	excused answer
+}
+
 const (
 	// besideSpan is how far from a window other surges show that its time of day is a restless one.
 	besideSpan = 2 * time.Hour
@@ -179,14 +198,18 @@ func (t *trial) windowOf(every, tolerance time.Duration) *window {
 	from, to := max(t.clock.first, t.at-windowReach*every), min(t.clock.last, t.at+windowReach*every)
 	around := min(besideSpan, every/2-tolerance)
 	beside := 0
-	for _, i := range t.peers[t.firstPeerFrom(from):t.firstPeerFrom(to+1)] {
-		switch off := apart(t.clock.readings[i]-t.at, every); {
-		case off.Abs() <= tolerance:
+	due := t.at + (from - t.at).Round(every) // the nearest turn of the window
+	for _, start := range t.starts[t.firstPeerFrom(from):t.firstPeerFrom(to+1)] {
+		for start-due > every/2 {
+			due += every
+		}
+		switch off := (start - due).Abs(); {
+		case off <= tolerance:
 			w.inside++
-			if d := recur.DayOf(t.clock.readings[i] - off); len(w.seen) == 0 || w.seen[len(w.seen)-1] != d {
+			if d := recur.DayOf(due); len(w.seen) == 0 || w.seen[len(w.seen)-1] != d {
 				w.seen = append(w.seen, d)
 			}
-		case off.Abs() <= tolerance+around:
+		case off <= tolerance+around:
 			beside++
 		}
 	}
@@ -198,9 +221,10 @@ func (t *trial) windowOf(every, tolerance time.Duration) *window {
 func (w *window) width(step time.Duration) float64 { return float64(2*w.tolerance + step) }
 
 // record walks both ways from the seed, until history ends or the rule would be retired. It starts
-// where the hits outweigh the misses most, since a job may have begun at any time.
+// where the hits outweigh the misses most, since a job may have begun at any time. The next call
+// reuses the memory.
 func (t *trial) record(w *window, days recur.Days) []run {
-	runs := t.walk([]run{{t.at, t.seed}}, w, days, -w.every)
+	runs := t.walk(append(t.walked[:0], run{t.at, t.seed}), w, &t.earlier, days, -w.every)
 	keep, balance, best := 1, 0, 0
 	for n, r := range runs {
 		if balance--; r.sighting >= 0 {
@@ -212,21 +236,30 @@ func (t *trial) record(w *window, days recur.Days) []run {
 	}
 	runs = runs[:keep]
 	slices.Reverse(runs)
-	return t.walk(runs, w, days, w.every)
+	t.walked = t.walk(runs, w, &t.later, days, w.every)
+	return t.walked
 }
 
-func (t *trial) walk(runs []run, w *window, days recur.Days, step time.Duration) []run {
+func (t *trial) walk(runs []run, w *window, way *side, days recur.Days, step time.Duration) []run {
 	has, missed := t.days.of(days), 0
-	for at := t.at + step; missed < retireAfter && at >= t.clock.first-w.tolerance && at <= t.clock.last+w.tolerance; at += step {
-		if !has(recur.DayOf(at)) {
-			continue
+	for n, at := 0, t.at+step; missed < retireAfter && at >= t.clock.first-w.tolerance && at <= t.clock.last+w.tolerance; n, at = n+1, at+step {
+		if n == len(way.periods) {
+			way.peer = t.seekPeer(way.peer, at-w.tolerance)
+			way.periods = append(way.periods, period{peer: t.peerNear(way.peer, at, w.tolerance)})
 		}
-		if i := t.peerNear(at, w.tolerance); i >= 0 {
-			runs, missed = append(runs, run{at, i}), 0
-		} else if days.First|days.Last != 0 && t.hidden(at) {
-			continue
-		} else if due := recur.Instant(at, t.clock.location); !t.excused(due.Add(-w.tolerance), due.Add(w.tolerance)) {
-			runs, missed = append(runs, run{at, -1}), missed+1
+		switch p := &way.periods[n]; {
+		case !has(recur.DayOf(at)):
+		case p.peer >= 0:
+			runs, missed = append(runs, run{at, p.peer}), 0
+		case days.First|days.Last != 0 && t.hidden(at):
+		default:
+			if !p.excused.known {
+				due := recur.Instant(at, t.clock.location)
+				p.excused = answer{true, t.excused(due.Add(-w.tolerance), due.Add(w.tolerance))}
+			}
+			if !p.excused.yes {
+				runs, missed = append(runs, run{at, -1}), missed+1
+			}
 		}
 	}
 	return runs
@@ -241,18 +274,31 @@ func (t *trial) hidden(at time.Duration) bool {
 }
 
 func (t *trial) firstPeerFrom(at time.Duration) int {
-	return sort.Search(len(t.peers), func(n int) bool { return t.clock.readings[t.peers[n]] >= at })
+	n, _ := slices.BinarySearch(t.starts, at)
+	return n
 }
 
-// peerNear returns the peer that is nearest to a reading, or -1 if none is within the tolerance.
-func (t *trial) peerNear(at, tolerance time.Duration) int {
+// seekPeer is firstPeerFrom for a reading near peer n.
+func (t *trial) seekPeer(n int, at time.Duration) int {
+	for n > 0 && t.starts[n-1] >= at {
+		n--
+	}
+	for n < len(t.starts) && t.starts[n] < at {
+		n++
+	}
+	return n
+}
+
+// peerNear returns the sighting that is nearest to a reading, or -1 if none is within the
+// tolerance. The peers before the first are too early.
+func (t *trial) peerNear(first int, at, tolerance time.Duration) int {
 	nearest := -1
-	for _, i := range t.peers[t.firstPeerFrom(at-tolerance):] {
-		off := (t.clock.readings[i] - at).Abs()
+	for n := first; n < len(t.starts); n++ {
+		off := (t.starts[n] - at).Abs()
 		if off > tolerance {
 			break
 		}
-		nearest, tolerance = i, off
+		nearest, tolerance = t.peers[n], off
 	}
 	return nearest
 }
@@ -307,7 +353,11 @@ func (t *trial) chance(m *match, w *window, from, to time.Duration) float64 {
 	}
 	if day%w.every != 0 {
 		// Much load rises on the hour, so that any number of hours fits some of it.
-		hourly := t.windowOf(time.Hour, min(w.tolerance, rampTime))
+		tolerance := min(w.tolerance, rampTime)
+		if t.hourly[tolerance] == nil {
+			t.hourly[tolerance] = t.windowOf(time.Hour, tolerance)
+		}
+		hourly := t.hourly[tolerance]
 		p = max(p, float64(hourly.inside)/hourly.periods-float64(time.Hour)/float64(w.every))
 	}
 	if owner := t.sightings[t.seed].owner; owner != nil {

@@ -40,7 +40,7 @@ type Options struct {
 }
 
 // History returns the samples of ordinary load in [from, to), which are on the grid, with NaN for
-// the rest. It may return less than was asked for.
+// the rest. It may return less than was asked for, and may reuse the memory in its next call.
 type History func(from, to time.Time) (series.Series, error)
 
 // A Memory holds the rules of one signal. It depends only on the history before Searched, and on the

@@ -39,6 +39,10 @@ type search struct {
 	measured  time.Duration
 	clocks    []clock
 	days      dayTable
+
+	// These keep their memory from one window to the next.
+	earlier, later side
+	walked         []run
 }
 
 // findRules returns the rules of the surges in load that are still expected, the tallest first.

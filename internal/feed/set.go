@@ -99,7 +99,7 @@ func (s *Set) followSignals(w *config.Workload, old, next *followed, windows map
 					return err
 				}
 			}
-			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.RefitPeriod+evaluate.TuningHistory(w.Objective))
+			next.feeds[spec.ID], windows[f] = f, max(windows[f], w.History+forecast.TrainingPeriod+evaluate.TuningHistory(w.Objective))
 		}
 	}
 	return nil
