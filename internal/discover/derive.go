@@ -40,7 +40,8 @@ type deriver struct {
 	client  dynamic.Interface
 	readers map[string]*ingest.Reader // by the source's name
 	cache   *lookupCache
-	all     bool // every autoscaler is derived, and not only those that opt in
+	pods    podLister // of the pass under way
+	all     bool      // every autoscaler is derived, and not only those that opt in
 }
 
 func (d *deriver) settings() *config.Discovery { return d.file.Discovery }

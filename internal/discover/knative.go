@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -84,7 +86,7 @@ func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeServi
 	w.bound(bounds)
 	w.Max = cmp.Or(w.Max, max(unboundedMax, bounds.Min))
 	w.Autoscaler.Kind, w.Autoscaler.Behavior.ScaleDown.Stabilization = schedule.HPA, new(knativeWindow)
-	w.readPods(ctx, o.Namespace, kube.KnativeServiceLabel+"="+o.Name, podSpec{})
+	w.readPods(ctx, o.Namespace, labels.SelectorFromSet(labels.Set{kube.KnativeServiceLabel: o.Name}), podSpec{})
 
 	// Knative 1.19 renamed every series and label.
 	now := func(metric string) string {

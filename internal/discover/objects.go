@@ -4,6 +4,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
 
@@ -45,6 +47,7 @@ type cpu struct {
 type pod struct {
 	Metadata struct {
 		Created metav1.Time `json:"creationTimestamp"`
+		Labels  labels.Set  `json:"labels"`
 	} `json:"metadata"`
 	Spec   podSpec `json:"spec"`
 	Status struct {

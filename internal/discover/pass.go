@@ -29,6 +29,8 @@ type pass struct {
 // left as it was, unless a lookup has a new answer or may be due. Calls must not overlap.
 func (w *Watcher) pass(ctx context.Context) *pass {
 	d := w.deriver.Load()
+	d.pods.reset() // of what renewals in the background have listed since the last pass
+	defer d.pods.reset()
 	whole := w.renewed.Swap(false) || w.knownUnder != d || time.Since(w.lastWhole) >= retryEvery
 	if whole {
 		w.lastWhole = time.Now()

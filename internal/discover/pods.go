@@ -10,6 +10,8 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target/kube"
 )
@@ -50,7 +52,7 @@ func (w *draft) podsOf(ctx context.Context, namespace string, ref kube.ScaleTarg
 		if err != nil {
 			return p, err
 		}
-		p.podFacts = w.readPods(ctx, namespace, selector.String(), p.template)
+		p.podFacts = w.readPods(ctx, namespace, selector, p.template)
 	}
 	return p, nil
 }
@@ -67,15 +69,9 @@ func podsKey(namespace, selector string, template podSpec) cacheKey {
 }
 
 // readPods lists the pods until one shows its warm-up. It always waits, or a capacity might lack the sidecars.
-func (w *draft) readPods(ctx context.Context, namespace, selector string, template podSpec) podFacts {
-	facts, err := cached(withWaitLimit(ctx, nil), w.cache, podsKey(namespace, selector, template), forever, func(ctx context.Context) (podFacts, error) {
-		objects, _, err := kube.List[pod](ctx, w.client, kube.Scope{Resource: kube.Pods, Namespace: namespace, Labels: selector})
-		var pods []pod
-		for _, o := range objects {
-			if o.Err == nil {
-				pods = append(pods, o.Body)
-			}
-		}
+func (w *draft) readPods(ctx context.Context, namespace string, selector labels.Selector, template podSpec) podFacts {
+	facts, err := cached(withWaitLimit(ctx, nil), w.cache, podsKey(namespace, selector.String(), template), forever, func(ctx context.Context) (podFacts, error) {
+		pods, err := w.pods.list(ctx, w.client, namespace, selector)
 		facts := factsOf(pods)
 		if err == nil && facts.usual == 0 {
 			err = errNoWarmup
