@@ -8,7 +8,6 @@ package file
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -127,22 +126,44 @@ func Read(r io.Reader, o Options) (Table, error) {
 	return c.table()
 }
 
-var errTooLarge = fmt.Errorf("the file is over the limit of %d MiB; export fewer series or a longer step", MaxBytes>>20)
+// readWithinLimit takes r into memory in pieces. [io.ReadAll] would join them even for a stream that
+// is over the limit, whose refusal then takes twice the memory and five times as long.
+func readWithinLimit(r io.Reader) (content io.Reader, size int, err error) {
+	tooLarge := fmt.Errorf("the file is over the limit of %d MiB; export fewer series or a longer step", MaxBytes>>20)
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
+			return nil, 0, tooLarge
+		}
+	}
+	var pieces []io.Reader
+	for size <= MaxBytes {
+		want := min(4096+size, 4<<20)
+		piece := bytes.NewBuffer(make([]byte, 0, want+bytes.MinRead))
+		n, err := io.CopyN(piece, r, int64(want))
+		pieces, size = append(pieces, piece), size+int(n)
+		if errors.Is(err, io.EOF) && size <= MaxBytes {
+			return io.MultiReader(pieces...), size, nil
+		} else if err != nil && !errors.Is(err, io.EOF) {
+			return nil, 0, err
+		}
+	}
+	return nil, 0, tooLarge
+}
 
 // readText returns the content of r as UTF-8, with a line feed in every line end.
 func readText(r io.Reader, enc encoding.Encoding) ([]byte, error) {
-	if f, ok := r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil && info.Size() > MaxBytes {
-			return nil, errTooLarge
-		}
-	}
-	limited := &io.LimitedReader{R: r, N: MaxBytes + 1}
-	text, err := io.ReadAll(transform.NewReader(limited, unicode.BOMOverride(cmp.Or(enc, unicode.UTF8).NewDecoder())))
+	content, size, err := readWithinLimit(r)
 	if err != nil {
 		return nil, err
-	} else if limited.N == 0 {
-		return nil, errTooLarge
 	}
+	if enc == nil {
+		enc = unicode.UTF8
+	}
+	buf := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := buf.ReadFrom(transform.NewReader(content, unicode.BOMOverride(enc.NewDecoder()))); err != nil {
+		return nil, err
+	}
+	text := buf.Bytes()
 	for rest := text; ; {
 		i := bytes.IndexByte(rest, '\r')
 		if i < 0 {
