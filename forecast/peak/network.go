@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"encoding/binary"
 	"sync"
+
+	"github.com/viterin/vek/vek32"
 )
 
 // The size of the network.
@@ -37,11 +39,7 @@ func (n *Network) Apply(inputs []float32, hidden *[Hidden]float32) (out [Outputs
 }
 
 func affine(weights, x []float32) float32 {
-	sum := weights[len(x)]
-	for i, w := range weights[:len(x)] {
-		sum += w * x[i]
-	}
-	return sum
+	return weights[len(x)] + vek32.Dot(weights[:len(x)], x)
 }
 
 // weights is a Network in little-endian order.

@@ -13,8 +13,6 @@ const day = 24 * time.Hour
 const (
 	// Memory is how much history [Recall] uses.
 	Memory = pastDays*day + time.Hour
-	// Validity is how long after the end of that history a [Past] serves.
-	Validity = 3 * time.Hour
 
 	pastDays  = 14
 	pastHours = 24
@@ -35,7 +33,7 @@ type Past struct {
 	Mean, Rise, Highest float64
 
 	grid
-	rows []precedent // one for each cell of the Validity
+	rows []precedent // one for each cell of the time that it serves
 }
 
 // A grid is the cells in which the model sees load: steps or, for finer ones, about a minute each.
@@ -51,7 +49,7 @@ func (g grid) cells(d time.Duration) int { return int((d + g.cell/2) / g.cell) }
 func (g grid) pool(dst []float64, s series.Series, end time.Time, n int) []float64 {
 	dst = slices.Grow(dst[:0], n)[:n]
 	for i := range dst {
-		dst[i] = math.NaN()
+		dst[i] = gap
 	}
 	start := end.Add(-time.Duration(n) * g.cell)
 	if s = s.Slice(start, end); len(s.Values) == 0 {
@@ -61,7 +59,7 @@ func (g grid) pool(dst []float64, s series.Series, end time.Time, n int) []float
 	i, within := int(at/g.cell), at%g.cell
 	for _, v := range s.Values {
 		if v >= 0 && v <= math.MaxFloat32 && !(v <= dst[i]) {
-			dst[i] = v
+			dst[i] = math.Abs(v) // not -0
 		}
 		if within += s.Step; within >= g.cell {
 			i, within = i+1, within-g.cell
@@ -85,7 +83,8 @@ type precedent struct {
 }
 
 // Recall sums up the history before end, for peaks over the lead. It leaves out the unusual spans.
-func Recall(history series.Series, end time.Time, lead time.Duration, unusual []series.Range) *Past {
+// The result serves for so long after end, which must be under 22 hours.
+func Recall(history series.Series, end time.Time, serves, lead time.Duration, unusual []series.Range) *Past {
 	g := grid{origin: end, cell: history.Step * max(1, time.Minute/history.Step)}
 	g.lead, g.level = int((lead+g.cell-1)/g.cell), max(2, g.cells(levelSpan))
 	n := g.cells(Memory)
@@ -93,11 +92,11 @@ func Recall(history series.Series, end time.Time, lead time.Duration, unusual []
 	for _, r := range unusual {
 		masked := load.Slice(r.From.Add(1-g.cell), r.To).Values
 		for i := range masked {
-			masked[i] = math.NaN()
+			masked[i] = gap
 		}
 	}
 
-	p := &Past{grid: g, rows: make([]precedent, g.cells(Validity))}
+	p := &Past{grid: g, rows: make([]precedent, g.cells(serves))}
 	week := load.Tail(7 * day).Values
 	p.Mean, p.Rise, p.Highest = series.Mean(week), g.usualRise(week), g.usualPeak(week)
 	if p.Mean > 0 {
@@ -113,7 +112,7 @@ func (g grid) usualRise(load []float64) float64 {
 	var days, rises []float64
 	for end := len(load); end > 0; end -= g.cells(day) {
 		rises = rises[:0]
-		for i := end - g.lead; i > max(0, end-g.cells(day)); i -= (g.lead + 1) / 2 {
+		for i, first := end-g.lead, max(0, end-g.cells(day)); i > first; i -= (g.lead + 1) / 2 {
 			rises = append(rises, g.riseAt(load, i))
 		}
 		days = append(days, quantile(rises, 0.98))
@@ -140,23 +139,21 @@ func (p *Past) recallDays(load []float64) {
 	// Each day's peaks are worked out once, for the rows and for the time around them.
 	around := p.cells(nearby)
 	var days [pastDays][]float64
+	var starts [pastDays]int
 	for d := range days {
-		days[d] = make([]float64, len(p.rows)+2*around)
-		first := len(load) - p.cells(time.Duration(d+1)*day) - around
+		days[d], starts[d] = make([]float64, len(p.rows)+2*around), len(load)-p.cells(time.Duration(d+1)*day)
 		for i := range days[d] {
-			days[d][i] = p.peakAt(load, first+i)
+			days[d][i] = p.peakAt(load, starts[d]-around+i)
 		}
 	}
 	for i := range p.rows {
 		var peaks, rises, near [pastDays]float64
 		for d := range days {
-			then := len(load) - p.cells(time.Duration(d+1)*day) + i
+			then := starts[d] + i
 			peaks[d] = days[d][around+i]
 			rises[d], near[d] = peaks[d]-series.Mean(part(load, then-p.level, then)), peaks[d]
-			for k := i; k <= i+2*around; k += p.lead {
-				if days[d][k] > near[d] {
-					near[d] = days[d][k]
-				}
+			if high := highestOfEvery(days[d][i:i+2*around+1], p.lead); !math.IsNaN(high) {
+				near[d] = max(peaks[d], high)
 			}
 		}
 		row := &p.rows[i]
@@ -171,6 +168,10 @@ func (p *Past) recallDays(load []float64) {
 // recallHours looks at a day of hours, from the newest whose peak is known for every row.
 func (p *Past) recallHours(load []float64) {
 	hour := p.cells(time.Hour)
+	var starts [pastHours]int
+	for h := range starts {
+		starts[h] = len(load) - p.cells(time.Duration(h+2)*time.Hour)
+	}
 	for i := range p.rows {
 		if i >= hour {
 			p.rows[i].hourly = p.rows[i-hour].hourly
@@ -178,26 +179,43 @@ func (p *Past) recallHours(load []float64) {
 		}
 		var rises [pastHours]float64
 		for h := range rises {
-			rises[h] = p.riseAt(load, len(load)+i-p.cells(time.Duration(h+2)*time.Hour))
+			rises[h] = p.riseAt(load, starts[h]+i)
 		}
 		summarize(p.rows[i].hourly[:], rises[:])
 	}
 }
 
-// summarize writes the median, the 85th percentile and the highest of values, which it reorders.
+// summarize writes the median, the 85th percentile and the highest of at most [pastHours] values, apart from NaN.
+// It sorts integers that are ordered as the values are, since that takes no branch that could be mispredicted.
 func summarize(dst []float32, values []float64) {
-	values = slices.DeleteFunc(values, math.IsNaN)
+	flip := func(bits int32) int32 { return bits ^ bits>>31&math.MaxInt32 } // it is its own inverse
+	var buffer [pastHours]int32
+	sorted := buffer[:0]
+	for _, v := range values {
+		if math.IsNaN(v) {
+			continue
+		}
+		key := flip(int32(math.Float32bits(float32(v))))
+		for i, other := range sorted {
+			sorted[i], key = min(key, other), max(key, other)
+		}
+		sorted = append(sorted, key)
+	}
 	for i, q := range [...]float64{0.5, 0.85, 1} {
-		dst[i] = float32(quantile(values, q))
+		if dst[i] = float32(math.NaN()); len(sorted) > 0 {
+			dst[i] = math.Float32frombits(uint32(flip(sorted[nearestRank(q, len(sorted))])))
+		}
 	}
 }
+
+func nearestRank(q float64, n int) int { return int(q*float64(n-1) + 0.5) }
 
 // quantile leaves out NaN, and is NaN of nothing. It overwrites values.
 func quantile(values []float64, q float64) float64 {
 	if values = slices.DeleteFunc(values, math.IsNaN); len(values) == 0 {
 		return math.NaN()
 	}
-	return series.Rank(values, int(q*float64(len(values)-1)+0.5))
+	return series.Rank(values, nearestRank(q, len(values)))
 }
 
 // part returns as much of load[from:to] as there is.
@@ -206,16 +224,20 @@ func part(load []float64, from, to int) []float64 {
 	return load[min(max(0, from), to):to]
 }
 
-// highest skips gaps, as mean does. Both are NaN for nothing.
-func highest(load []float64) float64 {
-	top := -1.0
-	for _, v := range load {
-		if v > top {
-			top = v
-		}
+// gap is the NaN of a cell with no sample. Its sign is set, so that its bits come before those of any load.
+var gap = math.Copysign(math.NaN(), -1)
+
+// bitsOf returns an integer that is ordered as loads are. The larger of two integers is found with no
+// branch, which noisy load would often send the unexpected way.
+func bitsOf(load float64) int64 { return int64(math.Float64bits(load)) }
+
+// highestOfEvery returns the highest of every so many cells. It skips gaps, and is a gap for nothing.
+func highestOfEvery(cells []float64, stride int) float64 {
+	top := bitsOf(gap)
+	for i := 0; i < len(cells); i += stride {
+		top = max(top, bitsOf(cells[i]))
 	}
-	if top < 0 {
-		return math.NaN()
-	}
-	return top
+	return math.Float64frombits(uint64(top))
 }
+
+func highest(cells []float64) float64 { return highestOfEvery(cells, 1) }

@@ -11,6 +11,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/viterin/vek/vek32"
+
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -92,7 +94,7 @@ func (m *Model) Inputs(c *Case, past *Past) (inputs []float32, ok bool) {
 		return nil, false
 	}
 
-	e := encoder{inputs: m.inputs[:0], median: c.Highest.Median, spread: c.spread(past)}
+	e := encoder{inputs: m.inputs[:0], median: c.Highest.Median, scale: 2 / c.spread(past)}
 	e.inputs = append(e.inputs, float32(math.Log(float64(past.lead))/2-1))
 	e.loads(c.First.Median, c.First.High, c.Ordinary.Median, c.Ordinary.High)
 	level := series.Mean(part(m.recent, end-past.level, end))
@@ -117,6 +119,7 @@ func (m *Model) Inputs(c *Case, past *Past) (inputs []float32, ok bool) {
 			e.loads(level + float64(rise))
 		}
 	}
+	squash(e.inputs[1:])
 	m.inputs = e.inputs
 	return e.inputs, true
 }
@@ -137,8 +140,8 @@ func changes(load []float64, lag int) (usual, largest float64) {
 
 // An encoder scales inputs. One that is not known reads as the median.
 type encoder struct {
-	inputs         []float32
-	median, spread float64
+	inputs        []float32
+	median, scale float64
 }
 
 func (e *encoder) loads(loads ...float64) {
@@ -151,5 +154,21 @@ func (e *encoder) distance(d float64) {
 	if math.IsNaN(d) {
 		d = 0
 	}
-	e.inputs = append(e.inputs, float32(min(max(math.Asinh(2*d/e.spread)/2, -3), 3)))
+	e.inputs = append(e.inputs, float32(d*e.scale))
+}
+
+// squash replaces each x by asinh(x) / 2, within ±3. It takes all the logarithms in one call, which is
+// several times as fast as [math.Asinh].
+func squash(inputs []float32) {
+	const limit = 201.713 // sinh 6
+	var buffer [Inputs]float32
+	logs := buffer[:len(inputs)]
+	for i, x := range inputs {
+		size := min(math.Abs(float64(x)), limit)
+		logs[i] = float32(size + math.Sqrt(size*size+1))
+	}
+	vek32.Log_Inplace(logs)
+	for i, x := range inputs {
+		inputs[i] = float32(math.Copysign(float64(logs[i]/2), float64(x)))
+	}
 }

@@ -69,7 +69,7 @@ func examples(seed uint64) ([]example, error) {
 	first := load.End().Add(-72 * time.Hour)
 	for now := first; !now.Add(lead).After(load.End()); now = now.Add(load.Step) {
 		if now.Sub(first)%(2*time.Hour) == 0 {
-			past = peak.Recall(load, now, lead, nil)
+			past = peak.Recall(load, now, 2*time.Hour, lead, nil)
 		}
 		c := peak.Case{At: now, Recent: load.Slice(now.Add(-3*time.Hour), now)}
 		if err := forecastCase(&c, tracker, steps); err != nil {

@@ -84,14 +84,26 @@ const outlierRatio = 10_000
 // WithoutOutliers returns load with a gap for each sample that its whole shows to be no real demand.
 // It looks ahead, so it suits the truth that a backtest scores against, and not what is replayed.
 func WithoutOutliers(load series.Series) series.Series {
-	return without(load, min(absurdAbove(load), outlierRatio*highLoad(load)))
+	return without(withoutSpikes(load, outlierRatio), absurdAbove(load))
 }
 
-// highLoad returns the 99th percentile of the samples above 0, or +Inf if there are none.
-func highLoad(load series.Series) float64 {
-	positive := slices.DeleteFunc(slices.Clone(load.Values), func(v float64) bool { return !(v > 0) })
-	if high := quantileOf(positive, 0.99); high > 0 {
-		return high
+// withoutSpikes returns load with a gap for each sample above ratio times the 99th percentile of those above 0.
+func withoutSpikes(load series.Series, ratio float64) series.Series {
+	var top float64
+	for _, v := range load.Values {
+		if v > top {
+			top = v
+		}
 	}
-	return math.Inf(1)
+	// As a rule, so many samples are near the highest that the percentile need not be found.
+	near, bar := 0, top/ratio
+	for _, v := range load.Values {
+		if v > bar {
+			if near++; 20*near > len(load.Values) {
+				return load
+			}
+		}
+	}
+	positive := slices.DeleteFunc(slices.Clone(load.Values), func(v float64) bool { return !(v > 0) })
+	return without(load, ratio*quantileOf(positive, 0.99))
 }

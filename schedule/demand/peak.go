@@ -5,15 +5,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/peak"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
 const (
-	// recallPeriod is the time between two readings of the last days. It is counted from the
-	// forecaster's fit, so that it is the same after a restart and differs from signal to signal.
-	recallPeriod = 2 * time.Hour
+	// The last days are read recallsPerRefit times between two refits: every two hours, as a rule. That is
+	// counted from the forecaster's fit, so that it is the same after a restart and differs from signal to
+	// signal. Each reading serves for recallGrace longer, since samples are final only after a while.
+	recallsPerRefit = 4
+	recallGrace     = time.Hour
 
 	// A forecast that rises by sharpRise within the lead is covered at its bad case, up to coveredRise
 	// times its median. An autoscaler at any useful target comes too late for it.
@@ -29,10 +32,11 @@ type recollection struct {
 	lead time.Duration
 }
 
-// recall brings f.past up to date. It reads history once in each [recallPeriod].
+// recall brings f.past up to date. It seldom reads history; see [recallsPerRefit].
 func (f *Follower) recall(lead time.Duration) error {
 	through, step := f.forecaster.Through(), f.forecaster.Step()
-	period := step * max(1, recallPeriod/step)
+	every := min(cmp.Or(f.options.Refit, forecast.RefitPeriod), 2*day) / recallsPerRefit
+	period := step * max(1, every/step)
 	end := through.Add(-(through.Sub(f.shape.fittedAt) % period))
 	if f.past.Past != nil && f.past.end.Equal(end) && f.past.lead == lead {
 		return nil
@@ -41,9 +45,10 @@ func (f *Follower) recall(lead time.Duration) error {
 	if err != nil {
 		return err
 	}
-	history = without(history, spikeRatio*highLoad(history)) // one spike would move its means for a week
+	history = withoutSpikes(history, spikeRatio) // one spike would move its means for a week
 	history.Step = step
-	f.past = recollection{peak.Recall(history, end, min(lead, peak.LongestLead), slices.Concat(f.options.Exclude, f.options.EventsIn(history.Start, end))), end, lead}
+	unusual := slices.Concat(f.options.Exclude, f.options.EventsIn(history.Start, end))
+	f.past = recollection{peak.Recall(history, end, every+recallGrace, min(lead, peak.LongestLead), unusual), end, lead}
 	return nil
 }
 

@@ -21,6 +21,9 @@ const (
 // leastJump is the log of the least factor of a shift. It is under 2, since load moves meanwhile.
 var leastJump = math.Log(1.7)
 
+// leastStep is the least factor across the block of a shift itself.
+const leastStep = 1.6
+
 // A shift is a sudden change of load by a factor, which has lasted and is no part of its pattern.
 // A new unit, or a series that is counted twice, looks just as real growth does.
 type shift struct {
@@ -28,8 +31,8 @@ type shift struct {
 	factor float64 // 0 for no shift
 }
 
-// logBlocks returns the log of the mean load in each whole block of s, and NaN for no load.
-func logBlocks(s series.Series) series.Series {
+// meanBlocks returns the mean load in each whole block of s, and NaN for no load.
+func meanBlocks(s series.Series) series.Series {
 	if len(s.Values) == 0 {
 		return s
 	}
@@ -44,11 +47,19 @@ func logBlocks(s series.Series) series.Series {
 				sum, n = sum+v, n+1
 			}
 		}
-		if blocks.Values[b] = math.Log(sum / n); sum == 0 {
+		if blocks.Values[b] = sum / n; sum == 0 {
 			blocks.Values[b] = math.NaN()
 		}
 	}
 	return blocks
+}
+
+// toLogs replaces each value of s by its log.
+func toLogs(s series.Series) series.Series {
+	for i, v := range s.Values {
+		s.Values[i] = math.Log(v)
+	}
+	return s
 }
 
 // jumpAt returns the log of the factor by which load jumps across block i, if the blocks on its two
@@ -60,7 +71,7 @@ func jumpAt(blocks []float64, i int) float64 {
 	before, after := blocks[i-sideBlocks:i], blocks[i+1:][:sideBlocks]
 	jump := after[0] - before[sideBlocks-1]
 	apart := max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after))
-	if !(math.Abs(jump) >= 0.9*leastJump && apart >= math.Abs(jump)/2) {
+	if !(math.Abs(jump) >= math.Log(leastStep) && apart >= math.Abs(jump)/2) {
 		return 0
 	}
 	return jump
@@ -68,11 +79,20 @@ func jumpAt(blocks []float64, i int) float64 {
 
 // jumps reports whether recent may hold a shift that is old enough to tell of.
 func jumps(recent series.Series) bool {
-	blocks := logBlocks(recent)
+	blocks := meanBlocks(recent)
 	if blocks.Step > 2*shiftBlock {
 		return true // too few to tell, and history at such a step is cheap to read
 	}
-	for i := range blocks.Values {
+	// As a rule no block is far from the next but one, which is seen without the logs.
+	far := false
+	for i := 2; i < len(blocks.Values) && !far; i++ {
+		before, after := blocks.Values[i-2], blocks.Values[i]
+		far = before > leastStep*after || after > leastStep*before
+	}
+	if !far {
+		return false
+	}
+	for i := range toLogs(blocks).Values {
 		if jumpAt(blocks.Values, i) != 0 && blocks.End().Sub(blocks.Time(i+1)) >= shiftAge {
 			return true
 		}
@@ -107,7 +127,7 @@ func (s shift) reason() schedule.Reason {
 
 // newestShift returns the newest shift in the last day of load.
 func newestShift(load series.Series) shift {
-	blocks := logBlocks(load)
+	blocks := toLogs(meanBlocks(load))
 	if len(blocks.Values) == 0 || blocks.Step > time.Hour {
 		return shift{}
 	}
