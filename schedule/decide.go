@@ -24,13 +24,19 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 	if c == nil {
 		c = &Contract{}
 	}
-	x := deciding{c: c, in: in, now: whole(now), s: s, fresh: !s.Started}
+	d := Decision{Reasons: make([]Reason, 0, c.usualReasons())}
+	d.Make(c, &s, &in, now)
+	return d, s
+}
+
+// Make is [Decide] in place, for a caller that makes many decisions in a row. It overwrites d, reuses the
+// memory of its reasons, and moves s on. It leaves in as it is. The contract must not be nil.
+func (d *Decision) Make(c *Contract, s *State, in *Inputs, now time.Time) {
+	x := deciding{c: c, in: in, now: whole(now), s: s, fresh: !s.Started, d: d}
 	x.resume()
-	x.d = Decision{
-		At: x.now, Previous: x.s.Floor, Baseline: in.Target.Baseline,
-		Quantile: c.BadCase(), Lead: c.Lead,
-		Reasons: make([]Reason, 0, c.usualReasons()),
-	}
+	reasons := d.Reasons[:0]
+	*d = Decision{}
+	d.At, d.Previous, d.Baseline, d.Quantile, d.Lead, d.Reasons = x.now, s.Floor, in.Target.Baseline, c.BadCase(), c.Lead, reasons
 	if c.SizedByHand() {
 		x.d.Utilization = cmp.Or(c.Utilization, 1)
 	}
@@ -72,7 +78,6 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 		x.s.LastFall = x.now
 	}
 	x.s.Floor = x.d.Floor
-	return x.d, x.s
 }
 
 // usualReasons returns room for the reasons of an ordinary decision, which is then its only allocation.
@@ -85,11 +90,11 @@ func (c *Contract) usualReasons() int {
 // d.Floor the answer so far.
 type deciding struct {
 	c     *Contract
-	in    Inputs
+	in    *Inputs
 	now   time.Time
-	s     State
+	s     *State
 	fresh bool
-	d     Decision
+	d     *Decision
 
 	pin, cap, freeze, pause *Override
 }
@@ -223,7 +228,7 @@ func (x *deciding) reportTarget() {
 // awaitReplicas follows one floor at a time until it is met. Timing from the latest rise would
 // never catch a stuck target during a ramp, and timing from the first would blame a healthy one.
 func (x *deciding) awaitReplicas() {
-	t, s := &x.in.Target, &x.s
+	t, s := &x.in.Target, x.s
 	if t.Standing != Enforced || !t.Counted || t.Ready >= t.Floor {
 		s.Awaited, s.AwaitedSince = 0, time.Time{}
 		return

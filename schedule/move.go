@@ -50,7 +50,7 @@ func (x *deciding) move(limit Reason) {
 
 // watchRollout times a rollout from the first fall that it stops.
 func (x *deciding) watchRollout(falling bool) {
-	t, s := &x.in.Target, &x.s
+	t, s := &x.in.Target, x.s
 	switch {
 	case !t.Rollout:
 		s.RolloutSince = time.Time{}
@@ -84,7 +84,7 @@ func (g *Guard) blocks() Direction { return cmp.Or(g.Blocks, Falls) }
 // watchGuards notes the guards that cannot be read. It returns the index of a reason for which
 // one of them stops falls, or -1.
 func (x *deciding) watchGuards() int {
-	s := &x.s
+	s := x.s
 	// A release must work with the service down, when nobody runs the guards' queries.
 	if x.in.Target.Standing.released() {
 		s.Unread, s.UnreadSince = 0, time.Time{}

@@ -32,7 +32,7 @@ func (x *deciding) askNeeds() {
 // keep holds the floor at which a forecast was lost. What a window or a pin adds later is
 // not kept, so that it still ends when it should.
 func (x *deciding) keep(lost bool) {
-	s := &x.s
+	s := x.s
 	if !lost {
 		s.Keeping, s.Kept = false, 0
 		return

@@ -97,7 +97,7 @@ const overspent = 0.5
 
 // takeMargin settles the margin of this decision.
 func (x *deciding) takeMargin() {
-	s, t := &x.s, &x.in.Tuning
+	s, t := x.s, &x.in.Tuning
 	switch {
 	case x.c.Objective == 0:
 		s.Tuned, s.Margin = false, 0
