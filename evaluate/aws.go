@@ -55,6 +55,8 @@ func (p *awsPolicy) scale(r reading) int {
 	return min(max(wanted, r.min), p.Max)
 }
 
+func (p *awsPolicy) calm(int) (low, high float64) { return 1, 0 }
+
 func (p *awsPolicy) breach(soFar time.Duration, breached bool) time.Duration {
 	if breached {
 		return soFar + p.tick

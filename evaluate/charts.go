@@ -72,7 +72,7 @@ func (s *simulator) course() Course {
 	return Course{
 		Ready: s.seriesOf(func(i int) float64 { return float64(s.ready[i]) }),
 		Short: s.seriesOf(func(i int) float64 {
-			if s.short[i] {
+			if s.short(i) {
 				return 1
 			}
 			return 0 * s.total[i] // NaN in a gap

@@ -26,7 +26,7 @@ func simulationTick(w *Workload) time.Duration {
 }
 
 func newDemand(w *Workload, span series.Range, tick time.Duration) *demand {
-	n := len(series.Missing(span.From, span.To, tick).Values)
+	n := int(max(0, (span.To.Sub(span.From)+tick-1)/tick))
 	d := &demand{start: span.From, tick: tick, total: make([]float64, n), direct: make([]float64, n)}
 	for k, signal := range w.Contract.Signals {
 		var arrived []float64
@@ -71,6 +71,10 @@ func resample(s series.Series, span series.Range, tick time.Duration) []float64 
 		return s.Means(span, tick).Values
 	}
 	out, since := series.Missing(span.From, span.To, tick), span.From.Sub(s.Start)
+	if s.Step == tick && since%tick == 0 {
+		out.Fill(s)
+		return out.Values
+	}
 	for i := range out.Values {
 		middle := since + time.Duration(i)*tick + tick/2
 		before, at, after := valueAfter(s, middle-s.Step), valueAfter(s, middle), valueAfter(s, middle+s.Step)

@@ -22,7 +22,7 @@ func (s *simulator) laterDays(later counts) (days []figures) {
 				continue
 			}
 			f.ticks, f.paid, f.needed = f.ticks+1, f.paid+float64(s.replicas[i]), f.needed+s.total[i]
-			if s.short[i] {
+			if s.short(i) {
 				f.short, f.unserved = f.short+1, f.unserved+max(slack, s.total[i]-float64(s.ready[i]))
 			}
 		}

@@ -16,7 +16,7 @@ const hpaSync = 15 * time.Second
 type hpa struct {
 	target          float64
 	above, below    float64 // the tolerances
-	max             int
+	min, max        int     // the minimum is the owner's, under any floor
 	sync, tick      time.Duration
 	up, down        schedule.Rules
 	lowest, highest highWater // of recent recommendations; lowest holds them negated
@@ -26,7 +26,7 @@ type hpa struct {
 
 func newHPA(a Autoscaler, tick time.Duration) *hpa {
 	h := &hpa{
-		target: a.Target, max: a.Max,
+		target: a.Target, min: *a.Min, max: a.Max,
 		sync: min(hpaSync, tick), tick: tick, up: a.Behavior.ScaleUp, down: a.Behavior.ScaleDown,
 	}
 	tolerance := valueOr(a.Tolerance, 0.1)
@@ -61,15 +61,24 @@ func (h *hpa) scale(r reading) int {
 		wanted = min(max(wanted, r.min), h.max)
 		switch {
 		case wanted > replicas:
-			replicas = h.change(now, replicas, min(wanted, replicas+h.allowance(h.up, now, replicas, 1)))
+			replicas = h.change(now, replicas, min(wanted, replicas+h.allowance(&h.up, now, replicas, 1)))
 		case wanted < replicas:
-			replicas = h.change(now, replicas, max(wanted, replicas-h.allowance(h.down, now, replicas, -1)))
+			replicas = h.change(now, replicas, max(wanted, replicas-h.allowance(&h.down, now, replicas, -1)))
 		}
 		if replicas == wanted {
 			break
 		}
 	}
 	return replicas
+}
+
+// calm is the tolerance. At the minimum it reaches down to no load, since all that is less counts as the minimum.
+func (h *hpa) calm(replicas int) (low, high float64) {
+	aim := h.target * float64(replicas)
+	if replicas == h.min {
+		return 0, aim + h.above*aim
+	}
+	return aim - h.below*aim, aim + h.above*aim
 }
 
 func (h *hpa) recommend(pressure float64, replicas int) int {
@@ -81,7 +90,7 @@ func (h *hpa) recommend(pressure float64, replicas int) int {
 
 // allowance returns how many replicas the rules let come (sign 1) or go (sign -1) now.
 // A percentage is of the count at the start of the policy's period, and rounds up.
-func (h *hpa) allowance(rules schedule.Rules, now time.Duration, replicas, sign int) int {
+func (h *hpa) allowance(rules *schedule.Rules, now time.Duration, replicas, sign int) int {
 	if rules.Select == schedule.SelectDisabled {
 		return 0
 	}
@@ -103,8 +112,13 @@ func (h *hpa) allowance(rules schedule.Rules, now time.Duration, replicas, sign 
 
 func (h *hpa) change(now time.Duration, from, to int) int {
 	if to != from {
-		h.changes = slices.DeleteFunc(h.changes, func(c mark) bool { return c.at <= now-h.memory })
-		h.changes = append(h.changes, mark{now, to - from})
+		kept := h.changes[:0]
+		for _, c := range h.changes {
+			if c.at > now-h.memory {
+				kept = append(kept, c)
+			}
+		}
+		h.changes = append(kept, mark{now, to - from})
 	}
 	return to
 }

@@ -42,11 +42,11 @@ func (w Workload) until(end time.Time) *Workload {
 }
 
 // replayBlock runs the autoscaler a, which has its defaults, through the block that ends at end,
-// once for each rung. It reads no later sample.
+// under the floors of the rungs. It reads no later sample.
 func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Block) {
 	start := end.Add(-margin.BlockSpan)
 	s := newSimulator(newDemand(w.until(end), series.Range{From: start.Add(-runIn), To: end}, simulationTick(w)), w.Contract.Warmup, 0)
-	var counted []int
+	counted := make([]int, 0, len(s.total))
 	for i := s.ticks(runIn); i < len(s.total); i++ {
 		if at := s.time(i); !math.IsNaN(s.total[i]) && t.forecasts(at) && !w.excludes(at) {
 			counted = append(counted, i)
@@ -57,13 +57,13 @@ func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Bl
 	}
 	minutes, target := s.tick.Minutes(), a.status(0)
 	limit := float64(max(w.Contract.Limit(&target), valueOr(w.Contract.Baseline, *a.Min)))
-	for r := range margin.Rungs {
+	try := func(r int) {
 		tuning := schedule.Tuning{Margin: margin.Rung(r).Margin(), Through: start, Replayed: margin.BlockSpan}
 		t.steer(s, a, schedule.LeastObjective, func(time.Time) schedule.Tuning { return tuning }, nil)
 		for _, i := range counted {
 			b.Paid[r] += minutes * float64(s.replicas[i])
 			switch {
-			case !s.short[i]:
+			case !s.short(i):
 			case s.total[i] <= limit:
 				b.Short[r] += minutes
 			case r == margin.Rungs-1:
@@ -71,8 +71,29 @@ func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Bl
 			}
 		}
 	}
+	try(0)
+	try(margin.Rungs - 1)
+	fillRungs(&b, 0, margin.Rungs-1, try)
 	b.Minutes = minutes * float64(len(counted))
 	return b
+}
+
+// fillRungs fills in the rungs between two that have been tried. Where both were equally short, those
+// between are taken to be so too. Their cost is then interpolated, if it is the same or the two are near.
+func fillRungs(b *margin.Block, low, high int, try func(rung int)) {
+	const near = 3
+	if high-low > 1 && (b.Short[low] != b.Short[high] || high-low > near && b.Paid[low] != b.Paid[high]) {
+		middle := (low + high) / 2
+		try(middle)
+		fillRungs(b, low, middle, try)
+		fillRungs(b, middle, high, try)
+		return
+	}
+	from, to := margin.Rung(low).Margin(), margin.Rung(high).Margin()
+	for r := low + 1; r < high; r++ {
+		b.Short[r] = b.Short[low]
+		b.Paid[r] = b.Paid[low] + math.Round((b.Paid[high]-b.Paid[low])*(margin.Rung(r).Margin()-from)/(to-from))
+	}
 }
 
 // excludes reports whether the owner has told floorcast not to learn from a time.

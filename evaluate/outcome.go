@@ -53,17 +53,6 @@ func (r *risk) add(unserved float64) bool {
 
 func (r risk) within(limit risk) bool { return r.ticks <= limit.ticks && r.unserved <= limit.unserved }
 
-func (t *counts) count(replicas int, changed, atMax bool) {
-	t.ticks++
-	t.paid += replicas
-	if changed {
-		t.actions++
-	}
-	if atMax {
-		t.atMax++
-	}
-}
-
 func (t counts) outcome(tick time.Duration, price float64) Outcome {
 	hours := float64(t.paid) * tick.Hours()
 	used := t.needed

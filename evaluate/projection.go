@@ -115,8 +115,6 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 	if c.Objective != 0 {
 		from = series.Earlier(firstBlock.Add(-runIn), from)
 	}
-	p.tape = newTape(&coarse, from)
-	p.tape.contract = *c         // it serves one sizing only, which may then be by hand
 	merge := series.Series.Peaks // which is what a margin is added to; means would cost noisy load up to a sixth too little
 	if c.SizedByHand() {
 		merge = series.Series.Means
@@ -126,10 +124,14 @@ func (p *Projection) record(ctx context.Context, from time.Time) error {
 		recent[i].Load = s.Load.Slice(from.Add(-cmp.Or(s.Options.Window, forecast.DefaultWindow)), p.end)
 		recent[i].withOutliers = s.withOutliers.Slice(recent[i].Load.Start, p.end)
 	}
-	playbacks, err := newPlaybacks(&Workload{Signals: coarsened(recent, projectedCycle, merge)})
-	if err == nil {
-		err = p.tape.record(ctx, playbacks, p.end)
+	playbacks, err := newPlaybacks(coarsened(recent, projectedCycle, merge))
+	if err != nil {
+		return err
 	}
+	p.tape = newTape(&coarse, playbacks, from)
+	p.tape.contract = *c // it serves one sizing only, which may then be by hand
+	err = p.tape.record(ctx, p.end)
+	p.tape.playbacks = nil
 	if err == nil && c.Objective != 0 {
 		p.tuning = (&ladder{workload: &coarse, tape: p.tape, autoscaler: p.autoscaler, start: firstBlock}).tunings(c.Objective)(p.end)
 	}
@@ -211,7 +213,7 @@ func (p *Projection) Hindsight(span series.Range) (Trajectory, bool) {
 // steer runs the autoscaler over the loads, under the floors of the tape as it is stretched to the futures.
 func (p *Projection) steer(c Case, futures []future, loads []series.Series, level func(signal, minute int) float64) Trajectory {
 	w, a := *p.workload, p.autoscaler
-	if w.Contract.Cycle = max(w.cycle(), time.Minute); !c.Exact {
+	if w.Contract.Cycle = w.tapeCycle(); !c.Exact {
 		w.Contract = p.tape.contract
 	}
 	if c.Uncapped {

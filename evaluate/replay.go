@@ -39,9 +39,9 @@ func newPlayback(s Signal) (*playback, error) {
 	return p, err
 }
 
-func newPlaybacks(w *Workload) (all []*playback, err error) {
-	all = make([]*playback, len(w.Signals))
-	for i, s := range w.Signals {
+func newPlaybacks(signals []Signal) (all []*playback, err error) {
+	all = make([]*playback, len(signals))
+	for i, s := range signals {
 		if all[i], err = newPlayback(s); err != nil {
 			return nil, err
 		}
@@ -88,6 +88,7 @@ type replay struct {
 
 	// The rest is empty without a capacity.
 	tape    *tape
+	sketch  *tape // on which margins are tuned; it may be the tape itself
 	ladders []*ladder
 	own     *decider
 	tuning  func(now time.Time) schedule.Tuning // nil without an objective
@@ -120,7 +121,10 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 	}
 	if w.scales() {
 		today := w.Autoscaler.withDefaults(&w.Contract)
-		r.tape, r.own = newTape(w, r.firstBlock().Add(-runIn)), newDecider(w.Contract, today)
+		if err := r.startTapes(); err != nil {
+			return nil, err
+		}
+		r.own = newDecider(w.Contract, today)
 		r.own.contract.Cycle, r.own.shares = w.cycle(), w.Shares
 		if w.Contract.Objective != 0 {
 			r.tuning = r.ladder(today).tunings(w.Contract.Objective)
@@ -132,6 +136,29 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 		r.floors = series.Series{Start: period.From, Step: w.step()}
 	}
 	return r, nil
+}
+
+func (r *replay) startTapes() (err error) {
+	from := r.firstBlock().Add(-runIn)
+	if r.ownSketch() {
+		r.tape = newTape(r.Workload, r.playbacks, from)
+		r.sketch = r.tape
+		return nil
+	}
+	r.tape = newTape(r.Workload, r.playbacks, r.period.From)
+	r.sketch, err = newSketch(r.Workload, from)
+	return err
+}
+
+// record brings the tape and the sketch up to and including the time last.
+func (r *replay) record(ctx context.Context, last time.Time) error {
+	if !r.scales() {
+		return nil
+	}
+	if err := r.sketch.record(ctx, last); err != nil {
+		return err
+	}
+	return r.tape.record(ctx, last)
 }
 
 func (r *replay) run(ctx context.Context, progress func(float64)) error {
@@ -154,17 +181,12 @@ func (r *replay) run(ctx context.Context, progress func(float64)) error {
 			progress(float64(now.Sub(r.period.From)) / float64(r.period.To.Sub(r.period.From)))
 		}
 	}
-	if r.scales() {
-		return r.tape.record(ctx, r.playbacks, r.period.To.Add(-1))
-	}
-	return nil
+	return r.record(ctx, r.period.To.Add(-1))
 }
 
 func (r *replay) advance(ctx context.Context, now time.Time) error {
-	if r.scales() {
-		if err := r.tape.record(ctx, r.playbacks, now); err != nil {
-			return err
-		}
+	if err := r.record(ctx, now); err != nil {
+		return err
 	}
 	for _, scorers := range r.scorers {
 		for _, s := range scorers {
@@ -215,7 +237,7 @@ func (r *replay) firstBlock() time.Time {
 func (r *replay) ladder(a Autoscaler) *ladder {
 	i := slices.IndexFunc(r.ladders, func(l *ladder) bool { return reflect.DeepEqual(l.autoscaler, a) })
 	if i < 0 {
-		i, r.ladders = len(r.ladders), append(r.ladders, &ladder{workload: r.Workload, tape: r.tape, autoscaler: a, start: r.firstBlock()})
+		i, r.ladders = len(r.ladders), append(r.ladders, &ladder{workload: r.Workload, tape: r.sketch, autoscaler: a, start: r.firstBlock()})
 	}
 	return r.ladders[i]
 }

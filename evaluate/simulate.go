@@ -58,13 +58,21 @@ type reading struct {
 	min             int
 }
 
-// A scaler is a reactive autoscaler. It returns the replicas that it asks for.
-type scaler interface{ scale(reading) int }
+// A scaler is a reactive autoscaler.
+type scaler interface {
+	// scale returns the replicas that it asks for.
+	scale(reading) int
+	// calm returns the pressures at which it would ask for the same replicas as it has, which are within its
+	// bounds, and would remember no more of a row of such readings than of the last. There may be none.
+	calm(replicas int) (low, high float64)
+}
 
 // passive never reacts, so the floor alone sets the count.
 type passive struct{}
 
 func (passive) scale(r reading) int { return r.min }
+
+func (passive) calm(int) (low, high float64) { return 1, 0 }
 
 // A simulator runs autoscalers over one load. It reuses its buffers, so that a search may run hundreds.
 type simulator struct {
@@ -72,21 +80,22 @@ type simulator struct {
 	warmup time.Duration
 	split  int // the first tick of the later part
 	trace
-	pressure []float64
+	pressure []float64 // see [reading]; it depends on the run only where there are queues
 }
 
 // A trace is one run, tick by tick.
 type trace struct {
 	replicas, ready []int
-	short           []bool
+	services        []service // nil without queues
 }
 
 func newSimulator(d *demand, warmup time.Duration, split int) *simulator {
 	n := len(d.total)
-	return &simulator{
-		demand: d, warmup: warmup, split: split, pressure: make([]float64, n),
-		trace: trace{replicas: make([]int, n), ready: make([]int, n), short: make([]bool, n)},
+	s := &simulator{demand: d, warmup: warmup, split: split, pressure: d.direct, trace: trace{replicas: make([]int, n), ready: make([]int, n)}}
+	if len(d.queues) > 0 {
+		s.pressure, s.services = make([]float64, n), make([]service, n)
 	}
+	return s
 }
 
 // react runs the autoscaler a, which has its defaults, under floors, which may be nil.
@@ -102,9 +111,8 @@ func (s *simulator) scalerOf(a Autoscaler) scaler {
 }
 
 func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later counts) {
-	x := s.begin(scaler, a)
-	x.advance(len(s.total), floors)
-	return x.earlier, x.later
+	s.begin(scaler, a).advance(len(s.total), floors)
+	return s.count(0, s.split, a.Max), s.count(s.split, len(s.total), a.Max)
 }
 
 // A simulation is one run that is under way. Its simulator can have no other meanwhile.
@@ -116,10 +124,9 @@ type simulation struct {
 	warm             highWater
 	backlogs         []backlog
 
-	next           int // the first tick that has not run
-	lastBusy       int
-	last           reading
-	earlier, later counts
+	next            int // the first tick that has not run
+	lastBusy        int
+	replicas, ready int // after the last tick that has
 }
 
 // begin starts at the size that the first load asks for.
@@ -132,47 +139,65 @@ func (s *simulator) begin(scaler scaler, a Autoscaler) *simulation {
 		simulator: s, scaler: scaler, autoscaler: a,
 		delay: s.ticks(valueOr(a.MetricDelay, time.Minute)), idleAfter: s.ticks(cmp.Or(a.IdleAfter, 5*time.Minute)),
 		warm: highWater{span: s.duration(s.ticks(s.warmup) + 1)}, backlogs: s.backlogs(),
-		last: reading{replicas: replicas, ready: replicas},
+		replicas: replicas, ready: replicas,
 	}
 }
 
 // advance runs the ticks before end. A replica is paid for from when it is asked for, and serves a
 // warm-up later; the newest go first. In a gap the scaler sees nothing and only the floor acts.
-// Gaps are not counted.
 func (x *simulation) advance(end int, floors []int) {
-	s, a, r := x.simulator, &x.autoscaler, &x.last
-	for ; x.next < end; x.next++ {
-		i, t := x.next, &x.earlier
-		if i >= s.split {
-			t = &x.later
+	s, a := x.simulator, &x.autoscaler
+	replicas, ready, queued := x.replicas, x.ready, len(x.backlogs) > 0
+	for i := x.next; i < end; i++ {
+		if replicas == ready && !queued {
+			i = x.coast(i, end, floors, replicas)
 		}
-		s.pressure[i], s.ready[i] = s.pressureAt(i, x.backlogs), r.ready
+		if s.ready[i] = ready; queued {
+			s.pressure[i] = s.pressureAt(i, x.backlogs)
+		}
 		seen := max(0, i-x.delay)
-		r.at, r.pressure, r.served, r.min = s.duration(i), s.pressure[seen], s.ready[seen], *a.Min
+		r := reading{at: s.duration(i), pressure: s.pressure[seen], served: s.ready[seen], replicas: replicas, ready: ready, min: *a.Min}
 		if floors != nil {
 			r.min = max(r.min, min(floors[i], a.Max))
 		}
 		if r.pressure != 0 || s.total[seen] != 0 {
 			x.lastBusy = i
 		}
-		var replicas int
 		switch {
 		case r.min == 0 && i-x.lastBusy >= x.idleAfter:
+			replicas = 0
 		case math.IsNaN(r.pressure):
-			replicas = max(r.replicas, r.min)
+			replicas = max(replicas, r.min)
 		default:
 			r.min = max(r.min, 1)
-			replicas = x.scaler.scale(*r)
+			replicas = x.scaler.scale(r)
 		}
-		changed := replicas != r.replicas && i > 0
-		r.replicas, r.ready = replicas, -x.warm.add(r.at, -replicas)
-		s.replicas[i], s.ready[i] = replicas, r.ready
-		s.short[i] = false
-		if !math.IsNaN(s.total[i]) {
-			s.serve(i, t, x.backlogs)
-			t.count(replicas, changed, replicas == a.Max)
+		ready = -x.warm.add(r.at, -replicas)
+		if s.replicas[i], s.ready[i] = replicas, ready; queued && !math.IsNaN(s.total[i]) {
+			s.serve(i, x.backlogs)
 		}
 	}
+	x.next, x.replicas, x.ready = max(x.next, end), replicas, ready
+}
+
+// coast passes over the ticks from i on in which the replicas, which are all ready, would stay as they
+// are. It returns the last of them, which must still be run so that the windows hear of it, or else i.
+func (x *simulation) coast(i, end int, floors []int, replicas int) int {
+	if i < x.delay || replicas < max(1, *x.autoscaler.Min) {
+		return i
+	}
+	low, high := x.scaler.calm(replicas)
+	if *x.autoscaler.Min == 0 {
+		low = max(low, slack) // no load at all starts the clock of scaling to zero
+	}
+	s, calm := x.simulator, 0
+	for k, pressure := range s.pressure[i-x.delay : end-x.delay] {
+		if !(pressure >= low && pressure <= high) || floors != nil && floors[i+k] > replicas {
+			break
+		}
+		s.replicas[i+k], s.ready[i+k], calm = replicas, replicas, k
+	}
+	return i + calm
 }
 
 // pressureAt returns the replicas that the load fills at the start of tick i. For a queue, that is
@@ -185,27 +210,66 @@ func (s *simulator) pressureAt(i int, backlogs []backlog) float64 {
 	return pressure
 }
 
-// serve meets the load of tick i with the replicas that are ready.
-func (s *simulator) serve(i int, t *counts, backlogs []backlog) {
-	ready, direct := float64(s.ready[i]), s.direct[i]
-	unserved, nearly := direct-ready, direct*(1+reserve)-ready
+// serve works on the queues in tick i, with the replicas that are ready.
+func (s *simulator) serve(i int, backlogs []backlog) {
+	if s.services == nil {
+		return
+	}
+	var sum service
 	for q := range backlogs {
 		b := &backlogs[q]
-		done, wait := b.serve(i, ready)
-		t.waited, t.worked, t.longestWait = t.waited+done*wait, t.worked+done, max(t.longestWait, wait)
+		done, wait := b.serve(i, float64(s.ready[i]))
+		sum.waited, sum.worked, sum.longestWait = sum.waited+done*wait, sum.worked+done, max(sum.longestWait, wait)
 		if wait*(1+reserve) > b.maxWait {
-			nearly = max(nearly, done, 2*slack)
+			sum.nearlyLate = max(sum.nearlyLate, done, 2*slack)
 		}
 		if wait > b.maxWait {
-			unserved = max(unserved, done, 2*slack)
+			sum.late = max(sum.late, done, 2*slack)
 		}
 	}
-	t.needed += s.total[i]
-	t.nearly.add(nearly)
-	if s.short[i] = t.short.add(unserved); s.short[i] {
-		t.worst = max(t.worst, s.total[i]-ready)
+	s.services[i] = sum
+}
+
+// A service is the work on the queues in one tick.
+type service struct {
+	late, nearlyLate            float64 // the work that waited too long, and that would have with the reserve
+	waited, worked, longestWait float64
+}
+
+// short reports whether the replicas of the latest run fell short in tick i. In a gap they did not.
+func (s *simulator) short(i int) bool {
+	return s.direct[i]-float64(s.ready[i]) > slack || s.services != nil && s.services[i].late > slack
+}
+
+// count adds up the ticks [from, to) of the latest run, apart from the gaps.
+func (s *simulator) count(from, to, most int) (t counts) {
+	var ticks, paid, actions int
+	var needed float64
+	for i := from; i < to; i++ {
+		total, direct, replicas, ready := s.total[i], s.direct[i], s.replicas[i], float64(s.ready[i])
+		if math.IsNaN(total) {
+			continue
+		}
+		ticks, paid, needed = ticks+1, paid+replicas, needed+total
+		if replicas != s.replicas[max(0, i-1)] {
+			actions++
+		}
+		if replicas == most {
+			t.atMax++
+		}
+		unserved, nearly := direct-ready, direct*(1+reserve)-ready
+		if s.services != nil {
+			q := &s.services[i]
+			t.waited, t.worked, t.longestWait = t.waited+q.waited, t.worked+q.worked, max(t.longestWait, q.longestWait)
+			unserved, nearly = max(unserved, q.late), max(nearly, q.nearlyLate)
+		}
+		if t.nearly.add(nearly) && t.short.add(unserved) {
+			t.worst = max(t.worst, total-ready)
+		}
+		if s.ready[i] == 0 && total > 0 && i > 0 && (s.ready[i-1] > 0 || s.total[i-1] == 0) {
+			t.coldStarts++
+		}
 	}
-	if ready == 0 && s.total[i] > 0 && i > 0 && (s.ready[i-1] > 0 || s.total[i-1] == 0) {
-		t.coldStarts++
-	}
+	t.ticks, t.paid, t.actions, t.needed = ticks, paid, actions, needed
+	return t
 }

@@ -43,7 +43,7 @@ func TestHPARecommendation(t *testing.T) {
 		use, target float64
 		want        int
 	}{{4, 0.8, 0.5, 7}, {10, 0.8, 0.6, 14}, {20, 0.55, 0.5, 20}, {20, 0.56, 0.5, 23}, {20, 0.45, 0.5, 20}, {20, 0.44, 0.5, 18}, {5, 1.4, 0.7, 10}} {
-		h := newHPA(Autoscaler{Target: c.target}, time.Minute)
+		h := newHPA(Autoscaler{Target: c.target, Min: new(1)}, time.Minute)
 		assert.Equal(t, c.want, h.recommend(c.use*float64(c.replicas), c.replicas), "%+v", c)
 	}
 }
@@ -164,6 +164,39 @@ func TestReplicasStayWithinFloorAndMaximum(t *testing.T) {
 			require.LessOrEqual(t, replicas, a.Max)
 			require.Equal(t, slices.Min(got.replicas[max(0, i-3):i+1]), got.ready[i])
 		}
+	})
+}
+
+// restless is a scaler over which no tick is skipped.
+type restless struct{ scaler }
+
+func (restless) calm(int) (low, high float64) { return 1, 0 }
+
+func TestSkippingCalmTicksChangesNothing(t *testing.T) {
+	stretches := func(t *rapid.T, value *rapid.Generator[float64]) (values []float64) {
+		for len(values) < 200 {
+			values = append(values, slices.Repeat([]float64{value.Draw(t, "value")}, rapid.IntRange(1, 20).Draw(t, "ticks"))...)
+		}
+		return values[:200]
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		minutes := func(name string) *time.Duration {
+			return new(time.Duration(rapid.IntRange(0, 9).Draw(t, name)) * time.Minute)
+		}
+		load := stretches(t, rapid.OneOf(rapid.Float64Range(8, 12), rapid.Float64Range(0, 30), rapid.Just(0.0), rapid.Just(math.NaN())))
+		var floors []int
+		for _, v := range stretches(t, rapid.Float64Range(0, 25)) {
+			floors = append(floors, int(v))
+		}
+		a := Autoscaler{Min: new(rapid.SampledFrom([]int{0, 1, 14}).Draw(t, "min")), Max: 30, MetricDelay: minutes("delay"), Behavior: schedule.Behavior{
+			ScaleUp:   schedule.Rules{Stabilization: minutes("up"), Policies: []schedule.Policy{{Replicas: 3, Period: 2 * time.Minute}}},
+			ScaleDown: schedule.Rules{Stabilization: minutes("down")},
+		}}.withDefaults(&schedule.Contract{Signals: unit})
+		s := newSimulator(&demand{tick: time.Minute, total: load, direct: load}, *minutes("warm-up"), 0)
+		s.run(restless{s.scalerOf(a)}, a, floors)
+		want := trace{replicas: slices.Clone(s.replicas), ready: slices.Clone(s.ready)}
+		s.react(a, floors)
+		require.Equal(t, want, s.trace)
 	})
 }
 

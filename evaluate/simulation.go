@@ -41,17 +41,16 @@ func (s *Simulation) React(a Autoscaler, floors series.Series) series.Series {
 // Short returns 1 for each step in which the ready replicas fell short, 0 where they did not, and NaN
 // where the load or the count is missing.
 func (s *Simulation) Short(ready series.Series) series.Series {
-	var sum counts
 	backlogs := s.sim.backlogs()
 	return s.sim.seriesOf(func(i int) float64 {
 		n := ready.Values[i]
 		if math.IsNaN(n + s.sim.total[i]) {
 			s.sim.ready[i] = mostReplicas // no backlog is made up for a time of which nothing is known
-			s.sim.serve(i, &sum, backlogs)
+			s.sim.serve(i, backlogs)
 			return math.NaN()
 		}
 		s.sim.ready[i] = wholeReplicas(n)
-		if s.sim.serve(i, &sum, backlogs); s.sim.short[i] {
+		if s.sim.serve(i, backlogs); s.sim.short(i) {
 			return 1
 		}
 		return 0

@@ -12,11 +12,16 @@ import (
 // A tape is what each decision of a span knew of the signals, had no sizing been set by hand. That
 // does not depend on the margin or the autoscaler's target, so forecasts are made once for them all.
 type tape struct {
-	contract schedule.Contract
-	target   schedule.TargetStatus // only its scale-up limits count, for how far a forecast looks
-	start    time.Time
-	frames   []frame // for each decision, one for each signal
-	input    schedule.SignalInput
+	contract  schedule.Contract     // its cycle is the longest time between two decisions
+	target    schedule.TargetStatus // only its scale-up limits count, for how far a forecast looks
+	playbacks []*playback           // of each signal, for as long as the tape is being recorded
+	input     schedule.SignalInput
+
+	start  time.Time
+	cycle  time.Duration // each decision is at a multiple of it from the start
+	cycles int           // how many have passed
+	made   []int32       // the cycle of each decision
+	frames []frame       // for each decision, one for each signal
 }
 
 // A frame is a signal's input to one decision. Most need only their estimate, and a year has half a million.
@@ -28,12 +33,14 @@ type frame struct {
 
 // newTape returns an empty tape that begins no later than from. It has a decision each cycle, but
 // no more than one a minute, at times that do not depend on from.
-func newTape(w *Workload, from time.Time) *tape {
-	t := &tape{contract: w.Contract, target: w.Autoscaler.status(0)}
-	t.contract.Utilization, t.contract.Quantile, t.contract.Cycle = 0, 0, max(w.cycle(), time.Minute)
-	t.start = w.align(from, t.contract.Cycle)
+func newTape(w *Workload, playbacks []*playback, from time.Time) *tape {
+	t := &tape{contract: w.Contract, target: w.Autoscaler.status(0), playbacks: playbacks, cycle: w.tapeCycle()}
+	t.contract.Utilization, t.contract.Quantile, t.contract.Cycle = 0, 0, t.cycle
+	t.start = w.align(from, t.cycle)
 	return t
 }
+
+func (w *Workload) tapeCycle() time.Duration { return max(w.cycle(), time.Minute) }
 
 // align rounds t down to a multiple of period, offset as the first signal's steps are.
 func (w *Workload) align(t time.Time, period time.Duration) time.Time {
@@ -42,32 +49,56 @@ func (w *Workload) align(t time.Time, period time.Duration) time.Time {
 	return series.Align(t.Add(-offset), period).Add(offset)
 }
 
+// time returns when a decision was made or, past the last, when the tape ends.
 func (t *tape) time(decision int) time.Time {
-	return t.start.Add(time.Duration(decision) * t.contract.Cycle)
+	cycle := t.cycles
+	if decision < len(t.made) {
+		cycle = int(t.made[decision])
+	}
+	return t.start.Add(time.Duration(cycle) * t.cycle)
 }
 
 // decisionAt returns the decision that stands at a time.
-func (t *tape) decisionAt(at time.Time) int { return int(at.Sub(t.start) / t.contract.Cycle) }
+func (t *tape) decisionAt(at time.Time) int {
+	cycle := int(at.Sub(t.start) / t.cycle)
+	if len(t.made) == t.cycles {
+		return cycle
+	}
+	next, _ := slices.BinarySearch(t.made, int32(cycle+1))
+	return next - 1
+}
 
-func (t *tape) decisions() int { return len(t.frames) / len(t.contract.Signals) }
+func (t *tape) decisions() int { return len(t.made) }
 
 // record adds the decisions up to and including the time last.
-func (t *tape) record(ctx context.Context, playbacks []*playback, last time.Time) error {
-	for now := t.time(t.decisions()); !now.After(last); now = now.Add(t.contract.Cycle) {
-		for _, p := range playbacks {
+func (t *tape) record(ctx context.Context, last time.Time) error {
+	for now := t.time(t.decisions()); !now.After(last); now = now.Add(t.cycle) {
+		if !t.due(now) {
+			t.cycles++
+			continue
+		}
+		for _, p := range t.playbacks {
 			if err := p.advance(now); err != nil {
 				return err
 			}
-			in := &t.input
-			p.follower.Input(in, &t.contract, p.reading(now), &t.target, now)
-			f := frame{knowledge: in.Knowledge, estimate: in.Estimate}
-			if len(in.Later) > 0 || in.Surge.Rule != "" || t.contract.SizedByHand() {
-				f.whole = &schedule.SignalInput{Knowledge: in.Knowledge, Peak: in.Peak, Estimate: in.Estimate, Later: slices.Clone(in.Later), Surge: in.Surge}
-			}
-			t.frames = append(t.frames, f)
+			p.follower.Input(&t.input, &t.contract, p.reading(now), &t.target, now)
+			t.add(&t.input)
 		}
 	}
 	return ctx.Err()
+}
+
+// add keeps what a decision needs of one signal's input. The last signal's ends the cycle.
+func (t *tape) add(in *schedule.SignalInput) {
+	f := frame{knowledge: in.Knowledge, estimate: in.Estimate}
+	spikeOver := slices.ContainsFunc(in.Notes, func(r schedule.Reason) bool { return r.Kind == schedule.ReasonSpikeOver }) // the one note that moves a floor
+	if len(in.Later) > 0 || in.Surge.Rule != "" || spikeOver || t.contract.SizedByHand() {
+		f.whole = new(*in)
+		f.whole.Later, f.whole.Notes = slices.Clone(in.Later), slices.Clone(in.Notes)
+	}
+	if t.frames = append(t.frames, f); len(t.frames)%len(t.contract.Signals) == 0 {
+		t.made, t.cycles = append(t.made, int32(t.cycles)), t.cycles+1
+	}
 }
 
 // play fills in the signals of one decision.
@@ -76,7 +107,8 @@ func (t *tape) play(signals []schedule.SignalInput, decision int) {
 		if f := &t.frames[decision*len(signals)+i]; f.whole != nil {
 			signals[i] = *f.whole
 		} else {
-			signals[i] = schedule.SignalInput{Knowledge: f.knowledge, Estimate: f.estimate}
+			signals[i] = schedule.SignalInput{}
+			signals[i].Knowledge, signals[i].Estimate = f.knowledge, f.estimate
 		}
 	}
 }
@@ -94,11 +126,13 @@ func (t *tape) steer(s *simulator, a Autoscaler, objective schedule.Objective, t
 	d.contract.Objective, d.shares = objective, shares
 	d.floors = make([]int, 0, len(s.total))
 	run := s.begin(s.scalerOf(a), a)
-	for n := t.decisionAt(s.start); len(d.floors) < len(s.total); n++ {
-		now := t.time(n)
+	n := t.decisionAt(s.start)
+	for now := t.time(n); len(d.floors) < len(s.total); n++ {
+		next := t.time(n + 1)
 		t.play(d.inputs.Signals, n)
 		d.inputs.Tuning = tuning(now)
-		d.decide(now, min(len(s.total), s.ticks(t.time(n+1).Sub(s.start))), run)
+		d.decide(now, min(len(s.total), s.ticks(next.Sub(s.start))), run)
+		now = next
 	}
 	return d.floors
 }
@@ -108,6 +142,7 @@ type decider struct {
 	contract schedule.Contract
 	inputs   schedule.Inputs
 	state    schedule.State
+	decision schedule.Decision
 	shares   *Shares // may be nil
 	floors   []int   // for each tick
 }
@@ -124,10 +159,12 @@ func newDecider(c schedule.Contract, a Autoscaler) *decider {
 // decide sets the floor of the ticks before end, and runs the autoscaler under it, unless run is nil.
 func (d *decider) decide(now time.Time, end int, run *simulation) {
 	if run != nil {
-		d.inputs.Target.Replicas = run.last.replicas
+		d.inputs.Target.Replicas = run.replicas
 	}
-	d.inputs.Share = d.shares.at(now)
-	_, d.state = schedule.Decide(&d.contract, d.state, d.inputs, now)
+	if d.shares != nil {
+		d.inputs.Share = d.shares.at(now)
+	}
+	d.decision.Make(&d.contract, &d.state, &d.inputs, now)
 	for len(d.floors) < end {
 		d.floors = append(d.floors, d.state.Floor)
 	}

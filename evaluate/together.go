@@ -3,7 +3,6 @@ package evaluate
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/internal/prose"
@@ -33,12 +32,10 @@ type Shares struct {
 
 const uncapped = -1
 
-// at returns the cap of the decision that stands at a time. s may be nil.
+// at returns the cap of the decision that stands at a time.
 func (s *Shares) at(now time.Time) schedule.Reason {
-	if s != nil {
-		if n := int(max(0, now.Sub(s.start)) / s.cycle); n < len(s.caps) && s.caps[n] != uncapped {
-			return schedule.Reason{Kind: schedule.ReasonShare, Replicas: int(s.caps[n])}
-		}
+	if n := int(max(0, now.Sub(s.start)) / s.cycle); n < len(s.caps) && s.caps[n] != uncapped {
+		return schedule.Reason{Kind: schedule.ReasonShare, Replicas: int(s.caps[n])}
 	}
 	return schedule.Reason{}
 }
@@ -53,7 +50,7 @@ func NewMember(ctx context.Context, w Workload, o Options) (*Member, error) {
 	today := w.Autoscaler.withDefaults(&w.Contract)
 	s := newSimulator(newDemand(&w, r.period, r.tick), w.Contract.Warmup, 0)
 	m := &Member{
-		name: w.Name, tick: r.tick, end: r.period.To, tape: &tape{contract: r.own.contract, start: r.period.From},
+		name: w.Name, tick: r.tick, end: r.period.To, tape: &tape{contract: r.own.contract, start: r.period.From, cycle: w.cycle()},
 		decider: newDecider(r.own.contract, today), run: s.begin(s.scalerOf(today), today),
 		shares: &Shares{start: r.period.From, cycle: w.cycle()},
 	}
@@ -62,13 +59,8 @@ func NewMember(ctx context.Context, w Workload, o Options) (*Member, error) {
 }
 
 func (m *Member) record(in *schedule.Inputs) {
-	for _, s := range in.Signals {
-		f := frame{knowledge: s.Knowledge, estimate: s.Estimate}
-		if len(s.Later) > 0 || len(s.Notes) > 0 || s.Surge.Rule != "" || m.tape.contract.SizedByHand() {
-			s.Later, s.Notes = slices.Clone(s.Later), slices.Clone(s.Notes)
-			f.whole = new(s)
-		}
-		m.tape.frames = append(m.tape.frames, f)
+	for i := range in.Signals {
+		m.tape.add(&in.Signals[i])
 	}
 	if n := len(m.tunings); n > 0 && *m.tunings[n-1] == in.Tuning {
 		m.tunings = append(m.tunings, m.tunings[n-1])
@@ -83,7 +75,7 @@ func (m *Member) next() time.Time { return m.tape.time(len(m.shares.caps)) }
 func (m *Member) claim(now time.Time) schedule.Claim {
 	d, n := m.decider, len(m.shares.caps)
 	m.tape.play(d.inputs.Signals, n)
-	d.inputs.Tuning, d.inputs.Target.Replicas = *m.tunings[n], m.run.last.replicas
+	d.inputs.Tuning, d.inputs.Target.Replicas = *m.tunings[n], m.run.replicas
 	return schedule.NewClaim(m.name, &d.contract, d.state, d.inputs, now)
 }
 
@@ -117,7 +109,7 @@ func ShareOut(ctx context.Context, members []*Member) ([]*Shares, error) {
 			}
 		}
 		next := firstDue(members)
-		for _, t := range schedule.Totals(claims, func(i int) int { return members[i].run.last.replicas }) {
+		for _, t := range schedule.Totals(claims, func(i int) int { return members[i].run.replicas }) {
 			if usage[t.Name] == nil {
 				usage[t.Name] = &sharedUse{}
 			}

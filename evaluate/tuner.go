@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"hash/fnv"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate/margin"
@@ -23,7 +24,7 @@ func TuningHistory(o schedule.Objective) time.Duration {
 	if o == 0 {
 		return 0
 	}
-	return TuningSpan
+	return TuningSpan + sketchTraining
 }
 
 // A Tuner keeps a running workload to its objective. It replays each block of history once, as it
@@ -43,7 +44,7 @@ type Record struct {
 }
 
 // tunerVersion changes with the meaning of a saved [Tuner].
-const tunerVersion = 2
+const tunerVersion = 3
 
 // fingerprint differs between workloads whose replays would, given the same samples.
 func (w *Workload) fingerprint() uint64 {
@@ -99,7 +100,9 @@ func (t *Tuner) index(span series.Range) (i int, ok bool) {
 func (w *Workload) checksum(span series.Range) uint32 {
 	var data []byte
 	for _, s := range w.Signals {
-		for _, v := range s.Load.Slice(span.From, span.To).Values {
+		values := s.Load.Slice(span.From, span.To).Values
+		data = slices.Grow(data, 8*len(values))
+		for _, v := range values {
 			if v >= 0 && !math.IsInf(v, 0) {
 				data = binary.LittleEndian.AppendUint64(data, math.Float64bits(v))
 			}
@@ -112,22 +115,21 @@ func (w *Workload) checksum(span series.Range) uint32 {
 func (t *Tuner) Tune(ctx context.Context, w *Workload, r Record, final time.Time) (*Tuner, error) {
 	w = w.until(final)
 	w.Signals = measurable(w.Signals)
-	playbacks, err := newPlaybacks(w)
-	if err != nil {
-		return nil, err
-	}
 	next := &Tuner{Settings: w.fingerprint(), Through: w.blockEnd(final)}
 	spans, current := w.blocksAt(final), margin.Blocks-t.Outdated(w, final)
 	for _, span := range spans[:current] {
 		i, _ := t.index(span)
 		next.Blocks, next.Sums = append(next.Blocks, t.Blocks[i]), append(next.Sums, t.Sums[i])
 	}
-	recording := newTape(w, next.Through.Add(-time.Duration(margin.Blocks-current)*margin.BlockSpan-runIn))
+	sketch, err := newSketch(w, next.Through.Add(-time.Duration(margin.Blocks-current)*margin.BlockSpan-runIn))
+	if err != nil {
+		return nil, err
+	}
 	for _, span := range spans[current:] {
-		if err := recording.record(ctx, playbacks, span.To.Add(-1)); err != nil {
+		if err := sketch.record(ctx, span.To.Add(-1)); err != nil {
 			return nil, err
 		}
-		block := replayBlock(w, recording, w.Autoscaler.withDefaults(&w.Contract), span.To)
+		block := replayBlock(w, sketch, w.Autoscaler.withDefaults(&w.Contract), span.To)
 		r.addTo(&block, w.until(span.To), span)
 		next.Blocks, next.Sums = append(next.Blocks, block), append(next.Sums, w.checksum(span))
 	}
@@ -140,6 +142,9 @@ const leastCounted = 0.9
 // addTo notes in a block how short the real replicas were, and how short the simulated ones are
 // under the same floors.
 func (r Record) addTo(b *margin.Block, w *Workload, span series.Range) {
+	if len(r.Ready.Slice(span.From, span.To).Values) == 0 {
+		return
+	}
 	s := NewSimulation(w, series.Range{From: span.From.Add(-runIn), To: span.To})
 	short, counted := w.minutesShort(s.Short(s.Sample(r.Ready)), span)
 	if b.Minutes == 0 || counted < leastCounted*b.Minutes {

@@ -6,8 +6,9 @@ import "time"
 // For the smallest, give it negated values.
 type highWater struct {
 	span  time.Duration
-	marks []mark // from head on: newer and smaller
+	marks []mark // from head to tail: newer and smaller. It is a ring, whose length is a power of two
 	head  int
+	tail  int // the place after the newest
 }
 
 type mark struct {
@@ -17,16 +18,29 @@ type mark struct {
 
 // add records a value and returns the largest of it and those added less than span before.
 func (w *highWater) add(at time.Duration, value int) int {
-	n := len(w.marks)
-	for n > w.head && w.marks[n-1].value <= value {
-		n--
+	if w.tail-w.head == len(w.marks) {
+		w.grow()
 	}
-	for w.head < n && w.marks[w.head].at <= at-w.span {
-		w.head++
+	marks, head, tail := w.marks, w.head, w.tail
+	ring := len(marks) - 1
+	if value >= marks[head&ring].value {
+		tail = head
 	}
-	if w.head >= n-w.head {
-		n, w.head = copy(w.marks, w.marks[w.head:n]), 0
+	for tail > head && marks[(tail-1)&ring].value <= value {
+		tail--
 	}
-	w.marks = append(w.marks[:n], mark{at, value})
-	return w.marks[w.head].value
+	for head < tail && marks[head&ring].at <= at-w.span {
+		head++
+	}
+	marks[tail&ring] = mark{at, value}
+	w.head, w.tail = head, tail+1
+	return marks[head&ring].value
+}
+
+func (w *highWater) grow() {
+	marks := make([]mark, max(8, 2*len(w.marks)))
+	for i := w.head; i < w.tail; i++ {
+		marks[i&(len(marks)-1)] = w.marks[i&(len(w.marks)-1)]
+	}
+	w.marks = marks
 }
