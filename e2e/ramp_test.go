@@ -88,7 +88,7 @@ workloads:
 
 func TestE2EDemoNeedsNothingElse(t *testing.T) {
 	s := start(t, []string{"KUBECONFIG=", "PATH="}, "demo")
-	assert.Len(t, s.workloads(), 4)
+	assert.Len(t, s.workloads(), 5)
 	assert.Positive(t, s.floor("shop"))
 	eventually(t, "the line to try", func() bool { return strings.Contains(s.Output(), "curl "+s.url) })
 	assert.Contains(t, get(t, s.url+"/workloads/shop/backtest"), "<svg")

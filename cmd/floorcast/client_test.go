@@ -29,10 +29,10 @@ func startOnCall(t *testing.T) (dir, url string, stop func()) {
 	dir = filepath.Join(t.TempDir(), strings.Repeat("long", 30))
 	kept, err := store.Open(dir)
 	require.NoError(t, err)
-	c, err := demo.Config()
+	now := func() time.Time { return time.Date(2026, 3, 11, 12, 0, 0, 0, time.UTC) }
+	c, err := demo.Config(now())
 	require.NoError(t, err)
 	c.Workloads, c.API.Tokens = c.Workloads[:1], []config.Token{{Name: "viewer", Role: config.Read, Token: viewerToken}}
-	now := func() time.Time { return time.Date(2026, 3, 11, 12, 0, 0, 0, time.UTC) }
 	svc, err := service.New(t.Context(), service.Options{Config: c, Store: kept, Targets: &demo.Targets{Now: now}, Now: now})
 	require.NoError(t, err)
 	require.NoError(t, svc.Cycle(t.Context()))
@@ -78,6 +78,9 @@ func TestOnCallCommandsThroughTheSocket(t *testing.T) {
 	assert.Len(t, listed.Overrides, 3)
 	assert.Contains(t, do("audit shop"), "undone: pin at 75")
 	assert.Equal(t, 3, strings.Count(do("audit --limit 2"), "\n"))
+	orders := do("audit --kind override,release")
+	assert.Regexp(t, `\(all\) +override .*\[many workloads\] Override \w+ set: freeze`, orders)
+	assert.NotContains(t, orders, "the floor")
 
 	const selected = "workloads named sh* in simulated"
 	assert.Contains(t, do("override pin --name sh* --namespace simulated 9 --from 2026-03-12T06:00Z --for 2h --reason sale"),

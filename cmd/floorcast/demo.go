@@ -21,9 +21,10 @@ func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run the service on generated load, with nothing else installed",
-		Long: `Run the real service on four generated loads: a shop with a morning ramp, an office tool with quiet
-weekends, a nightly batch queue, and one that is only noise. Their autoscalers are simulated, and
-nothing is kept when the demo ends.`,
+		Long: `Run the real service on five generated loads: a shop with a morning ramp, its checkout with a weekly
+surge and a sale ahead, an office tool with quiet weekends, a nightly batch queue, and one that is only
+noise. It first runs through the last day, which takes a few seconds. The autoscalers are simulated,
+and nothing is kept when the demo ends.`,
 		Example: "  floorcast demo --listen 127.0.0.1:9000",
 		Args:    flagsOnly,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runDemo(cmd, address) },
@@ -44,7 +45,8 @@ func runDemo(cmd *cobra.Command, address string) error {
 	}
 	defer st.Close()
 	log := slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelError}))
-	svc, err := demo.Start(cmd.Context(), st, log)
+	noteTo(cmd.ErrOrStderr())("running through the last day, so that there is a past to show")
+	svc, err := demo.Start(cmd.Context(), st, log, time.Now)
 	if err != nil {
 		return err
 	}
@@ -62,7 +64,7 @@ func narrate(ctx context.Context, out io.Writer, svc *service.Service, url strin
 		for _, st := range svc.Statuses() {
 			if floor, ok := floors[st.Name]; !ok || floor != st.Floor {
 				floors[st.Name] = st.Floor
-				fmt.Fprintf(out, "%s  %-6s  %s\n", st.Decision.At.Format(time.TimeOnly), st.Name, st.Decision.Summary())
+				fmt.Fprintf(out, "%s  %-8s  %s\n", st.Decision.At.Format(time.TimeOnly), st.Name, st.Decision.Summary())
 			}
 		}
 	}

@@ -24,7 +24,7 @@ type Load struct {
 	wander, hiss float64 // the sizes of slow and of minute-to-minute noise, as shares of the load
 }
 
-// Loads returns every generated load.
+// Loads returns one load of each kind, for generated fleets.
 func Loads() []Load { return []Load{Shop(), Office(), Batch(), Noise()} }
 
 // Shop is a web shop with a steep morning ramp, a lunchtime offer and an evening peak.
@@ -39,6 +39,21 @@ func Shop() Load {
 			}
 			return 170 + 760*rise(hour, opens, 0.25)*(1-rise(hour, 21.5, 2.5)) +
 				560*rise(hour, 12, 0.08)*(1-rise(hour, 12.3, 1.2)) + evening*bump(hour, 19.5, 1.3)
+		},
+	}
+}
+
+// checkout follows the shop, and surges when a newsletter goes out each Thursday.
+func checkout() Load {
+	return Load{
+		Name: "checkout", About: "a checkout with a weekly newsletter", Capacity: 40, Warmup: 4 * time.Minute, Max: 60,
+		seed: 5, wander: 0.05, hiss: 0.02,
+		shape: func(day time.Weekday, hour float64) float64 {
+			load := Shop().shape(day, hour) / 4
+			if day == time.Thursday {
+				load += 450 * rise(hour, 15, 0.03) * (1 - rise(hour, 15.35, 0.1))
+			}
+			return load
 		},
 	}
 }

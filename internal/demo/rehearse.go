@@ -1,53 +1,35 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/internal/store"
 )
 
-// The rehearsal gives the audit log and the dashboard a past to show.
-const (
-	rehearsal     = 24 * time.Hour
-	rehearsalStep = 5 * time.Minute
-	// A slow machine gets a shorter past rather than a later start.
-	rehearsalBudget = 1500 * time.Millisecond
-)
+// The rehearsal gives the audit log and the dashboard a past to show. It is a little over the day
+// that a chart shows, so that the first fit and the first floor lie before that.
+const rehearsal = 24*time.Hour + 30*time.Minute
 
-// Start returns the real service on the generated loads, with its first cycle done. It has
-// already run through the last day under a fast clock.
-func Start(ctx context.Context, st *store.Store, log *slog.Logger) (*service.Service, error) {
-	now := series.Align(time.Now().Add(-rehearsal), rehearsalStep)
-	targets := &Targets{Now: func() time.Time { return now }}
-	open := func(cycle string, log *slog.Logger) (*service.Service, error) {
-		c, err := Config()
-		if err != nil {
-			return nil, err
-		}
-		c.Cycle = cycle
-		if err := c.Prepare(); err != nil {
-			return nil, err
-		}
-		return service.New(ctx, service.Options{Config: c, Store: st, Targets: targets, Log: log, Now: targets.Now})
-	}
-
-	budget, stop := context.WithTimeout(ctx, rehearsalBudget)
-	defer stop()
-	past, err := open("@every "+rehearsalStep.String(), nil)
-	for ; err == nil && budget.Err() == nil && now.Before(time.Now()); now = now.Add(rehearsalStep) {
-		err = past.Cycle(ctx)
-	}
+// Start returns the real service on the generated loads. It has already run every cycle of the last
+// day under a fast clock, and goes on by the given one. That takes seconds, and on a busy machine it
+// takes longer rather than leave any of the day out.
+func Start(ctx context.Context, st *store.Store, log *slog.Logger, clock func() time.Time) (*service.Service, error) {
+	var past atomic.Pointer[time.Time] // nil once it has caught up
+	past.Store(new(clock().Add(-rehearsal).Truncate(time.Minute)))
+	now := func() time.Time { return *cmp.Or(past.Load(), new(clock())) }
+	c, err := Config(clock())
 	if err != nil {
 		return nil, err
 	}
-	targets.Now = time.Now
-	present, err := open("", log)
-	if err != nil {
-		return nil, err
+	svc, err := service.New(ctx, service.Options{Config: c, Store: st, Targets: &Targets{Now: now}, Log: log, Now: now})
+	for ; err == nil && !now().After(clock()); past.Store(new(now().Add(c.Interval()))) {
+		err = cmp.Or(svc.Cycle(ctx), ctx.Err())
 	}
-	return present, present.Cycle(ctx)
+	past.Store(nil)
+	return svc, err
 }

@@ -3,101 +3,74 @@ package demo
 import (
 	"context"
 	"fmt"
-	"math"
-	"slices"
-	"sync"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 )
 
-// Config returns a config with a workload for each generated load. The shop and the queue are
-// enforced and the others in shadow mode, on HPAs that only [Targets] has.
-func Config() (*config.Config, error) {
+// A workload is a load with what its owner has made of it.
+type workload struct {
+	Load
+	config.Spec
+}
+
+// workloads are those of the demo. Between them they have one of everything that the dashboard shows.
+// The owners of the first two run their autoscalers hotter since they have floors, and so save.
+func workloads(now time.Time) []workload {
+	sale := now.AddDate(0, 0, 2).Format(time.DateOnly)
+	hot := evaluate.Autoscaler{Target: 0.85, Before: evaluate.Before{Target: 0.6}}
+	usual := evaluate.Autoscaler{Kind: schedule.HPA, Target: schedule.DefaultUtilization}
+	return []workload{
+		{Shop(), config.Spec{Owner: "storefront", Mode: config.Enforce, Autoscaler: hot, Objective: 0.995}},
+		{checkout(), config.Spec{
+			Owner: "storefront", Mode: config.Enforce, Autoscaler: hot, Timezone: "America/Sao_Paulo",
+			Events:   []config.Event{{Name: "sale", From: sale, To: sale, Multiplier: 3}},
+			Ceilings: []config.Ceiling{{Name: "postgres", PerReplica: 20, Limit: 500}},
+		}},
+		{Batch(), config.Spec{Owner: "data", Mode: config.Enforce, Autoscaler: usual}},
+		{Office(), config.Spec{Owner: "workplace", Autoscaler: usual}},
+		{Noise(), config.Spec{Owner: "data", Autoscaler: usual}},
+	}
+}
+
+// Config returns the demo's config as it is at a time. Its HPAs are those that only [Targets] has.
+func Config(now time.Time) (*config.Config, error) {
 	c := &config.Config{Instance: "demo", Sources: map[string]config.Source{"generated": {Custom: source{}}}}
-	for _, l := range Loads() {
-		w := config.Spec{
-			Name: l.Name, Goal: l.About, Warmup: &l.Warmup, Max: l.Max, Price: 0.05,
-			Signals: []config.Signal{{Question: config.Question{Query: l.Name}, Capacity: l.Capacity}},
-			Target:  &target.Ref{HPA: &target.Object{Namespace: "simulated", Name: l.Name}},
-		}
+	for _, w := range workloads(now) {
+		l, spec := w.Load, w.Spec
+		spec.Name, spec.Goal, spec.Warmup, spec.Max, spec.Price = l.Name, l.About, &l.Warmup, l.Max, 0.05
+		spec.Signals = []config.Signal{{Question: config.Question{Query: l.Name}, Capacity: l.Capacity}}
+		spec.Target = &target.Ref{HPA: &target.Object{Namespace: "simulated", Name: l.Name}}
 		if l.PerMessage > 0 {
-			w.Signals[0].Capacity, w.Signals[0].Queue = 0, &config.Queue{PerMessage: l.PerMessage, MaxWait: l.MaxWait}
+			spec.Signals[0].Capacity, spec.Signals[0].Queue = 0, &config.Queue{PerMessage: l.PerMessage, MaxWait: l.MaxWait}
 		}
-		if l.PerMessage > 0 || l.Name == Shop().Name {
-			w.Mode = config.Enforce
-		}
-		c.Specs = append(c.Specs, w)
+		c.Specs = append(c.Specs, spec)
 	}
 	return c, c.Prepare()
 }
 
-func named(name string) (Load, error) {
-	loads := Loads()
-	i := slices.IndexFunc(loads, func(l Load) bool { return l.Name == name })
-	if i < 0 {
-		return Load{}, fmt.Errorf("the demo has no load named %q", name)
+func named(name string) (workload, error) {
+	for _, w := range workloads(time.Time{}) {
+		if w.Load.Name == name {
+			return w, nil
+		}
 	}
-	return loads[i], nil
+	return workload{}, fmt.Errorf("the demo has no load named %q", name)
 }
 
 // source answers a query with the load of that name.
 type source struct{}
 
 func (source) Read(_ context.Context, query string, from, to time.Time, step time.Duration) (ingest.Result, error) {
-	l, err := named(query)
+	w, err := named(query)
 	if err != nil {
 		return ingest.Result{}, err
 	}
-	return ingest.Result{Series: []ingest.Labelled{{Series: l.Series(from, to, step)}}}, nil
+	return ingest.Result{Series: []ingest.Labelled{{Series: w.Series(from, to, step)}}}, nil
 }
 
 func (source) Settle(string, time.Duration) time.Duration { return 0 }
-
-// Targets stands in for a cluster: each load has an autoscaler in memory.
-type Targets struct {
-	Now func() time.Time
-
-	opened sync.Map
-}
-
-// Open returns the autoscaler of the load that is named like the workload.
-func (t *Targets) Open(_ target.Ref, workload string) (schedule.Target, error) {
-	l, err := named(workload)
-	if err != nil {
-		return nil, err
-	}
-	a, _ := t.opened.LoadOrStore(workload, &autoscaler{load: l, now: func() time.Time { return t.Now() }, minimum: 2})
-	return a.(*autoscaler), nil
-}
-
-// An autoscaler has the replicas that the load needed a warm-up ago, and at least its minimum.
-type autoscaler struct {
-	load Load
-	now  func() time.Time
-
-	mu      sync.Mutex
-	minimum int
-	marks   *schedule.Marks
-	writes  int
-}
-
-func (a *autoscaler) Observe(context.Context) (schedule.Observation, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	seen := a.load.At(a.now().Add(-a.load.Warmup - time.Minute))
-	replicas := min(a.load.Max, max(a.minimum, int(math.Ceil(seen/a.load.Capacity/schedule.DefaultUtilization))))
-	return schedule.Observation{
-		Min: a.minimum, Max: a.load.Max, Least: 1, Replicas: replicas, Ready: replicas, Marks: a.marks, Version: fmt.Sprint(a.writes),
-	}, nil
-}
-
-func (a *autoscaler) Apply(_ context.Context, w schedule.Write) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.minimum, a.marks, a.writes = w.Min, w.Marks, a.writes+1
-	return nil
-}
