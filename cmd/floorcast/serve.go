@@ -54,8 +54,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	changes := config.Watch(cmd.Context(), f.config)
-	c, err := config.Load(f.config)
+	files := config.Watch(cmd.Context(), f.config)
+	c, err := files.Load()
 	if err != nil {
 		return err
 	}
@@ -81,11 +81,11 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		for {
 			select {
 			case <-hangups:
-			case <-changes:
+			case <-files.Changed():
 			case <-ctx.Done():
 				return
 			}
-			_ = in.Reload(func() (*config.Config, error) { return config.Load(f.config) }) // it reports a refusal itself
+			_ = in.Reload(files.Load) // it reports a refusal itself
 		}
 	})
 }

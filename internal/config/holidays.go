@@ -43,10 +43,11 @@ type holidayFile struct {
 }
 
 // readHolidays reads each file that the config names, once.
-func (c *Config) readHolidays(dir string) {
+func (c *Config) readHolidays(dir string, opening func(name string)) {
 	c.holidayFiles = map[string]holidayFile{}
 	read := func(name string) {
-		if _, done := c.holidayFiles[name]; !done {
+		if _, done := c.holidayFiles[name]; !done && calendar.IsFile(name) {
+			opening(promconfig.JoinDir(dir, name))
 			list, err := ReadHolidays(dir, name)
 			c.holidayFiles[name] = holidayFile{list, err}
 		}

@@ -21,7 +21,10 @@ import (
 
 // Load reads and validates the file at path, or the YAML files of the folder at path as one config.
 // Each fault names its file, line and field.
-func Load(path string) (*Config, error) {
+func Load(path string) (*Config, error) { return load(path, func(string) {}) }
+
+// load calls opening with the name of each calendar file, before it reads that.
+func load(path string, opening func(name string)) (*Config, error) {
 	files, err := filesOf(path)
 	if err != nil {
 		return nil, fmt.Errorf("read the config: %w", err)
@@ -42,7 +45,7 @@ func Load(path string) (*Config, error) {
 			return nil, fmt.Errorf("%s: together its files are over the limit of %d MiB or %d punctuation marks; %s", path, MaxBytes>>20, maxMarks, tooMuch)
 		}
 	}
-	return parseParts(parts)
+	return parseParts(parts, opening)
 }
 
 // Parse is [Load] for a file that is open. The files that it names are found from the folder of name.
@@ -51,7 +54,7 @@ func Parse(name string, r io.Reader) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseParts([]*part{p})
+	return parseParts([]*part{p}, func(string) {})
 }
 
 func readPart(name string, r io.Reader) (*part, error) {
@@ -62,7 +65,7 @@ func readPart(name string, r io.Reader) (*part, error) {
 	return &part{name: name, text: text}, nil
 }
 
-func parseParts(parts []*part) (*Config, error) {
+func parseParts(parts []*part, opening func(name string)) (*Config, error) {
 	c := new(Config)
 	for i, p := range parts {
 		doc, err := parseDocument(p.name, p.text)
@@ -89,7 +92,7 @@ func parseParts(parts []*part) (*Config, error) {
 	}
 	at := rootField()
 	c.resolve(at, dir)
-	c.readHolidays(dir)
+	c.readHolidays(dir, opening)
 	c.findForecastFiles(dir)
 	c.prepare(at)
 	if len(*at.faults) == 0 {
