@@ -78,7 +78,7 @@ func (l Live) share(aim schedule.Aim, c *schedule.Contract) float64 {
 			return tidy(aim.Value / 100 * l.CPURequest / s.Capacity)
 		case l.certain(aim):
 			return tidy(aim.Value / s.Capacity)
-		case aim.Unit == schedule.CPUPercent:
+		case aim.Unit.Percent():
 			candidates = append(candidates, aim.Value/100)
 		case aim.Unit == schedule.LoadAMinute:
 			candidates = append(candidates, aim.Value/60/s.Capacity, aim.Value/s.Capacity)
@@ -102,6 +102,8 @@ func (l Live) Assumed(c *schedule.Contract) []string {
 		return nil
 	case aim.Unit == schedule.CPUPercent:
 		return []string{fmt.Sprintf("that a replica is full at 100%% CPU, so that the autoscaler aims at %s of capacity", prose.Percent(share))}
+	case aim.Unit == schedule.FullPercent:
+		return []string{fmt.Sprintf("that a replica is full at the autoscaler's own target for %s, so that it aims at %s of capacity", aim.Metric, prose.Percent(share))}
 	default:
 		return []string{fmt.Sprintf("that the autoscaler's metric %q measures the same as the signal, so that it aims at %s", aim.Metric, prose.Percent(share))}
 	}
@@ -140,7 +142,7 @@ func (l Live) Retargeted(from, to float64, c *schedule.Contract) (values []float
 		if share := shares[i]; share > 0 && (share == lowest || share < to) {
 			value, changed = tidy(value*to/share), true
 			switch {
-			case aim.Unit == schedule.CPUPercent || value >= 100:
+			case aim.Unit.Percent() || value >= 100:
 				value = max(1, math.Floor(value+1e-3))
 			default:
 				value = max(0.001, math.Floor(1000*value+1e-3)/1000)
@@ -157,11 +159,11 @@ func (l Live) Retargeted(from, to float64, c *schedule.Contract) (values []float
 	return values, cores
 }
 
-// hottest returns the highest target that keeps every CPU metric within [hottestTarget] of a whole replica.
+// hottest returns the highest target that keeps every percentage within [hottestTarget] of a whole replica.
 func (l Live) hottest(target float64, c *schedule.Contract) float64 {
 	hottest := hottestTarget
 	for i, share := range l.shares(target, c) {
-		if aim := l.Aims[i]; share > 0 && aim.Unit == schedule.CPUPercent && !l.certain(aim) {
+		if aim := l.Aims[i]; share > 0 && aim.Unit.Percent() && !l.certain(aim) {
 			hottest = min(hottest, tidy(share*100*hottestTarget/aim.Value))
 		}
 	}

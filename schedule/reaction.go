@@ -44,7 +44,11 @@ const (
 	Cores
 	Load        // whatever the metric counts
 	LoadAMinute // as CloudWatch sums requests and bytes
+	FullPercent // of the load at which the autoscaler itself takes a replica to be full, as in Knative
 )
+
+// Percent reports whether the unit is a percentage.
+func (u AimUnit) Percent() bool { return u == CPUPercent || u == FullPercent }
 
 // Behavior is an HPA's spec.behavior. What is left out takes Kubernetes' default.
 type Behavior struct {

@@ -4,11 +4,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/internal/backtest"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 func newBacktestCommand() *cobra.Command {
@@ -81,11 +84,17 @@ func runBacktest(cmd *cobra.Command, flags *backtestFlags) error {
 	return backtestFailures(all, gates)
 }
 
-// backtestFailures joins the workloads that could not be replayed and those that a gate stops.
+// backtestFailures joins the workloads that could not be replayed, by cause, and those that a gate stops.
 func backtestFailures(all report.Report, gates []backtest.Gate) error {
 	var errs []error
+	names := map[string][]string{}
 	for _, f := range all.Failures {
-		errs = append(errs, fmt.Errorf("workload %q: %s", f.Name, f.Error))
+		names[f.Error] = append(names[f.Error], strconv.Quote(f.Name))
+	}
+	for _, f := range all.Failures {
+		if failed := names[f.Error]; failed[0] == strconv.Quote(f.Name) {
+			errs = append(errs, fmt.Errorf("%s %s: %s", english.PluralWord(len(failed), "workload", ""), prose.List(failed), f.Error))
+		}
 	}
 	for _, result := range all.Results {
 		for _, gate := range gates {

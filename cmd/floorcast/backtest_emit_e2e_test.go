@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,6 +18,18 @@ import (
 	"github.com/floorcast/floorcast/internal/testbed"
 )
 
+const knativeService = "services.serving.knative.dev/knative"
+
+// makeRevision does what Knative does when a Service's template changes.
+func makeRevision(kube *testbed.Kube, name string) {
+	kube.Apply(fmt.Sprintf(`apiVersion: serving.knative.dev/v1
+kind: Revision
+metadata: {namespace: shop, name: %s, annotations: %s,
+  ownerReferences: [{apiVersion: serving.knative.dev/v1, kind: Configuration, name: knative, uid: any, controller: true}]}`,
+		name, kube.Field("shop", knativeService, ".spec.template.metadata.annotations")))
+	kube.Kubectl("-n", "shop", "patch", knativeService, "--type=merge", "-p", fmt.Sprintf(`{"status": {"traffic": [{"revisionName": %q, "percent": 100}]}}`, name))
+}
+
 func TestE2EEmittedPatchesApply(t *testing.T) {
 	kube := testbed.StartKube(t)
 	kube.Kubectl("apply", "-f", "../../schedule/target/driver/testdata/crds.yaml")
@@ -30,11 +43,19 @@ kind: ScaledObject
 metadata: {namespace: shop, name: keda}
 spec: {minReplicaCount: 3, maxReplicaCount: 200, scaleTargetRef: {name: cpu},
   triggers: [{type: cron}, {type: prometheus, metadata: {threshold: "25", customHeaders: "Authorization=hunter2"}}]}`)
-	kube.Grant("shop", "floorcast-hpa", "floorcast-keda")
+	kube.Apply(`apiVersion: serving.knative.dev/v1
+kind: Service
+metadata: {namespace: shop, name: knative}
+spec: {template: {metadata: {annotations: {autoscaling.knative.dev/min-scale: "3", autoscaling.knative.dev/targetUtilizationPercentage: "50"}},
+  spec: {containers: [{image: none}]}}}`)
+	makeRevision(kube, "knative-00001")
+	kube.Namespace("knative-serving")
+	kube.Grant("knative-serving", "floorcast-knative-settings")
+	kube.Grant("shop", "floorcast-hpa", "floorcast-keda", "floorcast-knative")
 	t.Setenv("KUBECONFIG", kube.User)
 
 	var workloads, rows string
-	for name, kind := range map[string]string{"cpu": "hpa", "rps": "hpa", "keda": "keda"} {
+	for name, kind := range map[string]string{"cpu": "hpa", "rps": "hpa", "keda": "keda", "knative": "knative"} {
 		workloads += "- {name: " + name + ", signals: [{query: q, capacity: 50}], objective: 99.5%, warmup: 5m, max: 200, target: {" + kind + ": {namespace: shop, name: " + name + "}}}\n"
 		rows += backtestRows(name, demo.Shop(), 13)
 	}
@@ -61,6 +82,8 @@ spec: {minReplicaCount: 3, maxReplicaCount: 200, scaleTargetRef: {name: cpu},
 		}
 	}
 	assert.Equal(t, "75", kube.Field("shop", "hpa/cpu", ".spec.metrics[0].resource.target.averageUtilization"), "memory is left alone")
+	assert.Equal(t, "none", kube.Field("shop", knativeService, ".spec.template.spec.containers[0].image"))
+	makeRevision(kube, "knative-00002")
 	for _, r := range backtestJSON(t, rows, "--config", config).Results {
 		assert.Equal(t, advice[r.Name], r.Scaling.Trial(evaluate.Reactive).Settings, r.Name)
 		assert.True(t, r.Verdict.Finding.Helps(), r.Name)

@@ -110,11 +110,8 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 	if w.target, unread = observe(ctx, o.Targets, spec); unread != nil {
 		w.notes = append(w.notes, fmt.Sprintf("Today's autoscaler could not be read, so it is taken from the config and the flags: %v.", unread))
 	}
-	warmupUnset := o.Warmup == nil && (spec == nil || spec.Warmup == nil)
-	if warmupUnset && w.target != nil && w.target.Warmup > 0 && w.target.Warmup < schedule.MaxLead {
-		o.Warmup = &w.target.Warmup
-	} else if warmupUnset {
-		w.Assumed = append(w.Assumed, "a warm-up of "+prose.Span(w.Contract.Warmup))
+	if o.Warmup == nil {
+		w.findWarmup(source)
 	}
 	if err := o.apply(&w.Workload); err != nil {
 		return nil, err
@@ -136,6 +133,19 @@ func Load(ctx context.Context, source history.Workload, o Options) (*Workload, e
 		}
 	}
 	return w, nil
+}
+
+// findWarmup takes the warm-up that the service goes by, and says so where that is only the default.
+func (w *Workload) findWarmup(source history.Workload) {
+	switch spec := source.Config; {
+	case spec != nil && !spec.MeasuresWarmup():
+	case source.Warmup > 0:
+		w.Contract = spec.ContractAt(source.Warmup)
+	case w.target != nil && w.target.Warmup > 0:
+		w.Contract = spec.ContractWith(nil, w.target.Warmup)
+	case spec == nil || spec.Warmup == nil:
+		w.Assumed = append(w.Assumed, "a warm-up of "+prose.Span(w.Contract.Warmup))
+	}
 }
 
 // Scales reports whether the workloads have a capacity, without which they have no floors.

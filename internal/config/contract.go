@@ -103,7 +103,13 @@ func (w *Workload) ContractWith(measured schedule.Warmups, stated time.Duration)
 	if w.Warmup == nil {
 		c.Warmup = cmp.Or(stated, c.Warmup)
 	}
-	c.Warmup = min(max(measured.Warmup(c.Warmup), stated), cmp.Or(w.Lead, schedule.MaxLead-c.Cycle))
+	return w.ContractAt(max(measured.Warmup(c.Warmup), stated))
+}
+
+// ContractAt returns the contract with another warm-up, as far as a lead that is written allows.
+func (w *Workload) ContractAt(warmup time.Duration) schedule.Contract {
+	c := w.Contract()
+	c.Warmup = min(warmup, cmp.Or(w.Lead, schedule.MaxLead-c.Cycle))
 	c.Lead = w.lead(&c)
 	return c
 }

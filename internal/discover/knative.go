@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -19,48 +18,17 @@ import (
 const (
 	knativeConcurrency = 100
 	knativeRPS         = 200
-	knativePercent     = 70
-	knativeWindow      = time.Minute
 )
 
 // unboundedMax caps the floor of an autoscaler that has no maximum. It is KEDA's default.
 const unboundedMax = kube.KEDADefaultMax
 
 type knativeService struct {
-	Spec struct {
-		Template struct {
-			Metadata struct {
-				Annotations knativeAnnotations `json:"annotations"`
-			} `json:"metadata"`
-			Spec struct {
-				ContainerConcurrency float64 `json:"containerConcurrency"`
-			} `json:"spec"`
-		} `json:"template"`
-	} `json:"spec"`
-}
-
-// knativeAnnotations has the former spellings too, which Knative still reads.
-type knativeAnnotations struct {
-	Class         string      `json:"autoscaling.knative.dev/class"`
-	Metric        string      `json:"autoscaling.knative.dev/metric"`
-	Target        kube.Amount `json:"autoscaling.knative.dev/target"`
-	Percent       kube.Amount `json:"autoscaling.knative.dev/target-utilization-percentage"`
-	FormerPercent kube.Amount `json:"autoscaling.knative.dev/targetUtilizationPercentage"`
-	Min           string      `json:"autoscaling.knative.dev/min-scale"`
-	FormerMin     string      `json:"autoscaling.knative.dev/minScale"`
-	Max           string      `json:"autoscaling.knative.dev/max-scale"`
-	FormerMax     string      `json:"autoscaling.knative.dev/maxScale"`
+	Spec kube.KnativeSpec `json:"spec"`
 }
 
 type knativeDefaults struct {
-	Data struct {
-		Class       string      `json:"pod-autoscaler-class"`
-		Concurrency kube.Amount `json:"container-concurrency-target-default"`
-		Percent     kube.Amount `json:"container-concurrency-target-percentage"`
-		RPS         kube.Amount `json:"requests-per-second-target-default"`
-		Min         string      `json:"min-scale"`
-		Max         string      `json:"max-scale"`
-	} `json:"data"`
+	Data kube.KnativeDefaults `json:"data"`
 }
 
 func (d *deriver) readKnativeDefaults(ctx context.Context) (knativeDefaults, error) {
@@ -85,7 +53,8 @@ func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeServi
 	target.ReadMarks(&bounds, o.Annotations)
 	w.bound(bounds)
 	w.Max = cmp.Or(w.Max, max(unboundedMax, bounds.Min))
-	w.Autoscaler.Kind, w.Autoscaler.Behavior.ScaleDown.Stabilization = schedule.HPA, new(knativeWindow)
+	reaction := o.Body.Spec.Reaction(defaults)
+	w.Autoscaler.Kind, w.Autoscaler.Behavior = reaction.Kind, reaction.Behavior
 	w.readPods(ctx, o.Namespace, labels.SelectorFromSet(labels.Set{kube.KnativeServiceLabel: o.Name}), podSpec{})
 
 	// Knative 1.19 renamed every series and label.
@@ -100,9 +69,9 @@ func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeServi
 	// The load is what the pods' proxies count. Without those, as while no pod runs, it is what
 	// Knative's autoscaler sees. The time that requests take, a second, is how many are under way.
 	const load = "sum(rate(%s[2m]))\nor sum(rate(%s[2m]))%s\nor sum(%s)\nor sum(%s)"
-	s, percent := config.Signal{Name: cmp.Or(a.Metric, "concurrency")}, kube.Amount(knativePercent)
+	s := config.Signal{Name: cmp.Or(a.Metric, "concurrency")}
 	switch {
-	case cmp.Or(a.Class, defaults.Class) == "hpa.autoscaling.knative.dev":
+	case len(reaction.Aims) == 0:
 		w.add(config.Signal{Name: cmp.Or(a.Metric, "cpu")}, errors.New("it has the autoscaler class hpa, which does not count requests; write a signal for its traffic"))
 		return nil
 	case s.Name == "rps":
@@ -113,13 +82,10 @@ func (w *draft) describeKnative(ctx context.Context, o *kube.Object[knativeServi
 		limit := template.Spec.ContainerConcurrency
 		s.Capacity = cmp.Or(float64(a.Target), limit, float64(defaults.Concurrency), knativeConcurrency)
 		s.Capacity = min(s.Capacity, cmp.Or(limit, s.Capacity))
-		if percent = cmp.Or(defaults.Percent, percent); percent <= 1 {
-			percent *= 100 // the setting was once a fraction
-		}
 		s.Question = w.ask(fmt.Sprintf(load, now("kn_serving_invocation_duration_seconds_sum"), former("revision_app_request_latencies_sum"), " / 1000",
 			now("kn_revision_concurrency_stable"), former("autoscaler_stable_request_concurrency")))
 	}
-	s.Threshold = rounded(s.Capacity * float64(cmp.Or(a.Percent, a.FormerPercent, percent)) / 100)
+	s.Threshold = rounded(s.Capacity * reaction.Aims[0].Value / 100)
 	w.add(s, nil)
 	return nil
 }

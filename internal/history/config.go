@@ -16,6 +16,7 @@ import (
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/internal/record"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/internal/storeapi"
 )
@@ -71,7 +72,29 @@ func FromConfig(ctx context.Context, entries *fleet.Entries, o Options) (*Set, e
 	for _, w := range workloads {
 		f.set.Workloads = append(f.set.Workloads, f.workload(w, failures[w]))
 	}
+	if err := f.set.readWarmups(); err != nil {
+		return nil, errors.Join(err, f.set.Close())
+	}
 	return f.set, nil
+}
+
+// readWarmups gives each workload the last warm-up that the service recorded for it.
+func (s *Set) readWarmups() error {
+	if s.Stored == nil {
+		return nil
+	}
+	recorded, err := s.Stored.Feed(record.Warmup)
+	for i := 0; i < len(s.Workloads) && err == nil; i++ {
+		w := &s.Workloads[i]
+		if m, ok := recorded.Members[w.Name]; ok {
+			var seconds series.Series
+			seconds, err = s.Stored.Read(store.Key{Feed: record.Warmup, Member: w.Name}, m.Last.Add(-record.SettingsStep), m.Last.Add(record.SettingsStep))
+			if known := seconds.Trim().Values; len(known) > 0 {
+				w.Warmup = time.Duration(known[len(known)-1]) * time.Second
+			}
+		}
+	}
+	return err
 }
 
 // choose returns the workloads that have one of the names, or all of them. A fleet's own name stands

@@ -32,6 +32,8 @@ type Workload struct {
 	Signals []Signal
 	// Warnings say what is doubtful in its settings and queries.
 	Warnings []string
+	// Warmup is what the service has measured of its scale-ups, or 0.
+	Warmup time.Duration
 	// Replicas returns the number of replicas that really ran. It is nil without a query for it.
 	Replicas func(context.Context) (series.Series, error)
 }

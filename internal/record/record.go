@@ -15,6 +15,7 @@ const (
 
 	Target       = "autoscaler-target" // in thousandths, which the store keeps exactly
 	Min          = "autoscaler-min"
+	Warmup       = "warmup" // in seconds, once the target's scale-ups have shown it
 	SettingsStep = time.Hour
 )
 

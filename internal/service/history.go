@@ -36,6 +36,9 @@ func (s *Service) HistorySince(workload string, since time.Time) (history.Worklo
 	to, member := s.now(), r.spec.MemberName()
 	from := cmp.Or(since, to.Add(-2*r.spec.History-min(surge.Span/r.spec.Step, file.MaxSteps)*r.spec.Step))
 	h := history.Workload{Name: workload, Config: r.spec, Warnings: slices.Concat(r.spec.Warnings(), r.group.wrong)}
+	if st := w.status.Load(); st != nil {
+		h.Warmup = st.Warmup
+	}
 	for i, f := range r.group.signals {
 		h.Signals = append(h.Signals, history.Signal{
 			Name: r.spec.Signals[i].Name, Options: r.spec.TrackerOptions(i), Settle: f.Snapshot().Member(member).Settle,

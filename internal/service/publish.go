@@ -80,6 +80,7 @@ func outcomeOf(st *step) *Status {
 	if a, ok := st.autoscaler(result.Status.Baseline); ok {
 		next.Autoscaler = a.Settings(st.role.contract())
 	}
+	next.Warmup = st.measuredWarmup()
 	next.addProblems(st, old)
 	return next
 }

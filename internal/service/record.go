@@ -57,7 +57,7 @@ func (r *settingsRecorded) first(workload string, hour time.Time) bool {
 }
 
 // record queues each workload's floor, mode and replicas until the next cycle, its forecasts, and once
-// an hour its autoscaler's settings.
+// an hour its autoscaler's settings and its warm-up.
 func (s *Service) record(now time.Time) {
 	start, hour, scored := series.Align(now, record.Step), series.Align(now, record.SettingsStep), series.Align(now, ScoreStep).Add(ScoreStep)
 	steps := int((s.Config().Interval() + record.Step - 1) / record.Step)
@@ -65,6 +65,7 @@ func (s *Service) record(now time.Time) {
 		floors, replicas = newRecording(record.Floor, start, record.Step, steps), newRecording(record.Replicas, start, record.Step, steps)
 		enforced         = newRecording(record.Enforced, start, record.Step, steps)
 		targets, minima  = newRecording(record.Target, hour, record.SettingsStep, 1), newRecording(record.Min, hour, record.SettingsStep, 1)
+		warmups          = newRecording(record.Warmup, hour, record.SettingsStep, 1)
 		expected, high   = newRecording(expectedFeed, scored, ScoreStep, 1), newRecording(highFeed, scored, ScoreStep, 1)
 	)
 	for _, st := range s.Statuses() {
@@ -80,6 +81,9 @@ func (s *Service) record(now time.Time) {
 		if st.Autoscaler.Target > 0 && s.settingsRecorded.first(st.Name, hour) {
 			targets.put(st.Name, record.Thousandths(st.Autoscaler.Target))
 			minima.put(st.Name, float64(st.Autoscaler.Min))
+			if st.Warmup > 0 {
+				warmups.put(st.Name, st.Warmup.Seconds())
+			}
 		}
 		for _, sig := range st.Signals {
 			if sig.ahead.at.Equal(scored) {
@@ -88,7 +92,7 @@ func (s *Service) record(now time.Time) {
 			}
 		}
 	}
-	for _, r := range []recording{floors, replicas, enforced, targets, minima, expected, high} {
+	for _, r := range []recording{floors, replicas, enforced, targets, minima, warmups, expected, high} {
 		if len(r.Members) > 0 {
 			s.writes.samples.Add(store.Samples(r))
 		}

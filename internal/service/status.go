@@ -31,6 +31,7 @@ type Status struct {
 	Decision     schedule.Decision
 	TargetStatus schedule.TargetStatus // as it was observed before the step's write
 	Autoscaler   evaluate.Settings     // the target and minimum of its own autoscaler; zero while the target cannot be read
+	Warmup       time.Duration         // that the target's scale-ups show; 0 if none was measured
 	Minimum      int                   // the target's minimum after the step
 	Unsure       bool                  // Minimum is not known, since a write may or may not have reached a webhook
 	Settled      bool                  // a release, resume or return has nothing left to do

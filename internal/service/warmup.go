@@ -66,11 +66,19 @@ func (s *Service) followArrivals(ctx context.Context, st *step) {
 	o.Obstacle = a.obstacle
 }
 
+// measuredWarmup returns the warm-up in force if it comes from scale-ups, and else 0.
+func (st *step) measuredWarmup() time.Duration {
+	if spec := st.role.spec; spec == nil || !spec.MeasuresWarmup() || len(st.kept.Warmups) == 0 {
+		return 0
+	}
+	return st.role.contract().Warmup
+}
+
 // arrivalNotes say what the decision's reasons do not: that the warm-up is measured, and why
 // replicas are missing that no floor waits for.
 func (st *step) arrivalNotes() (notes []string) {
-	if c := st.role.measured.Load(); c != nil && len(st.kept.Warmups) > 0 {
-		notes = append(notes, fmt.Sprintf("its scale-ups show a warm-up of %v, so the floor looks %v ahead", prose.Duration(c.Warmup), prose.Duration(c.Lead)))
+	if warmup := st.measuredWarmup(); warmup > 0 {
+		notes = append(notes, fmt.Sprintf("its scale-ups show a warm-up of %v, so the floor looks %v ahead", prose.Duration(warmup), prose.Duration(st.role.contract().Lead)))
 	}
 	if o := st.situation.Observation; o != nil && o.Obstacle != "" && !st.result.Decision.Has(schedule.ReasonNotReady) {
 		notes = append(notes, fmt.Sprintf("%d of %d replicas are ready; %s", o.Ready, max(o.Replicas, o.Min), o.Obstacle))

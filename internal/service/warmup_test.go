@@ -2,13 +2,18 @@ package service_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/floorcast/floorcast/internal/backtest"
+	"github.com/floorcast/floorcast/internal/fleet"
+	"github.com/floorcast/floorcast/internal/history"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -41,6 +46,26 @@ func TestAMeasuredWarmupRaisesTheFloorEarlier(t *testing.T) {
 		r.restart()
 		r.cycleAt(clock(7, 42))
 		assert.Equal(t, lead > 18*time.Minute, r.status("shop").Floor >= dayFloor, "%q after a restart", settings)
+	}
+}
+
+func TestABacktestTakesTheMeasuredWarmupUnlessOneIsWritten(t *testing.T) {
+	for settings, want := range map[string]time.Duration{"": 19*time.Minute + 30*time.Second, "warmup: 20s": 20 * time.Second} {
+		r := started(t, clock(7, 0), shop+"    "+settings)
+		scaleUpSlowly(r)
+		r.cycleAt(clock(8, 0))
+		running, err := r.History("shop")
+		require.NoError(t, err)
+		entries := fleet.List(r.Config(), fleet.Discovery{}, nil)
+		r.stop()
+		stored, err := history.FromConfig(t.Context(), entries, history.Options{DataDir: r.dir, Now: clock(8, 1)})
+		require.NoError(t, err)
+		assert.Equal(t, running.Warmup, stored.Workloads[0].Warmup)
+		w, err := backtest.Load(t.Context(), stored.Workloads[0], backtest.Options{})
+		require.NoError(t, errors.Join(err, stored.Close()))
+		assert.Equal(t, want, w.Contract.Warmup)
+		assert.Equal(t, max(schedule.DefaultLead, want+time.Minute), w.Contract.Lead)
+		assert.Empty(t, w.Assumed)
 	}
 }
 

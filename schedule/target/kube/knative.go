@@ -50,13 +50,11 @@ type knativeSettings struct {
 			Version string `json:"app.kubernetes.io/version"`
 		} `json:"labels"`
 	} `json:"metadata"`
-	Data struct {
-		MinScale string `json:"min-scale"`
-		MaxScale string `json:"max-scale"`
-	} `json:"data"`
+	Data KnativeDefaults `json:"data"`
 }
 
 type service struct {
+	Spec   KnativeSpec `json:"spec"`
 	Status struct {
 		Traffic []struct {
 			RevisionName string `json:"revisionName"`
@@ -92,9 +90,9 @@ func firstCount(texts ...string) int {
 
 func newPart(o *Object[revision], percent int, defaults knativeSettings) part {
 	a := o.Annotations
-	p := part{Object: o, percent: percent, unset: firstCount(a[knativePrefix+"minScale"], defaults.Data.MinScale)}
+	p := part{Object: o, percent: percent, unset: firstCount(a[knativePrefix+"minScale"], defaults.Data.Min)}
 	p.min = firstCount(a[minScaleKey], strconv.Itoa(p.unset))
-	p.limit = firstCount(a[knativePrefix+"max-scale"], a[knativePrefix+"maxScale"], defaults.Data.MaxScale)
+	p.limit = firstCount(a[knativePrefix+"max-scale"], a[knativePrefix+"maxScale"], defaults.Data.Max)
 	if activation := firstCount(a[knativePrefix+"activation-scale"]); activation > 0 {
 		p.limit = min(activation, cmp.Or(p.limit, activation))
 	}
@@ -152,6 +150,7 @@ func (c *Cluster) Knative(name target.Object) *Target {
 			return snapshot{}, err
 		}
 		v := knativeSnapshot(svc, parts, cache)
+		v.Reaction = svc.Body.Spec.Reaction(defaults.Data)
 		if v.Refusal = defaults.refusal(c.knativeSettings); v.Refusal != "" {
 			v.barred = errors.New(v.Refusal)
 		}

@@ -111,17 +111,29 @@ func KEDAPatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, error
 	return asPatch("keda", ScaledObjects, name, "json", steps)
 }
 
-// KnativePatch returns the patch that gives a Knative Service's next Revision another minimum.
+// KnativePatch returns the patch that retunes a Knative Service. A change to its template makes a new Revision.
 func KnativePatch(name target.Object, r schedule.Retuning) ([]schedule.Patch, error) {
-	if r.Min == nil {
-		return nil, nil
-	}
 	type spec struct {
 		Template struct {
 			Metadata metadata `json:"metadata"`
 		} `json:"template"`
 	}
-	m := newManifest[spec](KnativeServices, name)
-	m.Spec.Template.Metadata.Annotations = map[string]string{minScaleKey: strconv.Itoa(*r.Min)}
+	m, template := newManifest[spec](KnativeServices, name), map[string]string{}
+	switch {
+	case r.Min == nil:
+	case r.Declared:
+		m.Metadata.Annotations[target.BaselineKey] = strconv.Itoa(*r.Min)
+	default:
+		template[minScaleKey] = strconv.Itoa(*r.Min)
+	}
+	if r.Max != nil {
+		template[knativePrefix+"max-scale"] = strconv.Itoa(*r.Max)
+	}
+	if r.Changes(0) {
+		template[knativePercentKey] = strconv.FormatFloat(r.Values[0], 'f', -1, 64)
+	}
+	if len(template) > 0 {
+		m.Spec.Template.Metadata.Annotations = template
+	}
 	return asPatch("knative", KnativeServices, name, "merge", m)
 }
