@@ -1,13 +1,9 @@
 package discover
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -20,38 +16,9 @@ type hpa struct {
 		ScaleTargetRef kube.ScaleTarget `json:"scaleTargetRef"`
 		MinReplicas    int              `json:"minReplicas"`
 		MaxReplicas    int              `json:"maxReplicas"`
-		Metrics        []hpaMetric      `json:"metrics"`
+		Metrics        []kube.Metric    `json:"metrics"`
 		Behavior       kube.Behavior    `json:"behavior"`
 	} `json:"spec"`
-}
-
-// An hpaMetric has one field set.
-type hpaMetric struct {
-	Resource          *resourceMetric `json:"resource"`
-	ContainerResource *resourceMetric `json:"containerResource"`
-	Pods              *customMetric   `json:"pods"`
-	Object            *customMetric   `json:"object"`
-	External          *customMetric   `json:"external"`
-}
-
-type resourceMetric struct {
-	Name      string       `json:"name"`
-	Container string       `json:"container"`
-	Target    metricTarget `json:"target"`
-}
-
-type customMetric struct {
-	Metric struct {
-		Name     string                `json:"name"`
-		Selector *metav1.LabelSelector `json:"selector"`
-	} `json:"metric"`
-	DescribedObject kube.ScaleTarget `json:"describedObject"`
-	Target          metricTarget     `json:"target"`
-}
-
-type metricTarget struct {
-	AverageUtilization int               `json:"averageUtilization"`
-	AverageValue       resource.Quantity `json:"averageValue"`
 }
 
 func (w *draft) describeHPA(ctx context.Context, h *kube.Object[hpa], scaled *kube.Object[scaled]) error {
@@ -63,16 +30,18 @@ func (w *draft) describeHPA(ctx context.Context, h *kube.Object[hpa], scaled *ku
 	w.boundInSpec(h.Meta, spec.MinReplicas, spec.MaxReplicas, spec.Behavior.Reaction())
 	var aims []cpuAim
 	for _, m := range spec.Metrics {
-		if r := cmp.Or(m.Resource, m.ContainerResource); r != nil && r.Name == "cpu" {
-			aims = append(aims, cpuAim{r.Container, float64(r.Target.AverageUtilization), r.Target.AverageValue.AsApproximateFloat64()})
+		if r := m.Source(); r != nil && r.Name == "cpu" {
+			aims = append(aims, cpuAim{r.Container, float64(r.Target.AverageUtilization), r.Average()})
 		}
 	}
 	w.addCPU(pods, aims)
 	for _, m := range spec.Metrics {
-		if r := cmp.Or(m.Resource, m.ContainerResource); r != nil && r.Name != "cpu" {
+		switch r := m.Source(); {
+		case r == nil || r.Name == "cpu":
+		case r.Name != "":
 			w.add(config.Signal{Name: r.Name}, errMemory)
-		} else if custom := cmp.Or(m.Pods, m.Object, m.External); custom != nil {
-			s := config.Signal{Name: custom.Metric.Name, Threshold: rounded(custom.Target.AverageValue.AsApproximateFloat64())}
+		default:
+			s := config.Signal{Name: r.Metric.Name, Threshold: r.Average()}
 			query, err := w.totalOf(ctx, m, pods)
 			if err == nil {
 				s.Question = w.ask(query)
@@ -84,10 +53,10 @@ func (w *draft) describeHPA(ctx context.Context, h *kube.Object[hpa], scaled *ku
 }
 
 // totalOf returns the query for the total of a Pods, Object or External metric.
-func (w *draft) totalOf(ctx context.Context, m hpaMetric, pods podSet) (string, error) {
-	custom := cmp.Or(m.Pods, m.Object, m.External)
+func (w *draft) totalOf(ctx context.Context, m kube.Metric, pods podSet) (string, error) {
+	custom := m.Source()
 	name := custom.Metric.Name
-	if custom.Target.AverageValue.IsZero() {
+	if custom.Average() == 0 {
 		return "", fmt.Errorf("its metric %q has a Value target, which gives no load for one replica; write a signal for its traffic", name)
 	}
 	selected, err := selectorMatchers(custom.Metric.Selector)

@@ -8,6 +8,9 @@ import (
 	"strings"
 	"time"
 
+	apiresource "k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -62,16 +65,38 @@ func (a *Amount) UnmarshalJSON(text []byte) error {
 // hpaAims are an HPA's spec.metrics. They are read once, when the HPA is cached.
 type hpaAims []schedule.Aim
 
-type metricSource struct {
-	Name   string `json:"name"` // of a resource
-	Metric struct {
-		Name string `json:"name"`
+// A Metric is one of an HPA's spec.metrics. It has the field that its Type names.
+type Metric struct {
+	Type              string        `json:"type"`
+	Resource          *MetricSource `json:"resource"`
+	ContainerResource *MetricSource `json:"containerResource"`
+	Pods              *MetricSource `json:"pods"`
+	Object            *MetricSource `json:"object"`
+	External          *MetricSource `json:"external"`
+}
+
+// Source returns the field that is set, or nil.
+func (m Metric) Source() *MetricSource {
+	return cmp.Or(m.Resource, m.ContainerResource, m.Pods, m.Object, m.External)
+}
+
+// A MetricSource is a resource, which has a Name, or else a custom metric.
+type MetricSource struct {
+	Name      string `json:"name"`
+	Container string `json:"container"`
+	Metric    struct {
+		Name     string                `json:"name"`
+		Selector *metav1.LabelSelector `json:"selector"`
 	} `json:"metric"`
-	Target struct {
-		AverageUtilization int    `json:"averageUtilization"`
-		AverageValue       Amount `json:"averageValue"`
+	DescribedObject ScaleTarget `json:"describedObject"`
+	Target          struct {
+		AverageUtilization int                  `json:"averageUtilization"`
+		AverageValue       apiresource.Quantity `json:"averageValue"`
 	} `json:"target"`
 }
+
+// Average returns the value for each replica at which it aims, or 0. An HPA counts in thousandths.
+func (s *MetricSource) Average() float64 { return float64(s.Target.AverageValue.MilliValue()) / 1000 }
 
 func (aims *hpaAims) UnmarshalJSON(text []byte) error {
 	var specs []json.RawMessage
@@ -79,17 +104,14 @@ func (aims *hpaAims) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	for _, spec := range specs {
-		var m struct {
-			Type                                                string
-			Resource, ContainerResource, Pods, Object, External *metricSource
-		}
+		var m Metric
 		if err := json.Unmarshal(spec, &m); err != nil {
 			return err
 		}
 		aim := schedule.Aim{Metric: m.Type, Spec: string(spec)}
-		if s := cmp.Or(m.Resource, m.ContainerResource, m.Pods, m.Object, m.External); s != nil && m.Type != "" {
+		if s := m.Source(); s != nil && m.Type != "" {
 			field := "averageValue"
-			aim.Metric, aim.Value = cmp.Or(s.Name, s.Metric.Name), float64(s.Target.AverageValue)
+			aim.Metric, aim.Value = cmp.Or(s.Name, s.Metric.Name), s.Average()
 			switch {
 			case s.Name == "cpu" && s.Target.AverageUtilization > 0:
 				aim.Unit, aim.Value, field = schedule.CPUPercent, float64(s.Target.AverageUtilization), "averageUtilization"

@@ -30,3 +30,10 @@ func TestEverySpellingOfATriggerHasItsAim(t *testing.T) {
 		{Metric: "apache-kafka", Unit: schedule.Load, Value: 40, Path: "/spec/triggers/1/metadata/lagThreshold"},
 	}, spec.Reaction().Aims)
 }
+
+func TestAnHPAsTargetMayHaveABinarySuffix(t *testing.T) {
+	var aims hpaAims
+	require.NoError(t, yaml.Unmarshal([]byte(`[{type: Pods, pods: {metric: {name: bytes}, target: {averageValue: 2Ki}}}]`), &aims))
+	assert.Equal(t, schedule.Load, aims[0].Unit)
+	assert.Equal(t, 2048.0, aims[0].Value)
+}
