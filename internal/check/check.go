@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/rest"
+
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/contracts"
@@ -66,7 +67,7 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 	k.feeds = newFeeds(entries.All, k.sources, o.Now)
 
 	members := make([][]string, len(entries.All))
-	forEach(ctx, len(entries.All), func(i int) { report.Workloads[i], members[i] = k.entry(ctx, entries.All[i]) })
+	workqueue.ParallelizeUntil(ctx, parallel, len(entries.All), func(i int) { report.Workloads[i], members[i] = k.entry(ctx, entries.All[i]) })
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -74,15 +75,6 @@ func Run(ctx context.Context, c *config.Config, o Options) (*Report, error) {
 	checkCeilings(c, report)
 	report.count(report.Findings, report.Workloads)
 	return report, nil
-}
-
-func forEach(ctx context.Context, n int, do func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(parallel)
-	for i := 0; i < n && ctx.Err() == nil; i++ {
-		group.Go(func() error { do(i); return nil })
-	}
-	_ = group.Wait() // no call fails
 }
 
 // entry checks one workload or fleet. For a fleet it also returns the values of its label.
@@ -108,7 +100,7 @@ func (k *checker) entry(ctx context.Context, w *config.Workload) (Workload, []st
 	}
 	out.Members = make([]Workload, len(members))
 	asked := k.askVariants(ctx, w, answers, members, &out.Findings)
-	forEach(ctx, len(members), func(i int) {
+	workqueue.ParallelizeUntil(ctx, parallel, len(members), func(i int) {
 		m := members[i]
 		if out.Members[i] = (Workload{Name: m.Name, config: m}); m.Template() != w {
 			out.Members[i].Origins = m.Origins()

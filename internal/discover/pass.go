@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -47,28 +47,24 @@ func (w *Watcher) pass(ctx context.Context) *pass {
 	p.order()
 
 	p.findings = make([]Finding, len(p.autoscalers))
-	var group errgroup.Group
-	group.SetLimit(atOnce)
-	for i, a := range p.autoscalers {
+	// Each autoscaler gets a finding, even after ctx has ended.
+	workqueue.ParallelizeUntil(context.WithoutCancel(ctx), atOnce, len(p.autoscalers), func(i int) {
+		a := p.autoscalers[i]
 		old := w.known[a.id]
 		if !whole && old.Workload != nil && old.inputs == a.inputs && old.Spec.Name == a.name {
 			p.findings[i] = old
-			continue
+			return
 		}
-		group.Go(func() error {
-			f := d.derive(ctx, a, old)
-			switch {
-			case f.Reason != "":
-			case w.knownUnder == d && reflect.DeepEqual(f.Spec, old.Spec): // status and marks change all the time
-				f.Spec, f.Workload, f.Reason = old.Spec, old.Workload, old.Reason
-			default:
-				d.admit(&f)
-			}
-			p.findings[i] = f
-			return nil
-		})
-	}
-	_ = group.Wait() // no task fails
+		f := d.derive(ctx, a, old)
+		switch {
+		case f.Reason != "":
+		case w.knownUnder == d && reflect.DeepEqual(f.Spec, old.Spec): // status and marks change all the time
+			f.Spec, f.Workload, f.Reason = old.Spec, old.Workload, old.Reason
+		default:
+			d.admit(&f)
+		}
+		p.findings[i] = f
+	})
 	d.cache.forgetUnused()
 
 	w.known, w.knownUnder = make(map[string]Finding, len(p.findings)), d

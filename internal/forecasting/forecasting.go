@@ -12,7 +12,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/longrange"
@@ -58,7 +58,8 @@ func Write(ctx context.Context, w io.Writer, workloads []history.Workload, o Opt
 	var failures []error
 	// A batch at a time keeps the output in order, and memory level however many series there are.
 	for batch := range slices.Chunk(jobsOf(workloads), 8*runtime.GOMAXPROCS(0)) {
-		if err := runAll(ctx, batch, o); err != nil {
+		workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), len(batch), func(i int) { batch[i].err = batch[i].run(ctx, o) })
+		if err := ctx.Err(); err != nil {
 			return err
 		}
 		for i := range batch {
@@ -89,18 +90,6 @@ func jobsOf(workloads []history.Workload) (jobs []job) {
 		}
 	}
 	return jobs
-}
-
-func runAll(ctx context.Context, jobs []job, o Options) error {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := range jobs {
-		group.Go(func() error {
-			jobs[i].err = jobs[i].run(ctx, o)
-			return ctx.Err()
-		})
-	}
-	return group.Wait()
 }
 
 func (j *job) run(ctx context.Context, o Options) error {

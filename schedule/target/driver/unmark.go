@@ -1,11 +1,12 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
@@ -16,21 +17,13 @@ import (
 func (d *Drivers) Unmark(ctx context.Context, instance string, known []target.Ref) error {
 	search := d.Search(ctx, instance, known)
 	errs := make([]error, len(search.Found))
-	var group errgroup.Group
-	group.SetLimit(16)
-	for i, found := range search.Found {
-		group.Go(func() error {
-			errs[i] = d.unmark(ctx, found)
-			return nil
-		})
-	}
-	_ = group.Wait() // no task fails
+	workqueue.ParallelizeUntil(ctx, 16, len(errs), func(i int) { errs[i] = d.unmark(ctx, search.Found[i]) })
 	for _, gap := range search.Gaps {
 		if !gap.OutOfReach {
 			errs = append(errs, gap)
 		}
 	}
-	return errors.Join(errs...)
+	return cmp.Or(ctx.Err(), errors.Join(errs...))
 }
 
 // unmark refuses while the minimum is still a floor, since the marks are the only record of the baseline.
