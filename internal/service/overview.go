@@ -3,12 +3,15 @@ package service
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/ingest"
+	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -73,21 +76,33 @@ func (st *Status) AtRisk() bool {
 	return st.Has(ProblemKind(schedule.AlertObjective)) || t.Tuned() && t.Budget.Left() < 0
 }
 
-// knownSurges are the surges that a signal's forecaster remembers, as they were described at one time.
+// A Surge is one that a signal's forecaster remembers.
+type Surge struct {
+	surge.Summary
+	Routine bool // it comes more often than once a week
+}
+
+// knownSurges are a signal's surges as they were described at one time.
 type knownSurges struct {
-	summaries []surge.Summary
-	until     time.Time
+	surges []Surge
+	until  time.Time
 }
 
 // surges describes the signal's surges anew each hour, and once a run of one is due.
-func (sig *signal) surges(now time.Time) []surge.Summary {
-	if k := &sig.known; !now.Before(k.until) {
-		k.summaries, k.until = sig.model().Surges().Summaries(now), now.Add(time.Hour)
-		if len(k.summaries) > 0 && k.summaries[0].Next.Before(k.until) {
-			k.until = k.summaries[0].Next
-		}
+func (sig *signal) surges(now time.Time) []Surge {
+	if now.Before(sig.known.until) {
+		return sig.known.surges
 	}
-	return sig.known.summaries
+	const underAWeek = 6 * 24 * time.Hour
+	memory, k := sig.model().Surges(), knownSurges{until: now.Add(time.Hour)}
+	for _, s := range memory.Summaries(now) {
+		routine := slices.ContainsFunc(memory.Summaries(s.Next.Add(12*time.Hour)), func(again surge.Summary) bool {
+			return again.Name == s.Name && again.Next.Sub(s.Next) < underAWeek
+		})
+		k.surges, k.until = append(k.surges, Surge{s, routine}), series.Earlier(k.until, s.Next)
+	}
+	sig.known = k
+	return k.surges
 }
 
 // A ComingKind is a kind of thing that lies ahead.
@@ -106,10 +121,12 @@ type Coming struct {
 	At        time.Time // an event that is under way has its start, which has passed
 	Text      string    // as it is for the first workload
 	Workloads []*Status
+	routine   bool
 }
 
-// Ahead returns every ceiling that the workloads are warned of, and then the next run of each event and
-// surge that starts before to. Each part is in the order of time, and what workloads share is listed once.
+// Ahead returns every ceiling that the workloads are warned of, and the next run of each event and surge
+// that starts before to. They are in the order of time, but routine surges come last, or they would
+// hide the rare. What workloads share is listed once.
 func Ahead(statuses []*Status, now, to time.Time) []Coming {
 	type key struct {
 		kind ComingKind
@@ -118,10 +135,11 @@ func Ahead(statuses []*Status, now, to time.Time) []Coming {
 	}
 	var all []Coming
 	index := map[key]int{}
-	add := func(st *Status, kind ComingKind, name string, at time.Time, text func() string) {
-		k := key{kind, name, at.Unix()}
+	add := func(st *Status, c Coming, name string, text func() string) {
+		k := key{c.Kind, name, c.At.Unix()}
 		if i, listed := index[k]; !listed {
-			index[k], all = len(all), append(all, Coming{kind, at, text(), []*Status{st}})
+			c.Text, c.Workloads = text(), []*Status{st}
+			index[k], all = len(all), append(all, c)
 		} else if listed := all[i].Workloads; listed[len(listed)-1] != st {
 			all[i].Workloads = append(listed, st)
 		}
@@ -132,30 +150,30 @@ func Ahead(statuses []*Status, now, to time.Time) []Coming {
 			if w.Limit.Kind == schedule.ReasonShare {
 				name = w.Limit.Name
 			}
-			add(st, ComingCeiling, name, w.At, w.String)
+			add(st, Coming{Kind: ComingCeiling, At: w.At}, name, w.String)
 		}
 		if st.Config == nil {
 			continue
 		}
 		for events := range slices.Chunk(st.Config.Contract().Events, 1) {
 			for e := range schedule.Occurrences(events, now, to) {
-				add(st, ComingEvent, e.Name, e.From, func() string { return e.Name })
+				add(st, Coming{Kind: ComingEvent, At: e.From}, e.Name, func() string { return fmt.Sprintf("the event %q lasts %s", e.Name, prose.Span(e.To.Sub(e.From))) })
 				break
 			}
 		}
 		for _, sig := range st.Signals {
 			for _, s := range sig.Surges {
 				if !s.Dropped && s.Next.Before(to) {
-					add(st, ComingSurge, s.Name, s.Next, func() string { return s.Text })
+					add(st, Coming{Kind: ComingSurge, At: s.Next, routine: s.Routine}, s.Name, func() string { return s.Text })
 				}
 			}
 		}
 	}
 	order := func(c Coming) int {
-		if c.Kind == ComingCeiling {
-			return 0
+		if c.routine {
+			return 1
 		}
-		return 1
+		return 0
 	}
 	slices.SortStableFunc(all, func(a, b Coming) int { return cmp.Or(cmp.Compare(order(a), order(b)), a.At.Compare(b.At)) })
 	return all

@@ -6,7 +6,6 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast"
-	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
@@ -58,7 +57,7 @@ type SignalStatus struct {
 	Measured       time.Time // its end; zero if there is none
 	Expected, High float64   // the peaks of the median and of the contract's quantile over the lead
 	Skill          forecast.Skill
-	Surges         []surge.Summary // by their next runs
+	Surges         []Surge // by their next runs
 
 	ahead ahead
 }
