@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
 	"github.com/stretchr/testify/assert"
@@ -25,19 +26,36 @@ type browser struct {
 	ctx  context.Context
 	site string
 
-	mu     sync.Mutex
-	faults []string // console messages, which include breaches of the CSP, and requests to other sites
+	mu       sync.Mutex
+	expected string   // in a fault that the test causes
+	faults   []string // console messages, which include breaches of the CSP, and requests to other sites
 }
 
-func newBrowser(t *testing.T, site, token string) *browser {
-	t.Helper()
-	ctx, stop := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(chromedp.DefaultExecAllocatorOptions[:],
+// chromium starts the one browser of all the tests.
+var chromium = sync.OnceValues(func() (context.Context, error) {
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 		chromedp.ExecPath("chromium"), chromedp.WindowSize(1280, 900), chromedp.StartTimeout(testbed.Patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.DisableGPU,
 	)...)
-	t.Cleanup(stop)
 	ctx, closeTab := chromedp.NewContext(ctx)
+	stopChromium = func() { closeTab(); stop() }
+	return ctx, chromedp.Do(ctx)
+})
+
+var stopChromium = func() {}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	stopChromium()
+}
+
+// newBrowser opens a tab with cookies of its own. It sends the token, if there is one, as a proxy would.
+func newBrowser(t *testing.T, site, token string) *browser {
+	t.Helper()
+	ctx, err := chromium()
+	require.NoError(t, err)
+	ctx, closeTab := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext())
 	t.Cleanup(closeTab)
 	b := &browser{t: t, ctx: ctx, site: site}
 
@@ -51,13 +69,16 @@ func newBrowser(t *testing.T, site, token string) *browser {
 	}()
 	go func() {
 		for sent, err := range requests {
-			if err == nil && !strings.HasPrefix(sent.Request.URL, site+"/") {
+			// The browser draws the icons of its own controls from data.
+			if err == nil && !strings.HasPrefix(sent.Request.URL, site+"/") && !strings.HasPrefix(sent.Request.URL, "data:") {
 				b.note("a request to " + sent.Request.URL)
 			}
 		}
 	}()
-	_, err := chromedp.Call(ctx, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: network.Headers{"Authorization": "Bearer " + token}})
-	require.NoError(t, err)
+	if token != "" {
+		_, err = chromedp.Call(ctx, network.SetExtraHTTPHeaders, network.SetExtraHTTPHeadersParams{Headers: network.Headers{"Authorization": "Bearer " + token}})
+		require.NoError(t, err)
+	}
 	t.Cleanup(func() { assert.Empty(t, b.takeFaults()) })
 	return b
 }
@@ -65,7 +86,16 @@ func newBrowser(t *testing.T, site, token string) *browser {
 func (b *browser) note(fault string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.faults = append(b.faults, fault)
+	if b.expected == "" || !strings.Contains(fault, b.expected) {
+		b.faults = append(b.faults, fault)
+	}
+}
+
+// expect forgives the faults that hold a text.
+func (b *browser) expect(text string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.expected = text
 }
 
 func (b *browser) takeFaults() []string {
@@ -128,4 +158,55 @@ func (b *browser) tabTo(selector string) {
 		}
 	}
 	require.Fail(b.t, "the keyboard does not reach "+selector)
+}
+
+func (b *browser) text(selector string) string {
+	b.t.Helper()
+	return value[string](b, "document.querySelector(`"+selector+"`).innerText")
+}
+
+func (b *browser) count(selector string) int {
+	b.t.Helper()
+	return value[int](b, "document.querySelectorAll(`"+selector+"`).length")
+}
+
+// across returns a point that is a share of the way across an element, which it scrolls to.
+func (b *browser) across(selector string, share float64) (x, y float64) {
+	b.t.Helper()
+	box := value[[]float64](b, "((e) => { e.scrollIntoView({block: 'nearest'}); const r = e.getBoundingClientRect(); return [r.x, r.width, r.y + r.height / 2] })(document.querySelector(`"+selector+"`))")
+	return box[0] + share*box[1], box[2]
+}
+
+func (b *browser) click(selector string) {
+	b.t.Helper()
+	b.do(chromedp.MouseClickXY(b.across(selector, 0.5)))
+}
+
+func (b *browser) fill(field, text string) {
+	b.t.Helper()
+	value[string](b, "document.querySelector(`[name="+field+"]`).value = `"+text+"`")
+}
+
+// swipe puts a finger on an element, rests it there, and moves it from one share of the way across to another.
+func (b *browser) swipe(selector string, rest time.Duration, from, to float64) {
+	b.t.Helper()
+	start, y := b.across(selector, from)
+	end, _ := b.across(selector, to)
+	now := time.Now()
+	touch := func(kind input.DispatchTouchEventType, after time.Duration, points ...*input.TouchPoint) {
+		at := input.TimeSinceEpoch(float64(now.Add(after).UnixMilli()) / 1000) // so that a busy machine makes no drag a hold
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, input.DispatchTouchEventParams{Type: kind, Timestamp: at, TouchPoints: append([]*input.TouchPoint{}, points...)})
+		require.NoError(b.t, err)
+	}
+	touch(input.DispatchTouchEventTypeTouchStart, 0, &input.TouchPoint{X: start, Y: y})
+	time.Sleep(rest)
+	touch(input.DispatchTouchEventTypeTouchMove, rest+time.Millisecond, &input.TouchPoint{X: (start + end) / 2, Y: y})
+	touch(input.DispatchTouchEventTypeTouchMove, rest+2*time.Millisecond, &input.TouchPoint{X: end, Y: y})
+	touch(input.DispatchTouchEventTypeTouchEnd, rest+3*time.Millisecond)
+}
+
+// renew has the page renew itself now, as it does every 15 seconds.
+func (b *browser) renew() {
+	b.t.Helper()
+	value[bool](b, `document.dispatchEvent(new Event("visibilitychange"))`)
 }

@@ -17,8 +17,16 @@ type chart struct {
 	Step  int64  `json:"step"`
 	Now   int64  `json:"now"`
 	Lines []line `json:"lines"`
+	Zones []zone `json:"zones,omitempty"` // none for a workload that keeps UTC
 
 	span series.Range
+}
+
+// A zone is how a workload's clock stands to UTC from some time on.
+type zone struct {
+	From   int64  `json:"from"`
+	Offset int    `json:"offset"`
+	Name   string `json:"name"`
 }
 
 type line struct {
@@ -40,18 +48,29 @@ const (
 	lookMaximum  look = "maximum"
 )
 
-func newChart(title string, span series.Range, step time.Duration, now time.Time) *chart {
+func (f frame) newChart(title string, span series.Range, step time.Duration) *chart {
 	span.From = series.Align(span.From, step)
-	return &chart{Title: title, Start: span.From.Unix(), Step: int64(step.Seconds()), Now: now.Unix(), span: span}
+	c := &chart{Title: title, Start: span.From.Unix(), Step: int64(step.Seconds()), Now: f.Now.Unix(), span: span}
+	for at := span.From; f.Zone != nil && !at.IsZero() && at.Before(span.To); _, at = at.In(f.Zone).ZoneBounds() {
+		name, offset := at.In(f.Zone).Zone()
+		c.Zones = append(c.Zones, zone{at.Unix(), offset, name})
+	}
+	return c
 }
 
-// add draws the peak of s in each of the chart's steps, so that no spike is averaged away. A
-// series with nothing to show is left out.
-func (c *chart) add(l look, label string, s series.Series) {
+// add draws the peak in each of the chart's steps, so that no spike is averaged away. Of several
+// parts, the first that has a value counts. A line with nothing to show is left out.
+func (c *chart) add(l look, label string, parts ...series.Series) {
 	var values []evaluate.Number
 	step := time.Duration(c.Step) * time.Second
 	for at := c.span.From; at.Before(c.span.To); at = at.Add(step) {
-		values = append(values, evaluate.Number(highest(s, at, at.Add(step))))
+		peak := math.NaN()
+		for _, s := range parts {
+			if math.IsNaN(peak) && len(s.Values) > 0 {
+				peak = highest(s, at, at.Add(step))
+			}
+		}
+		values = append(values, evaluate.Number(peak))
 	}
 	if slices.ContainsFunc(values, evaluate.Number.Known) {
 		c.Lines = append(c.Lines, line{l, label, values})

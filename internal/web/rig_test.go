@@ -34,6 +34,8 @@ const (
 	writer = "write-token-0123456789"
 	reader = "read-token-0123456789"
 
+	mainSource = "{main: {prometheus: {url: 'http://127.0.0.1'}}}"
+
 	hostile = `a/b <script>alert(1)</script> "><img src=x onerror=alert(1)> ?#%`
 )
 
@@ -45,6 +47,17 @@ var sample = fmt.Sprintf(`
   - {name: shop, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, utilization: 0.7, max: 40, mode: enforce, target: {hpa: {namespace: web, name: shop}}}
   - {name: %q, signals: [{name: "<b>cpu</b>", query: daily, capacity: 100}], step: 5m, history: 7d, goal: %[1]q}
 `, hostile)
+
+// company has two owners, and something of everything that lies ahead.
+const company = `
+  - {name: billing, owner: payments, signals: [{query: surging, capacity: 100}], step: 10m, history: 42d, timezone: Europe/Berlin}
+  - {name: calm, signals: [{query: flat, capacity: 100}], step: 10m, history: 14d}
+  - {name: cart, owner: shop, signals: [{query: daily, capacity: 100}], step: 5m, history: 7d, max: 40, mode: enforce, price: 0.5,
+     target: {hpa: {namespace: shop, name: cart}}, labels: {tier: web}, events: [{name: sale, from: 2026-03-05, to: 2026-03-05, multiplier: 9}]}
+  - {name: search, owner: shop, signals: [{query: daily, capacity: 100}], step: 5m, history: 14d, objective: 99.9%,
+     max: 40, target: {hpa: {namespace: shop, name: search}}, events: [{name: sale, from: 2026-03-05, to: 2026-03-05, multiplier: 2}]}
+  - {name: tight, owner: payments, signals: [{query: daily, capacity: 100}], step: 5m, history: 14d, objective: 99.5%, max: 5}
+`
 
 func fleetOf(members int) string {
 	return fmt.Sprintf("\n  - {name: 'app-$n', for_each: n, signals: [{query: '%d', capacity: 100}], step: 5m, history: 3d}\n", members)
@@ -58,27 +71,40 @@ type rig struct {
 	stop    func()
 	now     atomic.Pointer[time.Time]
 	targets sync.Map
+
+	outage atomic.Bool   // of the source
+	answer chan struct{} // the query "slow" waits until it is closed
 }
 
 // newRig starts at 07:00 on a Monday, an hour before the load rises. It has run no cycle.
 func newRig(t testing.TB, workloads string) *rig {
 	t.Helper()
 	r := &rig{t: t}
-	r.start("{main: {prometheus: {url: 'http://127.0.0.1'}}}", workloads, r)
+	r.start(mainSource, workloads, r)
 	return r
 }
 
-// start puts generated load in place of the source "main".
-func (r *rig) start(sources, workloads string, targets service.Targets) {
-	t := r.t
-	r.now.Store(new(time.Date(2026, 3, 2, 7, 0, 0, 0, time.UTC)))
+// config puts generated load in place of the source "main".
+func (r *rig) config(sources, workloads, writeToken string) *config.Config {
 	c, err := config.Parse("test.yaml", strings.NewReader(fmt.Sprintf(`
 cycle: "@every 5m"
 api: {tokens: [{name: oncall, role: write, token: %s}, {name: viewer, token: %s}]}
 sources: %s
-workloads:%s`, writer, reader, sources, workloads)))
-	require.NoError(t, err)
-	c.Sources["main"] = config.Source{Custom: source{}}
+workloads:%s`, writeToken, reader, sources, workloads)))
+	require.NoError(r.t, err)
+	c.Sources["main"] = config.Source{Custom: source{r}}
+	return c
+}
+
+func (r *rig) reload(workloads, writeToken string) {
+	require.NoError(r.t, r.Reload(func() (*config.Config, error) { return r.config(mainSource, workloads, writeToken), nil }))
+}
+
+func (r *rig) start(sources, workloads string, targets service.Targets) {
+	t := r.t
+	r.now.Store(new(time.Date(2026, 3, 2, 7, 0, 0, 0, time.UTC)))
+	r.answer = make(chan struct{})
+	c := r.config(sources, workloads, writer)
 	st, err := store.Open(t.TempDir())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, st.Close()) })
@@ -112,18 +138,36 @@ func daily(t time.Time) float64 {
 	return 100
 }
 
-// source fails the query "down", and answers a number with a fleet of that many.
-type source struct{}
+// source fails the query "down", and answers a number with a fleet of that many. The query "surging"
+// has a surge each Wednesday at 22:00, and "flat" no rise at all.
+type source struct{ *rig }
 
 func (source) Settle(string, time.Duration) time.Duration { return 0 }
 
-func (source) Read(_ context.Context, query string, from, to time.Time, step time.Duration) (ingest.Result, error) {
+func (s source) Read(ctx context.Context, query string, from, to time.Time, step time.Duration) (ingest.Result, error) {
 	if query == "down" {
 		return ingest.Result{}, errors.New("connection refused <i>by the server</i>")
 	}
+	if s.outage.Load() {
+		return ingest.Result{}, ingest.Errorf(ingest.ErrDenied, "the key has expired")
+	}
+	if query == "slow" {
+		select {
+		case <-s.answer:
+		case <-ctx.Done():
+			return ingest.Result{}, ctx.Err()
+		}
+	}
 	load := series.Missing(from, to, step)
 	for i := range load.Values {
-		load.Values[i] = daily(load.Time(i))
+		switch at := load.Time(i).UTC(); {
+		case query == "flat":
+			load.Values[i] = 100
+		case query == "surging" && at.Weekday() == time.Wednesday && at.Hour() == 22 && at.Minute() < 30:
+			load.Values[i] = 3000
+		default:
+			load.Values[i] = daily(at)
+		}
 	}
 	members, _ := strconv.Atoi(query)
 	var result ingest.Result

@@ -91,7 +91,7 @@ func TestAQueueIsShortOnlyOnceItsMessagesAreLate(t *testing.T) {
 }
 
 func TestAChartKeepsSpikesAndGaps(t *testing.T) {
-	c := newChart("Load", series.Range{From: noon, To: noon.Add(6 * time.Minute)}, 2*time.Minute, noon)
+	c := frame{Now: noon}.newChart("Load", series.Range{From: noon, To: noon.Add(6 * time.Minute)}, 2*time.Minute)
 	c.add(lookLoad, "Load", minutes(1, 9, gap, gap, gap, 3))
 	c.add(lookReady, "Ready", minutes(slices.Repeat([]float64{gap}, 6)...))
 	c.addLimit("Maximum", 40)
@@ -100,4 +100,14 @@ func TestAChartKeepsSpikesAndGaps(t *testing.T) {
 	assert.JSONEq(t, `{"title": "Load", "start": 1772452800, "step": 120, "now": 1772452800, "lines": [
 		{"look": "load", "label": "Load", "values": [9, null, 3]},
 		{"look": "maximum", "label": "Maximum", "values": [40, 40, 40]}]}`, text)
+}
+
+func TestTimesFollowTheWorkloadsClockThroughAChange(t *testing.T) {
+	berlin, err := time.LoadLocation("Europe/Berlin")
+	require.NoError(t, err)
+	f, change := frame{Zone: berlin}, time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC)
+	c := f.newChart("Load", series.Range{From: change.Add(-day), To: change.Add(day)}, time.Hour)
+	assert.Equal(t, []zone{{change.Add(-day).Unix(), 3600, "CET"}, {change.Unix(), 7200, "CEST"}}, c.Zones)
+	assert.Equal(t, "Sun 29 Mar 01:00 UTC (03:00 CEST)", f.When(change))
+	assert.Equal(t, "Sat 28 Mar 23:00 UTC (Sun 00:00 CET)", f.When(change.Add(-2*time.Hour)))
 }

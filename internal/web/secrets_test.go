@@ -45,10 +45,10 @@ func TestNoPageShowsASecret(t *testing.T) {
     target: {webhook: {url: "http://me:PLANTED-hook@HOST/PLANTED-path?key=PLANTED-key", secret: whsec_SIGNING}}`), drivers)
 	r.run(5 * time.Minute)
 
-	paths := []string{"/", "/audit"}
+	paths := []string{"/", "/audit", "/report", "/plan"}
 	for _, st := range r.Statuses() {
 		assert.Contains(t, r.get(web.WorkloadPath(st.Name)).text(), "403", "the page of %s shows the failure", st.Name)
-		paths = append(paths, web.WorkloadPath(st.Name), web.BacktestPath(st.Name))
+		paths = append(paths, web.WorkloadPath(st.Name), web.BacktestPath(st.Name), web.WorkloadPath(st.Name)+"/advice")
 	}
 	for _, path := range paths {
 		p := r.ask(writer, path, nil)
@@ -57,4 +57,10 @@ func TestNoPageShowsASecret(t *testing.T) {
 		}
 	}
 	assert.Empty(t, r.get("/?q=planted").rows(), "nor can a search find one out")
+}
+
+func TestAQueryIsShownWithoutItsCredentials(t *testing.T) {
+	r := newRig(t, `
+  - {name: flux, signals: [{query: 'from(host: "http://me:PLANTED@db", token: "PLANTED\"PLANTED") sql.from(dataSourceName: "PLANTED")', capacity: 1}]}`)
+	assert.Contains(t, r.get("/workloads/flux").part("signals"), `from(host: "http://<secret>@db", token: "<secret>") sql.from(dataSourceName: "<secret>")`)
 }

@@ -10,15 +10,12 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
-	"time"
 
 	"github.com/klauspost/compress/gzhttp"
 
 	"github.com/floorcast/floorcast/evaluate"
-	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/internal/api"
-	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/service"
 )
 
@@ -28,7 +25,7 @@ var files embed.FS
 const (
 	basePolicy = "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; img-src 'self'; "
 	pagePolicy = basePolicy + "script-src 'self'; style-src 'self'; connect-src 'self'; form-action 'self'"
-	// The report is the file that `floorcast backtest --html` writes: its styles are inline, and it has no script.
+	// A report is the file that a command writes with --html: its styles are inline, and it has no script.
 	reportPolicy = basePolicy + "style-src 'unsafe-inline'; form-action 'none'"
 )
 
@@ -36,6 +33,7 @@ type site struct {
 	server  *api.Server
 	service *service.Service
 	pages   *template.Template
+	plans   plannings
 }
 
 // A handler leaves it to [site.handle] to show its error.
@@ -44,11 +42,15 @@ type handler func(http.ResponseWriter, *http.Request) error
 // New returns the dashboard of a server.
 func New(server *api.Server) api.Pages {
 	s := &site{server: server, service: server.Service(), pages: template.Must(template.New("").Funcs(words).ParseFS(files, "pages/*.html"))}
+	s.plans.byOwner = map[string]*planning{}
 	mux := http.NewServeMux()
 	for pattern, page := range map[string]handler{
 		"GET /{$}":                       s.fleet,
 		"GET /workloads/{name...}":       s.workload,
 		"GET /workloads/{name}/backtest": s.backtest,
+		"GET /workloads/{name}/advice":   s.advice,
+		"GET /report":                    s.report,
+		"GET /plan":                      s.plan,
 		"GET /audit":                     s.audit,
 		"POST /overrides":                s.addOverride,
 		"POST /overrides/undo":           s.undoOverride,
@@ -95,44 +97,6 @@ func workloadOf(r *http.Request) string {
 	return r.PathValue("name")
 }
 
-// A frame is what every page has around its content.
-type frame struct {
-	Title, Instance string
-	Now             time.Time
-	Caller          api.Caller
-	SignedIn        bool // by a session
-	Follower        bool
-	StoreError      error
-	Stalled         time.Time // the latest decision on the page, if it is overdue
-}
-
-// CanWrite reports whether the caller's forms would be accepted.
-func (f frame) CanWrite() bool { return f.Caller.Role == config.Write }
-
-func (s *site) frame(r *http.Request, title string) frame {
-	return frame{
-		Title: title, Instance: s.service.Config().Instance, Now: s.service.Now(), Caller: api.CallerFrom(r.Context()),
-		SignedIn: api.SignedIn(r), Follower: !s.service.Leading(), StoreError: s.service.StoreError(),
-	}
-}
-
-// overdueCycles is how many cycles may pass without a decision before a page warns of it.
-const overdueCycles = 3
-
-// stalled returns the time of the latest decision if it is overdue. Health alone would not show that.
-func (s *site) stalled(statuses ...*service.Status) time.Time {
-	var latest time.Time
-	for _, st := range statuses {
-		if st.Decision.At.After(latest) {
-			latest = st.Decision.At
-		}
-	}
-	if s.service.Now().Sub(latest) <= overdueCycles*s.service.Config().Interval() {
-		return time.Time{}
-	}
-	return latest
-}
-
 // render sends a page whole or not at all.
 func (s *site) render(w http.ResponseWriter, status int, name string, page any) error {
 	var body bytes.Buffer
@@ -154,6 +118,10 @@ type errorPage struct {
 	Err error
 }
 
+func invalidf(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", service.ErrInvalid, fmt.Sprintf(format, args...))
+}
+
 func classify(err error) (status int, title string) {
 	switch {
 	case errors.Is(err, service.ErrNotFound):
@@ -173,18 +141,4 @@ func (s *site) fail(w http.ResponseWriter, r *http.Request, cause error) {
 	if err := s.render(w, status, "error.html", errorPage{s.frame(r, title), cause}); err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 	}
-}
-
-func (s *site) backtest(w http.ResponseWriter, r *http.Request) error {
-	result, err := s.server.Backtests().Run(r.Context(), workloadOf(r), time.Time{}, time.Time{})
-	if err != nil {
-		return err
-	}
-	var body bytes.Buffer
-	if err := report.HTML(&body, report.Report{Results: []*evaluate.Result{result}}); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Security-Policy", reportPolicy)
-	send(w, http.StatusOK, &body)
-	return nil
 }

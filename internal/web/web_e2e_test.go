@@ -25,21 +25,21 @@ func TestE2ESearchAndReadTheCharts(t *testing.T) {
 	require.NoError(t, err)
 	b.press("edit")
 	b.await(".pager", "1–1 of 1")
-	b.tabTo("tbody a")
+	b.tabTo("[scope=row] a")
 	b.press(kb.Enter)
 	b.await("h1", "^blog")
 
 	// A third of the way across is 09:00 on the day before.
-	at := value[[]float64](b, `(({x, y, width}) => [x + width / 3, y + 20])(document.querySelector(".u-over").getBoundingClientRect())`)
-	b.do(chromedp.MouseEvent(chromedp.MouseMoved, at[0], at[1]))
-	b.await(".u-legend", `Sun 1 Mar 0[89]:\d\d\s*Load\s*1,000`)
+	x, y := b.across(".u-over", 1.0/3)
+	b.do(chromedp.MouseEvent(chromedp.MouseMoved, x, y))
+	b.await(".u-legend", `Sun 1 Mar 0[89]:\d\d UTC\s*Load\s*1,000`)
 
 	b.open("/workloads/blog")
 	b.tabTo(".chart")
 	b.press(kb.Home + kb.ArrowRight)
-	b.await(".u-legend", `Sat 28 Feb 09:05\s*Load\s*1,000`)
+	b.await(".u-legend", `Sat 28 Feb 09:05 UTC\s*Load\s*1,000`)
 	b.press(kb.End)
-	b.await(".u-legend", `Tue 3 Mar 08:55\s*Load\s*–\s*Forecast\s*1,000`)
+	b.await(".u-legend", `Tue 3 Mar 08:55 UTC\s*Load\s*–\s*Forecast\s*1,000`)
 	b.await("figure + figure .u-legend", `Planned floor\s*15\D.*Maximum\s*40`)
 }
 
@@ -49,17 +49,21 @@ func TestE2EOverrideAndFreezeByKeyboard(t *testing.T) {
 	b.open("/workloads/shop")
 	b.tabTo("[href='#override']")
 	b.press(kb.Enter)
-	b.press("\t" + kb.ArrowDown + "\t25\t\ta sale" + kb.Enter)
-	b.await("#summary", `Pinned at 25 or more.*by oncall: a sale`)
+	b.press("\t" + kb.ArrowDown + "\t25")
+	b.tabTo("[name=reason]")
+	b.press("a sale" + kb.Enter)
+	b.await("#service", `Pinned at 25 or more.*by oncall: a sale`)
 	b.await(".big", `25`)
 	b.tabTo(".order button")
 	b.press(kb.Enter)
 	b.await("#trail", "undone: pin at 25")
 
 	b.open("/")
-	b.tabTo("summary")
-	b.press(kb.Enter + "\t\t\tan incident" + kb.Enter)
-	b.await("#summary", "Falls frozen, for all workloads")
+	b.tabTo("#override summary")
+	b.press(kb.Enter)
+	b.tabTo("[name=reason]")
+	b.press("an incident" + kb.Enter)
+	b.await("#service", "Falls frozen for all workloads")
 	overrides := r.Overrides("")
 	require.Len(t, overrides, 1)
 	assert.Equal(t, schedule.Freeze, overrides[0].Kind)
@@ -90,7 +94,7 @@ func TestE2EEveryPageFitsAPhoneAndKeepsNamesAsText(t *testing.T) {
 	b.awaitFault("Content Security Policy")
 }
 
-func TestE2EAPageFollowsTheServiceAndSaysWhenItCannot(t *testing.T) {
+func TestE2EAPageFollowsTheService(t *testing.T) {
 	r := newRig(t, sample).run(0)
 	b := newBrowser(t, r.url, writer)
 	b.open("/workloads/shop")
@@ -98,12 +102,9 @@ func TestE2EAPageFollowsTheServiceAndSaysWhenItCannot(t *testing.T) {
 	b.press("half a thought")
 	top := value[float64](b, "scrollY")
 	r.run(time.Hour)
+	b.renew()
 	b.await(".big", "15")
 	assert.InDelta(t, top, value[float64](b, "scrollY"), 1)
 	assert.Equal(t, "half a thought", value[string](b, "document.activeElement.value"))
 	assert.Equal(t, 3, value[int](b, "document.querySelectorAll('canvas').length"))
-
-	r.stop()
-	b.await("#offline", "out of date")
-	b.awaitFault("ERR_CONNECTION_REFUSED")
 }

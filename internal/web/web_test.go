@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -18,14 +20,14 @@ import (
 func TestTheFleetListsWhatNeedsAttentionFirst(t *testing.T) {
 	r := newRig(t, sample).run(2 * time.Hour)
 	p := r.get("/")
-	assert.Equal(t, []string{"down", "capped", hostile, "blog", "shop"}, p.rows())
+	assert.Equal(t, []string{"down", "capped", "blog", hostile, "shop"}, p.rows())
 	assert.Contains(t, p.text(), "2 of 5 need attention")
 	assert.Contains(t, p.text(), "ok enforce 1,000 15 15")
 	assert.Contains(t, p.text(), "should peak at 1,000")
 	assert.Contains(t, p.text(), "connection refused", "the cause stands beside its effect")
 
 	for query, want := range map[string][]string{
-		"q=SHOP": {"shop"}, "q=editors": {"blog"}, "q=enforce+web/": {"capped", "shop"}, "q=source_failing": {"down"},
+		"q=SHOP": {"shop"}, "q=failing": {"down"}, "q=refused+SERVER": {"down"}, "owner=Editors": {"blog"}, "q=editors": {"blog"}, "q=enforce+web/": {"capped", "shop"}, "q=source_failing": {"down"},
 		"health=warning": {"capped"}, "health=ok&q=enforce": {"shop"}, "q=nothing": nil,
 	} {
 		assert.Equal(t, want, r.get("/?"+query).rows(), query)
@@ -88,7 +90,7 @@ func TestPagesBeforeTheFirstCycle(t *testing.T) {
 	assert.Contains(t, r.get("/").text(), "Starting: 5 of 5 still loading")
 	assert.Contains(t, r.get("/workloads/shop").text(), "there is no floor yet")
 	assert.Contains(t, r.get("/audit").text(), "No entries")
-	assert.Contains(t, newRig(t, fleetOf(1)).get("/").text(), "No workloads yet")
+	assert.Contains(t, newRig(t, fleetOf(1)).get("/").text(), "Loading the workloads")
 }
 
 func TestAStalledCycleIsNotShownAsHealthy(t *testing.T) {
@@ -125,6 +127,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	r := newRig(t, sample).run(0)
 	for path, status := range map[string]int{
 		"/workloads/nobody": http.StatusNotFound, "/workloads/nobody/backtest": http.StatusNotFound, "/elsewhere": http.StatusNotFound,
+		"/workloads/shop?past=90d": http.StatusBadRequest, "/?owner=nobody": http.StatusNotFound, "/plan?owner=nobody": http.StatusNotFound,
 		"/audit?before=noon": http.StatusBadRequest, "/workloads/down/backtest": http.StatusConflict,
 	} {
 		p := r.ask(reader, path, nil)
@@ -134,7 +137,7 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 }
 
 func pin(changes ...string) url.Values {
-	form := url.Values{"workload": {"shop"}, "kind": {"pin"}, "replicas": {"25"}, "for": {"1h"}, "reason": {"a <b>sale</b>"}}
+	form := url.Values{"workload": {"shop"}, "kind": {"pin"}, "replicas": {"25"}, "for": {"1h"}, "next": {"/workloads/shop"}, "reason": {"a <b>sale</b>"}}
 	for i := 0; i < len(changes); i += 2 {
 		form.Set(changes[i], changes[i+1])
 	}
@@ -144,7 +147,7 @@ func pin(changes ...string) url.Values {
 func TestOverridesAreSetAndUndone(t *testing.T) {
 	r := newRig(t, sample).run(0)
 	p := r.ask(writer, "/overrides", pin())
-	assert.Contains(t, p.text(), "Pinned at 25 or more until Mon 2 Mar 08:00 UTC (1 h left), by oncall: a <b>sale</b>")
+	assert.Contains(t, p.text(), "Pinned at 25 or more for shop until Mon 2 Mar 08:00 UTC, 1 h left, by oncall: a <b>sale</b>")
 	assert.Contains(t, p.text(), "Why the floor is 25")
 
 	r.ask(writer, "/overrides/undo", url.Values{"id": p.all(`name="id" value="([^"]*)"`), "workload": {"shop"}})
@@ -152,23 +155,45 @@ func TestOverridesAreSetAndUndone(t *testing.T) {
 	assert.Contains(t, r.get("/audit?workload=shop").text(), "undone: pin at 25")
 
 	p = r.ask(writer, "/overrides", pin("kind", "freeze", "workload", "", "all", "true"))
-	assert.Contains(t, p.text(), "Falls frozen, for all workloads")
+	assert.Contains(t, p.text(), "Falls frozen for all workloads")
 	require.Len(t, r.Overrides("blog"), 1)
 	assert.Equal(t, schedule.Freeze, r.Overrides("blog")[0].Kind)
+}
+
+func TestOneFormSetsOneOverrideHoweverOftenItIsSent(t *testing.T) {
+	r := newRig(t, sample).run(0)
+	key := r.get("/workloads/shop").all(`name="key" value="([^"]*)"`)[0]
+	var clicks sync.WaitGroup
+	for range 8 {
+		clicks.Go(func() { assert.Equal(t, http.StatusOK, r.ask(writer, "/overrides", pin("key", key)).status) })
+	}
+	clicks.Wait()
+	require.Len(t, r.Overrides(""), 1)
+	assert.Equal(t, 1, strings.Count(r.get("/audit?workload=shop").text(), "set: pin at 25"))
+
+	r.ask(writer, "/overrides", pin("key", key, "replicas", "30"))
+	require.Len(t, r.Overrides(""), 2, "a form that was changed is another")
+	undo := url.Values{"id": {r.Overrides("")[0].ID}}
+	for range 2 {
+		assert.Equal(t, http.StatusOK, r.ask(writer, "/overrides/undo", undo).status)
+	}
+	assert.Len(t, r.Overrides(""), 1)
 }
 
 func TestARefusedOverrideChangesNothingAndKeepsTheForm(t *testing.T) {
 	r := newRig(t, sample).run(0)
 	for message, form := range map[string]url.Values{
 		"whole number": pin("replicas", "2.5"), "needs 1 to": pin("replicas", "0"), "say why": pin("reason", " "), "one line": pin("reason", "a\nb"),
-		"how long": pin("for", ""), "at most 90 days": pin("for", "9999h"), "not in the future": pin("for", "-1h"), "use pin, cap": pin("kind", "x"),
+		"clear the other": pin("until", "2026-03-02T09:00"), "not a time": pin("for", "", "until", "noon"),
+		"is empty; give names": pin("workload", ""), "needs a value": pin("workload", "", "labels", "web"), "not a pattern": pin("workload", "", "names", "["),
+		"how long": pin("for", "2"), "at most 90 days": pin("for", "9999h"), "not in the future": pin("for", "-1h"), "use pin, cap": pin("kind", "x"),
 	} {
 		p := r.ask(writer, "/overrides", form)
 		assert.Equal(t, http.StatusBadRequest, p.status, message)
 		assert.Contains(t, p.text(), message)
 		assert.Equal(t, form["reason"], p.all(`name="reason"[^>]* value="([^"]*)"`), message)
 	}
-	assert.Equal(t, http.StatusBadRequest, r.ask(writer, "/overrides", pin("workload", "")).status, "no workload does not mean all")
+	assert.Equal(t, http.StatusNotFound, r.ask(writer, "/overrides", pin("workload", "", "names", "nobody")).status)
 	assert.Equal(t, http.StatusForbidden, r.ask(reader, "/overrides", pin()).status)
 	assert.Empty(t, r.Overrides(""))
 }
@@ -181,19 +206,5 @@ func TestAReaderGetsNoForms(t *testing.T) {
 		assert.Contains(t, p.text(), "Pinned at 25")
 		assert.Empty(t, p.all(`action="(/overrides)`))
 		assert.Equal(t, http.StatusUnauthorized, r.ask("", path, nil).status)
-	}
-}
-
-func BenchmarkPages(b *testing.B) {
-	r := newRig(b, fleetOf(10_000)).run(time.Hour)
-	require.Len(b, r.Statuses(), 10_000)
-	for name, path := range map[string]string{
-		"fleet": "/", "search": "/?q=app+77", "workload": "/workloads/app-07777", "week": "/workloads/app-07777?past=7d", "audit": "/audit",
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				r.get(path)
-			}
-		})
 	}
 }

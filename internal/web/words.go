@@ -7,9 +7,12 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/api"
 	"github.com/floorcast/floorcast/internal/prose"
+	"github.com/floorcast/floorcast/internal/redact"
 	"github.com/floorcast/floorcast/internal/service"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -18,33 +21,65 @@ import (
 var words = template.FuncMap{
 	"workloadPath": WorkloadPath,
 	"backtestPath": BacktestPath,
+	"advicePath":   func(name string) string { return pathBelow(name, "/advice") },
+	"order":        order,
+	"scope":        scope,
+	"agree":        agree,
+	"counted":      prose.Count,
+	"abs":          math.Abs,
+	"query":        redact.Query,
+	"quoted":       shellescape.Quote,
 	"viewPath":     viewPath,
 	"raiseCommand": api.RaiseCommand,
 	"why":          why,
-	"budget":       budget,
 	"mode":         mode,
 	"sentence":     prose.Sentence,
 	"figure":       figure,
-	"count":        func(n int) string { return prose.Figure(float64(n)) },
+	"count":        count,
 	"percent":      func(n evaluate.Number) string { return prose.Percent(float64(n)) },
 	"share":        prose.Percent,
 	"span":         prose.Span,
-	"stamp":        func(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04") },
+	"stamp":        stamp,
 	"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
-	"ago":          func(now, t time.Time) string { return roughly(now.Sub(t)) + " ago" },
+	"ago":          ago,
 	"left":         func(now, t time.Time) string { return roughly(t.Sub(now)) + " left" },
 	"label":        strings.NewReplacer("_", " ").Replace,
 }
 
-func budget(t schedule.Tuning) string {
-	switch left := t.Budget.Left(); {
-	case !t.Tuned():
-		return "not tuned yet"
-	case left < 0:
-		return "budget overspent"
-	default:
-		return fmt.Sprintf("%.0f%% of budget left", 100*left)
+func count(n int) string { return prose.Figure(float64(n)) }
+
+func agree(n int, one, many string) string {
+	if n == 1 {
+		return one
 	}
+	return many
+}
+
+func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04") }
+
+// ago writes an age that static/page.js keeps counting.
+func ago(now, t time.Time) template.HTML {
+	return template.HTML(fmt.Sprintf(`<time data-since="%d">%s</time> ago`, t.Unix(), roughly(now.Sub(t))))
+}
+
+func order(o schedule.Override) string {
+	switch o.Kind {
+	case schedule.Pin:
+		return "Pinned at " + count(o.Replicas) + " or more"
+	case schedule.Cap:
+		return "Capped at " + count(o.Replicas)
+	case schedule.Freeze:
+		return "Falls frozen"
+	}
+	return "Writes paused"
+}
+
+// scope names the workloads of an override that is for many.
+func scope(o schedule.Override) string {
+	if o.Match == nil {
+		return "all workloads"
+	}
+	return o.Match.String()
 }
 
 func viewPath(workload, view string) string {
@@ -63,7 +98,10 @@ func roughly(d time.Duration) string {
 	if d < time.Minute {
 		return prose.Span(max(0, d.Round(time.Second)))
 	}
-	return prose.Span(d.Round(time.Minute))
+	if d < time.Hour {
+		return prose.Span(d.Round(time.Minute))
+	}
+	return prose.Span(d.Round(time.Hour / 10))
 }
 
 // why says in one sentence what settled a workload's floor.

@@ -5,12 +5,12 @@ const color = (name) => getComputedStyle(document.documentElement).getPropertyVa
 const figure = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 4 });
 const utc = (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC");
-const [stamp, date, clock] = ["{WWW} {D} {MMM} {HH}:{mm}", "{WWW} {D}", "{HH}:{mm}"].map((form) => uPlot.fmtDate(form));
+const [stamp, date, dayOfMonth, clock, weekClock] = ["{WWW} {D} {MMM} {HH}:{mm}", "{WWW} {D}", "{D} {MMM}", "{HH}:{mm}", "{WWW} {HH}:{mm}"].map((form) => uPlot.fmtDate(form));
 const steps = uPlot.paths.stepped({ align: 1 });
 
 const looks = {
-  load: { stroke: "ink", width: 1.5 },
-  expected: { stroke: "forecast", width: 1.5 },
+  load: { stroke: "ink", width: 1.25 },
+  expected: { stroke: "forecast", width: 1.75 },
   high: { stroke: "forecast-edge", width: 1 },
   floor: { stroke: "accent", fill: "accent-wash", width: 2, paths: steps },
   planned: { stroke: "accent", fill: "accent-faint", width: 1.25, dash: [4, 3], paths: steps },
@@ -18,10 +18,14 @@ const looks = {
   maximum: { stroke: "failing", width: 1, dash: [2, 4], auto: false },
 };
 
+// alone finds the points that have no neighbour, and so no line.
+const alone = (u, line) => u.data[line].flatMap((v, i, values) => (v != null && values[i - 1] == null && values[i + 1] == null ? [i] : []));
+
 // Without a cursor, the legend gives the values at the index "resting".
 function series({ look, label, values }, resting) {
   const { stroke, fill, dash, ...rest } = looks[look];
   return {
+    points: { show: false, filter: alone, size: 5, fill: color(stroke) },
     ...rest, label, stroke: color(stroke), fill: fill && color(fill), dash: dash?.map((length) => length * devicePixelRatio),
     value: (_, __, ___, i) => (values[i ?? resting] == null ? "–" : figure.format(values[i ?? resting])),
   };
@@ -48,10 +52,27 @@ function markNow(u, now) {
   ctx.restore();
 }
 
-const size = (element) => ({ width: element.clientWidth, height: element.clientWidth < 600 ? 170 : 200 });
+function size(element) {
+  return { width: element.clientWidth, height: element.clientWidth < 600 ? 180 : 210 };
+}
 
-function draw(element) {
-  const { start, step, now, lines } = JSON.parse(element.dataset.chart);
+// local returns a time by the workload's own clock, with the weekday if that differs from UTC's.
+function local(zones, t, withDay) {
+  const { offset, name } = zones.findLast((zone) => zone.from <= t) ?? zones[0], shifted = utc(t + offset);
+  return [(withDay && shifted.getDay() !== utc(t).getDay() ? weekClock : clock)(shifted), name];
+}
+
+function timeAxis(zones) {
+  const label = (t, span) => (t % 86400 ? clock : span > 14 * 86400 ? dayOfMonth : date)(utc(t));
+  return {
+    size: zones ? 40 : 26, space: 56, lineGap: 1.25,
+    values: (_, ticks) => ticks.map((t) => label(t, ticks.at(-1) - ticks[0]) + (zones ? `\n${local(zones, t)[0]}` : "")),
+  };
+}
+
+// draw takes what was being looked at in the chart that this one replaces.
+function draw(element, was) {
+  const { start, step, now, lines, zones } = JSON.parse(element.dataset.chart);
   const times = lines[0].values.map((_, i) => start + i * step);
   const resting = Math.max(0, times.findLastIndex((t, i) => t <= now && lines[0].values[i] != null));
   const position = (look) => 1 + lines.findIndex((line) => line.look === look);
@@ -60,27 +81,42 @@ function draw(element) {
     grid: { stroke: color("grid"), width: 1 }, ticks: { show: false },
   };
   const whole = position("floor") || position("planned") || position("ready");
-  return new uPlot({
-    ...size(element), tzDate: utc, padding: [16, 18, 0, 0],
-    series: [{ label: "UTC", value: (_, t) => stamp(utc(t ?? times[resting])) }, ...lines.map((line) => series(line, resting))],
+  const when = (t) => `${stamp(utc(t))} UTC${zones ? ` (${local(zones, t, true).join(" ")})` : ""}`;
+  const u = new uPlot({
+    ...size(element), tzDate: utc, padding: [16, 18, 0, 0], drawOrder: ["series", "axes"],
+    series: [{ label: "Time", value: (_, t) => when(t ?? times[resting]) }, ...lines.map((line) => series(line, resting))],
     bands: position("high") ? [{ series: [position("high"), position("expected")], fill: color("forecast-wash") }] : [],
     scales: { y: { range: (_, __, peak) => valueRange(lines, peak) } },
     axes: [
-      { ...axis, size: 26, space: 56, values: (_, ticks) => ticks.map((t) => (t % 86400 ? clock : date)(utc(t))) },
+      { ...axis, ...timeAxis(zones) },
       { ...axis, size: 46, values: (_, ticks) => ticks.map((v) => (whole && v % 1 ? "" : compact.format(v))) },
     ],
     cursor: { y: false, sync: { key: element.closest("section").id }, points: { size: 7 } },
     legend: { markers: { dash: (u, i) => (u.series[i].dash ? "dashed" : "solid") } },
     hooks: {
-      drawClear: [(u) => now < times.at(-1) - step && markNow(u, now)],
+      // Each thing is drawn behind the last, so that no forecast hides the load.
+      drawClear: [(u) => (u.ctx.globalCompositeOperation = "destination-over")],
+      draw: [(u) => now < times.at(-1) - step && markNow(u, now)],
       setScale: [(u) => element.classList.toggle("zoomed", u.scales.x.min > times[0] || u.scales.x.max < times.at(-1))],
+      ready: [(u) => was?.reading && u.setCursor({ left: u.valToPos(was.reading, "x"), top: 10 })],
     },
   }, [times, ...lines.map((line) => line.values)], element);
+  if (was?.zoom) u.setScale("x", was.zoom);
+  return u;
 }
 
 // point puts the cursor of a chart, and of those beside it, at a distance from its left edge.
 function point(element, left) {
   plots.get(element).setCursor({ left, top: 10 }, true, true);
+}
+
+// zoom shows a span in all the charts of a section or, given none, all that they have.
+function zoom(section, span) {
+  for (const [element, u] of plots) {
+    if (!section.contains(element)) continue;
+    u.setCursor({ left: -10, top: -10 });
+    u.setScale("x", span ?? { min: u.data[0][0], max: u.data[0].at(-1) });
+  }
 }
 
 function onKey(event) {
@@ -95,9 +131,34 @@ function onKey(event) {
   point(element, u.valToPos(u.data[0][Math.max(first, Math.min(last, to))], "x"));
 }
 
-function onTouch(event) {
-  const element = event.currentTarget, area = plots.get(element).over.getBoundingClientRect();
-  point(element, Math.max(0, Math.min(area.width, event.touches[0].clientX - area.left)));
+const holdTime = 350, leastDrag = 12;
+
+// A finger that drags at once selects a span to zoom to. One that taps, or rests first, reads the values.
+// uPlot itself follows a mouse.
+function onPress(press) {
+  const element = press.currentTarget, u = plots.get(element), held = new AbortController();
+  const on = (type, listener) => document.addEventListener(type, listener, { signal: held.signal });
+  element.classList.add("pressed");
+  for (const type of ["pointerup", "pointercancel"]) on(type, () => setTimeout(() => (held.abort(), element.classList.remove("pressed"))));
+  if (press.pointerType !== "touch" || !press.isPrimary || press.target.closest(".u-legend")) return;
+
+  press.preventDefault(); // or mouse events would follow
+  const area = u.over.getBoundingClientRect(), x = (event) => Math.max(0, Math.min(area.width, event.clientX - area.left));
+  const select = (left, width) => u.setSelect({ left, width, top: 0, height: area.height }, false);
+  let gesture;
+  point(element, x(press));
+  on("pointermove", (event) => {
+    const width = Math.abs(x(event) - x(press));
+    if (width >= leastDrag) gesture ??= event.timeStamp - press.timeStamp < holdTime ? "zoom" : "read";
+    point(element, x(event));
+    if (gesture === "zoom") select(Math.min(x(event), x(press)), width);
+  });
+  on("pointercancel", () => select(0, 0));
+  on("pointerup", () => {
+    const { left, width } = u.select;
+    select(0, 0);
+    if (width >= leastDrag) zoom(element.closest("section"), { min: u.posToVal(left, "x"), max: u.posToVal(left + width, "x") });
+  });
 }
 
 const resizes = new ResizeObserver((entries) => {
@@ -108,20 +169,35 @@ const resizes = new ResizeObserver((entries) => {
 });
 
 // drawCharts draws the charts that are new to the page, and drops those that have left it.
+// A chart keeps the zoom and the reading of the one whose place it takes.
 export function drawCharts(anew = false) {
+  const views = new Map();
   for (const [element, u] of plots) {
     if (element.isConnected && !anew) continue;
+    const { min, max } = u.scales.x;
+    views.set(element.dataset.place, { zoom: element.matches(".zoomed") && { min, max }, reading: u.data[0][u.cursor.idx] });
     u.destroy();
     plots.delete(element);
     resizes.unobserve(element);
   }
   for (const element of document.querySelectorAll("[data-chart]")) {
     if (plots.has(element)) continue;
-    plots.set(element, draw(element));
+    const section = element.closest("section");
+    element.dataset.place = section.id + [...section.querySelectorAll(".chart")].indexOf(element);
+    plots.set(element, draw(element, views.get(element.dataset.place)));
     resizes.observe(element);
     element.addEventListener("keydown", onKey);
-    element.addEventListener("touchmove", onTouch, { passive: true });
+    element.addEventListener("pointerdown", onPress);
   }
 }
 
+document.addEventListener("click", ({ target }) => target.matches(".zoom-out") && zoom(target.closest("section")));
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawCharts(true));
+
+// A canvas does not follow the style sheet, so it is drawn again in the colours and the width of paper.
+for (const type of ["beforeprint", "afterprint"]) {
+  addEventListener(type, () => {
+    document.documentElement.classList.toggle("paper", type === "beforeprint");
+    drawCharts(true);
+  });
+}
