@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"net/http"
 	"os"
@@ -21,7 +22,10 @@ import (
 	"github.com/floorcast/floorcast/proto/floorcast/v1/floorcastv1connect"
 )
 
-var binaryDir string
+var (
+	givenBinary = flag.String("binary", "", "the floorcast to run, such as a release to compare with (default: build this tree)")
+	binaryDir   string
+)
 
 func TestMain(m *testing.M) {
 	var err error
@@ -44,6 +48,9 @@ var build = sync.OnceValues(func() ([]byte, error) {
 
 func binary(t testing.TB) string {
 	t.Helper()
+	if *givenBinary != "" {
+		return *givenBinary
+	}
 	output, err := build()
 	require.NoError(t, err, "%s", output)
 	return filepath.Join(binaryDir, "floorcast")
