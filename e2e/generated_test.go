@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/VictoriaMetrics/metricsql"
 
 	"github.com/floorcast/floorcast/internal/demo"
 )
@@ -41,15 +44,46 @@ func count(t testing.TB, handler http.HandlerFunc) *counted {
 	return c
 }
 
-// generatedPrometheus answers every range query with a series for each workload of a fleet.
+// selects returns whether the regular expressions in a query's selector match a value.
+func selects(query string) (func(string) bool, error) {
+	parsed, err := metricsql.Parse(query)
+	if err != nil {
+		return nil, err
+	}
+	wanted := map[*regexp.Regexp]bool{}
+	metricsql.VisitAll(parsed, func(e metricsql.Expr) {
+		if selector, ok := e.(*metricsql.MetricExpr); ok {
+			for _, matcher := range selector.LabelFilterss[0] {
+				if matcher.IsRegexp {
+					wanted[regexp.MustCompile("^(?:"+matcher.Value+")$")] = !matcher.IsNegative
+				}
+			}
+		}
+	})
+	return func(value string) bool {
+		for pattern, match := range wanted {
+			if pattern.MatchString(value) != match {
+				return false
+			}
+		}
+		return true
+	}, nil
+}
+
+// generatedPrometheus answers every range query with a series for each workload of a fleet that it selects.
 func generatedPrometheus(t testing.TB, workloads int) *counted {
+	names := make([]string, workloads)
+	for n := range names {
+		names[n], _ = fleetLoad(n)
+	}
 	return count(t, func(w http.ResponseWriter, r *http.Request) {
 		seconds := func(key string) int64 {
 			v, _ := strconv.ParseFloat(r.FormValue(key), 64)
 			return int64(v)
 		}
 		start, end, step := seconds("start"), seconds("end"), seconds("step")
-		if step <= 0 {
+		selected, err := selects(r.FormValue("query"))
+		if step <= 0 || err != nil {
 			http.Error(w, "only range queries, with a step in seconds", http.StatusBadRequest)
 			return
 		}
@@ -57,15 +91,19 @@ func generatedPrometheus(t testing.TB, workloads int) *counted {
 		out := bufio.NewWriterSize(w, 1<<16)
 		fmt.Fprint(out, `{"status":"success","data":{"resultType":"matrix","result":[`)
 		var line []byte
-		for n := range workloads {
-			name, load := fleetLoad(n)
-			line = fmt.Appendf(line[:0], `,{"metric":{"app":%q},"values":[`, name)
+		separator := ""
+		for n, name := range names {
+			if !selected(name) {
+				continue
+			}
+			_, load := fleetLoad(n)
+			line, separator = fmt.Appendf(line[:0], `%s{"metric":{"app":%q},"values":[`, separator, name), ","
 			for at := start; at <= end; at += step {
 				line = append(strconv.AppendInt(append(line, '['), at, 10), ',', '"')
 				line = append(strconv.AppendFloat(line, load(time.Unix(at, 0)), 'g', 9, 64), '"', ']', ',')
 			}
 			line = append(line[:len(line)-1], ']', '}')
-			_, _ = out.Write(line[max(0, 1-n):]) // a client that has gone needs no answer
+			_, _ = out.Write(line) // a client that has gone needs no answer
 		}
 		fmt.Fprint(out, "]}}")
 		_ = out.Flush()

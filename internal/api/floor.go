@@ -27,8 +27,8 @@ func find(svc *service.Service, workload string) (*service.Status, error) {
 		return nil, errNoWorkload
 	}
 	st, err := svc.Status(workload)
-	if err != nil && !svc.Ready() {
-		return nil, fmt.Errorf("workload %.100q: %w: the first cycle has not finished", workload, service.ErrNotReady)
+	if err != nil && svc.Listing() {
+		return nil, service.StillListing(workload)
 	}
 	return st, err
 }

@@ -36,8 +36,8 @@ var errPage = invalidf(`"pageSize" cannot be negative, and "pageToken" must be t
 
 func (c *calls) warnings() []string {
 	var warnings []string
-	if !c.service.Ready() {
-		warnings = append(warnings, "the first cycle has not finished, so history is still loading, and workloads from fleets or discovery may be missing")
+	if c.service.Listing() {
+		warnings = append(warnings, "history is still loading, so workloads from fleets or discovery may be missing")
 	}
 	if err := c.service.StoreError(); err != nil {
 		warnings = append(warnings, "the store cannot be written: "+err.Error())

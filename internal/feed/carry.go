@@ -3,11 +3,13 @@ package feed
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/store"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -31,14 +33,26 @@ func (r *fetch) twin() (string, store.FeedInfo, error) {
 	return id, info, err
 }
 
-// carry takes over the history from before an edit, as far back as from.
-func (r *fetch) carry(ctx context.Context, from time.Time) error {
+// takeOver gives some members their history from before an edit.
+func (r *fetch) takeOver(ctx context.Context, names ingest.Names) {
+	from := time.Unix(0, 0)
+	if !r.followed {
+		from = series.Align(r.final.Add(-r.window), r.Query.Step).Add(-r.earlier)
+	}
+	// Damage in a history that is no longer in use must not stop this one.
+	if err := r.carry(ctx, names, from); err != nil {
+		r.next.Warnings = append(slices.Clip(r.next.Warnings), fmt.Sprintf("the history of an earlier query was not taken over: %v", err))
+	}
+}
+
+// carry is takeOver as far back as from.
+func (r *fetch) carry(ctx context.Context, names ingest.Names, from time.Time) error {
 	id, twin, err := r.twin()
 	if err != nil {
 		return err
 	}
 	for name, known := range twin.Members {
-		if m := r.next.member(name); m.first.IsZero() || known.First.Before(m.first) {
+		if m := r.next.member(name); names.Has(name) && (m.first.IsZero() || known.First.Before(m.first)) {
 			if err := cmp.Or(ctx.Err(), r.copy(&former{Key: store.Key{Feed: id, Member: name}, MemberInfo: known}, from, !r.Query.EmptyIsZero)); err != nil {
 				return err
 			}
@@ -52,6 +66,9 @@ func (r *fetch) carry(ctx context.Context, from time.Time) error {
 		return err
 	}
 	for name := range r.next.members {
+		if !names.Has(name) {
+			continue
+		}
 		if err := cmp.Or(ctx.Err(), r.carryMember(name, index[seriesKind{r.Query.Step, name}], from)); err != nil {
 			return err
 		}

@@ -29,12 +29,14 @@ type Feed struct {
 	terms     atomic.Pointer[terms]
 	snapshot  atomic.Pointer[Snapshot]
 	fetching  flight.Flight
+	asked     atomic.Pointer[time.Time] // the time of the latest cycle, which a backfill keeps up with
 
 	// Only the fetch under way uses these.
-	from     time.Time      // how far back history has been asked for
-	informed *ingest.Reader // the reader that knows of the stored members
-	carried  bool           // history from before an edit has been looked for
-	swept    time.Time      // when the whole of [sweepSpan] was last read again
+	from     time.Time       // how far back history has been asked for
+	informed *ingest.Reader  // the reader that knows of the stored members
+	carried  bool            // history from before an edit has been looked for
+	cohorts  []ingest.Cohort // of the backfill, from the next on
+	swept    time.Time       // when the whole of [sweepSpan] was last read again
 
 	coasted  atomic.Int64 // Unix time to which some tracker has run on without this feed's samples
 	outdated atomic.Bool  // the store has samples that the snapshot lacks
@@ -59,6 +61,12 @@ func newFeed(spec config.Feed, buffer *Buffer, followed bool, now time.Time) (*F
 	}
 	f := &Feed{Feed: spec, buffer: buffer, followed: followed, isNew: info.Through.IsZero(), from: info.From, imports: map[string]int{}}
 	s := &Snapshot{feed: f, through: info.Through, final: info.Through, members: map[string]*member{}}
+	if s.backfill, err = buffer.unfinishedBackfill(spec.ID); err != nil {
+		return nil, err
+	}
+	if s.backfill != nil && !followed { // a command reads all that some member may lack
+		f.from, s.backfill = s.backfill.To, nil
+	}
 	for name, m := range info.Members {
 		if s.Newest = series.Later(s.Newest, m.Last); f.keeps(m.Last, now) {
 			s.members[name] = &member{first: m.First, last: m.Last}

@@ -1,8 +1,8 @@
 package feed
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -37,29 +37,36 @@ type fetch struct {
 	brought   map[string]time.Time // the stamp of the oldest final sample that is new or corrected
 }
 
-// fetch brings the feed up to now. If ctx ends first, the snapshot stays.
+// fetch brings the feed up to now, and reads one cohort of a backfill. If ctx ends first, the snapshot stays.
 func (f *Feed) fetch(ctx context.Context, now time.Time, admit func(ingest.Batch) error) {
 	r := fetch{Feed: f, terms: f.terms.Load(), admit: admit, now: now, old: *f.Snapshot()}
 	r.settle = r.source.Settle(f.Query)
 	r.final = series.Align(now.Add(-r.settle), f.Query.Step)
 	r.next, r.brought = r.old, make(map[string]time.Time, len(r.old.members))
-	r.next.members, r.next.Warnings, r.next.faults = maps.Clone(r.old.members), nil, nil
+	r.next.members = maps.Clone(r.old.members)
 	coasted := f.coasted.Swap(0)
 
-	err := r.read(ctx)
+	var err, backfillErr error
+	if !r.old.Backfilling() || !r.old.at.Equal(now) {
+		r.next.Warnings, r.next.faults = nil, nil
+		err = r.read(ctx)
+	}
+	if err == nil && r.next.backfill != nil {
+		backfillErr = r.readCohort(ctx)
+	}
 	if ctx.Err() != nil {
 		f.coastTo(coasted)
 		return
 	}
 	// Trackers run on while a slow fetch is under way, too.
 	r.revise(time.Unix(max(coasted, f.coasted.Load()), 0))
-	if r.next.Err = err; err == nil {
-		r.next.at, r.next.final, r.next.Loaded = now, r.final, true
+	if r.next.Err = cmp.Or(err, backfillErr); err == nil {
+		r.next.at, r.next.final, r.next.loaded = now, r.final, true
 	} else {
 		f.coastTo(coasted)
 		r.next.final = series.Later(r.next.final, r.next.through)
 		// Half a backfill is no history: a forecast from it would take the rest for a week's outage.
-		r.next.Loaded = r.old.Loaded || f.resumed
+		r.next.loaded = r.old.loaded || f.resumed
 	}
 	r.next.mostLag = 0
 	for name, m := range r.next.members {
@@ -88,7 +95,7 @@ func (r *fetch) revise(coasted time.Time) {
 
 // invalidate has a member's trackers rebuilt, now and after a restart.
 func (r *fetch) invalidate(name string) {
-	if r.followed {
+	if r.followed && !r.next.Awaits(name) {
 		r.edit(name).revision++
 		_ = r.buffer.own.Load().DropTracker(r.key(name)) // the rebuilt tracker replaces it anyway
 	}
@@ -114,7 +121,12 @@ func (r *fetch) read(ctx context.Context) error {
 	if r.followed {
 		wanted = oldest.Add(forecast.RefitPeriod)
 	}
-	if wanted.Before(r.from) {
+	if err := r.planBackfill(ctx, oldest); err != nil {
+		return err
+	}
+	if r.next.backfill != nil {
+		r.from, oldest = r.next.backfill.From, series.Later(oldest, r.next.backfill.To)
+	} else if wanted.Before(r.from) {
 		if err := r.source.Reader.Scan(ctx, r.Query, oldest, series.Earlier(r.from, r.final), r.absorbOlder); err != nil {
 			return err
 		}
@@ -128,16 +140,10 @@ func (r *fetch) read(ctx context.Context) error {
 		from = series.Later(oldest, r.rereadFrom())
 	}
 	r.next.through = series.Later(r.next.through, oldest)
-	if err := r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb); err != nil || r.carried {
+	if err := r.source.Reader.Scan(ctx, r.Query, from, r.now, r.absorb); err != nil || r.carried || r.next.backfill != nil {
 		return err
 	}
-	if oldest = oldest.Add(-r.earlier); r.followed {
-		oldest = time.Unix(0, 0)
-	}
-	// Damage in a history that is no longer in use must not stop this one.
-	if err := r.carry(ctx, oldest); err != nil {
-		r.next.Warnings = append(r.next.Warnings, fmt.Sprintf("the history of an earlier query was not taken over: %v", err))
-	}
+	r.takeOver(ctx, ingest.Names{})
 	r.carried = ctx.Err() == nil
 	return nil
 }
@@ -183,7 +189,7 @@ func (r *fetch) recall() (err error) {
 		m.first = known.First
 		r.extend(m, load, end, r.now)
 	}
-	if !r.old.Loaded {
+	if !r.old.loaded {
 		err = r.recallDelays()
 	}
 	r.startOver()
@@ -325,7 +331,7 @@ func (r *fetch) receive(b ingest.Batch) error {
 	}
 	for _, warning := range b.Warnings {
 		if len(r.next.Warnings) < mostWarnings && !slices.Contains(r.next.Warnings, warning) {
-			r.next.Warnings = append(r.next.Warnings, warning)
+			r.next.Warnings = append(slices.Clip(r.next.Warnings), warning)
 		}
 	}
 	r.next.faults = b.Faults()

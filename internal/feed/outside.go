@@ -228,7 +228,7 @@ func (v outsideVersion) table(o config.Outside, span time.Duration) (*vintage.Ta
 // the present and of a day before that. It fails if none of them still tells of the future.
 func (s *Snapshot) Gauge(o config.Outside, span time.Duration) (series.Series, error) {
 	m, step := s.Member(o.Member), s.feed.Query.Step
-	if fault := s.Fault(o.Member); !s.Loaded || fault != nil && span == 0 && m.Last.Add(o.Ahead).Before(m.Final) {
+	if fault := s.Fault(o.Member); !s.LoadedFor(o.Member) || fault != nil && span == 0 && m.Last.Add(o.Ahead).Before(m.Final) {
 		return series.Series{}, cmp.Or(fault, errUnread)
 	}
 	from := series.Align(series.Later(m.First, m.Final.Add(-span-outside.JudgedSpan-time.Hour-o.Ahead)), step)

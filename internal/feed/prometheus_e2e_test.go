@@ -4,6 +4,7 @@ package feed
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
@@ -94,5 +95,38 @@ func TestE2EAnEditedQueryInPrometheus(t *testing.T) {
 		`query: 'sum(increase(requests_total[2m]))'`:                  false,
 	} {
 		assert.Equal(t, kept, slices.Equal(old[:2500], r.start(edited(single, query)).stored("", minute(-2880), minute(-380))), query)
+	}
+}
+
+func TestE2ECohortsGiveWhatTheWholeFleetDoes(t *testing.T) {
+	var metrics []testbed.Metric
+	var names []string
+	for n := range largeFleet {
+		load := series.Missing(noon.Add(-day), noon, 15*time.Minute)
+		for i := range load.Values {
+			load.Values[i] = float64(1 + n + i)
+		}
+		names = append(names, fmt.Sprint([]string{"a.b/c-", "Zoë (", "a.b/c-1"}[n%3], n, "x"[:n%3/2]))
+		metrics = append(metrics, testbed.Metric{Name: fmt.Sprintf("requests_total{app=%q}", names[n]), Load: load, Counter: true})
+	}
+	for server, url := range map[string]string{
+		"Prometheus":      testbed.StartPrometheus(t, testbed.PrometheusOptions{Metrics: metrics}).URL,
+		"VictoriaMetrics": testbed.StartVictoriaMetrics(t, metrics...).URL,
+	} {
+		r := newRig(t, nil)
+		r.url = url
+		r.start(edited(quarters, "query: '2 * sum by (app) (rate(requests_total[30m]))'"))
+		require.True(t, r.snapshot().Loaded(), "%s: %v", server, r.snapshot().Err)
+		record, err := r.store.Feed(backfillFeed(r.spec().ID))
+		require.NoError(t, err)
+		assert.Len(t, record.Members, 4, "%s: three cohorts, and the end", server)
+
+		whole := r.read(Options{Span: 2 * day})
+		for _, name := range names {
+			want, err := whole.Load(name)
+			require.NoError(t, err)
+			require.Greater(t, len(want.Values), 90)
+			require.Equal(t, want.Values, r.stored(name, noon.Add(-2*day), noon), "%s: %s", server, name)
+		}
 	}
 }

@@ -151,9 +151,13 @@ func (s *Set) FetchFor(ctx context.Context, now time.Time, tasks *sync.WaitGroup
 }
 
 func (s *Set) start(ctx context.Context, now time.Time, tasks *sync.WaitGroup, f *Feed) {
+	f.asked.Store(&now)
 	f.fetching.Start(tasks, func() {
-		old := f.Snapshot()
-		if f.fetch(ctx, now, nil); ctx.Err() == nil {
+		for more := true; more; more = f.Snapshot().Backfilling() {
+			old := f.Snapshot()
+			if f.fetch(ctx, *f.asked.Load(), nil); ctx.Err() != nil {
+				return
+			}
 			s.fetched(f, old, f.Snapshot())
 		}
 	})

@@ -15,12 +15,13 @@ import (
 
 // A Snapshot is a feed as one fetch left it. It never changes.
 type Snapshot struct {
-	Loaded   bool      // history is loaded, so a forecast may rest on it
 	Newest   time.Time // the stamp of the newest final sample of any member
 	Err      error     // of the latest fetch
 	Warnings []string  // of the source, in the latest fetch
 
 	feed     *Feed
+	loaded   bool      // history is loaded, but for the backfill
+	backfill *backfill // nil unless some cohorts have yet to be read
 	at       time.Time // of the latest fetch that succeeded
 	through  time.Time // the end of what is kept; after it, the source may just be catching up
 	final    time.Time // the end of the final samples of a member that is on time
@@ -54,7 +55,7 @@ type Member struct {
 
 // Known reports whether [Snapshot.Members] can be relied on. A query that has never had a sample is
 // more likely wrong than a sign that all its members are gone.
-func (s *Snapshot) Known() bool { return s.Loaded && !s.Newest.IsZero() }
+func (s *Snapshot) Known() bool { return s.Loaded() && !s.Newest.IsZero() }
 
 // Members yields each member's name and the span from its oldest sample's stamp to its newest's.
 func (s *Snapshot) Members() iter.Seq2[string, series.Range] {

@@ -181,8 +181,8 @@ func (s *Service) Audit(workload string, q store.AuditQuery) ([]store.AuditEntry
 	}
 	if _, unknown := s.find(workload); unknown != nil {
 		if own, err := s.store.Audit(store.AuditQuery{Limit: 1}, workload); len(own) == 0 {
-			if !s.Ready() {
-				unknown = fmt.Errorf("workload %.100q: %w: the first cycle has not finished", workload, ErrNotReady)
+			if s.Listing() {
+				unknown = StillListing(workload)
 			}
 			return nil, cmp.Or(err, unknown)
 		}

@@ -30,10 +30,7 @@ func (s *Service) Discovered(d fleet.Discovery) {
 	if err != nil {
 		s.log.Error("discovered workloads were not taken up", "error", err)
 	}
-	select {
-	case s.discovered <- struct{}{}:
-	default:
-	}
+	notify(s.discovered)
 }
 
 // stepChanged reads the queries of the workloads that discovery has changed, and steps them.

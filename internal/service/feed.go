@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"slices"
 
 	"github.com/floorcast/floorcast/internal/feed"
@@ -16,13 +17,33 @@ func (s *Service) fetched(f *feed.Feed, old, next *feed.Snapshot) {
 		log.Warn("a query failed", "error", next.Err)
 	case next.Err == nil && old.Err != nil:
 		log.Info("a query works again")
-	case next.Loaded && !old.Loaded:
+	case next.Loaded() && !old.Loaded():
 		log.Debug("history is loaded", "series", next.Len())
+	}
+	if next.Backfilling() {
+		notify(s.backfilled)
 	}
 	for _, warning := range next.Warnings {
 		if !slices.Contains(old.Warnings, warning) {
 			log.Warn("the source warns", "warning", warning)
 		}
+	}
+}
+
+// stepBackfilled steps the members of fleets whose history has arrived ahead of the others'.
+func (s *Service) stepBackfilled(ctx context.Context) {
+	for _, g := range s.registry.Load().groups {
+		if g.loaded() {
+			continue
+		}
+		var arrived []*workload
+		for _, w := range s.refresh(g) {
+			r := w.role.Load()
+			if r.group != nil && r.group.loadedFor(r.spec.MemberName()) && !w.backfilled.Swap(true) {
+				arrived = append(arrived, w)
+			}
+		}
+		s.dispatch(ctx, arrived, &s.tasks)
 	}
 }
 

@@ -71,14 +71,24 @@ func (g *group) await(ctx context.Context) bool {
 }
 
 func (g *group) loaded() bool {
-	return !slices.ContainsFunc(g.signals, func(f *feed.Feed) bool { return !f.Snapshot().Loaded })
+	return !slices.ContainsFunc(g.signals, func(f *feed.Feed) bool { return !f.Snapshot().Loaded() })
+}
+
+// awaits reports whether the turn of a member of a fleet to have its history read has yet to come.
+func (g *group) awaits(member string) bool {
+	return slices.ContainsFunc(g.signals, func(f *feed.Feed) bool { return f.Snapshot().Awaits(member) })
+}
+
+// loadedFor reports whether a member has the history of all its signals.
+func (g *group) loadedFor(member string) bool {
+	return !slices.ContainsFunc(g.signals, func(f *feed.Feed) bool { return !f.Snapshot().LoadedFor(member) })
 }
 
 // failedFromStart reports whether the named signal has a failure, and no history. g may be nil.
 func (g *group) failedFromStart(signal string) bool {
 	for i := 0; g != nil && i < len(g.signals); i++ {
 		if snapshot := g.signals[i].Snapshot(); g.contract.Signals[i].Name == signal {
-			return !snapshot.Loaded && snapshot.Err != nil
+			return !snapshot.Loaded() && snapshot.Err != nil
 		}
 	}
 	return false
@@ -86,7 +96,7 @@ func (g *group) failedFromStart(signal string) bool {
 
 // members returns the values of a fleet's label. One of the present workloads that has lost both its
 // load and its target is left out, until it has a new sample. So is a fleeting one, unless it was
-// seen to have a target.
+// seen to have a target, and one whose cohort has yet to be read.
 func (g *group) members(present []*workload) fleet.Members {
 	known := g.loaded() && g.signals[0].Snapshot().Known() // before the members, which only a later fetch adds to
 	newest := make(map[string]time.Time, len(present))
@@ -102,7 +112,7 @@ func (g *group) members(present []*workload) fleet.Members {
 	for _, f := range g.signals {
 		snapshot := f.Snapshot()
 		for value, span := range snapshot.Members() {
-			if targeted[value] || !snapshot.Fleeting(value) {
+			if (targeted[value] || !snapshot.Fleeting(value)) && !g.awaits(value) {
 				newest[value] = series.Later(newest[value], span.To)
 			}
 		}

@@ -89,7 +89,7 @@ func (s *Service) tuningWanted(st *step) (*tuned, bool) {
 	for _, f := range st.role.group.signals {
 		snapshot := f.Snapshot()
 		m := snapshot.Member(st.role.spec.MemberName())
-		next.final, next.revision, ok = series.Earlier(next.final, m.Final), next.revision+m.Revision, ok && snapshot.Loaded
+		next.final, next.revision, ok = series.Earlier(next.final, m.Final), next.revision+m.Revision, ok && snapshot.LoadedFor(st.role.spec.MemberName())
 	}
 	return next, ok
 }

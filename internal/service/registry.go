@@ -46,6 +46,11 @@ func (r *registry) inAnyNamespace(name string) (names []string) {
 	return names
 }
 
+// StillListing says why a workload that is unknown may exist, while the service is [Service.Listing].
+func StillListing(workload string) error {
+	return fmt.Errorf("workload %.100q: %w: fleets or discovery are still loading", workload, ErrNotReady)
+}
+
 // workloads returns them all, in the order of their names. The slice is shared.
 func (s *Service) workloads() []*workload { return s.registry.Load().sorted }
 

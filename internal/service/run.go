@@ -35,6 +35,8 @@ func (s *Service) Run(ctx context.Context) {
 			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
 		case <-s.discovered:
 			s.tasks.Go(func() { s.stepChanged(ctx) })
+		case <-s.backfilled:
+			s.tasks.Go(func() { s.stepBackfilled(ctx) })
 		case ref := <-s.undone:
 			s.tasks.Go(func() { s.restore(ctx, ref) })
 		case <-follow:
@@ -49,9 +51,12 @@ func (s *Service) Run(ctx context.Context) {
 }
 
 // enqueue asks [Service.Run] for a cycle.
-func (s *Service) enqueue() {
+func (s *Service) enqueue() { notify(s.wake) }
+
+// notify puts a token in a channel that holds one, unless one is there.
+func notify(c chan<- struct{}) {
 	select {
-	case s.wake <- struct{}{}:
+	case c <- struct{}{}:
 	default:
 	}
 }

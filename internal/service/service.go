@@ -121,6 +121,7 @@ type Service struct {
 
 	wake       chan struct{}
 	discovered chan struct{}
+	backfilled chan struct{}
 	undone     chan target.Ref
 	tasks      sync.WaitGroup
 }
@@ -138,7 +139,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		firstFitting: semaphore.NewWeighted(cores),
 		firstTuning:  semaphore.NewWeighted(max(1, cores/4)),
 		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
-		wake: make(chan struct{}, 1), discovered: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
+		wake: make(chan struct{}, 1), discovered: make(chan struct{}, 1), backfilled: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
 	}
 	if s.clock == nil {
 		s.clock = time.Now

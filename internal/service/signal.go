@@ -63,7 +63,7 @@ func (s *Service) fit(ctx context.Context, w *workload, r *role) error {
 	var slow []*signal
 	queue := s.computing
 	for _, sig := range w.signals {
-		if !sig.feed.Snapshot().Loaded {
+		if !sig.feed.Snapshot().LoadedFor(sig.member) {
 			continue
 		}
 		m := sig.samples()

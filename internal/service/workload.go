@@ -15,11 +15,12 @@ import (
 
 // A workload is the running state behind one name.
 type workload struct {
-	name    string
-	role    atomic.Pointer[role]
-	removed atomic.Bool
-	changed atomic.Bool // by discovery, and not yet queued for a step
-	served  bool        // a service has decided its floor from this data folder before
+	name       string
+	role       atomic.Pointer[role]
+	removed    atomic.Bool
+	changed    atomic.Bool // by discovery, and not yet queued for a step
+	backfilled atomic.Bool // it was queued for a step when its cohort had been read
+	served     bool        // a service has decided its floor from this data folder before
 
 	turn     *semaphore.Weighted // held during a step, which alone uses the fields up to the gap
 	kept     store.WorkloadState

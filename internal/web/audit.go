@@ -124,7 +124,7 @@ func (s *site) audit(w http.ResponseWriter, r *http.Request) error {
 		status, _ = classify(p.Refusal)
 	} else if p.Search.Workload != "" {
 		_, err := s.service.Status(p.Search.Workload)
-		p.Gone = errors.Is(err, service.ErrNotFound) && s.service.Ready()
+		p.Gone = errors.Is(err, service.ErrNotFound) && !s.service.Listing()
 	}
 	return s.render(w, status, "audit.html", p)
 }
