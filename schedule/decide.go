@@ -32,11 +32,12 @@ func Decide(c *Contract, s State, in Inputs, now time.Time) (Decision, State) {
 // Make is [Decide] in place, for a caller that makes many decisions in a row. It overwrites d, reuses the
 // memory of its reasons, and moves s on. It leaves in as it is. The contract must not be nil.
 func (d *Decision) Make(c *Contract, s *State, in *Inputs, now time.Time) {
-	x := deciding{c: c, in: in, now: whole(now), s: s, fresh: !s.Started, d: d}
-	x.resume()
+	x := deciding{c: c, in: in, s: s, fresh: !s.Started, d: d}
 	reasons := d.Reasons[:0]
 	*d = Decision{}
-	d.At, d.Previous, d.Baseline, d.Quantile, d.Lead, d.Reasons = x.now, s.Floor, in.Target.Baseline, c.BadCase(), c.Lead, reasons
+	d.At, d.Baseline, d.Quantile, d.Lead, d.Reasons = whole(now), in.Target.Baseline, c.BadCase(), c.Lead, reasons
+	x.resume()
+	d.Previous = s.Floor
 	if c.SizedByHand() {
 		x.d.Utilization = cmp.Or(c.Utilization, 1)
 	}
@@ -65,7 +66,7 @@ func (d *Decision) Make(c *Contract, s *State, in *Inputs, now time.Time) {
 	x.capAt(limit)
 	x.move(limit)
 	if limit.Kind == ReasonShare && limit.Replicas < x.s.Floor && x.d.Floor < x.s.Floor {
-		x.s.Yielded = x.now
+		x.s.Yielded = x.d.At
 	}
 	x.reportTarget()
 
@@ -73,9 +74,9 @@ func (d *Decision) Make(c *Contract, s *State, in *Inputs, now time.Time) {
 	case in.Target.Standing.written():
 		x.s.LastRise, x.s.LastFall = time.Time{}, time.Time{}
 	case x.d.Floor > x.s.Floor:
-		x.s.LastRise = x.now
+		x.s.LastRise = x.d.At
 	case x.d.Floor < x.s.Floor:
-		x.s.LastFall = x.now
+		x.s.LastFall = x.d.At
 	}
 	x.s.Floor = x.d.Floor
 }
@@ -91,7 +92,6 @@ func (c *Contract) usualReasons() int {
 type deciding struct {
 	c     *Contract
 	in    *Inputs
-	now   time.Time
 	s     *State
 	fresh bool
 	d     *Decision
@@ -112,14 +112,14 @@ func (x *deciding) resume() {
 	} else if x.fresh {
 		x.s.Floor = max(t.Floor, t.Baseline)
 	}
-	notAfter(x.now, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince, &x.s.RolloutSince, &x.s.Yielded)
+	notAfter(x.d.At, &x.s.LastRise, &x.s.LastFall, &x.s.LowSince, &x.s.UnreadSince, &x.s.AwaitedSince, &x.s.RolloutSince, &x.s.Yielded)
 }
 
 func (x *deciding) readOverrides() {
 	var capOfAll *Override
 	for i := range x.in.Overrides {
 		o := &x.in.Overrides[i]
-		if !o.Active(x.now) {
+		if !o.Active(x.d.At) {
 			continue
 		}
 		switch {
@@ -234,12 +234,12 @@ func (x *deciding) awaitReplicas() {
 		return
 	}
 	if t.Ready >= s.Awaited {
-		s.Awaited, s.AwaitedSince = t.Floor, x.now
+		s.Awaited, s.AwaitedSince = t.Floor, x.d.At
 		if x.fresh && !t.LastRise.IsZero() {
 			s.AwaitedSince = t.LastRise
 		}
 	}
-	if t.Inert == "" && x.now.Sub(s.AwaitedSince) > x.c.Warmup+readyGrace {
+	if t.Inert == "" && x.d.At.Sub(s.AwaitedSince) > x.c.Warmup+readyGrace {
 		x.note(Reason{Kind: ReasonNotReady, Replicas: t.Floor, Value: float64(t.Ready), Time: s.AwaitedSince, Detail: t.Obstacle})
 	}
 }

@@ -20,7 +20,7 @@ func (x *deciding) move(limit Reason) {
 	if wanted >= from {
 		x.s.LowSince = time.Time{}
 	} else if x.s.LowSince.IsZero() {
-		x.s.LowSince = x.now
+		x.s.LowSince = x.d.At
 	}
 	unread := x.watchGuards()
 	x.watchRollout(wanted < from)
@@ -58,7 +58,7 @@ func (x *deciding) watchRollout(falling bool) {
 	case x.fresh:
 		s.RolloutSince = s.LowSince // which the marks keep for a process with no state
 	default:
-		s.RolloutSince = x.now
+		s.RolloutSince = x.d.At
 	}
 }
 
@@ -100,7 +100,7 @@ func (x *deciding) watchGuards() int {
 	case unread == 0:
 		s.UnreadSince = time.Time{}
 	case s.UnreadSince.IsZero(), !x.fresh && unread&^s.Unread != 0:
-		s.UnreadSince = x.now
+		s.UnreadSince = x.d.At
 	}
 	s.Unread = unread
 
@@ -110,7 +110,7 @@ func (x *deciding) watchGuards() int {
 			continue
 		}
 		r := Reason{Kind: ReasonGuardLapsed, Name: x.c.Guards[i].Name}
-		if until := s.UnreadSince.Add(GuardPatience); unread&(1<<i) != 0 && x.now.Before(until) {
+		if until := s.UnreadSince.Add(GuardPatience); unread&(1<<i) != 0 && x.d.At.Before(until) {
 			r.Kind, r.Time, stopper = ReasonGuardUnread, until, len(x.d.Reasons)
 		}
 		x.note(r)
@@ -135,7 +135,7 @@ func (x *deciding) rise(from int) {
 		x.settle(from, Reason{Kind: ReasonRiseGuard, Name: g.Name})
 	} else if len(t.ScaleUp) > 0 {
 		// Up to the replicas that already run, a higher minimum adds none.
-		allowed := max(from, x.rate().next(max(x.s.Floor, t.Replicas), x.now.Sub(x.s.LastRise)))
+		allowed := max(from, x.rate().next(max(x.s.Floor, t.Replicas), x.d.At.Sub(x.s.LastRise)))
 		if allowed < x.d.Floor {
 			x.settle(allowed, Reason{Kind: ReasonRate, Replicas: allowed})
 		}
@@ -154,18 +154,18 @@ func (x *deciding) fall(from, unread int) {
 		x.settle(from, x.freeze.reason(ReasonFreeze))
 	case guard != nil:
 		x.settle(from, Reason{Kind: ReasonGuard, Name: guard.Name})
-		if x.now.Sub(x.s.LowSince) >= GuardPatience {
+		if x.d.At.Sub(x.s.LowSince) >= GuardPatience {
 			x.note(Reason{Kind: ReasonGuardStuck, Name: guard.Name, Time: x.s.LowSince})
 		}
 	case unread >= 0:
 		x.d.Floor, x.d.Decider = from, unread
-	case t.Rollout && x.now.Before(rolledOut):
+	case t.Rollout && x.d.At.Before(rolledOut):
 		x.settle(from, Reason{Kind: ReasonRollout, Time: rolledOut})
 	case t.Standing == Unseen:
 		x.settle(from, Reason{Kind: ReasonUnseen, Detail: t.Problem})
-	case x.now.Before(held) && !t.Standing.givingBack():
+	case x.d.At.Before(held) && !t.Standing.givingBack():
 		x.settle(from, Reason{Kind: ReasonHold, Time: held})
-	case x.now.Before(rested):
+	case x.d.At.Before(rested):
 		x.settle(from, Reason{Kind: ReasonInterval, Time: rested})
 	default:
 		// The step counts from the floor itself, so a cap's cut and a step do not add up.

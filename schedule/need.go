@@ -106,15 +106,15 @@ func (x *deciding) askScheduled() {
 	c := x.c
 	if len(c.Windows) > 0 {
 		early := c.Warmup + c.cycle()
-		clock := readClock(x.now, c.Calendar.Location())
+		clock := readClock(x.d.At, c.Calendar.Location())
 		for i := range c.Windows {
 			w := &c.Windows[i]
 			x.askFrom(Reason{Kind: ReasonWindow, Name: w.Name, Replicas: w.Min}, w.opensIn(clock, c.Calendar), early)
 		}
 	}
-	for e := range Occurrences(c.Events, x.now, x.now.Add(c.Lead+LongestRamp)) {
+	for e := range Occurrences(c.Events, x.d.At, x.d.At.Add(c.Lead+LongestRamp)) {
 		if e.Min > 0 {
-			x.askFrom(Reason{Kind: ReasonEvent, Name: e.Name, Replicas: e.Min, Time: e.To}, e.From.Sub(x.now), c.Lead)
+			x.askFrom(Reason{Kind: ReasonEvent, Name: e.Name, Replicas: e.Min, Time: e.To}, e.From.Sub(x.d.At), c.Lead)
 		}
 	}
 }

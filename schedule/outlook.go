@@ -168,7 +168,7 @@ func (c *Contract) Limits(t *TargetStatus, override *Override) []Reason {
 
 // CapAt returns the cap override that is in force at a time, or nil.
 func (c *Contract) CapAt(overrides []Override, when time.Time) *Override {
-	x := deciding{c: c, in: &Inputs{Overrides: overrides}, now: when}
+	x := deciding{c: c, in: &Inputs{Overrides: overrides}, d: &Decision{At: when}}
 	x.readOverrides()
 	return x.cap
 }

@@ -74,5 +74,5 @@ func (x *deciding) ramp(name string, goal int, wait, early time.Duration) Reason
 		return Reason{}
 	}
 	start := sort.Search(goal, func(n int) bool { return r.within(n, span) >= goal })
-	return Reason{Kind: ReasonRamp, Name: name, Replicas: start, Value: float64(goal), Time: x.now.Add(wait + early)}
+	return Reason{Kind: ReasonRamp, Name: name, Replicas: start, Value: float64(goal), Time: x.d.At.Add(wait + early)}
 }
