@@ -3,6 +3,7 @@ package peak
 import (
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -82,13 +83,24 @@ type precedent struct {
 	hourly [3]float32 // a summary of the rises at that minute of the hour
 }
 
+// A scratch is the memory that [Recall] works in.
+type scratch struct {
+	load []float64
+	days [pastDays][]float64
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
+
 // Recall sums up the history before end, for peaks over the lead. It leaves out the unusual spans.
 // The result serves for so long after end, which must be under 22 hours.
 func Recall(history series.Series, end time.Time, serves, lead time.Duration, unusual []series.Range) *Past {
 	g := grid{origin: end, cell: history.Step * max(1, time.Minute/history.Step)}
 	g.lead, g.level = int((lead+g.cell-1)/g.cell), max(2, g.cells(levelSpan))
 	n := g.cells(Memory)
-	load := series.Series{Start: end.Add(-time.Duration(n) * g.cell), Step: g.cell, Values: g.pool(nil, history, end, n)}
+	m := scratches.Get().(*scratch)
+	defer scratches.Put(m)
+	m.load = g.pool(m.load, history, end, n)
+	load := series.Series{Start: end.Add(-time.Duration(n) * g.cell), Step: g.cell, Values: m.load}
 	for _, r := range unusual {
 		masked := load.Slice(r.From.Add(1-g.cell), r.To).Values
 		for i := range masked {
@@ -102,20 +114,38 @@ func Recall(history series.Series, end time.Time, serves, lead time.Duration, un
 	if p.Mean > 0 {
 		p.Rise += leastRise * p.Mean
 	}
-	p.recallDays(load.Values)
+	p.recallDays(load.Values, &m.days)
 	p.recallHours(load.Values)
 	return p
 }
 
 // usualRise takes the sharpest 2% of each day, and then the median day, which one freak day hardly moves.
 func (g grid) usualRise(load []float64) float64 {
-	var days, rises []float64
+	var days, sharpest []float64
+	stride := (g.lead + 1) / 2
+	keep := 2 + g.cells(day)/stride/50 // the sharpest 2% of a whole day
 	for end := len(load); end > 0; end -= g.cells(day) {
-		rises = rises[:0]
-		for i, first := end-g.lead, max(0, end-g.cells(day)); i > first; i -= (g.lead + 1) / 2 {
-			rises = append(rises, g.riseAt(load, i))
+		sharpest = sharpest[:0]
+		n := 0
+		for i, first := end-g.lead, max(0, end-g.cells(day)); i > first; i -= stride {
+			rise := g.riseAt(load, i)
+			if math.IsNaN(rise) {
+				continue
+			}
+			if n++; len(sharpest) < keep {
+				sharpest = append(sharpest, rise)
+			} else if rise <= sharpest[keep-1] {
+				continue
+			}
+			k := len(sharpest) - 1
+			for ; k > 0 && sharpest[k-1] < rise; k-- {
+				sharpest[k] = sharpest[k-1]
+			}
+			sharpest[k] = rise
 		}
-		days = append(days, quantile(rises, 0.98))
+		if n > 0 {
+			days = append(days, sharpest[n-1-nearestRank(0.98, n)])
+		}
 	}
 	if rise := quantile(days, 0.5); rise > 0 {
 		return rise
@@ -135,15 +165,14 @@ func (g grid) usualPeak(load []float64) float64 {
 	return 0
 }
 
-func (p *Past) recallDays(load []float64) {
+func (p *Past) recallDays(load []float64, days *[pastDays][]float64) {
 	// Each day's peaks are worked out once, for the rows and for the time around them.
 	around := p.cells(nearby)
-	var days [pastDays][]float64
 	var starts [pastDays]int
 	for d := range days {
-		days[d], starts[d] = make([]float64, len(p.rows)+2*around), len(load)-p.cells(time.Duration(d+1)*day)
-		for i := range days[d] {
-			days[d][i] = p.peakAt(load, starts[d]-around+i)
+		days[d], starts[d] = days[d][:0], len(load)-p.cells(time.Duration(d+1)*day)
+		for i := range len(p.rows) + 2*around {
+			days[d] = append(days[d], p.peakAt(load, starts[d]-around+i))
 		}
 	}
 	for i := range p.rows {

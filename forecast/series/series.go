@@ -67,10 +67,10 @@ func (s Series) Index(t time.Time) int {
 
 // At returns the value of the step that holds t, or NaN outside s.
 func (s Series) At(t time.Time) float64 {
-	if len(s.Values) == 0 || t.Before(s.Start) || !t.Before(s.End()) {
-		return math.NaN()
+	if since := t.Sub(s.Start); since >= 0 && since < s.length() {
+		return s.Values[since/s.Step]
 	}
-	return s.Values[s.Index(t)]
+	return math.NaN()
 }
 
 // Slice returns the samples of s that are stamped in [from, to). It shares their memory.
@@ -85,14 +85,17 @@ func (s Series) Slice(from, to time.Time) Series {
 
 // firstFrom returns the first index stamped at or after t, within [0, len].
 func (s Series) firstFrom(t time.Time) int {
-	switch {
-	case !t.After(s.Start):
+	switch since := t.Sub(s.Start); {
+	case since <= 0:
 		return 0
-	case !t.Before(s.End()):
+	case since >= s.length():
 		return len(s.Values)
+	default:
+		return int((since-1)/s.Step) + 1
 	}
-	return s.Index(t.Add(-1)) + 1
 }
+
+func (s Series) length() time.Duration { return time.Duration(len(s.Values)) * s.Step }
 
 // Fill copies the measured samples of src that s covers into s. Both are on one grid.
 func (s Series) Fill(src Series) {

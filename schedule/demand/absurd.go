@@ -54,8 +54,9 @@ func (f *Follower) screen(s series.Series) series.Series {
 
 // dropAbsurd takes the absurd samples out of the recent ones, and names the newest.
 func (f *Follower) dropAbsurd(p *plan) {
+	limit := cmp.Or(f.limit, absurdLoad)
 	for i, v := range slices.Backward(p.recent.Values) {
-		if v > cmp.Or(f.limit, absurdLoad) && measured(v) {
+		if v > limit && measured(v) {
 			p.note(schedule.Reason{Kind: schedule.ReasonAbsurd, Value: v, Time: p.recent.Time(i)})
 			p.recent = f.screen(p.recent)
 			return

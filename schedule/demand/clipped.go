@@ -56,18 +56,24 @@ const (
 func plateau(load series.Series, top, width float64) (Clip, bool) {
 	edge, shoulderEdge := top*(1-width), top*(1-width*(1+shoulderWidths))
 	var on, shoulder, all int
-	var levels, calm, rough []float64
-	for i, v := range load.Values {
-		if !measured(v) {
+	for _, v := range load.Values {
+		switch {
+		case !measured(v):
 			continue
-		}
-		all++
-		if v >= edge {
+		case v >= edge:
 			on++
-		} else if v >= shoulderEdge {
+		case v >= shoulderEdge:
 			shoulder++
 		}
-		if v < top/2 || i == 0 || i+1 == len(load.Values) {
+		all++
+	}
+	least := max(6, plateauShare*float64(all))
+	if top <= 0 || float64(on) < max(least, pileUp*float64(shoulder)) {
+		return Clip{}, false
+	}
+	var levels, calm, rough []float64
+	for i, v := range load.Values {
+		if !measured(v) || v < top/2 || i == 0 || i+1 == len(load.Values) {
 			continue
 		}
 		before, after := load.Values[i-1], load.Values[i+1]
@@ -78,7 +84,7 @@ func plateau(load series.Series, top, width float64) (Clip, bool) {
 			levels, rough = append(levels, v), append(rough, roughness)
 		}
 	}
-	if top <= 0 || float64(on) < pileUp*float64(shoulder) || float64(len(calm)) < max(6, plateauShare*float64(all)) || time.Duration(len(calm))*load.Step < plateauTime {
+	if float64(len(calm)) < least || time.Duration(len(calm))*load.Step < plateauTime {
 		return Clip{}, false
 	}
 	slices.Sort(levels)

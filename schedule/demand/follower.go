@@ -5,6 +5,7 @@
 package demand
 
 import (
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -108,6 +109,11 @@ func (f *Follower) Forecast(dst *forecast.Forecast, events []schedule.Event, r f
 		return err
 	}
 	median := func() (series.Series, error) {
+		if q := slices.Index(r.Quantiles, 0.5); q >= 0 && len(r.Provisional.Values) == 0 && !r.Ordinary {
+			median := dst.Series(q) // which nothing has raised yet
+			median.Values = slices.Clone(median.Values)
+			return median, nil
+		}
 		var median forecast.Forecast
 		if err := f.forecaster.Forecast(&median, forecast.Request{From: r.From, Now: r.Now, Steps: r.Steps, Quantiles: []float64{0.5}}); err != nil {
 			return series.Series{}, err

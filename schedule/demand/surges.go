@@ -8,17 +8,26 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/schedule"
 )
 
 // badCaseFrom is the lowest quantile that shows a surge at its bad case, and wherever it may fall.
 const badCaseFrom = 0.95
 
+// runs returns the runs of remembered surges that may be under way between now and a time.
+func (p *plan) runs(until time.Time) []surge.Run {
+	if memory := p.forecaster.Surges(); len(memory.Rules) > 0 {
+		return slices.Collect(memory.Runs(p.recent, p.now, until))
+	}
+	return nil
+}
+
 // foresee raises the load to plan for to the onset of each remembered surge. The tallest within the
 // lead becomes a need of its own, so that no setting or fallback can trade it away.
 func (p *plan) foresee() {
 	leadEnd := timeOf(&p.live, p.leadSteps)
-	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.live.Series(0).End()) {
+	for _, run := range p.runs(p.live.Series(0).End()) {
 		raise(p.live.Series(0), run.Onset, run.Expected)
 		raise(p.live.Series(1), run.Onset, run.High)
 		if run.Onset.From.Before(leadEnd) && run.Onset.To.After(p.now) && run.High > p.in.Surge.High {
@@ -38,7 +47,7 @@ const (
 // a little early or late is a huge error to the model, whose bad case is then twice the surge.
 func (p *plan) capAtSurge() {
 	var high float64
-	for run := range p.forecaster.Surges().Runs(p.recent, p.now, timeOf(&p.live, p.leadSteps)) {
+	for _, run := range p.runs(timeOf(&p.live, p.leadSteps)) {
 		if !run.Rule.Uniform() {
 			return
 		}
@@ -61,7 +70,7 @@ func (p *plan) capAtSurge() {
 // holdSurge keeps the plan at the present load while a remembered surge is under way. After quiet
 // weeks the model has forgotten it, and would expect the load to fall back at any moment.
 func (p *plan) holdSurge() {
-	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.now) {
+	for _, run := range p.runs(p.now) {
 		level := min(latest(p.recent), quantileOf(p.recent.Tail(max(surgeLately, p.recent.Step)).Values, 0.5), run.High)
 		if run.Shows(level) {
 			rest := series.Range{From: p.now, To: run.Start.Add(run.Rule.Length)}
@@ -73,7 +82,7 @@ func (p *plan) holdSurge() {
 
 // surging returns the bad case of the remembered surges that are under way, or 0.
 func (p *plan) surging() (high float64) {
-	for run := range p.forecaster.Surges().Runs(p.recent, p.now, p.now) {
+	for _, run := range p.runs(p.now) {
 		high = max(high, run.High)
 	}
 	return high
