@@ -1,6 +1,9 @@
 package evaluate
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // An Outcome is what one strategy cost and risked over a span. Gaps in the load are left out.
 type Outcome struct {
@@ -52,6 +55,43 @@ func (r *risk) add(unserved float64) bool {
 }
 
 func (r risk) within(limit risk) bool { return r.ticks <= limit.ticks && r.unserved <= limit.unserved }
+
+// count adds the ticks [from, to) of the latest run to t, apart from the gaps, and returns their own figures.
+// most is the autoscaler's maximum.
+func (s *simulator) count(t *counts, from, to, most int) figures {
+	if from >= to {
+		return figures{}
+	}
+	var ticks, paid, actions int
+	var needed float64
+	before, last := t.short, s.replicas[max(0, from-1)]
+	totals, directs, replicas, ready := s.total[:to], s.direct[:to], s.replicas[:to], s.ready[:to]
+	for i := from; i < to; i++ {
+		total, changed := totals[i], min(1, (replicas[i]-last)*(replicas[i]-last))
+		if last = replicas[i]; math.IsNaN(total) {
+			continue
+		}
+		ticks, paid, actions, needed = ticks+1, paid+last, actions+changed, needed+total
+		if last == most {
+			t.atMax++
+		}
+		serving := float64(ready[i])
+		unserved, nearly := directs[i]-serving, directs[i]*(1+reserve)-serving
+		if s.services != nil {
+			q := &s.services[i]
+			t.waited, t.worked, t.longestWait = t.waited+q.waited, t.worked+q.worked, max(t.longestWait, q.longestWait)
+			unserved, nearly = max(unserved, q.late), max(nearly, q.nearlyLate)
+		}
+		if t.nearly.add(nearly) && t.short.add(unserved) {
+			t.worst = max(t.worst, total-serving)
+		}
+		if ready[i] == 0 && total > 0 && i > 0 && (ready[i-1] > 0 || totals[i-1] == 0) {
+			t.coldStarts++
+		}
+	}
+	t.ticks, t.paid, t.actions, t.needed = t.ticks+ticks, t.paid+paid, t.actions+actions, t.needed+needed
+	return figures{float64(ticks), float64(paid), float64(t.short.ticks - before.ticks), t.short.unserved - before.unserved, needed}
+}
 
 func (t counts) outcome(tick time.Duration, price float64) Outcome {
 	hours := float64(t.paid) * tick.Hours()

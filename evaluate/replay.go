@@ -109,7 +109,10 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 			if slices.ContainsFunc(r.scorers[i], func(s *scorer) bool { return s.model() == model }) {
 				continue
 			}
-			s.Options.Model = model
+			s.Options = w.Signals[i].Options
+			if s.Options.Model = model; model == forecast.SeasonalNaive && model != own && period.From.Sub(s.Load.Start) >= week {
+				s.Options.Refit, s.Options.Reach = day, day // it repeats last week, which no newer fit changes
+			}
 			p, err := newPlayback(s)
 			if err != nil {
 				return nil, err

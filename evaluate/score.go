@@ -118,15 +118,15 @@ func (s *scorer) score() {
 	if standing := s.follower.Standing(forecast.Request{From: from, Steps: int(max(1, (s.lead+step-1)/step))}); standing.Why != "" {
 		s.takenOver, s.lastTakeover = s.takenOver+1, standing
 	}
-	h := 0
+	h, since := 0, from.Sub(s.load.Start)
 	for i := range s.forecast.Values[p50] {
 		for time.Duration(i+1)*step > horizons[h] {
 			h++
 		}
-		at := from.Add(time.Duration(i) * step)
-		if load := s.load.At(at); !math.IsNaN(load) {
+		ahead := time.Duration(i) * step
+		if load := valueAfter(s.load, since+ahead); !math.IsNaN(load) {
 			s.sums[h].add(load, &s.forecast, i)
-			s.file.add(h, from, at, load, s.forecast.Values[p50][i])
+			s.file.add(h, from, from.Add(ahead), load, s.forecast.Values[p50][i])
 		}
 	}
 	for q, band := range s.band {
@@ -169,7 +169,7 @@ func naiveError(s series.Series) float64 {
 	}
 	differences := make([]float64, len(s.Values))
 	for i, v := range s.Values {
-		differences[i] = math.Abs(v - s.At(s.Time(i).Add(-season)))
+		differences[i] = math.Abs(v - valueAfter(s, time.Duration(i)*s.Step-season))
 	}
 	return series.Mean(differences)
 }

@@ -11,7 +11,7 @@ import (
 type trial struct {
 	Trial
 	earlier, later counts
-	days           []figures // of the later part
+	days           []figures // of each day of the later part that has samples
 	floors         []int     // nil for none
 }
 
@@ -34,27 +34,31 @@ type search struct {
 }
 
 // record keeps the simulator's latest run.
-func (s *search) record(strategy Strategy, settings Settings, earlier, later counts) *trial {
-	t := &trial{
-		Trial:   Trial{strategy, settings, earlier.outcome(s.tick, s.price), later.outcome(s.tick, s.price)},
-		earlier: earlier, later: later, days: s.laterDays(later),
+func (s *search) record(strategy Strategy, settings Settings) *trial {
+	t := new(trial)
+	s.count(&t.earlier, 0, s.split, s.today.Max)
+	for from := s.split; from < len(s.total); from += s.ticks(day) {
+		if f := s.count(&t.later, from, min(from+s.ticks(day), len(s.total)), s.today.Max); f.ticks > 0 {
+			t.days = append(t.days, f)
+		}
 	}
+	t.Trial = Trial{strategy, settings, t.earlier.outcome(s.tick, s.price), t.later.outcome(s.tick, s.price)}
 	s.tried[strategy] = append(s.tried[strategy], t)
 	return t
 }
 
 // try runs the autoscaler at the given settings under floors.
 func (s *search) try(strategy Strategy, settings Settings, floors []int) *trial {
-	earlier, later := s.react(s.today.retuned(settings.Target, settings.Min), floors)
-	t := s.record(strategy, settings, earlier, later)
+	s.react(s.today.retuned(settings.Target, settings.Min), floors)
+	t := s.record(strategy, settings)
 	t.floors = floors
 	return t
 }
 
 // tryAlone runs floors with no autoscaler.
 func (s *search) tryAlone(strategy Strategy, settings Settings, floors []int) *trial {
-	earlier, later := s.run(passive{}, s.today.retuned(1, settings.Min), floors)
-	return s.record(strategy, settings, earlier, later)
+	s.begin(passive{}, s.today.retuned(1, settings.Min)).advance(len(s.total), floors)
+	return s.record(strategy, settings)
 }
 
 // once tries a setting of a strategy that has no floors, unless it has been tried.

@@ -99,8 +99,8 @@ func newSimulator(d *demand, warmup time.Duration, split int) *simulator {
 }
 
 // react runs the autoscaler a, which has its defaults, under floors, which may be nil.
-func (s *simulator) react(a Autoscaler, floors []int) (earlier, later counts) {
-	return s.run(s.scalerOf(a), a, floors)
+func (s *simulator) react(a Autoscaler, floors []int) {
+	s.begin(s.scalerOf(a), a).advance(len(s.total), floors)
 }
 
 func (s *simulator) scalerOf(a Autoscaler) scaler {
@@ -108,11 +108,6 @@ func (s *simulator) scalerOf(a Autoscaler) scaler {
 		return newHPA(a, s.tick)
 	}
 	return newAWSPolicy(a, s.tick)
-}
-
-func (s *simulator) run(scaler scaler, a Autoscaler, floors []int) (earlier, later counts) {
-	s.begin(scaler, a).advance(len(s.total), floors)
-	return s.count(0, s.split, a.Max), s.count(s.split, len(s.total), a.Max)
 }
 
 // A simulation is one run that is under way. Its simulator can have no other meanwhile.
@@ -239,37 +234,4 @@ type service struct {
 // short reports whether the replicas of the latest run fell short in tick i. In a gap they did not.
 func (s *simulator) short(i int) bool {
 	return s.direct[i]-float64(s.ready[i]) > slack || s.services != nil && s.services[i].late > slack
-}
-
-// count adds up the ticks [from, to) of the latest run, apart from the gaps.
-func (s *simulator) count(from, to, most int) (t counts) {
-	var ticks, paid, actions int
-	var needed float64
-	for i := from; i < to; i++ {
-		total, direct, replicas, ready := s.total[i], s.direct[i], s.replicas[i], float64(s.ready[i])
-		if math.IsNaN(total) {
-			continue
-		}
-		ticks, paid, needed = ticks+1, paid+replicas, needed+total
-		if replicas != s.replicas[max(0, i-1)] {
-			actions++
-		}
-		if replicas == most {
-			t.atMax++
-		}
-		unserved, nearly := direct-ready, direct*(1+reserve)-ready
-		if s.services != nil {
-			q := &s.services[i]
-			t.waited, t.worked, t.longestWait = t.waited+q.waited, t.worked+q.worked, max(t.longestWait, q.longestWait)
-			unserved, nearly = max(unserved, q.late), max(nearly, q.nearlyLate)
-		}
-		if t.nearly.add(nearly) && t.short.add(unserved) {
-			t.worst = max(t.worst, total-ready)
-		}
-		if s.ready[i] == 0 && total > 0 && i > 0 && (s.ready[i-1] > 0 || s.total[i-1] == 0) {
-			t.coldStarts++
-		}
-	}
-	t.ticks, t.paid, t.actions, t.needed = ticks, paid, actions, needed
-	return t
 }

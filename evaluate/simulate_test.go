@@ -31,7 +31,10 @@ func simulate(a Autoscaler, warmup time.Duration, floors []int, signals []schedu
 		w.Signals = append(w.Signals, Signal{Load: series.Series{Start: monday, Step: time.Minute, Values: load}})
 	}
 	s := newSimulator(newDemand(w, series.Range{From: monday, To: w.Signals[0].Load.End()}, time.Minute), warmup, 0)
-	_, all := s.react(a.withDefaults(&w.Contract), floors)
+	a = a.withDefaults(&w.Contract)
+	s.react(a, floors)
+	var all counts
+	s.count(&all, 0, len(s.total), a.Max)
 	return s.trace, all.outcome(time.Minute, 2)
 }
 
@@ -193,7 +196,7 @@ func TestSkippingCalmTicksChangesNothing(t *testing.T) {
 			ScaleDown: schedule.Rules{Stabilization: minutes("down")},
 		}}.withDefaults(&schedule.Contract{Signals: unit})
 		s := newSimulator(&demand{tick: time.Minute, total: load, direct: load}, *minutes("warm-up"), 0)
-		s.run(restless{s.scalerOf(a)}, a, floors)
+		s.begin(restless{s.scalerOf(a)}, a).advance(len(load), floors)
 		want := trace{replicas: slices.Clone(s.replicas), ready: slices.Clone(s.ready)}
 		s.react(a, floors)
 		require.Equal(t, want, s.trace)

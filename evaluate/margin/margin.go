@@ -215,10 +215,13 @@ func (w *window) freak() float64 { return max(leastFreak, freakDays*w.allowed*da
 // typical sums a quantity over the blocks, but counts their worst day as no more than the worst of
 // the rest, or than [window.freak] if that is more.
 func (w *window) typical(of func(*Block) float64) (sum float64) {
-	values := make([]float64, len(w.blocks))
+	values := make([]float64, len(w.blocks), windowBlocks)
 	for i := range w.blocks {
 		values[i] = of(&w.blocks[i])
 		sum += values[i]
+	}
+	if sum <= w.freak() {
+		return sum
 	}
 	worst, at := worstDay(values)
 	clear(values[at:min(at+blocksADay, len(values))])
