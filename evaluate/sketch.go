@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/peak"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -14,10 +13,9 @@ import (
 // objective as well, and as cheaply, as those from a full tape. With a refit every two days they do not.
 const (
 	sketchCycle = 5 * time.Minute // the longest time between its decisions, unless the workload's own cycle is longer
-	sketchRefit = day             // the time between its refits, for a signal of [Signal.fine] samples
 
-	// sketchTraining is the longest time since a sketch's forecaster was trained.
-	sketchTraining = sketchRefit * (forecast.TrainingPeriod / forecast.RefitPeriod)
+	// The times between its refits and between its trainings, for a signal of [Signal.fine] samples.
+	sketchRefit, sketchTraining = day, 6 * day
 )
 
 // fine reports whether the samples come more often than a sketch's decisions. Others are cheap to fit.
@@ -46,7 +44,7 @@ func newSketch(w *Workload, from time.Time) (*tape, error) {
 	signals := slices.Clone(w.Signals)
 	for i := range signals {
 		if signals[i].fine() {
-			signals[i].Options.Refit = sketchRefit
+			signals[i].Options.Refit, signals[i].Options.Training = sketchRefit, sketchTraining
 		}
 	}
 	playbacks, err := newPlaybacks(signals)

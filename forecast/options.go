@@ -65,6 +65,7 @@ type Options struct {
 	Window    time.Duration      // history that a fit uses; 0 is DefaultWindow
 	Reach     time.Duration      // forecasts that end within Reach of Through need no History call; 0 is DefaultReach
 	Refit     time.Duration      // between the boundaries at which a tracker refits; 0 is RefitPeriod. A longer one is quicker and less accurate
+	Training  time.Duration      // between the refits that also train, which is rounded down to whole refits; 0 is three of them
 	Calendar  *calendar.Calendar // nil is UTC with no holidays
 	Exclude   []series.Range     // not learned at all
 	Events    []series.Range     // followed live, but not learned as ordinary load
@@ -91,6 +92,8 @@ func (o Options) Validate() error {
 		return fmt.Errorf("cannot look %s ahead: the limit is %s", prose.Duration(o.Reach), prose.Duration(MaxHorizon))
 	case o.Refit < 0 || o.Refit > MaxHorizon:
 		return fmt.Errorf("cannot refit every %s: the limit is %s", prose.Duration(o.Refit), prose.Duration(MaxHorizon))
+	case o.Training < o.Refit:
+		return fmt.Errorf("cannot train every %s, which is more often than the refits every %s", prose.Duration(o.Training), prose.Duration(o.Refit))
 	}
 	return nil
 }
@@ -100,6 +103,7 @@ func (o Options) withDefaults() Options {
 	o.Window = cmp.Or(o.Window, DefaultWindow)
 	o.Reach = cmp.Or(o.Reach, DefaultReach)
 	o.Refit = cmp.Or(o.Refit, RefitPeriod)
+	o.Training = cmp.Or(o.Training, refitsPerTraining*o.Refit)
 	return o
 }
 
@@ -144,7 +148,7 @@ func (o Options) Equal(other Options) bool {
 
 // fingerprint differs between options under which a tracker would hold different state.
 func (o Options) fingerprint() uint64 {
-	text := fmt.Appendf(nil, "%q %s %d %d %d %d %s %v %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Refit, o.Calendar, o.DropSurges, len(o.Exclude))
+	text := fmt.Appendf(nil, "%q %s %d %d %d %d %d %s %v %d", o.Name, o.Model, o.Step, o.Window, o.Reach, o.Refit, o.Training, o.Calendar, o.DropSurges, len(o.Exclude))
 	for _, r := range slices.Concat(o.Exclude, o.Events) {
 		text = fmt.Appendf(text, " %d %d", r.From.UnixNano(), r.To.UnixNano())
 	}

@@ -12,7 +12,7 @@ const refitsPerTraining = 3
 
 func (t *Tracker) period() int { return t.grid.steps(t.opts.Refit) }
 
-func (t *Tracker) trainingPeriod() int { return refitsPerTraining * t.period() }
+func (t *Tracker) trainingPeriod() int { return int(t.opts.Training/t.opts.Refit) * t.period() }
 
 func (t *Tracker) boundaryAt(i int) int { return i - mod(i-t.phase, t.period()) }
 

@@ -73,6 +73,7 @@ func TestWeightsAreTrainedDailyAndWhenTheLoadIsNew(t *testing.T) {
 	}
 	assert.Equal(t, 3, trainings(trend(-5), forecast.Options{}, 15))
 	assert.Equal(t, 1, trainings(trend(-5), forecast.Options{Refit: day}, 15))
+	assert.Equal(t, 9, trainings(trend(-5), forecast.Options{Training: forecast.RefitPeriod}, 15))
 	assert.Equal(t, 9, trainings(trend(-5), forecast.Options{}, 4), "the history is young")
 	assert.Equal(t, 9, trainings(trend(5), forecast.Options{}, 15), "each refit sees a new high")
 }

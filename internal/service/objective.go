@@ -139,7 +139,7 @@ func (s *Service) replayBlocks(ctx context.Context, name string, t *tuned) (err 
 		queue = s.firstTuning
 	}
 	stopped = holding(ctx, queue, func() {
-		history, happened, readErr := s.tuningInputs(t, t.final.Add(-evaluate.TuningSpan-max(t.role.spec.History, surge.Span)))
+		history, happened, readErr := s.tuningInputs(t, t.final.Add(-evaluate.TuningHistory(t.role.contract().Objective)-max(t.role.spec.History, surge.Span)))
 		if err = readErr; err == nil {
 			t.tuner, err = t.tuner.Tune(ctx, history, happened, t.final)
 		}

@@ -24,6 +24,8 @@ var leastJump = math.Log(1.7)
 // leastStep is the least factor across the block of a shift itself.
 const leastStep = 1.6
 
+var leastLogStep = math.Log(leastStep)
+
 // A shift is a sudden change of load by a factor, which has lasted and is no part of its pattern.
 // A new unit, or a series that is counted twice, looks just as real growth does.
 type shift struct {
@@ -70,11 +72,10 @@ func jumpAt(blocks []float64, i int) float64 {
 	}
 	before, after := blocks[i-sideBlocks:i], blocks[i+1:][:sideBlocks]
 	jump := after[0] - before[sideBlocks-1]
-	apart := max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after))
-	if !(math.Abs(jump) >= math.Log(leastStep) && apart >= math.Abs(jump)/2) {
-		return 0
+	if math.Abs(jump) >= leastLogStep && max(slices.Min(after)-slices.Max(before), slices.Min(before)-slices.Max(after)) >= math.Abs(jump)/2 {
+		return jump
 	}
-	return jump
+	return 0
 }
 
 // jumps reports whether recent may hold a shift that is old enough to tell of.
