@@ -113,6 +113,9 @@ type auditPage struct {
 	Gone    bool  // the workload has entries, but no longer runs
 }
 
+// Unknown reports whether the search names a workload of which nothing is known.
+func (p auditPage) Unknown() bool { return errors.Is(p.Refusal, service.ErrNotFound) }
+
 // audit keeps the form on the page when a search is refused, so that it can be corrected.
 func (s *site) audit(w http.ResponseWriter, r *http.Request) error {
 	p := auditPage{frame: s.frame(r, "Audit trail"), Kinds: service.AuditKinds()}
