@@ -127,10 +127,10 @@ func (c *copier) take(random *rand.Rand) store.AuditEntry {
 // BenchmarkAuditLog fills the audit log of a fleet, a cycle at a time and with expiry running, and
 // then searches it. Times are processor times. Run it with -benchtime 1x.
 func BenchmarkAuditLog(b *testing.B) {
-	real, random, dir := realEntries(b), rand.New(rand.NewPCG(9, 9)), b.TempDir()
+	decided, random, dir := realEntries(b), rand.New(rand.NewPCG(9, 9)), b.TempDir()
 	due := map[time.Time][]*copier{}
 	for n := range *auditFleet {
-		c := &copier{name: fmt.Sprintf("team-%d/service-%d", n%100, n), real: real[n%realWorkloads], jitter: 1 + random.Float64()/1e4}
+		c := &copier{name: fmt.Sprintf("team-%d/service-%d", n%100, n), real: decided[n%realWorkloads], jitter: 1 + random.Float64()/1e4}
 		c.next = random.IntN(len(c.real))
 		c.shift = monday.Add(time.Duration(random.IntN(30)) * time.Minute).Sub(c.real[c.next].At)
 		due[c.due()] = append(due[c.due()], c)
