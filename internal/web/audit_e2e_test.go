@@ -84,7 +84,7 @@ func TestE2ETheAuditPageWordsEntriesAsTheCommandDoes(t *testing.T) {
 		words := api.WordAudit(api.AuditMessage(e))
 		assert.Contains(t, rows[i], prose.Sentence(words.Cause))
 		if e.Decision != nil {
-			assert.Contains(t, rows[i], words.Kind+" at "+words.Floor)
+			assert.Contains(t, rows[i], " "+words.Floor+": ")
 		}
 	}
 	page := strings.Join(rows, "\n")

@@ -38,9 +38,10 @@ func TestE2ETheDemoOnABusyMachineShowsAWholeDay(t *testing.T) {
 	b := newBrowser(t, server.URL(), "")
 	b.open("/workloads/shop?past=1d")
 	for _, look := range []string{"load", "floor", "ready"} {
+		// The first and the last step lie only partly in the day.
 		past := value[[]*float64](b, `[...document.querySelectorAll("#timeline .chart")].map((e) => JSON.parse(e.dataset.chart))
-			.flatMap((c) => c.lines.filter((l) => l.look === "`+look+`").map((l) => l.values.slice(0, (c.now - c.start) / c.step - 1)))[0]`)
-		require.GreaterOrEqual(t, len(past), 24*12-1, look)
+			.flatMap((c) => c.lines.filter((l) => l.look === "`+look+`").map((l) => l.values.slice(1, (c.now - c.start) / c.step - 1)))[0]`)
+		require.GreaterOrEqual(t, len(past), 24*12-2, look)
 		assert.False(t, slices.Contains(past, nil), "the %s has a hole", look)
 	}
 	assert.Regexp(t, `^Mon 2 Mar 0[89]:`, b.text(".trail time"), "the floor rose for this morning")
