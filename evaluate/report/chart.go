@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"gonum.org/v1/plot"
-	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
@@ -32,16 +31,29 @@ var (
 	purple = color.NRGBA{0x9b, 0x59, 0xb6, 0xff}
 )
 
-// Sizes of charts. The page scales them, so these set the proportions and the size of the text.
+// Widths of charts. The page stretches them to fit, so these set only the proportions.
 const (
 	fullWidth = 720
 	halfWidth = 350
 )
 
-// A drawing is a chart with its legend. The legend is HTML, so no text of a user's enters the SVG.
+// A drawing is a chart with its axes and its legend. All their text is HTML, so it keeps its size
+// on a phone, and no text of a user's enters the SVG.
 type drawing struct {
-	SVG    template.HTML
-	Legend []key
+	SVG           template.HTML
+	Width, Height vg.Length
+	X, Y          axis
+	Legend        []key
+}
+
+type axis struct {
+	Label string
+	Ticks []tick
+}
+
+type tick struct {
+	Label   string
+	Percent float64 // of the way along the axis
 }
 
 type key struct {
@@ -52,27 +64,27 @@ type key struct {
 // A canvas is a chart being put together.
 type canvas struct {
 	*plot.Plot
+	layers []plot.Plotter
 	legend []key
 }
 
 func newCanvas(xLabel, yLabel string) *canvas {
 	c := &canvas{Plot: plot.New()}
 	c.X.Label.Text, c.Y.Label.Text = xLabel, yLabel
-	for _, axis := range []*plot.Axis{&c.X, &c.Y} {
-		sans := font.Font{Typeface: "Liberation", Variant: "Sans", Size: 8.5}
-		axis.Label.TextStyle.Font, axis.Tick.Label.Font = sans, sans
-		axis.Label.TextStyle.Color, axis.Tick.Label.Color = muted, muted
-		axis.Color, axis.Tick.Color, axis.Tick.Length = silver, silver, 3
-		axis.Padding, axis.Label.Padding = 0, 5
-		axis.Tick.Marker = ticks(plain)
-	}
+	c.X.Tick.Marker, c.Y.Tick.Marker = ticks(plain), ticks(plain)
 	return c
+}
+
+// Add widens the axes to take in a layer, which is drawn over the earlier ones.
+func (c *canvas) Add(layer plot.Plotter) {
+	c.Plot.Add(layer)
+	c.layers = append(c.layers, layer)
 }
 
 // ruled adds grid lines, and starts the vertical axis at 0.
 func (c *canvas) ruled() *canvas {
 	grid := plotter.NewGrid()
-	grid.Vertical.Color, grid.Horizontal.Color = faint, faint
+	grid.Vertical, grid.Horizontal = stroke(faint, 0.6), stroke(faint, 0.6)
 	c.Add(grid)
 	c.Y.Min = 0
 	return c
@@ -179,7 +191,12 @@ func (c *canvas) between(low, high series.Series, colour color.NRGBA) {
 }
 
 func stroke(colour color.NRGBA, width vg.Length, dashes ...vg.Length) draw.LineStyle {
-	return draw.LineStyle{Color: colour, Width: width, Dashes: dashes}
+	const pixels = 1.4 // a line is not stretched with its chart
+	style := draw.LineStyle{Color: colour, Width: pixels * width}
+	for _, dash := range dashes {
+		style.Dashes = append(style.Dashes, pixels*dash)
+	}
+	return style
 }
 
 func (c *canvas) dots(points plotter.XYs, colour color.NRGBA, radius vg.Length, shape draw.GlyphDrawer) {
@@ -196,13 +213,29 @@ func (c *canvas) headroom() *canvas {
 	return c
 }
 
+// settle gives a range to an axis that has none, and returns its text.
+func settle(a *plot.Axis) axis {
+	if !(a.Max > a.Min) {
+		a.Max = a.Min + 1
+	}
+	text := axis{Label: a.Label.Text}
+	for _, t := range a.Tick.Marker.Ticks(a.Min, a.Max) {
+		text.Ticks = append(text.Ticks, tick{t.Label, math.Round(1e4*a.Norm(t.Value)) / 100})
+	}
+	return text
+}
+
 func (c *canvas) render(width, height vg.Length) (*drawing, error) {
+	d := &drawing{Width: width, Height: height, X: settle(&c.X), Y: settle(&c.Y), Legend: c.legend}
 	svg := vgsvg.New(width, height)
-	c.Draw(draw.Crop(draw.New(svg), 1, -4, 2, -2))
+	for _, layer := range c.layers {
+		layer.Plot(draw.New(svg), c.Plot)
+	}
 	var b bytes.Buffer
 	if _, err := svg.WriteTo(&b); err != nil {
 		return nil, err
 	}
 	_, element, _ := bytes.Cut(b.Bytes(), []byte("<svg"))
-	return &drawing{SVG: template.HTML(`<svg role="img" aria-label="chart"` + string(element)), Legend: c.legend}, nil
+	d.SVG = template.HTML(`<svg role="img" aria-label="chart" preserveAspectRatio="none"` + string(element))
+	return d, nil
 }

@@ -136,7 +136,7 @@ func costRiskChart(r *evaluate.Result) (*drawing, error) {
 	marks := plot.ConstantTicks{{Label: "0"}}
 	for decade := 1.0; decade < c.Y.Max; decade *= 10 {
 		for _, v := range []float64{decade, 3 * decade} {
-			if v > c.Y.Max/200 && v <= c.Y.Max {
+			if v > c.Y.Max/80 && v <= c.Y.Max {
 				marks = append(marks, plot.Tick{Value: v, Label: plain(v)})
 			}
 		}

@@ -23,10 +23,10 @@ func (s Savings) HTML(w io.Writer) error {
 	return writePage(w, "savings.html", template.FuncMap{
 		"tiles": savingsTiles,
 		"hoursChart": func(t savings.Row) (*drawing, error) {
-			return dailyChart(t.Days, "replica-hours saved", blue, func(d savings.Day) float64 { return d.ReplicaHoursSaved })
+			return dailyChart(t.Days, blue, func(d savings.Day) float64 { return d.ReplicaHoursSaved })
 		},
 		"minutesChart": func(t savings.Row) (*drawing, error) {
-			return dailyChart(t.Days, "minutes short prevented", green, func(d savings.Day) float64 { return d.MinutesPrevented })
+			return dailyChart(t.Days, green, func(d savings.Day) float64 { return d.MinutesPrevented })
 		},
 	}, content{s.period(), s.parts(), s.notes()})
 }
@@ -49,9 +49,9 @@ func savingsTiles(t savings.Row) []tile {
 }
 
 // dailyChart draws a bar for each day, which hangs down where the value is negative.
-func dailyChart(days []savings.Day, label string, colour color.NRGBA, value func(savings.Day) float64) (*drawing, error) {
+func dailyChart(days []savings.Day, colour color.NRGBA, value func(savings.Day) float64) (*drawing, error) {
 	const day, gap = 24 * time.Hour, 2 * time.Hour
-	c := newTimeCanvas(series.Missing(days[0].Start, days[len(days)-1].Start.Add(day), day), time.UTC, label)
+	c := newTimeCanvas(series.Missing(days[0].Start, days[len(days)-1].Start.Add(day), day), time.UTC, "")
 	c.X.Tick.Marker, c.Y.Max = dayTicks(days[0].Start, days[len(days)-1].Start), 0
 	for _, d := range days {
 		from, to, v := unix(d.Start.Add(gap)), unix(d.Start.Add(day-gap)), value(d)
@@ -61,7 +61,7 @@ func dailyChart(days []savings.Day, label string, colour color.NRGBA, value func
 		}
 		c.Add(bar)
 	}
-	if c.Y.Min == 0 {
+	if c.Y.Min *= 1.06; c.Y.Min == 0 || c.Y.Max > 0 {
 		c.headroom()
 	}
 	return c.render(halfWidth, 140)
