@@ -123,10 +123,11 @@ func (b *browser) open(path string) { b.t.Helper(); b.do(chromedp.Navigate(b.sit
 
 func (b *browser) press(keys string) { b.t.Helper(); b.do(chromedp.KeyEvent(keys)) }
 
-func (b *browser) prefer(scheme string) {
+// prefer emulates a medium, such as screen or print, and a colour scheme.
+func (b *browser) prefer(medium, scheme string) {
 	b.t.Helper()
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+		Media: medium, Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 	})
 	require.NoError(b.t, err)
 }

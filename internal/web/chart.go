@@ -2,7 +2,6 @@ package web
 
 import (
 	"encoding/json"
-	"math"
 	"slices"
 	"time"
 
@@ -52,25 +51,23 @@ func (f frame) newChart(title string, span series.Range, step time.Duration) *ch
 	span.From = series.Align(span.From, step)
 	c := &chart{Title: title, Start: span.From.Unix(), Step: int64(step.Seconds()), Now: f.Now.Unix(), span: span}
 	for at := span.From; f.Zone != nil && !at.IsZero() && at.Before(span.To); _, at = at.In(f.Zone).ZoneBounds() {
-		name, offset := at.In(f.Zone).Zone()
-		c.Zones = append(c.Zones, zone{at.Unix(), offset, name})
+		_, offset := at.In(f.Zone).Zone()
+		c.Zones = append(c.Zones, zone{at.Unix(), offset, zoneName(at.In(f.Zone))})
 	}
 	return c
 }
 
 // add draws the peak in each of the chart's steps, so that no spike is averaged away. Of several
-// parts, the first that has a value counts. A line with nothing to show is left out.
+// parts, the last that has a value counts. A line with nothing to show is left out.
 func (c *chart) add(l look, label string, parts ...series.Series) {
-	var values []evaluate.Number
 	step := time.Duration(c.Step) * time.Second
-	for at := c.span.From; at.Before(c.span.To); at = at.Add(step) {
-		peak := math.NaN()
-		for _, s := range parts {
-			if math.IsNaN(peak) && len(s.Values) > 0 {
-				peak = highest(s, at, at.Add(step))
-			}
-		}
-		values = append(values, evaluate.Number(peak))
+	peaks := series.Missing(c.span.From, c.span.To, step)
+	for _, s := range parts {
+		peaks.Fill(s.Peaks(c.span, step))
+	}
+	values := make([]evaluate.Number, len(peaks.Values))
+	for i, v := range peaks.Values {
+		values[i] = evaluate.Number(v)
 	}
 	if slices.ContainsFunc(values, evaluate.Number.Known) {
 		c.Lines = append(c.Lines, line{l, label, values})
@@ -89,15 +86,4 @@ func (c *chart) addLimit(label string, replicas int) {
 func (c *chart) JSON() (string, error) {
 	text, err := json.Marshal(c)
 	return string(text), err
-}
-
-// highest returns the highest measured sample that overlaps [from, to), or NaN if there is none.
-func highest(s series.Series, from, to time.Time) float64 {
-	peak := s.At(from)
-	for _, v := range s.Slice(from, to).Values {
-		if v > peak || math.IsNaN(peak) {
-			peak = v
-		}
-	}
-	return peak
 }

@@ -43,15 +43,10 @@ func (f frame) CanWrite() bool { return f.Caller.Role == config.Write }
 
 // When writes a time in UTC and in the page's zone, as in "Mon 2 Mar 23:30 UTC (Tue 00:30 CET)".
 func (f frame) When(t time.Time) string {
-	text := stamp(t) + " UTC"
 	if f.Zone == nil {
-		return text
+		return stamp(t) + " UTC"
 	}
-	local := t.In(f.Zone)
-	if local.Weekday() != t.UTC().Weekday() {
-		return text + local.Format(" (Mon 15:04 MST)")
-	}
-	return text + local.Format(" (15:04 MST)")
+	return stamp(t) + " UTC (" + localTime(t, f.Zone) + ")"
 }
 
 // Due writes when something starts, and how soon that is.

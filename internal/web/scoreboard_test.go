@@ -110,4 +110,7 @@ func TestTimesFollowTheWorkloadsClockThroughAChange(t *testing.T) {
 	assert.Equal(t, []zone{{change.Add(-day).Unix(), 3600, "CET"}, {change.Unix(), 7200, "CEST"}}, c.Zones)
 	assert.Equal(t, "Sun 29 Mar 01:00 UTC (03:00 CEST)", f.When(change))
 	assert.Equal(t, "Sat 28 Mar 23:00 UTC (Sun 00:00 CET)", f.When(change.Add(-2*time.Hour)))
+	f.Zone, err = time.LoadLocation("America/Sao_Paulo")
+	require.NoError(t, err)
+	assert.Equal(t, "Sun 29 Mar 01:00 UTC (Sat 22:00 Sao Paulo)", f.When(change))
 }

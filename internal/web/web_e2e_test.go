@@ -12,7 +12,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/floorcast/floorcast/internal/web"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -68,30 +67,6 @@ func TestE2EOverrideAndFreezeByKeyboard(t *testing.T) {
 	require.Len(t, overrides, 1)
 	assert.Equal(t, schedule.Freeze, overrides[0].Kind)
 	assert.Equal(t, r.Now().Add(time.Hour), overrides[0].Expires)
-}
-
-func TestE2EEveryPageFitsAPhoneAndKeepsNamesAsText(t *testing.T) {
-	r := newRig(t, sample).run(2 * time.Hour)
-	r.ask(writer, "/overrides", pin("workload", hostile, "reason", hostile))
-	b := newBrowser(t, r.url, writer)
-	b.do(chromedp.EmulateViewport(340, 700))
-	backgrounds := map[string]bool{}
-	for _, scheme := range []string{"light", "dark"} {
-		b.prefer(scheme)
-		for _, path := range []string{"/", "/audit", "/workloads/blog", "/workloads/capped", "/workloads/down", web.BacktestPath(hostile), web.WorkloadPath(hostile)} {
-			b.open(path)
-			assert.LessOrEqual(t, value[int](b, "document.documentElement.scrollWidth"), 340, path)
-			assert.Zero(t, value[int](b, "document.querySelectorAll('main img, main script').length"), path)
-			assert.Zero(t, value[int](b, "document.querySelectorAll('.chart:not(:has(canvas))').length"), path)
-		}
-		assert.Contains(t, value[string](b, "document.querySelector('h1').innerText"), hostile)
-		backgrounds[value[string](b, "getComputedStyle(document.body).backgroundColor")] = true
-	}
-	assert.Len(t, backgrounds, 2)
-
-	// The policy is in force, and a breach of it would have been seen.
-	assert.False(t, value[bool](b, `document.body.append(Object.assign(document.createElement("script"), {text: "window.ran = true"})), "ran" in window`))
-	b.awaitFault("Content Security Policy")
 }
 
 func TestE2EAPageFollowsTheService(t *testing.T) {

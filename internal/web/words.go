@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"math"
+	"path"
 	"strings"
 	"time"
 
@@ -40,6 +41,7 @@ var words = template.FuncMap{
 	"share":        prose.Percent,
 	"span":         prose.Span,
 	"stamp":        stamp,
+	"localTime":    localTime,
 	"clock":        func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
 	"ago":          ago,
 	"left":         func(now, t time.Time) string { return roughly(t.Sub(now)) + " left" },
@@ -56,6 +58,23 @@ func agree(n int, one, many string) string {
 }
 
 func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04") }
+
+// localTime writes a time by another clock, with the weekday if that differs from UTC's.
+func localTime(t time.Time, zone *time.Location) string {
+	local, layout := t.In(zone), "15:04 "
+	if local.Weekday() != t.UTC().Weekday() {
+		layout = "Mon 15:04 "
+	}
+	return local.Format(layout) + zoneName(local)
+}
+
+// zoneName is such as CET, or the city where a zone's short name is only an offset.
+func zoneName(local time.Time) string {
+	if name, _ := local.Zone(); !strings.ContainsAny(name, "+-") {
+		return name
+	}
+	return strings.ReplaceAll(path.Base(local.Location().String()), "_", " ")
+}
 
 // ago writes an age that static/page.js keeps counting.
 func ago(now, t time.Time) template.HTML {
@@ -83,8 +102,8 @@ func scope(o schedule.Override) string {
 }
 
 func viewPath(workload, view string) string {
-	path, query, _ := strings.Cut(WorkloadPath(workload), "?")
-	return path + "?" + strings.TrimPrefix(query+"&past="+view, "&")
+	page, query, _ := strings.Cut(WorkloadPath(workload), "?")
+	return page + "?" + strings.TrimPrefix(query+"&past="+view, "&")
 }
 
 func figure(v float64) string {
@@ -95,13 +114,16 @@ func figure(v float64) string {
 }
 
 func roughly(d time.Duration) string {
-	if d < time.Minute {
-		return prose.Span(max(0, d.Round(time.Second)))
+	unit := time.Hour
+	switch {
+	case d < time.Minute:
+		unit = time.Second
+	case d < time.Hour:
+		unit = time.Minute
+	case d < 10*time.Hour:
+		unit = time.Hour / 10
 	}
-	if d < time.Hour {
-		return prose.Span(d.Round(time.Minute))
-	}
-	return prose.Span(d.Round(time.Hour / 10))
+	return prose.Span(max(0, d.Round(unit)))
 }
 
 // why says in one sentence what settled a workload's floor.

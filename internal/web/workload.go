@@ -145,8 +145,8 @@ func (p *workloadPage) draw(past service.Timeline, prospect schedule.Prospect) {
 
 // addBand draws the forecasts that were recorded at the time, and after them those of what is ahead.
 func (p *workloadPage) addBand(c *chart, recorded service.SignalTimeline, expected, high series.Series) {
-	c.add(lookExpected, "Forecast", expected, recorded.Expected)
-	c.add(lookHigh, "Bad case (p"+strconv.FormatFloat(100*p.Contract.BadCase(), 'g', 6, 64)+")", high, recorded.High)
+	c.add(lookExpected, "Forecast", recorded.Expected, expected)
+	c.add(lookHigh, "Bad case (p"+strconv.FormatFloat(100*p.Contract.BadCase(), 'g', 6, 64)+")", recorded.High, high)
 }
 
 func (p *workloadPage) score(past service.Timeline) {

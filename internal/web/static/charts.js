@@ -84,7 +84,7 @@ function draw(element, was) {
   const when = (t) => `${stamp(utc(t))} UTC${zones ? ` (${local(zones, t, true).join(" ")})` : ""}`;
   const u = new uPlot({
     ...size(element), tzDate: utc, padding: [16, 18, 0, 0], drawOrder: ["series", "axes"],
-    series: [{ label: "Time", value: (_, t) => when(t ?? times[resting]) }, ...lines.map((line) => series(line, resting))],
+    series: [{ label: "Time", value: (_, t) => when(t ?? times[resting]) }, ...lines.map((line) => ({ ...series(line, resting), show: !was?.hidden.includes(line.label) }))],
     bands: position("high") ? [{ series: [position("high"), position("expected")], fill: color("forecast-wash") }] : [],
     scales: { y: { range: (_, __, peak) => valueRange(lines, peak) } },
     axes: [
@@ -175,7 +175,9 @@ export function drawCharts(anew = false) {
   for (const [element, u] of plots) {
     if (element.isConnected && !anew) continue;
     const { min, max } = u.scales.x;
-    views.set(element.dataset.place, { zoom: element.matches(".zoomed") && { min, max }, reading: u.data[0][u.cursor.idx] });
+    views.set(element.dataset.place, {
+      zoom: element.matches(".zoomed") && { min, max }, reading: u.data[0][u.cursor.idx], hidden: u.series.filter((s) => !s.show).map((s) => s.label),
+    });
     u.destroy();
     plots.delete(element);
     resizes.unobserve(element);

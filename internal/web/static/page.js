@@ -15,7 +15,7 @@ const setClock = () => (skew = document.querySelector("[data-now]").dataset.now 
 
 // roughly is the function of that name in words.go.
 function roughly(seconds) {
-  const [size, unit, digits] = seconds < 60 ? [1, "s", 0] : seconds < 3600 ? [60, "min", 0] : seconds < 172_800 ? [3600, "h", 1] : [86_400, "days", 1];
+  const [size, unit, digits] = seconds < 60 ? [1, "s", 0] : seconds < 3600 ? [60, "min", 0] : seconds < 172_800 ? [3600, "h", seconds < 36_000 ? 1 : 0] : [86_400, "days", 1];
   return `${+(Math.max(0, seconds) / size).toFixed(digits)} ${unit}`;
 }
 
