@@ -29,7 +29,6 @@ import (
 
 const (
 	historySteps   = 28 * 24 * 60
-	steadyCycles   = 3
 	callsPerSecond = 2000
 )
 
@@ -57,7 +56,7 @@ func BenchmarkFleet(b *testing.B) {
 }
 
 // BenchmarkObjectives is [BenchmarkFleet] with an objective for each workload. It measures the steady
-// state once all are tuned, which takes about a second for each.
+// state once all are tuned.
 func BenchmarkObjectives(b *testing.B) {
 	for _, size := range []int{200, 10_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
@@ -71,8 +70,9 @@ func BenchmarkObjectives(b *testing.B) {
 			b.ReportMetric(time.Since(began).Seconds(), "s/cold-start")
 			t.awaitWorkloads(s, size, tunedSince(began))
 			b.ReportMetric(time.Since(began).Seconds(), "s/all-tuned")
+			b.ReportMetric(s.cpuSeconds(), "cpu-s/all-tuned")
 			s.awaitCycles(0)
-			t.steadyState(s)
+			t.steadyState(s, 5) // in which each budget is counted once
 
 			require.Zero(b, s.Stop(syscall.SIGTERM))
 			began, s = time.Now(), t.site.serve()
@@ -144,10 +144,11 @@ func (t *trial) run() *server {
 	t.ReportMetric(time.Since(began).Seconds(), "s/first-floor")
 	t.awaitWorkloads(s, t.size, forecasted(began))
 	t.ReportMetric(time.Since(began).Seconds(), "s/cold-start")
+	t.ReportMetric(s.cpuSeconds(), "cpu-s/cold-start")
 	t.ReportMetric(float64(t.source.busiest.Load()), "source-requests-at-once")
 
 	s.awaitCycles(0)
-	t.steadyState(s)
+	t.steadyState(s, 3)
 	t.callsDuringACycle(s)
 	name, _ := fleetLoad(0)
 	t.ReportMetric(millisecondsOf(func() { get(t, s.url+"/") }), "ms/fleet-page")
@@ -180,20 +181,15 @@ func (t *trial) awaitWorkloads(s *server, n int, done func(*v1.Workload) bool) {
 }
 
 // steadyState watches whole cycles, with a scrape of /metrics in each.
-func (t *trial) steadyState(s *server) {
+func (t *trial) steadyState(s *server, minutes float64) {
 	const sum, cycles = "floorcast_cycle_duration_seconds_sum", "floorcast_cycle_duration_seconds_count"
 	process, err := procfs.NewProc(s.Pid())
 	require.NoError(t, err)
-	cpu := func() float64 {
-		stat, err := process.Stat()
-		require.NoError(t, err)
-		return stat.CPUTime()
-	}
 	time.Sleep(untilSecond(45))
 	first := get(t, s.url+"/metrics")
-	last, used, reads, writes := first, cpu(), t.source.requests.Load(), t.target.requests.Load()
+	last, used, reads, writes := first, s.cpuSeconds(), t.source.requests.Load(), t.target.requests.Load()
 	var memory uint64
-	for range steadyCycles {
+	for range int(minutes) {
 		for range 60 {
 			time.Sleep(time.Second)
 			status, err := process.NewStatus()
@@ -202,11 +198,19 @@ func (t *trial) steadyState(s *server) {
 		}
 		last = get(t, s.url+"/metrics")
 	}
-	t.ReportMetric((cpu()-used)/(60*steadyCycles), "cores")
+	t.ReportMetric((s.cpuSeconds()-used)/(60*minutes), "cores")
 	t.ReportMetric(float64(memory)/1e6, "MB")
 	t.ReportMetric((valueIn(t, last, sum)-valueIn(t, first, sum))/(valueIn(t, last, cycles)-valueIn(t, first, cycles)), "s/cycle")
-	t.ReportMetric(float64(t.source.requests.Load()-reads)/steadyCycles, "source-requests/cycle")
-	t.ReportMetric(float64(t.target.requests.Load()-writes)/steadyCycles, "target-requests/cycle")
+	t.ReportMetric(float64(t.source.requests.Load()-reads)/minutes, "source-requests/cycle")
+	t.ReportMetric(float64(t.target.requests.Load()-writes)/minutes, "target-requests/cycle")
+}
+
+func (s *server) cpuSeconds() float64 {
+	process, err := procfs.NewProc(s.Pid())
+	require.NoError(s.t, err)
+	stat, err := process.Stat()
+	require.NoError(s.t, err)
+	return stat.CPUTime()
 }
 
 func untilSecond(second time.Duration) time.Duration {
@@ -214,7 +218,8 @@ func untilSecond(second time.Duration) time.Duration {
 }
 
 // callsDuringACycle calls GetFloor at a fixed rate, however slow the answers, from the start of
-// a cycle to its end, and for at least a second.
+// a cycle to its end, and for at least a second. The rest of ten seconds, with the work that a cycle
+// puts off, is reported apart.
 func (t *trial) callsDuringACycle(s *server) {
 	const sum = "floorcast_cycle_duration_seconds_sum"
 	// The source and the targets run in this process too, and must not keep the callers waiting.
@@ -236,9 +241,15 @@ func (t *trial) callsDuringACycle(s *server) {
 		})
 	}
 	calls.Wait()
-	during := latencies[:min(len(latencies), int(max(1, s.metric(sum)-before)*callsPerSecond))]
-	slices.Sort(during)
-	t.ReportMetric(during[len(during)*99/100].Seconds()*1000, "ms/GetFloor-p99")
+	during := latencies[:min(len(latencies)-callsPerSecond, int(max(1, s.metric(sum)-before)*callsPerSecond))]
+	t.ReportMetric(p99(during), "ms/GetFloor-p99")
+	t.ReportMetric(p99(latencies[len(during):]), "ms/GetFloor-p99-after")
+}
+
+// p99 is in milliseconds, and sorts latencies.
+func p99(latencies []time.Duration) float64 {
+	slices.Sort(latencies)
+	return latencies[len(latencies)*99/100].Seconds() * 1000
 }
 
 func millisecondsOf(call func()) float64 {
