@@ -80,6 +80,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 	in := Inputs{Signals: make([]SignalInput, len(ahead)), Overrides: overrides, Target: target}
 	in.Target.ScaleUp, in.Target.Rollout = nil, false
 	var warnings ceilingWarnings
+	var d Decision
 	for n := range p.Floors {
 		start := p.Start.Add(time.Duration(n) * step)
 		when := start.Add(now.Sub(p.Start)) // or the first hold and the first step would come late
@@ -87,8 +88,7 @@ func Outlook(c *Contract, ahead []DayAhead, state State, overrides []Override, t
 			in.Signals[i] = SignalInput{Knowledge: ahead[i].Knowledge, Peak: ahead[i].peak(start, start.Add(max(c.Lead, step)))}
 			in.Signals[i].Estimate = Estimate{Peak: in.Signals[i].Peak, Usual: ahead[i].Usual}
 		}
-		var d Decision
-		d, state = Decide(&replay, state, in, when)
+		d.Make(&replay, &state, &in, when)
 		in.Target.Take(d.Floor, when)
 		p.Floors[n] = d.Floor
 		// A workload whose minimum is its cap is fixed in size on purpose.

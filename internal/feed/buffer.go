@@ -188,7 +188,9 @@ func (b *Buffer) Read(k store.Key, from, to time.Time) (series.Series, error) {
 	var queued, layers []series.Series
 	b.mu.Lock() // before the store is read, or a commit in between would hide them
 	for _, batch := range b.pending[k.Feed] {
-		queued = append(queued, batch.Members[k.Member].Slice(series.Later(from, batch.From), series.Earlier(to, batch.To)))
+		if load := batch.Members[k.Member].Slice(series.Later(from, batch.From), series.Earlier(to, batch.To)); len(load.Values) > 0 {
+			queued = append(queued, load)
+		}
 	}
 	b.mu.Unlock()
 	if own := b.own.Load(); own != nil {

@@ -48,6 +48,7 @@ type Feed struct {
 // terms are the settings of a feed that a reload may change.
 type terms struct {
 	source  *Source
+	settle  time.Duration    // the source's, for this query
 	window  time.Duration    // how much history is wanted
 	earlier time.Duration    // how much more a command takes from the store alone
 	archive *Archive         // nil without a store

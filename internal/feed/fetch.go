@@ -28,10 +28,9 @@ const (
 type fetch struct {
 	*Feed
 	*terms
-	admit  func(ingest.Batch) error // may end the fetch before a batch is kept; nil for none
-	now    time.Time
-	settle time.Duration
-	final  time.Time // samples stamped before it should not change
+	admit func(ingest.Batch) error // may end the fetch before a batch is kept; nil for none
+	now   time.Time
+	final time.Time // samples stamped before it should not change
 
 	old, next Snapshot
 	brought   map[string]time.Time // the stamp of the oldest final sample that is new or corrected
@@ -40,7 +39,6 @@ type fetch struct {
 // fetch brings the feed up to now, and reads one cohort of a backfill. If ctx ends first, the snapshot stays.
 func (f *Feed) fetch(ctx context.Context, now time.Time, admit func(ingest.Batch) error) {
 	r := fetch{Feed: f, terms: f.terms.Load(), admit: admit, now: now, old: *f.Snapshot()}
-	r.settle = r.source.Settle(f.Query)
 	r.final = series.Align(now.Add(-r.settle), f.Query.Step)
 	r.next, r.brought = r.old, make(map[string]time.Time, len(r.old.members))
 	r.next.members = maps.Clone(r.old.members)

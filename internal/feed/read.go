@@ -51,7 +51,7 @@ var errTooMany = errors.New("too many members for this span")
 // Read fetches a feed once. A failure of the source is not its error but the reading's, since what
 // is stored may still serve. The reading of a fleet must be closed, unless it stays in memory.
 func Read(ctx context.Context, source *Source, spec config.Feed, o Options) (*Reading, error) {
-	step := spec.Query.Step
+	step, settle := spec.Query.Step, source.Settle(spec.Query)
 	if steps := o.Span / step; steps > file.MaxSteps {
 		return nil, fmt.Errorf("%d steps of %v are over the limit of %d; use less history or a longer step", steps, step, file.MaxSteps)
 	}
@@ -69,8 +69,8 @@ func Read(ctx context.Context, source *Source, spec config.Feed, o Options) (*Re
 			return nil, err
 		}
 		f.unrounded = o.Unrounded
-		f.terms.Store(&terms{source: source, window: span, earlier: min(o.Earlier/step, file.MaxSteps-span/step) * step, archive: o.Archive})
-		to := series.Align(o.Now.Add(-source.Settle(spec.Query)), step)
+		f.terms.Store(&terms{source: source, settle: settle, window: span, earlier: min(o.Earlier/step, file.MaxSteps-span/step) * step, archive: o.Archive})
+		to := series.Align(o.Now.Add(-settle), step)
 		r := &Reading{Range: series.Range{From: series.Align(to.Add(-span), step), To: to}, Cut: span < o.Span}
 		if r.stored, err = f.buffer.describe(spec.ID); err != nil {
 			return nil, err

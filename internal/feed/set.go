@@ -79,7 +79,8 @@ func (s *Set) Follow(c *config.Config, workloads []*config.Workload) error {
 	}
 	archive := newArchive(s.buffer.stored(), func() ([]string, error) { return stored, nil })
 	for f, window := range windows {
-		f.terms.Store(&terms{source: next.sources[f.Source], window: window, archive: archive, inUse: next.feeds})
+		source := next.sources[f.Source]
+		f.terms.Store(&terms{source: source, settle: source.Settle(f.Query), window: window, archive: archive, inUse: next.feeds})
 	}
 	s.current.Store(next)
 	return nil

@@ -88,7 +88,7 @@ func (s *Snapshot) Member(name string) Member {
 	f.mu.Unlock()
 	out := Member{
 		Recent: m.recent, First: m.first, Last: m.last, Final: s.final.Add(-m.lag), Kept: series.Earlier(s.through, s.final.Add(-m.lag)),
-		Settle: f.terms.Load().source.Settle(f.Query) + m.wait, Revision: s.revision + m.revision + imports,
+		Settle: f.terms.Load().settle + m.wait, Revision: s.revision + m.revision + imports,
 	}
 	if m.period > 0 {
 		out.Recent, _ = spread(m.recent, f.Query, series.Align(s.at, f.Query.Step))
@@ -100,7 +100,7 @@ func (s *Snapshot) Member(name string) Member {
 // as each does where the label is a pod's name.
 func (s *Snapshot) Fleeting(name string) bool {
 	f, m := s.feed, s.member(name)
-	silence, settle := s.at.Sub(m.last.Add(f.Query.Step)), f.terms.Load().source.Settle(f.Query)+m.wait
+	silence, settle := s.at.Sub(m.last.Add(f.Query.Step)), f.terms.Load().settle+m.wait
 	return f.Query.By != "" && m.last.Sub(m.first) < forecast.MinHistory && silence > demand.Patience(settle, f.Query.Step)
 }
 

@@ -16,6 +16,7 @@ const (
 	outlookRound = 50 * time.Minute
 	rebuildRound = 3 * time.Hour
 	smallFleet   = 50
+	largeFleet   = 1000
 
 	maintainBudget = 2 * time.Second
 )
@@ -60,12 +61,12 @@ func (s *Service) cycle(ctx context.Context, patience time.Duration) {
 	if ctx.Err() != nil {
 		return
 	}
-	s.warnOfTotals(now)
 	s.record(now)
 	_ = s.flush() // it logs its own failure, and keeps everything for the next try
 	s.tidyControl(ctx, now)
 	s.cycled.Store(true)
 	s.metrics.cycleDone(now, time.Since(began))
+	s.lookAheadAll(ctx)
 	s.maintain(r.Config, now)
 }
 

@@ -64,4 +64,5 @@ func (s *Service) stepChanged(ctx context.Context) {
 	}
 	steps.Wait()
 	_ = s.flush() // it logs its own failure, and keeps everything for the next try
+	s.lookAheadAll(ctx)
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
@@ -113,41 +115,54 @@ func (s *Service) retune(ctx context.Context, w *workload, next *tuned) (err err
 			return err
 		}
 	}
-	history, happened, err := s.tuningInputs(next, next.tuner.Through)
-	if err != nil {
+	return computed(ctx, func() error {
+		history, happened, err := s.tuningInputs(next, next.tuner.Through)
+		if err == nil {
+			next.tuning = next.tuner.Tuning(history, happened, next.final)
+			w.objective.latest.Store(next)
+		}
 		return err
-	}
-	next.tuning = next.tuner.Tuning(history, happened, next.final)
-	w.objective.latest.Store(next)
-	return nil
+	}, s.computing)
 }
 
 // replayBlocks brings t.tuner up to date.
-func (s *Service) replayBlocks(ctx context.Context, name string, t *tuned) (err error) {
+func (s *Service) replayBlocks(ctx context.Context, name string, t *tuned) error {
 	var outdated int
-	stopped := holding(ctx, s.computing, func() {
-		var history *evaluate.Workload
-		if history, _, err = s.tuningInputs(t, t.final.Add(-evaluate.TuningSpan)); err == nil {
+	err := computed(ctx, func() error {
+		history, _, err := s.tuningInputs(t, t.final.Add(-evaluate.TuningSpan))
+		if err == nil {
 			outdated = t.tuner.Outdated(history, t.final)
 		}
-	})
+		return err
+	}, s.computing)
 	if outdated == 0 {
-		return errors.Join(stopped, err)
+		return err
 	}
-	queue := s.computing
+	queues := []*semaphore.Weighted{s.computing}
 	if outdated > routineBlocks {
-		queue = s.firstTuning
+		queues = []*semaphore.Weighted{s.firstTuning, s.firstFitting}
 	}
-	stopped = holding(ctx, queue, func() {
-		history, happened, readErr := s.tuningInputs(t, t.final.Add(-evaluate.TuningHistory(t.role.contract().Objective)-max(t.role.spec.History, surge.Span)))
-		if err = readErr; err == nil {
-			t.tuner, err = t.tuner.Tune(ctx, history, happened, t.final)
+	return computed(ctx, func() error {
+		history, happened, err := s.tuningInputs(t, t.final.Add(-evaluate.TuningHistory(t.role.contract().Objective)-max(t.role.spec.History, surge.Span)))
+		if err != nil {
+			return err
 		}
-	})
-	if err = errors.Join(stopped, err); err == nil {
-		s.cacheTuner(name, t.tuner)
+		if t.tuner, err = t.tuner.Tune(ctx, history, happened, t.final); err == nil {
+			s.cacheTuner(name, t.tuner)
+		}
+		return err
+	}, queues...)
+}
+
+// computed calls work while it holds a unit of each queue, taken in order.
+func computed(ctx context.Context, work func() error, queues ...*semaphore.Weighted) error {
+	for _, queue := range queues {
+		if err := queue.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer queue.Release(1)
 	}
-	return err
+	return work()
 }
 
 // tuningInputs reads a workload's load from the given time on, and what happened under its floors.

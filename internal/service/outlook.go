@@ -1,6 +1,7 @@
 package service
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -21,10 +22,11 @@ const (
 // outlookEvery is how often the next 24 hours are held against a workload's ceilings.
 const outlookEvery = time.Hour
 
-// An outlookKey says when the ceilings were last looked at, and under which limits.
-type outlookKey struct {
-	at time.Time
-	outlookLimits
+// An outlook says when a workload's ceilings were last looked at, and under which limits.
+type outlook struct {
+	at      time.Time
+	limits  outlookLimits
+	present outlookLimits // as the latest step found them; zero if it had no forecast
 }
 
 type outlookLimits struct {
@@ -34,6 +36,9 @@ type outlookLimits struct {
 }
 
 func (st *step) limits() outlookLimits {
+	if st.role.group == nil || st.result.Decision.Has(schedule.ReasonNoForecast) {
+		return outlookLimits{}
+	}
 	l := outlookLimits{role: st.role, targetMax: st.result.Status.Max}
 	for _, o := range st.inputs.Overrides {
 		if o.Kind == schedule.Cap {
@@ -43,49 +48,63 @@ func (st *step) limits() outlookLimits {
 	return l
 }
 
-// outlookDue reports whether to look ahead now. A warning whose limits have changed does not wait
-// for its share of a large fleet's work.
-func (s *Service) outlookDue(st *step) bool {
-	if st.role.group == nil || st.result.Decision.Has(schedule.ReasonNoForecast) {
-		return false
+// lookAheadAll looks ahead for the workloads that are due and in no step. An outlook costs as much as
+// a hundred decisions, so it comes after the floors.
+func (s *Service) lookAheadAll(ctx context.Context) {
+	for _, w := range s.workloads() {
+		if w.turn.TryAcquire(1) {
+			s.lookAheadIfDue(ctx, w)
+			w.turn.Release(1)
+		}
 	}
-	changed := st.outlook.outlookLimits != st.limits()
-	if changed && len(st.kept.Ceilings) > 0 {
-		return true
+	s.warnOfTotals(s.now())
+	_ = s.flush() // it logs its own failure, and keeps everything for the next try
+}
+
+// lookAheadIfDue needs the workload's turn. A warning whose limits have changed does not wait for its
+// share of a large fleet's work.
+func (s *Service) lookAheadIfDue(ctx context.Context, w *workload) {
+	o := &w.outlook
+	if o.present.role != w.role.Load() || w.removed.Load() {
+		return
 	}
-	return (changed || st.now.Sub(st.outlook.at).Abs() >= outlookEvery) && s.outlooks.Add(-1) >= 0
+	changed := o.limits != o.present
+	if changed && len(w.kept.Ceilings) > 0 || (changed || s.now().Sub(o.at).Abs() >= outlookEvery) && s.outlooks.Add(-1) >= 0 {
+		_ = holding(ctx, s.computing, func() { s.lookAhead(w) }) // it fails only when the service stops
+	}
 }
 
 // lookAhead warns of the ceilings that the workload will meet.
-func (s *Service) lookAhead(st *step) {
-	st.outlook = outlookKey{st.now, st.limits()}
-	outcome := *st.outcome
-	outcome.Ceilings = st.prospect(st.role.contract(), &outcome).Warnings
-	if len(st.role.shared()) > 0 {
-		s.sharing.setNeeds(st.name, st.prospect(st.role.contract().Unshared(), &outcome))
+func (s *Service) lookAhead(w *workload) {
+	defer s.survive("a bug stopped a workload's outlook", w)
+	r, now, outcome := w.outlook.present.role, s.now(), *w.outcome
+	w.outlook.at, w.outlook.limits = now, w.outlook.present
+	outcome.Ceilings = w.prospect(r.contract(), &outcome, now).Warnings
+	if len(r.shared()) > 0 {
+		s.sharing.setNeeds(w.name, w.prospect(r.contract().Unshared(), &outcome, now))
 	}
-	if len(outcome.Ceilings)+len(st.kept.Ceilings) == 0 {
+	if len(outcome.Ceilings)+len(w.kept.Ceilings) == 0 {
 		return
 	}
-	if len(st.kept.Ceilings) == 0 {
+	if len(w.kept.Ceilings) == 0 {
 		for _, warning := range outcome.Ceilings {
-			s.log.Warn("a ceiling lies ahead", "workload", st.name, "warning", warning.String())
-			s.writes.add(store.AuditEntry{At: st.now, Workload: st.name, Kind: AuditCeiling, Cause: warning.String()})
+			s.log.Warn("a ceiling lies ahead", "workload", w.name, "warning", warning.String())
+			s.writes.add(store.AuditEntry{At: now, Workload: w.name, Kind: AuditCeiling, Cause: warning.String()})
 		}
 	}
-	st.kept.Ceilings = outcome.Ceilings
-	s.keep(st.workload)
-	s.publish(st.workload, &outcome)
+	w.kept.Ceilings = outcome.Ceilings
+	s.keep(w)
+	s.publish(w, &outcome)
 }
 
-func (st *step) prospect(c *schedule.Contract, status *Status) schedule.Prospect {
-	st.mu.Lock()
-	defer st.mu.Unlock()
-	sources := make([]forecastSource, len(st.workload.signals))
-	for i, sig := range st.workload.signals {
+func (w *workload) prospect(c *schedule.Contract, status *Status, now time.Time) schedule.Prospect {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	sources := make([]forecastSource, len(w.signals))
+	for i, sig := range w.signals {
 		sources[i] = sig.source()
 	}
-	return prospect(c, sources, status, st.now)
+	return prospect(c, sources, status, now)
 }
 
 func prospect(c *schedule.Contract, sources []forecastSource, st *Status, now time.Time) schedule.Prospect {

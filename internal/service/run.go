@@ -2,6 +2,7 @@ package service
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/robfig/cron/v3"
@@ -32,7 +33,10 @@ func (s *Service) Run(ctx context.Context) {
 				timer.Remove(entry)
 				spec, entry = c.Cycle, timer.Schedule(c.Schedule(), cron.FuncJob(s.enqueue))
 			}
-			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
+			s.tasks.Go(func() {
+				s.cycle(ctx, s.patience())
+				s.collectGarbage()
+			})
 		case <-s.discovered:
 			s.tasks.Go(func() { s.stepChanged(ctx) })
 		case <-s.backfilled:
@@ -47,6 +51,14 @@ func (s *Service) Run(ctx context.Context) {
 			_ = s.flush() // it logs its own failure
 			return
 		}
+	}
+}
+
+// collectGarbage does so now, while the cores are free, in a fleet that is large. Otherwise the
+// collector would mostly start in a cycle, and calls would wait behind both.
+func (s *Service) collectGarbage() {
+	if len(s.workloads()) >= largeFleet {
+		runtime.GC()
 	}
 }
 

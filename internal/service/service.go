@@ -5,7 +5,7 @@
 //
 //  1. workload.turn, for a whole step
 //  2. targetState.turn, from observing a target to storing what was written to it
-//  3. one of the Service's semaphores: computing, firstFitting, firstTuning, a destination's or deferred.saving
+//  3. one of the Service's semaphores: computing, firstTuning and then firstFitting, a destination's or deferred.saving
 //  4. workload.mu, for the followers, or workload.publishing
 //  5. a lock that guards only its own fields, under which none of the above is taken: those of
 //     targetState, sharing, the watchers, the write buffer, the feeds and the stores
@@ -112,7 +112,7 @@ type Service struct {
 	// Each stage has its own bound, so that a queue in one holds up no other.
 	computing    *semaphore.Weighted // decisions, refits and outlooks
 	firstFitting *semaphore.Weighted // a cold start has thousands of these
-	firstTuning  *semaphore.Weighted // each takes as long as 30 first fits, and may go on for hours beside the cycles
+	firstTuning  *semaphore.Weighted // those that may queue among the first fits, so that floors come before their tuning
 	pushing      sync.Map            // of semaphores, by destination
 	rebuilds     atomic.Int64
 	outlooks     atomic.Int64
@@ -137,7 +137,7 @@ func New(ctx context.Context, o Options) (*Service, error) {
 		log:          cmp.Or(o.Log, slog.New(slog.DiscardHandler)),
 		computing:    semaphore.NewWeighted(max(1, cores-1)), // one core is left to answer calls
 		firstFitting: semaphore.NewWeighted(cores),
-		firstTuning:  semaphore.NewWeighted(max(1, cores/4)),
+		firstTuning:  semaphore.NewWeighted(cores),
 		resolverWork: make(chan func(*resolver)), resolverDone: make(chan struct{}),
 		wake: make(chan struct{}, 1), discovered: make(chan struct{}, 1), backfilled: make(chan struct{}, 1), undone: make(chan target.Ref, maxUndone),
 	}

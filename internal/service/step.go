@@ -41,14 +41,17 @@ type step struct {
 
 // step decides a workload's floor and pushes it. The caller has the workload's turn.
 func (s *Service) step(ctx context.Context, w *workload, resume bool, claimed func()) {
-	defer func() {
-		if bug := recover(); bug != nil {
-			s.log.Error("a bug stopped a workload's step; its floor stays", "workload", w.name, "panic", bug, "stack", string(debug.Stack()))
-		}
-	}()
+	defer s.survive("a bug stopped a workload's step; its floor stays", w)
 	// The cycle that follows a change of role passes over a workload that is in a step.
 	for again := true; again; {
 		again = s.stepAs(ctx, &step{workload: w, role: w.role.Load(), claimed: claimed}, resume)
+	}
+}
+
+// survive is deferred, so that a panic in the work on one workload is only logged.
+func (s *Service) survive(message string, w *workload) {
+	if bug := recover(); bug != nil {
+		s.log.Error(message, "workload", w.name, "panic", bug, "stack", string(debug.Stack()))
 	}
 }
 
@@ -94,8 +97,8 @@ func (s *Service) stepAs(ctx context.Context, st *step, resume bool) (outdated b
 		s.push(ctx, st, resume)
 	}
 	s.conclude(st)
-	if s.outlookDue(st) {
-		_ = holding(ctx, s.computing, func() { s.lookAhead(st) }) // it fails only when the service stops
+	if w.outlook.present = st.limits(); st.claimed == nil { // a cycle looks ahead once all its steps are done
+		s.lookAheadIfDue(ctx, w)
 	}
 	return false
 }

@@ -26,7 +26,7 @@ type workload struct {
 	kept     store.WorkloadState
 	arrivals arrivals
 	audited  auditKey
-	outlook  outlookKey
+	outlook  outlook
 
 	objective objective
 
