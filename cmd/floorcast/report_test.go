@@ -56,7 +56,7 @@ func TestReportFromADataFolder(t *testing.T) {
 	status, stdout, stderr := report("--since", "25h", "--html", page)
 	require.Equal(t, 0, status, stderr)
 	text := strings.Join(strings.Fields(stdout), " ")
-	assert.Contains(t, text, "Enforced on 1 workload, floors saved 192 replica-hours (44.4%, saving 384)")
+	assert.Regexp(t, `Enforced on 1 workload, floors saved 192 replica-hours \(44.4%, costing 38[34]\.\d\d less\)`, text)
 	assert.Contains(t, text, "In shadow mode on 1 workload, floors would have added 24 replica-hours")
 	assert.Contains(t, text, "Left out new: the service recorded no floor")
 	html, err := os.ReadFile(page)

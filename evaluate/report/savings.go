@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/evaluate/savings"
@@ -91,7 +92,21 @@ func ifPriced(r savings.Row, cost float64) float64 {
 }
 
 func (s Savings) period() string {
-	return fmt.Sprintf("What floors did from %s to %s UTC.", stamp(s.From), stamp(s.To))
+	text := fmt.Sprintf("What floors did from %s to %s UTC.", stamp(s.From), stamp(s.To))
+	if first := s.FirstDay(); first.After(s.From) {
+		text += " The records start on " + date(first) + "."
+	}
+	return text
+}
+
+// FirstDay returns the start of the first day that has figures, or zero.
+func (s Savings) FirstDay() (first time.Time) {
+	for _, t := range s.Totals {
+		if len(t.Days) > 0 && (first.IsZero() || t.Days[0].Start.Before(first)) {
+			first = t.Days[0].Start
+		}
+	}
+	return first
 }
 
 // A savingsPart is the figures of one mode.
@@ -125,9 +140,9 @@ func savingsHeadline(t savings.Row) string {
 	details := []string{percent(math.Abs(t.ReplicaHoursSaved) / t.ReplicaHoursAlone)}
 	switch {
 	case t.CostSaved > 0:
-		details = append(details, "saving "+plain(t.CostSaved))
+		details = append(details, "costing "+prose.Money(t.CostSaved)+" less")
 	case t.CostSaved < 0:
-		details = append(details, "costing "+plain(-t.CostSaved))
+		details = append(details, "costing "+prose.Money(-t.CostSaved)+" more")
 	}
 	risk := fmt.Sprintf("prevented %s of %s minutes short", plain(t.MinutesPrevented), plain(t.MinutesShortAlone))
 	switch {
@@ -162,8 +177,8 @@ func savingsTable(all []savings.Row, total savings.Row, byOwner bool) grid {
 		figure("Days counted", plain, func(r row) float64 { return r.Minutes / float64(r.Workloads) / (24 * 60) }),
 		figure("Replica-hours", plain, func(r row) float64 { return r.ReplicaHours }),
 		figure("Hours saved", plain, func(r row) float64 { return r.ReplicaHoursSaved }),
-		figure("Cost", plain, func(r row) float64 { return ifPriced(r, r.Cost) }).when(total.Priced > 0),
-		figure("Cost saved", plain, func(r row) float64 { return ifPriced(r, r.CostSaved) }).when(total.Priced > 0),
+		figure("Cost", prose.Money, func(r row) float64 { return ifPriced(r, r.Cost) }).when(total.Priced > 0),
+		figure("Cost saved", prose.Money, func(r row) float64 { return ifPriced(r, r.CostSaved) }).when(total.Priced > 0),
 		figure("Minutes short", plain, func(r row) float64 { return r.MinutesShort }),
 		figure("Minutes prevented", plain, func(r row) float64 { return r.MinutesPrevented }),
 		figure("Simulation error", percent, func(r row) float64 { return r.Fit.Miss() }),

@@ -11,6 +11,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate/savings"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // HTML writes s as one page with its style and charts inline.
@@ -39,7 +40,7 @@ func savingsTiles(t savings.Row) []tile {
 		if t.CostSaved < 0 {
 			title = "Cost added"
 		}
-		tiles = append(tiles, tile{title, plain(math.Abs(t.CostSaved)), change(t.CostAlone, t.Cost)})
+		tiles = append(tiles, tile{title, prose.Money(math.Abs(t.CostSaved)), prose.Money(t.CostAlone) + " → " + prose.Money(t.Cost)})
 	}
 	tiles = append(tiles, tile{"Minutes short prevented", plain(t.MinutesPrevented), change(t.MinutesShortAlone, t.MinutesShort)})
 	if t.Fit.RecordedHours > 0 {

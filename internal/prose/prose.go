@@ -38,6 +38,14 @@ func Digits(v float64, digits int) string {
 // Figure writes a quantity to three digits or to the unit: 0.0123, 45.6, 7,890.
 func Figure(v float64) string { return Digits(v, 3) }
 
+// Money writes an amount in the user's own currency: 0.15, 384.00, 7,890.
+func Money(v float64) string {
+	if cents := math.Round(100 * v); math.Abs(cents) < 1e5 {
+		return strconv.FormatFloat(cents/100+0, 'f', 2, 64) // adding 0 drops the sign of a zero
+	}
+	return Figure(v)
+}
+
 // Percent writes a share: 0.012%, 4.5%, 67%, 99.2%.
 func Percent(share float64) string {
 	switch {

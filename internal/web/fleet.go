@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/evaluate/savings"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/internal/service"
@@ -188,6 +189,9 @@ func (p *fleetPage) lookAhead(statuses []*service.Status) {
 		}
 	}
 }
+
+// FirstDay is where the figures of the report start.
+func (p fleetPage) FirstDay() time.Time { return report.Savings{Report: *p.Report}.FirstDay() }
 
 // AheadSpan is how far the page looks for surges and events.
 func (fleetPage) AheadSpan() time.Duration { return fleetAhead }

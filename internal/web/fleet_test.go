@@ -37,8 +37,8 @@ func TestThePagesLeadWithTheAnswers(t *testing.T) {
 	t.Run("the fleet", func(t *testing.T) {
 		report := r.get("/report").text()
 		p := r.get("/")
-		assert.Regexp(t, `Enforced on 1 workload Prevented (\d+) min short`, p.part("gains"))
-		prevented := p.all(`<dd>(\d+) <small>min short`)[0]
+		assert.Regexp(t, `Enforced on 1 workload Shortage prevented \d+ min none was left Replica-hours \w+ [\d.]+ costing \d+\.\d\d`, p.part("gains"))
+		prevented := p.all(`<dd>(\d+) <small>min`)[0]
 		assert.NotEqual(t, "0", prevented)
 		assert.Contains(t, report, "and prevented "+prevented+" of")
 
@@ -46,7 +46,7 @@ func TestThePagesLeadWithTheAnswers(t *testing.T) {
 		assert.Equal(t, []string{"tight"}, r.get("/?q=objective+at+risk").rows())
 
 		assert.Contains(t, p.part("ahead"), "event cart and 1 more in 2.6 days, Thu 5 Mar 00:00 UTC The event \"sale\" lasts 24 h")
-		assert.Regexp(t, `surge billing in 2.5 days, Wed 4 Mar 22:00 UTC .*\+2,900 for 30 min`, p.part("ahead"))
+		assert.Regexp(t, `surge billing in 2.5 days, Wed 4 Mar 22:00 UTC \(23:00 CET\) .*\+2,900 for 30 min`, p.part("ahead"))
 		assert.Regexp(t, `Every Wednesday.* more .*Every day`, p.part("ahead"), "a routine surge is folded away")
 		assert.Regexp(t, `ceiling cart .* The event "sale" meets a cap`, p.part("ahead"))
 

@@ -49,12 +49,12 @@ func (f frame) When(t time.Time) string {
 	return stamp(t) + " UTC (" + localTime(t, f.Zone) + ")"
 }
 
-// Due writes when something starts, and how soon that is.
-func (f frame) Due(t time.Time) string {
-	if !t.After(f.Now) {
-		return "now, since " + f.When(t)
+// Due writes when something starts, by its workload's clock too, and how soon that is.
+func (f frame) Due(c service.Coming) string {
+	if f.Zone = zoneOf(c.Workloads[0]); !c.At.After(f.Now) {
+		return "now, since " + f.When(c.At)
 	}
-	return "in " + roughly(t.Sub(f.Now)) + ", " + f.When(t)
+	return "in " + roughly(c.At.Sub(f.Now)) + ", " + f.When(c.At)
 }
 
 // zoneOf returns nil for a workload that keeps UTC.

@@ -109,5 +109,5 @@ func (s *site) plan(w http.ResponseWriter, r *http.Request) error {
 		s.plans.forget(p)
 		return p.err
 	}
-	return s.sendReport(w, r, "/", report.Plan{Plan: p.plan}.HTML)
+	return s.sendReport(w, r, report.Plan{Plan: p.plan}.HTML)
 }

@@ -13,13 +13,15 @@ import (
 )
 
 // sendReport sends the page that a command writes with --html, under the way back and the notices that every page has.
-func (s *site) sendReport(w http.ResponseWriter, r *http.Request, back string, write func(io.Writer) error) error {
+func (s *site) sendReport(w http.ResponseWriter, r *http.Request, write func(io.Writer) error) error {
 	var page, strip bytes.Buffer
 	if err := write(&page); err != nil {
 		return err
 	}
-	f := s.frame(r, "")
-	f.Path = back
+	f := s.frame(r, "floorcast")
+	if f.Path = "/"; workloadOf(r) != "" {
+		f.Title, f.Path = workloadOf(r), WorkloadPath(workloadOf(r))
+	}
 	strip.WriteString("<body>")
 	if err := s.pages.ExecuteTemplate(&strip, "strip", f); err != nil {
 		return err
@@ -39,7 +41,7 @@ func (s *site) backtest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.sendReport(w, r, WorkloadPath(workloadOf(r)), func(w io.Writer) error { return report.HTML(w, tested) })
+	return s.sendReport(w, r, func(w io.Writer) error { return report.HTML(w, tested) })
 }
 
 // An advicePage says whether to enforce a workload. Its page fetches this apart, since a backtest takes a moment.
@@ -72,5 +74,5 @@ func (s *site) report(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	byOwner := slices.ContainsFunc(made.Owners, func(row savings.Row) bool { return row.Owner != "" })
-	return s.sendReport(w, r, "/", report.Savings{Report: made, ByOwner: byOwner}.HTML)
+	return s.sendReport(w, r, report.Savings{Report: made, ByOwner: byOwner}.HTML)
 }

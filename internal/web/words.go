@@ -39,6 +39,7 @@ var words = template.FuncMap{
 	"count":        count,
 	"percent":      func(n evaluate.Number) string { return prose.Percent(float64(n)) },
 	"share":        prose.Percent,
+	"money":        prose.Money,
 	"span":         prose.Span,
 	"stamp":        stamp,
 	"localTime":    localTime,

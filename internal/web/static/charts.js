@@ -65,8 +65,8 @@ function local(zones, t, withDay) {
 function timeAxis(zones) {
   const label = (t, span) => (t % 86400 ? clock : span > 14 * 86400 ? dayOfMonth : date)(utc(t));
   return {
-    size: zones ? 40 : 26, space: 56, lineGap: 1.25,
-    values: (_, ticks) => ticks.map((t) => label(t, ticks.at(-1) - ticks[0]) + (zones ? `\n${local(zones, t)[0]}` : "")),
+    size: zones ? 40 : 26, space: zones ? 64 : 56, lineGap: 1.25,
+    values: (_, ticks) => ticks.map((t) => label(t, ticks.at(-1) - ticks[0]) + (zones ? `\n${local(zones, t, t % 86400 === 0)[0]}` : "")),
   };
 }
 
