@@ -110,7 +110,7 @@ func TestATunerReplaysOnlyWhatIsNewOrChanged(t *testing.T) {
 	assert.Zero(t, saved.Outdated(&w, earlier), "the blocks serve any objective")
 	load := w.Signals[0].Load
 	load.Values[load.Index(saved.Through.Add(-day))]++
-	assert.Equal(t, 3, saved.Outdated(&w, earlier))
+	assert.Equal(t, 6, saved.Outdated(&w, earlier))
 	assert.Equal(t, margin.Blocks, saved.Outdated(&w, earlier.Add(-day)), "the clock has gone back")
 	w.Autoscaler.Target = 0.8
 	assert.Equal(t, margin.Blocks, saved.Outdated(&w, earlier))

@@ -44,7 +44,7 @@ type Record struct {
 }
 
 // tunerVersion changes with the meaning of a saved [Tuner].
-const tunerVersion = 4
+const tunerVersion = 5
 
 // fingerprint differs between workloads whose replays would, given the same samples.
 func (w *Workload) fingerprint() uint64 {

@@ -16,8 +16,8 @@ const day = 24 * time.Hour
 const (
 	// Window is how much history a margin and a budget rest on.
 	Window = 10 * day
-	// BlockSpan is the time between two choices.
-	BlockSpan = 8 * time.Hour
+	// BlockSpan is the time between two choices. Load that turns wild spends a week's budget in a few hours.
+	BlockSpan = 4 * time.Hour
 	// Blocks is how many a choice looks at: those of the window, and those of the choices that lead up to it.
 	Blocks = windowBlocks + earlierChoices
 	// Rungs is the number of margins that are tried.
@@ -229,14 +229,15 @@ func (w *window) typical(of func(*Block) float64) (sum float64) {
 	return sum - max(0, worst-max(next, w.freak()))
 }
 
+// worstDay returns the highest sum of a day's values, and where that day starts.
 func worstDay(values []float64) (worst float64, at int) {
-	for i := range values {
-		var sum float64
-		for _, v := range values[i:min(i+blocksADay, len(values))] {
-			sum += v
+	var sum float64
+	for i, v := range values {
+		if sum += v; i >= blocksADay {
+			sum -= values[i-blocksADay]
 		}
 		if sum > worst {
-			worst, at = sum, i
+			worst, at = sum, max(0, i+1-blocksADay)
 		}
 	}
 	return worst, at

@@ -11,8 +11,11 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
-// The objective allows 2.4 minutes in a block.
-const objective schedule.Objective = 0.995
+// The objective allows so many minutes in a block.
+const (
+	objective schedule.Objective = 0.995
+	allowed                      = 1.2
+)
 
 // block is short for so many minutes at rung 0, and half as long at each next, which costs 5% more.
 func block(short float64) Block {
@@ -25,7 +28,7 @@ func block(short float64) Block {
 
 // usual is a history that spends the budget at rung 4.
 func usual(change func(*Block)) []Block {
-	b := block(16 * 2.4)
+	b := block(16 * allowed)
 	change(&b)
 	return slices.Repeat([]Block{b}, Blocks)
 }
@@ -51,7 +54,7 @@ func TestTheLowestMarginThatKeepsTheObjectiveIsChosen(t *testing.T) {
 }
 
 func TestShortHistoryGivesTheDefault(t *testing.T) {
-	for _, blocks := range [][]Block{nil, usual(unchanged)[:5], make([]Block, Blocks)} {
+	for _, blocks := range [][]Block{nil, usual(unchanged)[:11], make([]Block, Blocks)} {
 		assert.Equal(t, schedule.Tuning{Margin: schedule.DefaultMargin}, Choose(objective, blocks))
 	}
 }
@@ -68,57 +71,58 @@ func TestSafetyIsBoughtWhereItIsCheap(t *testing.T) {
 
 func TestOneFreakDayHardlyCountsButTwoDo(t *testing.T) {
 	blocks := usual(unchanged)
-	copy(blocks[20:], []Block{block(480), block(480), block(480)})
+	freak := slices.Repeat([]Block{block(240)}, blocksADay)
+	copy(blocks[40:], freak)
 	got := Choose(objective, blocks)
 	assert.Less(t, got.Margin, Rung(4.3).Margin())
 	assert.Negative(t, got.Budget.Left(), "it is spent all the same")
 	assert.Empty(t, got.Obstacle)
 
-	copy(blocks[10:], blocks[20:23])
+	copy(blocks[20:], freak)
 	assert.Greater(t, Choose(objective, blocks).Margin, Rung(5.5).Margin())
 }
 
 func TestShortageThatGoesOnIsMetAtOnceUnlessNoMarginHelps(t *testing.T) {
 	blocks := usual(unchanged)
-	blocks[Blocks-1] = block(480)
+	blocks[Blocks-2], blocks[Blocks-1] = block(240), block(240)
 	assert.Greater(t, Choose(objective, blocks).Margin, Rung(5.5).Margin())
 
 	blocks = usual(unchanged)
 	for r := range Rungs {
-		blocks[Blocks-1].Short[r] += 100
+		blocks[Blocks-1].Short[r] += 50
 	}
 	assert.Less(t, Choose(objective, blocks).Margin, Rung(4.5).Margin())
 }
 
 func TestWhatCannotBeKeptIsNamedAndNotChased(t *testing.T) {
-	capped := Choose(objective, usual(func(b *Block) { b.Capped = 24 }))
+	capped := Choose(objective, usual(func(b *Block) { b.Capped = 12 }))
 	near(t, 4, capped)
 	assert.Equal(t, schedule.ObstacleCap, capped.Obstacle)
 	assert.InDelta(t, 0.945, capped.Kept, 0.001)
 
 	surging := Choose(objective, usual(func(b *Block) {
 		for r := range Rungs {
-			b.Short[r] += 4.8
+			b.Short[r] += 2 * allowed
 		}
 	}))
 	near(t, 5.35, surging)
 	assert.Equal(t, schedule.ObstacleSurges, surging.Obstacle)
 	assert.InDelta(t, 0.988, surging.Kept, 0.001)
 
-	little := Choose(objective, usual(func(b *Block) { b.Capped = 0.5 }))
+	little := Choose(objective, usual(func(b *Block) { b.Capped = 0.25 }))
 	assert.Empty(t, little.Obstacle)
 	assert.GreaterOrEqual(t, little.Kept, float64(objective))
 }
 
 func TestRealShortageRaisesTheMarginOnlyBeyondWhatWasForetold(t *testing.T) {
 	watched := func(seen float64) schedule.Tuning {
-		return Choose(objective, usual(func(b *Block) { b.Real, b.Foretold, b.Counted, b.Compared = seen, 2, true, true }))
+		return Choose(objective, usual(func(b *Block) { b.Real, b.Foretold, b.Counted, b.Compared = seen, 1, true, true }))
 	}
 	near(t, 4, watched(0))
-	near(t, 4, watched(2.3))
-	assert.InDelta(t, 30*2.3, watched(2.3).Budget.Spent, 1e-9)
-	assert.Greater(t, watched(5).Margin, Rung(5).Margin())
-	near(t, 6, watched(480))
+	near(t, 4, watched(1.15))
+	assert.InDelta(t, 60*1.15, watched(1.15).Budget.Spent, 1e-9)
+	assert.Greater(t, watched(2.5).Margin, Rung(5).Margin())
+	near(t, 6, watched(240))
 }
 
 func TestEveryStepIsBounded(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/margin"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/forecast/surge"
 	"github.com/floorcast/floorcast/internal/flight"
@@ -26,7 +27,7 @@ const (
 	// budgetPeriod is the time between two counts of the minutes short, to keep the budget up to date.
 	budgetPeriod = 5 * time.Minute
 	// routineBlocks is the most that a tuning replays in the queue of routine work: a day.
-	routineBlocks = 3
+	routineBlocks = int(24 * time.Hour / margin.BlockSpan)
 )
 
 const notTuned = "the floors could not be tuned to the objective, so the last margin stays"
