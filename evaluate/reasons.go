@@ -221,10 +221,14 @@ func (b brief) clipped() string {
 // cost words the difference in cost, such as "12% fewer replica-hours than today (saving 31.5 in 30 days)".
 func (b brief) cost(t, against *trial) string {
 	saving := b.judge.saving(t, against)
-	text := fewer(saving) + " replica-hours than that"
-	if against == b.now {
-		text = fewer(saving) + " replica-hours than today"
+	than := "floors"
+	switch {
+	case against == b.now:
+		than = "today"
+	case t.Strategy == Tuned:
+		than = "under today's autoscaler"
 	}
+	text := fewer(saving) + " replica-hours than " + than
 	switch money := (against.Later.Cost - t.Later.Cost) * b.perMonth(); {
 	case b.price == 0 || math.Abs(saving) < leastShown:
 		return text

@@ -113,8 +113,9 @@ func (r *roughLoad) leastSaving(t *trial) float64 {
 	return min(saving, share(today-float64(t.later.paid), today)-share(float64(r.now.later.paid)-today, today))
 }
 
-// leastAllowance is the least that is worth a departure from the replay's own figures.
-const leastAllowance = 0.005
+// A smaller allowance is not worth a departure from the replay's own figures. A larger one comes
+// from load so noisy that today's autoscaler pays for the noise as much as floors do.
+const leastAllowance, mostAllowance = 0.005, 0.05
 
 // allowance returns what to take off the saving of t for the noise that the samples hide: half of the
 // way to [roughLoad.leastSaving]. Most traces lose nothing on their real minutes, and a few lose all of the way.
@@ -124,7 +125,7 @@ func (r *roughLoad) allowance(t *trial) float64 {
 	}
 	today := float64(r.smoothNow.later.paid)
 	if half := (share(today-float64(t.later.paid), today) - r.leastSaving(t)) / 2; half >= leastAllowance {
-		return half
+		return min(half, mostAllowance)
 	}
 	return 0
 }
@@ -144,5 +145,5 @@ func (r *roughLoad) bearsOut(t *trial, o schedule.Objective) bool {
 	case o != 0:
 		return r.keeps(t, o)
 	}
-	return r.of(t).Later.Short <= luck(nearMiss*r.now.Later.Short)
+	return r.of(t).Later.Short <= luck(max(nearMiss*r.now.Later.Short, r.smoothNow.Later.Short))
 }
