@@ -4,6 +4,7 @@ package savings
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
@@ -19,7 +20,7 @@ type Record struct {
 
 	Floor       series.Series // only minutes with a floor are counted
 	Enforced    series.Series // 1 where the floor was enforced
-	Target, Min series.Series // of the autoscaler; where one is missing, it was as in Workload
+	Target, Min series.Series // of the autoscaler; after the last record, it was as in Workload
 	Before      evaluate.Settings
 }
 
@@ -39,7 +40,12 @@ const (
 func (r *Record) Rows(span series.Range) []Row {
 	sim := evaluate.NewSimulation(&r.Workload, span)
 	floor, enforced := sim.Sample(r.Floor), sim.Sample(r.Enforced)
-	simulated := newCourse(sim, r.simulate(floor, enforced))
+	periods := r.periods(floor.Start)
+	simulated := newCourse(sim, r.simulate(periods, 0, floor, enforced))
+	sooner := simulated // had each edit of the autoscaler come right after the record before it
+	if len(periods) > 1 {
+		sooner = newCourse(sim, r.simulate(periods, r.Target.Step, floor, enforced))
+	}
 	recorded, counted := simulated, r.Workload.Replicas.Slice(span.From, span.To).Measured() > 0
 	if counted {
 		recorded = newCourse(sim, sim.Sample(r.Workload.Replicas))
@@ -59,7 +65,7 @@ func (r *Record) Rows(span series.Range) []Row {
 			}
 			row.add(floor.Time(i), floor.Step, with.at(i), alone.at(i))
 			if counted {
-				row.Fit.add(floor.Step, recorded.at(i), simulated.at(i))
+				row.Fit.add(floor.Step, recorded.at(i), recorded.at(i).nearer(simulated.at(i), sooner.at(i)))
 			}
 		}
 		if row.Minutes > 0 {
@@ -72,44 +78,68 @@ func (r *Record) Rows(span series.Range) []Row {
 
 func (r *Record) courses(sim *evaluate.Simulation, mode Mode, recorded course, floor series.Series) (with, alone course) {
 	if mode == Enforce {
-		return recorded, newCourse(sim, sim.React(r.autoscaler(r.Before), series.Series{}))
+		with, alone = recorded, newCourse(sim, sim.React(r.autoscaler(r.Before), series.Series{}))
+	} else {
+		with, alone = newCourse(sim, sim.Lift(recorded.ready, floor)), recorded
 	}
-	with = newCourse(sim, sim.Lift(recorded.ready, floor))
+	// A floor is paid for even if its replicas never become ready, which must not look like a saving.
+	with.paid.Values = slices.Clone(recorded.paid.Values)
 	for i, v := range floor.Values {
-		with.paid.Values[i] = max(recorded.paid.Values[i], v)
+		with.paid.Values[i] = max(with.paid.Values[i], v)
 	}
-	return with, recorded
+	return with, alone
 }
 
 func (r *Record) autoscaler(s evaluate.Settings) evaluate.Autoscaler {
 	return r.Workload.Autoscaler.At(s, &r.Workload.Contract)
 }
 
-// simulate returns the ready replicas of the autoscaler as it was at each time, under the floors that were enforced.
-func (r *Record) simulate(floor, enforced series.Series) series.Series {
+// A period is the time from which the autoscaler is known to have had some settings.
+type period struct {
+	from time.Time
+	evaluate.Settings
+}
+
+// periods returns the recorded settings from start on. The present ones follow the last record.
+func (r *Record) periods(start time.Time) (all []period) {
+	add := func(from time.Time, s evaluate.Settings) {
+		if len(all) == 0 {
+			all = append(all, period{start, s})
+		} else if s != all[len(all)-1].Settings {
+			all = append(all, period{from, s})
+		}
+	}
+	var end time.Time
+	for i, target := range r.Target.Values {
+		if minimum := r.Min.At(r.Target.Time(i)); !math.IsNaN(target + minimum) {
+			add(r.Target.Time(i), evaluate.Settings{Target: target, Min: int(minimum)})
+			end = r.Target.Time(i + 1)
+		}
+	}
+	add(end, r.Workload.Autoscaler.Settings(&r.Workload.Contract))
+	return all
+}
+
+// simulate returns the ready replicas of the autoscaler as it was at each time, under the floors that were
+// enforced. It takes each change of settings to have come so much sooner than it was recorded.
+func (r *Record) simulate(periods []period, sooner time.Duration, floor, enforced series.Series) series.Series {
 	inForce, ready := series.Missing(floor.Start, floor.End(), floor.Step), series.Missing(floor.Start, floor.End(), floor.Step)
 	for i, v := range floor.Values {
 		if enforced.Values[i] == 1 {
 			inForce.Values[i] = v
 		}
 	}
-	settings, from := r.Workload.Autoscaler.Settings(&r.Workload.Contract), floor.Start
-	flush := func(to time.Time) {
+	from := floor.Start
+	for i, p := range periods {
+		to := floor.End()
+		if i+1 < len(periods) {
+			to = series.Earlier(to, floor.Time(floor.Index(periods[i+1].from.Add(-sooner))))
+		}
 		if to.After(from) {
-			ready.Fill(evaluate.NewSimulation(&r.Workload, series.Range{From: from, To: to}).React(r.autoscaler(settings), inForce))
+			ready.Fill(evaluate.NewSimulation(&r.Workload, series.Range{From: from, To: to}).React(r.autoscaler(p.Settings), inForce))
 			from = to
 		}
 	}
-	for i, target := range r.Target.Values {
-		at := r.Target.Time(i)
-		if minimum := r.Min.At(at); !math.IsNaN(target+minimum) && at.Before(floor.End()) {
-			if next := (evaluate.Settings{Target: target, Min: int(minimum)}); next != settings {
-				flush(floor.Time(floor.Index(at)))
-				settings = next
-			}
-		}
-	}
-	flush(floor.End())
 	return ready
 }
 
@@ -147,3 +177,11 @@ func newCourse(sim *evaluate.Simulation, ready series.Series) course {
 type step struct{ ready, paid, short float64 }
 
 func (c course) at(i int) step { return step{c.ready.Values[i], c.paid.Values[i], c.short.Values[i]} }
+
+// nearer returns the one of two steps whose ready replicas are nearer to those of s.
+func (s step) nearer(a, b step) step {
+	if math.Abs(b.ready-s.ready) < math.Abs(a.ready-s.ready) {
+		return b
+	}
+	return a
+}

@@ -89,6 +89,22 @@ func TestTheSimulationFollowsTheRecordedSettings(t *testing.T) {
 	assert.Zero(t, only(t, r).Fit.Miss())
 }
 
+func TestAnEditBetweenTwoRecordsIsNoErrorOfTheSimulation(t *testing.T) {
+	r := record(false, jump(16, 90, 9))
+	r.Workload.Signals[0].Load, r.Workload.Autoscaler.Target = jump(800, 0, 800), 0.9
+	r.Target, r.Min = series.Series{Start: start, Step: time.Hour, Values: []float64{0.5, 0.5}}, series.Series{Start: start, Step: time.Hour, Values: []float64{2, 2}}
+	assert.Zero(t, only(t, r).Fit.Miss())
+
+	r.Workload.Replicas = jump(16, 30, 9)
+	assert.InDelta(t, 7*30/60.0, only(t, r).Fit.MissedHours, 1e-9, "the second record had the old target")
+}
+
+func TestReplicasThatNeverBecomeReadyAreNoSaving(t *testing.T) {
+	row := only(t, record(true, jump(1, 0, 1)))
+	assert.InDelta(t, (55*10+65*20)/60.0, row.ReplicaHours, 1e-9)
+	assert.InDelta(t, 120, row.MinutesShort, 0)
+}
+
 func TestWhatWasNotRecordedIsNotCounted(t *testing.T) {
 	r := record(true, jump(10, 58, 20))
 	r.Floor.Values[0], r.Workload.Replicas.Values[1] = math.NaN(), math.NaN()
