@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// A Kube is a real etcd and kube-apiserver. It has no kubelet, so pods never become ready.
+// A Kube is a real etcd and kube-apiserver. It has no kubelet, so pods become ready only by [Kube.ReadyPods].
 type Kube struct {
 	Admin string // a kubeconfig file with every right
 	User  string // a kubeconfig file for the user floorcast, who has no rights before [Kube.Grant]
