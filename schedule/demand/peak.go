@@ -5,18 +5,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/peak"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
 const (
-	// The last days are read recallsPerRefit times between two refits: every two hours, as a rule. That is
-	// counted from the forecaster's fit, so that it is the same after a restart and differs from signal to
-	// signal. Each reading serves for recallGrace longer, since samples are final only after a while.
-	recallsPerRefit = 4
-	recallGrace     = time.Hour
+	// recallPeriod is the time between two readings of the last days, and slowRecallPeriod that of a follower
+	// that refits no more than daily. It is counted from the forecaster's fit, so that it is the same after a
+	// restart and differs from signal to signal.
+	recallPeriod, slowRecallPeriod = 2 * time.Hour, 12 * time.Hour
+	// Each reading serves for recallGrace longer, since samples are final only after a while.
+	recallGrace = time.Hour
 
 	// A forecast that rises by sharpRise within the lead is covered at its bad case, up to coveredRise
 	// times its median. An autoscaler at any useful target comes too late for it.
@@ -32,10 +32,13 @@ type recollection struct {
 	lead time.Duration
 }
 
-// recall brings f.past up to date. It seldom reads history; see [recallsPerRefit].
+// recall brings f.past up to date. It reads history once in each [recallPeriod].
 func (f *Follower) recall(lead time.Duration) error {
 	through, step := f.forecaster.Through(), f.forecaster.Step()
-	every := min(cmp.Or(f.options.Refit, forecast.RefitPeriod), 2*day) / recallsPerRefit
+	every := recallPeriod
+	if f.options.Refit >= day {
+		every = slowRecallPeriod
+	}
 	period := step * max(1, every/step)
 	end := through.Add(-(through.Sub(f.shape.fittedAt) % period))
 	if f.past.Past != nil && f.past.end.Equal(end) && f.past.lead == lead {
