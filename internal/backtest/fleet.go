@@ -10,6 +10,7 @@ import (
 	"github.com/floorcast/floorcast/evaluate/report"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/ordered"
 )
 
 // Charted is how many workloads of a fleet keep their charts: those that gain most.
@@ -30,14 +31,14 @@ func Fleet(ctx context.Context, workloads []history.Workload, o Options, each fu
 	if err != nil {
 		return all, err
 	}
-	err = inOrder(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, w history.Workload) (*evaluate.Result, error) {
+	err = ordered.Each(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, w history.Workload) (*evaluate.Result, error) {
 		own := o
 		own.Progress, own.shares = progress.ofOne(), shares[w.Name]
 		defer own.Progress(1)
 		return Run(ctx, w, own)
-	}, func(name string, result *evaluate.Result, err error) error {
+	}, func(w history.Workload, result *evaluate.Result, err error) error {
 		if err != nil {
-			all.Failures = append(all.Failures, report.Failure{Name: name, Error: err.Error()})
+			all.Failures = append(all.Failures, report.Failure{Name: w.Name, Error: err.Error()})
 			return nil
 		}
 		if err := each(result); err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/ordered"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target/driver"
@@ -169,7 +170,7 @@ func (o *PlanOptions) scenario(workloads []history.Workload) (changes []string, 
 
 func (o *PlanOptions) plan(ctx context.Context, workloads []history.Workload, s Settings, settled plan.Options, progress *fleetProgress) (*plan.Plan, error) {
 	fleet := plan.NewFleet(settled)
-	err := inOrder(ctx, workloads, cmp.Or(o.Cores, runtime.GOMAXPROCS(0)), func(ctx context.Context, source history.Workload) (*plan.Planned, error) {
+	err := ordered.Each(ctx, workloads, cmp.Or(o.Cores, runtime.GOMAXPROCS(0)), func(ctx context.Context, source history.Workload) (*plan.Planned, error) {
 		defer progress.ofOne()(1)
 		if o.Turn != nil {
 			if err := o.Turn.Acquire(ctx, 1); err != nil {
@@ -196,9 +197,9 @@ func (o *PlanOptions) plan(ctx context.Context, workloads []history.Workload, s 
 		}
 		p.Notes = append(p.Notes, w.notes...)
 		return p, w.lift(p.Limits, source.Config != nil)
-	}, func(name string, p *plan.Planned, err error) error {
+	}, func(w history.Workload, p *plan.Planned, err error) error {
 		if err != nil {
-			fleet.Fail(name, err)
+			fleet.Fail(w.Name, err)
 		} else {
 			fleet.Add(p)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/ordered"
 )
 
 // sharers returns the workloads that draw on a shared ceiling.
@@ -21,7 +22,7 @@ func sharers(workloads []history.Workload) []history.Workload {
 func shareOut(ctx context.Context, workloads []history.Workload, o Options, progress *fleetProgress) (map[string]*evaluate.Shares, error) {
 	var names []string
 	var members []*evaluate.Member
-	err := inOrder(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, source history.Workload) (*evaluate.Member, error) {
+	err := ordered.Each(ctx, workloads, runtime.GOMAXPROCS(0), func(ctx context.Context, source history.Workload) (*evaluate.Member, error) {
 		own := o.Options
 		own.Progress = progress.ofOne()
 		defer own.Progress(1)
@@ -31,9 +32,9 @@ func shareOut(ctx context.Context, workloads []history.Workload, o Options, prog
 			return nil, err
 		}
 		return evaluate.NewMember(ctx, w.Workload, own)
-	}, func(name string, m *evaluate.Member, err error) error {
+	}, func(w history.Workload, m *evaluate.Member, err error) error {
 		if err == nil {
-			names, members = append(names, name), append(members, m)
+			names, members = append(names, w.Name), append(members, m)
 		}
 		return nil
 	})

@@ -9,15 +9,13 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"time"
-
-	"k8s.io/client-go/util/workqueue"
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/longrange"
 	"github.com/floorcast/floorcast/ingest/file"
 	"github.com/floorcast/floorcast/internal/history"
+	"github.com/floorcast/floorcast/internal/ordered"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/demand"
 )
@@ -32,7 +30,7 @@ type Options struct {
 	Format    string // csv or json; anything else is a table
 }
 
-// A job is one signal, and then its forecast or the reason that it has none.
+// A job is one signal, and then its forecast.
 type job struct {
 	name   string
 	signal history.Signal
@@ -42,7 +40,6 @@ type job struct {
 	basis    forecast.Basis
 	far      []string // what the forecast rests on beyond the basis
 	skill    forecast.Skill
-	err      error
 }
 
 // Write forecasts each signal from one step after its last sample. One that cannot be forecast
@@ -56,22 +53,18 @@ func Write(ctx context.Context, w io.Writer, workloads []history.Workload, o Opt
 		write = writeJSON
 	}
 	var failures []error
-	// A batch at a time keeps the output in order, and memory level however many series there are.
-	for batch := range slices.Chunk(jobsOf(workloads), 8*runtime.GOMAXPROCS(0)) {
-		workqueue.ParallelizeUntil(ctx, runtime.GOMAXPROCS(0), len(batch), func(i int) { batch[i].err = batch[i].run(ctx, o) })
-		if err := ctx.Err(); err != nil {
-			return err
+	err := ordered.Each(ctx, jobsOf(workloads), runtime.GOMAXPROCS(0), func(ctx context.Context, j job) (*job, error) {
+		return &j, j.run(ctx, o)
+	}, func(_ job, j *job, err error) error {
+		if err != nil {
+			failures = append(failures, fmt.Errorf("series %q: %w", j.name, err))
+			return nil
 		}
-		for i := range batch {
-			if j := &batch[i]; j.err != nil {
-				failures = append(failures, fmt.Errorf("series %q: %w", j.name, j.err))
-			} else if err := write(out, j, written == 0); err != nil {
-				return err
-			} else {
-				written++
-			}
-		}
-		clear(batch)
+		written++
+		return write(out, j, written == 1)
+	})
+	if err != nil {
+		return err
 	}
 	if o.Format == "json" && written > 0 {
 		fmt.Fprintln(out, jsonEnd)
