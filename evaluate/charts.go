@@ -83,7 +83,7 @@ func (s *simulator) course() Course {
 // thinned returns the part of t in [from, to), thinned for a chart.
 func (t Timeline) thinned(from, to time.Time) Timeline {
 	mean := func(s series.Series) series.Series { return thinned(s.Slice(from, to), series.Mean) }
-	course := func(c Course) Course { return Course{mean(c.Ready), thinned(c.Short.Slice(from, to), peakOf)} }
+	course := func(c Course) Course { return Course{mean(c.Ready), thinned(c.Short.Slice(from, to), series.Highest)} }
 	return Timeline{mean(t.Demand), mean(t.Floor), course(t.Reactive), course(t.Floors), mean(t.Real)}
 }
 

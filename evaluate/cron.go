@@ -45,7 +45,7 @@ func fitSchedule(w *Workload, at time.Time) WeekGrid {
 	for from := 0; from < len(d.total); {
 		to := min(len(d.total), from+60-d.time(from).In(peaks.loc).Minute())
 		if hour := (series.Series{Values: d.total[from:to]}); hour.Measured() > 0 {
-			peaks.add(d.time(from), peakOf(hour.Values))
+			peaks.add(d.time(from), series.Highest(hour.Values))
 		}
 		from = to
 	}
@@ -57,7 +57,7 @@ func fitSchedule(w *Workload, at time.Time) WeekGrid {
 		}
 		for weekday := range grid {
 			if !grid[weekday][h].Known() {
-				grid[weekday][h] = Number(peakOf(anyDay))
+				grid[weekday][h] = Number(series.Highest(anyDay))
 			}
 		}
 	}

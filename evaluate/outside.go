@@ -144,7 +144,7 @@ func (r *replay) compareFile(ctx context.Context, result *Result) error {
 	if !compared {
 		return nil
 	}
-	other, err := newReplay(&w, r.period, nil)
+	other, err := newReplay(&w, r.period, nil, forFloors)
 	if err == nil {
 		err = other.run(ctx, func(float64) {})
 	}

@@ -97,34 +97,26 @@ type replay struct {
 	decided func(*schedule.Inputs) // is told what each decision knew; may be nil
 }
 
-func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*replay, error) {
-	r := &replay{Workload: w, period: period, tick: simulationTick(w), scorers: make([][]*scorer, len(w.Signals))}
-	for i, s := range w.Signals {
-		own, err := forecast.ParseModel(string(s.Options.Model))
+// A purpose says what a replay is for.
+type purpose bool
+
+const (
+	forVerdict purpose = true  // which wants the floors of any objective
+	forFloors  purpose = false // those of the contract alone
+)
+
+func newReplay(w *Workload, period series.Range, compare []forecast.Model, wanted purpose) (*replay, error) {
+	r := &replay{Workload: w, period: period, tick: simulationTick(w)}
+	for _, s := range w.Signals {
+		scorers, err := newScorers(s, &w.Contract, period, compare)
 		if err != nil {
 			return nil, err
 		}
-		// The own model is listed twice, so that it is also scored alone where it stands behind an outside one.
-		for _, model := range slices.Concat([]forecast.Model{own, own}, compare) {
-			if slices.ContainsFunc(r.scorers[i], func(s *scorer) bool { return s.model() == model }) {
-				continue
-			}
-			s.Options = w.Signals[i].Options
-			if s.Options.Model = model; model == forecast.SeasonalNaive && model != own && period.From.Sub(s.Load.Start) >= week {
-				s.Options.Refit, s.Options.Reach = day, day // it repeats last week, which no newer fit changes
-			}
-			p, err := newPlayback(s)
-			if err != nil {
-				return nil, err
-			}
-			r.scorers[i] = append(r.scorers[i], newScorer(p, &w.Contract, period))
-			s.Outside, s.Compared = nil, nil
-		}
-		r.playbacks = append(r.playbacks, r.scorers[i][0].playback)
+		r.scorers, r.playbacks = append(r.scorers, scorers), append(r.playbacks, scorers[0].playback)
 	}
 	if w.scales() {
 		today := w.Autoscaler.withDefaults(&w.Contract)
-		if err := r.startTapes(); err != nil {
+		if err := r.startTapes(wanted); err != nil {
 			return nil, err
 		}
 		r.own = newDecider(w.Contract, today)
@@ -141,15 +133,17 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model) (*rep
 	return r, nil
 }
 
-func (r *replay) startTapes() (err error) {
+func (r *replay) startTapes(wanted purpose) (err error) {
 	from := r.firstBlock().Add(-runIn)
-	if r.ownSketch() {
+	switch r.tape = newTape(r.Workload, r.playbacks, r.period.From); {
+	case wanted == forFloors && r.Contract.Objective == 0:
+		r.sketch = r.tape // nothing is tuned
+	case r.ownSketch():
 		r.tape = newTape(r.Workload, r.playbacks, from)
 		r.sketch = r.tape
-		return nil
+	default:
+		r.sketch, err = newSketch(r.Workload, from)
 	}
-	r.tape = newTape(r.Workload, r.playbacks, r.period.From)
-	r.sketch, err = newSketch(r.Workload, from)
 	return err
 }
 
@@ -247,7 +241,7 @@ func (r *replay) ladder(a Autoscaler) *ladder {
 
 // floorsFor returns the floors of each tick that the service would have set for an objective, under
 // an autoscaler that has its defaults, and the last tuning. The replay must have run. The first call
-// for an autoscaler costs as much as [margin.Rungs] later ones.
+// for an autoscaler also makes its ladder.
 func (r *replay) floorsFor(objective schedule.Objective, a Autoscaler) ([]int, schedule.Tuning) {
 	tuning := r.ladder(a).tunings(objective)
 	s := newSimulator(newDemand(r.Workload, r.period, r.tick), r.Contract.Warmup, 0)

@@ -105,7 +105,7 @@ func TestATunerAndABacktestOfMinutesReplayTheSameBlocks(t *testing.T) {
 		tuner, err = tuner.Tune(t.Context(), &w, Record{}, final)
 		require.NoError(t, err)
 	}
-	r, err := prepare(&w, Options{From: last.Add(-12 * time.Hour)})
+	r, err := prepare(&w, Options{From: last.Add(-12 * time.Hour)}, forFloors)
 	require.NoError(t, err)
 	require.NoError(t, r.run(t.Context(), nil))
 	blocks := r.ladders[0].blocks

@@ -16,7 +16,7 @@ import (
 // What cannot be replayed is refused before any work, with [ErrPeriod] or [forecast.ErrShortHistory]
 // where those are the cause.
 func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
-	r, err := prepare(&w, o)
+	r, err := prepare(&w, o, forVerdict)
 	if err != nil {
 		return nil, err
 	}
@@ -41,13 +41,13 @@ func Run(ctx context.Context, w Workload, o Options) (*Result, error) {
 }
 
 // prepare returns the replay of w, from whose signals it takes what cannot be load.
-func prepare(w *Workload, o Options) (*replay, error) {
+func prepare(w *Workload, o Options, wanted purpose) (*replay, error) {
 	w.Signals = measurable(w.Signals)
 	period, err := w.check(o)
 	if err != nil {
 		return nil, err
 	}
-	return newReplay(w, period, o.Compare)
+	return newReplay(w, period, o.Compare, wanted)
 }
 
 // result returns how the forecasts did.

@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -85,6 +86,31 @@ type scorer struct {
 	lead               time.Duration
 	origins, takenOver int // all, and those at which an outside forecast did not cover the lead
 	lastTakeover       outside.Standing
+}
+
+// newScorers returns a scorer of the signal's own forecasts, and then one for each other model.
+func newScorers(s Signal, c *schedule.Contract, period series.Range, compare []forecast.Model) (all []*scorer, err error) {
+	own, err := forecast.ParseModel(string(s.Options.Model))
+	if err != nil {
+		return nil, err
+	}
+	// The own model is listed twice, so that it is also scored alone where it stands behind an outside one.
+	for _, model := range slices.Concat([]forecast.Model{own, own}, compare) {
+		if slices.ContainsFunc(all, func(s *scorer) bool { return s.model() == model }) {
+			continue
+		}
+		scored := s
+		if scored.Options.Model = model; model == forecast.SeasonalNaive && model != own && period.From.Sub(s.Load.Start) >= week {
+			scored.Options.Refit, scored.Options.Reach = day, day // it repeats last week, which no newer fit changes
+		}
+		p, err := newPlayback(scored)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, newScorer(p, c, period))
+		s.Outside, s.Compared = nil, nil
+	}
+	return all, nil
 }
 
 func newScorer(p *playback, c *schedule.Contract, period series.Range) *scorer {

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/floorcast/floorcast/forecast/series"
 )
 
 // A trial is a [Trial] with the exact counts by which a search ranks it.
@@ -76,7 +78,7 @@ func (s *search) once(strategy Strategy, settings Settings) *trial {
 // peak, which is to the replica for most fleets, and in one order, so that searches share their trials.
 func (s *search) leastMinimum(enough func(minimum int) bool) {
 	least := s.lowest
-	most := max(least, min(wholeReplicas(peakOf(s.total)*(1+reserve)), s.today.Max))
+	most := max(least, min(wholeReplicas(series.Highest(s.total)*(1+reserve)), s.today.Max))
 	stride := 1 + (most-least)/256
 	sort.Search((most-least+stride-1)/stride+1, func(i int) bool { return enough(min(most, least+i*stride)) })
 }
@@ -162,7 +164,7 @@ func (s *search) tryForesight() (exact *trial) {
 		ahead := highWater{span: s.duration(s.ticks(s.warmup) + 1)}
 		for i := range floors {
 			last := len(floors) - 1 - i
-			floors[last] = ahead.add(s.duration(i), wholeReplicas(thin*peakOf(s.total[last:last+1])))
+			floors[last] = ahead.add(s.duration(i), wholeReplicas(thin*series.Highest(s.total[last:last+1])))
 		}
 		exact = s.tryAlone(Foresight, Settings{Min: min(*s.today.Min, 1)}, floors)
 	}
@@ -217,14 +219,3 @@ func (s *search) curve(chosen *trial) Curve {
 }
 
 func (t *trial) point() Point { return Point{t.Later.ReplicaHours, t.Later.MinutesShort} }
-
-// peakOf returns the largest value that is not NaN, or 0.
-func peakOf(values []float64) float64 {
-	peak := 0.0
-	for _, v := range values {
-		if v > peak {
-			peak = v
-		}
-	}
-	return peak
-}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/peak"
+	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -63,7 +64,7 @@ func (t *tape) due(now time.Time) bool {
 	for i, p := range t.playbacks {
 		standing := &t.frames[len(t.frames)-len(t.playbacks)+i]
 		fresh := p.samples.Slice(p.complete(now.Add(-t.cycle)), p.complete(now)).Values
-		if standing.knowledge == schedule.Forecasted && peakOf(fresh) > standing.estimate.Expected {
+		if standing.knowledge == schedule.Forecasted && series.Highest(fresh) > standing.estimate.Expected {
 			return true
 		}
 	}

@@ -43,7 +43,7 @@ func (s *Shares) at(now time.Time) schedule.Reason {
 // NewMember makes the forecasts of a workload that has a capacity, as [Run] does.
 func NewMember(ctx context.Context, w Workload, o Options) (*Member, error) {
 	o.Compare = nil
-	r, err := prepare(&w, o)
+	r, err := prepare(&w, o, forFloors)
 	if err != nil {
 		return nil, err
 	}

@@ -140,7 +140,7 @@ func checkCapacity(load series.Series, signal schedule.Signal) error {
 		}
 	}
 	if 100*over > load.Measured() { // fewer are wrong samples
-		peak := peakOf(load.Values)
+		peak := series.Highest(load.Values)
 		return fmt.Errorf("a load of %g at a capacity of %g needs over %d replicas: give the capacity in the unit of the load", peak, full, mostReplicas)
 	}
 	return nil

@@ -34,3 +34,13 @@ func Mean(values []float64) float64 {
 	}
 	return sum / n
 }
+
+// Highest returns the largest of the values that are not NaN, or 0 if none is above that.
+func Highest(values []float64) (top float64) {
+	for _, v := range values {
+		if v > top {
+			top = v
+		}
+	}
+	return top
+}

@@ -90,14 +90,8 @@ func WithoutOutliers(load series.Series) series.Series {
 
 // withoutSpikes returns load with a gap for each sample above ratio times the 99th percentile of those above 0.
 func withoutSpikes(load series.Series, ratio float64) series.Series {
-	var top float64
-	for _, v := range load.Values {
-		if v > top {
-			top = v
-		}
-	}
 	// As a rule, so many samples are near the highest that the percentile need not be found.
-	near, bar := 0, top/ratio
+	near, bar := 0, series.Highest(load.Values)/ratio
 	for _, v := range load.Values {
 		if v > bar {
 			if near++; 20*near > len(load.Values) {

@@ -72,9 +72,9 @@ func (p *plan) capAfterGap() bool {
 	}
 	var since float64
 	missing := 0
-	for at := p.recent.End().Add(-p.recent.Step); at.After(p.now.Add(-RecentSpan)); at = at.Add(-p.recent.Step) {
-		if v := p.recent.At(at); measured(v) {
-			since, missing = max(since, v), 0
+	for i, oldest := len(p.recent.Values)-1, p.recent.Index(p.now.Add(-RecentSpan)); i > oldest; i-- {
+		if i >= 0 && measured(p.recent.Values[i]) {
+			since, missing = max(since, p.recent.Values[i]), 0
 		} else if missing++; time.Duration(missing)*p.recent.Step >= longGap && missing > 1 {
 			factor := 2 * max(1, since/p.ordinary.Values[0][0])
 			p.replace(func(live, usual schedule.Peak) schedule.Peak {

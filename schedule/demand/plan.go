@@ -2,7 +2,6 @@ package demand
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast"
@@ -153,7 +152,7 @@ func at(f *forecast.Forecast, n int) schedule.Peak {
 func timeOf(f *forecast.Forecast, n int) time.Time { return f.Start.Add(time.Duration(n) * f.Step) }
 
 func peakOf(f *forecast.Forecast, steps int) schedule.Peak {
-	return schedule.Peak{Expected: slices.Max(f.Values[0][:steps]), High: slices.Max(f.Values[1][:steps])}
+	return schedule.Peak{Expected: series.Highest(f.Values[0][:steps]), High: series.Highest(f.Values[1][:steps])}
 }
 
 // measured reports whether v can be load; the forecaster takes anything else for a gap.
