@@ -115,8 +115,9 @@ type ladder struct {
 // tunings returns the tuning that the service has at each time, which the tape must have reached.
 func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) schedule.Tuning {
 	var (
-		tuning schedule.Tuning
-		next   time.Time // the end of the block under way
+		chooser = margin.NewChooser(objective)
+		tuning  schedule.Tuning
+		next    time.Time // the end of the block under way
 	)
 	return func(now time.Time) schedule.Tuning {
 		if now.Before(next) {
@@ -130,7 +131,7 @@ func (l *ladder) tunings(objective schedule.Objective) func(now time.Time) sched
 		for len(l.blocks) < n {
 			l.blocks = append(l.blocks, replayBlock(l.workload, l.tape, l.autoscaler, l.start.Add(time.Duration(len(l.blocks)+1)*margin.BlockSpan)))
 		}
-		tuning = margin.Choose(objective, l.blocks[:n])
+		tuning = chooser.After(l.blocks[:n])
 		tuning.Through, tuning.Target = end, l.autoscaler.Target
 		return tuning
 	}

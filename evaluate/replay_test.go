@@ -111,4 +111,5 @@ func TestATunerAndABacktestOfMinutesReplayTheSameBlocks(t *testing.T) {
 	blocks := r.ladders[0].blocks
 	assert.Equal(t, tuner.Blocks, blocks[len(blocks)-margin.Blocks:])
 	assert.True(t, r.own.inputs.Tuning.Tuned())
+	assert.Equal(t, tuner.Tuning(&w, Record{}, last), r.own.inputs.Tuning)
 }

@@ -96,17 +96,36 @@ type Block struct {
 // It keeps nothing from one choice to the next, so that a restart and a backtest agree with a service
 // that has run for months. To move by bounded steps all the same, it goes over the last few choices again.
 func Choose(objective schedule.Objective, blocks []Block) schedule.Tuning {
+	return NewChooser(objective).After(blocks)
+}
+
+// A Chooser makes one choice after another, and works out what each window wants only once.
+type Chooser struct {
+	objective schedule.Objective
+	wanted    map[int]Rung // by the end of the window
+}
+
+// NewChooser returns a chooser that has seen no block.
+func NewChooser(objective schedule.Objective) *Chooser {
+	return &Chooser{objective: objective, wanted: map[int]Rung{}}
+}
+
+// After is [Choose]. In every call, the blocks must be the first so many of the same row.
+func (c *Chooser) After(blocks []Block) schedule.Tuning {
 	var (
 		rung Rung
 		w    window
 	)
 	for back := earlierChoices; back >= 0; back-- {
 		end := max(0, len(blocks)-back)
-		w = newWindow(objective, blocks[max(0, end-windowBlocks):end])
-		if wanted := w.wanted(); back == earlierChoices {
-			rung = wanted
+		if _, known := c.wanted[end]; !known || back == 0 {
+			w = newWindow(c.objective, blocks[max(0, end-windowBlocks):end])
+			c.wanted[end] = w.wanted()
+		}
+		if back == earlierChoices {
+			rung = c.wanted[end]
 		} else {
-			rung = min(max(wanted, rung-mostStep), rung+mostStep)
+			rung = min(max(c.wanted[end], rung-mostStep), rung+mostStep)
 		}
 	}
 	if w.minutes < leastMinutes {
@@ -116,7 +135,7 @@ func Choose(objective schedule.Objective, blocks []Block) schedule.Tuning {
 		Margin: rung.Margin(), Replayed: time.Duration(w.minutes * float64(time.Minute)),
 		Kept: w.kept(rung), Budget: w.budget(rung),
 	}
-	if best := w.kept(w.wanted()); best < float64(objective) {
+	if best := w.kept(c.wanted[len(blocks)]); best < float64(c.objective) {
 		if t.Kept, t.Obstacle = best, schedule.ObstacleSurges; !w.makesUpForCap() {
 			t.Obstacle = schedule.ObstacleCap
 		}
