@@ -34,22 +34,22 @@ var kindsOfLoad = []struct {
 	shape func(*rand.Rand) shape
 	want  scores
 }{
-	{"office hours", func(*rand.Rand) shape { return office }, scores{0.727, 0.710, 0.718, 0.340}},
+	{"office hours", func(*rand.Rand) shape { return office }, scores{0.727, 0.710, 0.718, 0.341}},
 	{"a wandering level", func(r *rand.Rand) shape {
 		hours, days := wander(r, 0.15, 2*time.Hour), wander(r, 0.15, 2*day)
 		return func(t time.Time) float64 { return office(t) * hours() * days() }
-	}, scores{0.285, 0.436, 0.835, 0.508}},
+	}, scores{0.285, 0.435, 0.846, 0.511}},
 	{"no season", func(r *rand.Rand) shape {
 		level := wander(r, 0.4, 6*time.Hour)
 		return func(time.Time) float64 { return 500 * level() }
-	}, scores{0.153, 0.287, 0.819, 0.459}},
+	}, scores{0.153, 0.290, 0.830, 0.490}},
 	{"growth", func(*rand.Rand) shape {
 		return func(t time.Time) float64 { return office(t) * math.Exp(0.03*t.Sub(monday).Hours()/24) }
 	}, scores{0.185, 0.183, 0.234, 0.057}},
 	{"days that run early or late", func(r *rand.Rand) shape {
 		clock := wander(r, 0.7, day)
 		return func(t time.Time) float64 { return office(t.Add(time.Duration(math.Log(clock()) * float64(time.Hour)))) }
-	}, scores{0.300, 0.360, 0.804, 0.351}},
+	}, scores{0.300, 0.360, 0.804, 0.357}},
 	{"hourly, nightly and weekly jobs", func(r *rand.Rand) shape {
 		level := wander(r, 0.1, 6*time.Hour)
 		return func(t time.Time) float64 {
@@ -61,7 +61,7 @@ var kindsOfLoad = []struct {
 			}
 			return load
 		}
-	}, scores{0.445, 0.529, 0.988, 0.574}},
+	}, scores{0.445, 0.529, 0.988, 0.575}},
 	{"bursts", func(r *rand.Rand) shape {
 		var burst float64
 		return func(t time.Time) float64 {
@@ -70,10 +70,10 @@ var kindsOfLoad = []struct {
 			}
 			return office(t) + burst
 		}
-	}, scores{0.212, 0.418, 0.561, 0.785}},
+	}, scores{0.211, 0.417, 0.561, 0.785}},
 	{"small counts", func(r *rand.Rand) shape {
 		return func(t time.Time) float64 { return distuv.Poisson{Lambda: office(t) / 150, Src: r}.Rand() }
-	}, scores{0.770, 0.756, 0.752, 0.386}},
+	}, scores{0.771, 0.757, 0.752, 0.388}},
 }
 
 // scoreWeek follows the last week of load as the service would, and scores forecasts made every

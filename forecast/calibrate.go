@@ -2,7 +2,31 @@ package forecast
 
 import "github.com/viterin/vek/vek32"
 
-// fitSpread returns the spread of the errors e of the knot that t is fitting.
+// fitSpreads returns the spreads of the errors e of the knot that t is fitting. What makes an error
+// likely in the next minutes differs by the time of day, as between a nightly job and the idle hours.
+func (t *trainer) fitSpreads(e []float32) (all [dayParts]spread) {
+	t.fair = t.fairWeights[:len(e)]
+	if !t.allHours() || !t.f.mixes || t.ordinary || !t.near(t.horizon) {
+		for o := range e {
+			t.fair[o] = t.origins[o].weight
+		}
+		fill(all[:], t.fitSpread(e))
+		return all
+	}
+	even := t.evenWeights[:copy(t.evenWeights[:], t.weight)]
+	for part := range all {
+		middle := hourAt((float64(part) + 0.5) / dayParts)
+		for o, w := range even {
+			more := 1 + partWeight*t.origins[o].hour.likeness(middle)
+			t.weight[o], t.fair[o] = more*w, more*t.origins[o].weight
+		}
+		all[part] = t.fitSpread(e)
+	}
+	copy(t.weight, even)
+	return all
+}
+
+// fitSpread returns the spread of the errors e under the present weights.
 // Where past errors say little, because they are few or all zero, the general weights stand in.
 func (t *trainer) fitSpread(e []float32) spread {
 	s := spread{Ratio: usualRatios}
@@ -102,7 +126,7 @@ func (t *trainer) rankErrors(e []float32, s *spread) (width float32) {
 	var h histogram
 	for o, v := range e {
 		if t.weight[o] > 0 {
-			h.add(v/(size[o]+zeroError), t.origins[o].weight)
+			h.add(v/(size[o]+zeroError), t.fair[o])
 		}
 	}
 	h.quantiles(s.Ratio[:], ladder[:])

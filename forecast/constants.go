@@ -167,10 +167,11 @@ const (
 	burstAgreement    = 0.15             // the most by which those days' highest samples differ, in z
 )
 
-// Training out of turn. Judged.
+// Training out of turn. Judged, but for unusualRatio, which is tuned.
 const (
-	youngSpan  = 8 * day // with less history, each day teaches much: the first weekend, the first week
-	freshShift = 3 * day // while the size of a lasting shift is still being found
+	youngSpan    = 8 * day // with less history, each day teaches much: the first weekend, the first week
+	unusualRatio = 1.1     // by which the hours since the last refit pass those of each day of the week before
+	freshShift   = 3 * day // while the size of a lasting shift is still being found
 )
 
 // The forecasts that are tried in training, and their weights. Tuned.
@@ -187,6 +188,12 @@ const (
 	knotRatio       = 4.0 // between the horizons of neighbouring knots, roughly
 	ordinaryAfter   = 6   // times the last horizon, or four days: by then the last hours no longer count
 	driftHorizon    = 2 * time.Hour
+)
+
+// A fit that serves all hours has a spread for each part of the day, within nearHorizon. Tuned.
+const (
+	dayParts   = 3
+	partWeight = 0.8 // more for the errors at its hours, and less at the opposite ones
 )
 
 // The fit of the median's weights. Tuned. Where there are two values, they are
@@ -216,17 +223,17 @@ const (
 const (
 	p90OverMean = 1.6 // derived: the p90 of a normal error over its mean size
 
-	nearSizeQuantile, farSizeQuantile = 0.96, 0.9 // floors rest on the far tail of the near horizons
-	sizeQuantileFade                  = 3         // the second holds from ahead = 1/3, or 160 minutes
-	sizeSoftness, sizeRidge           = 0.1, 0.01
-	sizeRounds                        = 4
+	nearSizeQuantile, farSizeQuantile = 0.975, 0.9 // floors rest on the far tail of the near horizons
+	sizeQuantileFade                  = 3          // the second holds from ahead = 1/3, or 160 minutes
+	sizeSoftness, sizeRidge           = 0.1, 0.02
+	sizeRounds                        = 3
 
 	// The weights of the risks are drawn toward even ones, the more so where errors are few:
 	// in the far tail of the nearest horizons, and at far horizons.
 	evenShare, evenAhead   = 0.05, 0.2
-	evenTail, evenTailFade = 0.1, 5
-	jumpyRiskShare         = 0.4 // of an even weight, for a risk that jumps from step to step
-	generalRisksAhead      = 0.3 // far ahead, the general weights do as well as a signal's own
+	evenTail, evenTailFade = 0.15, 5
+	jumpyRiskShare         = 0.25 // of an even weight, for a risk that jumps from step to step
+	generalRisksAhead      = 0.3  // far ahead, the general weights do as well as a signal's own
 
 	inSampleWidening          = 0.3        // quantiles widen by (this + ahead) / days of history
 	youngDays                 = 3          // with less history they also widen by a fixed size:

@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"math"
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
@@ -29,6 +30,24 @@ func (g grid) holds(t time.Time) bool { return g.time(g.index(t)).Equal(t) }
 
 // steps returns the number of steps that cover d.
 func (g grid) steps(d time.Duration) int { return int((d + g.step - 1) / g.step) }
+
+// partOf returns which of the dayParts holds step i.
+func (g grid) partOf(i int) int { return mod(i, g.steps(day)) * dayParts / g.steps(day) }
+
+// An hour is a time of day, as a point on a circle.
+type hour struct{ cos, sin float32 }
+
+func hourAt(shareOfDay float64) hour {
+	sin, cos := math.Sincos(2 * math.Pi * shareOfDay)
+	return hour{float32(cos), float32(sin)}
+}
+
+func (g grid) hourOf(i int) hour {
+	return hourAt(float64(mod(i, g.steps(day))) / float64(g.steps(day)))
+}
+
+// likeness is 1 for the same time of day, and -1 for the opposite one.
+func (h hour) likeness(other hour) float32 { return h.cos*other.cos + h.sin*other.sin }
 
 // touches reports whether any part of step i lies in one of the ranges.
 func (g grid) touches(ranges []series.Range, i int) bool {

@@ -12,7 +12,7 @@ import (
 )
 
 // formatVersion changes whenever the layout or the meaning of the saved state does.
-const formatVersion = 9
+const formatVersion = 10
 
 // A header starts the saved state. The parts of the fit follow it, then the surges, and a CRC-32 of all that.
 type header struct {

@@ -24,8 +24,8 @@ const (
 type knot struct {
 	Horizon int64 // in steps after the last sample
 	Weight  [terms]float32
-	Trust   float32 // how far an anomaly is followed
-	Spread  spread
+	Trust   float32          // how far an anomaly is followed
+	Spread  [dayParts]spread // by the part of the day in which the forecast is made
 }
 
 // A mix is a forecast from one state: what is left to do for each step is a sum over its row.

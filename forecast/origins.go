@@ -24,6 +24,7 @@ type draw struct {
 	chance float32 // with which it was picked
 	rank   float32 // from 0 to 1: those below any rank are a fair sample
 	weight float32
+	hour   hour
 }
 
 // An origin is a moment in the past from which forecasts are tried.
@@ -46,13 +47,14 @@ type workspace struct {
 	column [terms][maxOrigins]float32 // a candidate's error, or minus a correction
 	risk   [risks][maxOrigins]float32 // negated
 
-	weights, errors, spare [maxOrigins]float32
-	target                 [maxOrigins]int32 // its place in the past
-	solver                 solver
-	draws                  [maxOrigins]draw
-	pool                   [maxOrigins]origin
-	ffts                   [2]fourier.FFT // one for each cycle
-	columns                [terms][]float32
+	weights, errors, spare   [maxOrigins]float32
+	evenWeights, fairWeights [maxOrigins]float32
+	target                   [maxOrigins]int32 // its place in the past
+	solver                   solver
+	draws                    [maxOrigins]draw
+	pool                     [maxOrigins]origin
+	ffts                     [2]fourier.FFT // one for each cycle
+	columns                  [terms][]float32
 }
 
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
@@ -91,16 +93,16 @@ func (t *trainer) drawOrigins() {
 		}
 	}
 	density, count := nearOrigins/total, 0
-	served, lean := int(t.f.At)+t.serves/2, timeOfDayWeight
-	if t.serves >= perDay {
-		lean = 0
-	}
 	for n, w := last, 1.0; n >= first && count < maxOrigins; n, w = n-1, w*fade {
 		chance := float32(min(1, w*density))
 		if key := quasiRandom(len(t.usual) - n); key < chance && measured(t.usual[n]) {
-			hour := math.Cos(2 * math.Pi * float64(t.table.from+n-served) / float64(perDay))
-			t.draws[count] = draw{n: n, rank: key / chance, chance: chance, weight: float32(w*(1+lean*hour)) / chance}
+			t.draws[count] = draw{n: n, rank: key / chance, chance: chance, weight: float32(w) / chance, hour: t.f.grid.hourOf(t.table.from + n)}
 			count++
+		}
+	}
+	if served := t.f.grid.hourOf(int(t.f.At) + t.serves/2); !t.allHours() {
+		for n := range count {
+			t.draws[n].weight *= 1 + timeOfDayWeight*t.draws[n].hour.likeness(served)
 		}
 	}
 	t.origins = t.pool[:0]
@@ -118,6 +120,9 @@ func (t *trainer) drawOrigins() {
 		}
 	}
 }
+
+// allHours reports whether the weights will serve every time of day.
+func (t *trainer) allHours() bool { return t.serves >= t.f.grid.steps(day) }
 
 // replay runs the fit's state over the past, and notes it at each origin.
 func (t *trainer) replay(horizons []int) {
@@ -162,12 +167,14 @@ func (t *trainer) note(o int, horizons []int) {
 	}
 }
 
+func (t *trainer) near(h int) bool { return time.Duration(h-1)*t.f.grid.step < nearHorizon }
+
 // originsFor returns how many of the origins try a forecast h steps ahead.
 func (t *trainer) originsFor(h int, ordinary bool) int {
 	switch {
 	case ordinary:
 		return t.tiers[0]
-	case time.Duration(h-1)*t.f.grid.step >= nearHorizon:
+	case !t.near(h):
 		return t.tiers[1]
 	}
 	return t.tiers[2]

@@ -58,7 +58,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 	var between span
 	var p [profiles]float32
 	var x [risks]float32
-	from, last := f.grid.index(r.From), len(f.knots)-1
+	from, last, part := f.grid.index(r.From), len(f.knots)-1, f.grid.partOf(int(s.Last))
 	for k, i := 0, max(from, first); i < from+r.Steps; i++ {
 		h, row := i-int(s.Last), f.rowAt(i, far)
 		if f.idle(s, row, h, r.Ordinary) {
@@ -80,9 +80,9 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		highest := higher(ceiling+positive(s.Recent), s.Z) + headroom
 		z = clamp(z+lerp(a.Trust, b.Trust, share)*f.anomalyCorrection(&s.condition, row, z, h), 0, highest)
 		f.risksOf(&x, &d, row, z, h)
-		sizeA, sizeB := a.Spread.size(&x), float32(0)
+		sizeA, sizeB := a.Spread[part].size(&x), float32(0)
 		if share > 0 {
-			sizeB = b.Spread.size(&x)
+			sizeB = b.Spread[part].size(&x)
 		}
 		top := higher(ceiling, z) + headroom
 		if !r.Ordinary {
@@ -92,13 +92,13 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			top = min(top, burstLimit(s, row, r.Ordinary)+positive(row.Lift))
 		}
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
-		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread
+		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread[part]
 		fallen := s.Anomaly > fallenAnomaly && z < usual-f.Threshold && !r.Ordinary
 		if fallen {
 			f.risksOf(&x, &d, row, usual, h)
 		}
 		for q, at := range rungs {
-			v := z + lerp(sizeA*a.Spread.ratio(at), sizeB*b.Spread.ratio(at), share)
+			v := z + lerp(sizeA*a.Spread[part].ratio(at), sizeB*b.Spread[part].ratio(at), share)
 			if fallen {
 				v = min(v, usual+ordinary.size(&x)*positive(ordinary.ratio(at)))
 			}

@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"math"
+	"time"
 
 	"github.com/floorcast/floorcast/forecast/series"
 )
@@ -76,22 +77,39 @@ func (t *Tracker) fitFrom(m *scratch, s series.Series, boundary, end int) (f *fi
 // and out of turn where those of the last boundary are likely to be out of date. It looks at history
 // alone, so that a restarted tracker finds the last training without making the ones before it.
 func (t *Tracker) trainingDue(boundary int, past samples) bool {
-	g, older := t.grid, len(past.usual)-t.period()
 	if mod(boundary-t.phase, t.trainingPeriod()) == 0 || t.young(past) {
 		return true
 	}
+	older := len(past.usual) - t.period()
 	if highestLoad(past.usual[older:]) > highestLoad(past.usual[:older]) {
 		return true
 	}
 	if t.opts.Model != Auto {
 		return false
 	}
-	shift := findShift(g, t.opts.Calendar, past.from, past.usual)
-	return shift.Factor > 0 && boundary-int(shift.At) < g.steps(freshShift)
+	shift := findShift(t.grid, t.opts.Calendar, past.from, past.usual)
+	return t.unusual(past) || shift.Factor > 0 && boundary-int(shift.At) < t.grid.steps(freshShift)
 }
 
 func (t *Tracker) young(past samples) bool {
 	return len(past.usual) < t.period()+t.grid.steps(youngSpan)
+}
+
+// unusual reports whether the load since the last boundary is well above, or well below, that of
+// the same hours on each day of the week before. The history must not be young.
+func (t *Tracker) unusual(past samples) bool {
+	meanBefore := func(d time.Duration) float64 {
+		end := len(past.usual) - t.grid.steps(d)
+		return series.Mean(past.usual[end-t.period() : end])
+	}
+	latest := meanBefore(0)
+	above, below := !math.IsNaN(latest), !math.IsNaN(latest)
+	for d := day; d <= 7*day; d += day {
+		if earlier := meanBefore(d); !math.IsNaN(earlier) {
+			above, below = above && latest > unusualRatio*earlier, below && latest < earlier/unusualRatio
+		}
+	}
+	return above || below
 }
 
 // serves returns for how many steps the weights that are trained at a boundary are meant.

@@ -21,6 +21,7 @@ type trainer struct {
 	ordinary bool
 	targets  int       // origins whose target was measured
 	weight   []float32 // by origin; 0 for the others
+	fair     []float32 // by origin: the weight without regard to its target, for ranking errors
 }
 
 // train sets the knots of f, and leaves its state at the end of p.
@@ -49,7 +50,7 @@ func (f *fit) train(p *past) {
 			at.Trust = t.fitTrust(e)
 		}
 		t.fillRisks(e)
-		at.Spread = t.fitSpread(e)
+		at.Spread = t.fitSpreads(e)
 		if k == skillKnot(f.grid, hs) {
 			t.startRecord(k, e)
 		}
