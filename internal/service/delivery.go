@@ -1,15 +1,21 @@
 package service
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
 )
 
-const noRetry = "; it is not tried again during the pause"
+var errUnconfirmed = errors.New("the receiver has not confirmed the last write")
+
+// undelivered says why a target lacks its floor. It is zero if nothing has failed.
+type undelivered struct {
+	cause  error
+	paused bool
+}
 
 // addDelivery says what kept a step's floor from its target. A failure stands until the target is
 // known to have the floor, and not merely until nothing is tried.
@@ -20,28 +26,33 @@ func (st *Status) addDelivery(from *step, old *Status) {
 	err, paused := from.pushErr, st.Decision.Has(schedule.ReasonPause) || errors.Is(from.pushErr, errPaused)
 	written := from.writing && from.result.Write != nil && err == nil
 	st.Unsure = from.role.ref.Webhook != nil && (err != nil || st.TargetStatus.Unsure && !written)
-	failure, failed := old.problem(ProblemPush)
 	switch {
 	case from.leaderless != nil && (from.role.mode == config.Enforce || from.situation.Ownership.Held):
 		effect := "nothing is written"
 		if from.role.ref.Pull != nil && st.TargetStatus.Standing == schedule.Enforced {
 			st.unled, effect = max(st.Floor, old.unled), "the pulled floor can rise but not fall"
 		}
-		st.add(ProblemPush, fmt.Sprintf("%s, since %v", effect, from.leaderless))
+		st.addUndelivered(undelivered{cause: fmt.Errorf("%s, since %w", effect, from.leaderless)})
 	case err != nil && !errors.Is(err, errPaused):
 		st.PushFailures++
 		// One conflict is an ordinary race with the target's other users, and is retried in the next cycle.
 		if !errors.Is(err, schedule.ErrConflict) || old.Minimum != old.Floor {
-			st.add(ProblemPush, err.Error())
+			st.addUndelivered(undelivered{cause: err})
 		}
 	case written || !from.writing:
-	case paused && failed:
-		st.add(ProblemPush, strings.TrimSuffix(failure, noRetry)+noRetry)
-	case paused && st.Unsure:
-		st.add(ProblemPush, "the receiver has not confirmed the last write"+noRetry)
-	case failed && st.TargetStatus.Standing == schedule.Unseen:
-		st.add(ProblemPush, failure)
+	case paused && (old.undelivered.cause != nil || st.Unsure):
+		st.addUndelivered(undelivered{cause: cmp.Or(old.undelivered.cause, errUnconfirmed), paused: true})
+	case old.undelivered.cause != nil && st.TargetStatus.Standing == schedule.Unseen:
+		st.addUndelivered(old.undelivered)
 	}
+}
+
+func (st *Status) addUndelivered(u undelivered) {
+	text := u.cause.Error()
+	if st.undelivered = u; u.paused {
+		text += "; it is not tried again during the pause"
+	}
+	st.add(ProblemPush, text)
 }
 
 // followLeader shows, on a replica that does not lead, what the leader has decided and written.
@@ -61,8 +72,8 @@ func (st *Status) followLeader(r *role, state *controlState) {
 }
 
 // compareWithTarget keeps health from being ok while the target lacks the floor, whatever the cause.
-func (st *Status) compareWithTarget() {
-	if len(st.Problems) > 0 || st.Target == "" || st.TargetStatus.Standing == schedule.Unwritten {
+func (st *Status) compareWithTarget(r *role) {
+	if len(st.Problems) > 0 || r.targetState == nil || st.TargetStatus.Standing == schedule.Unwritten {
 		return
 	}
 	switch kind := ProblemKind(schedule.AlertNotInEffect); {

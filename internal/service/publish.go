@@ -36,7 +36,7 @@ func (s *Service) publish(w *workload, outcome *Status) *Status {
 	if s.shared && (!st.leading || !s.Leading()) {
 		st.followLeader(r, state)
 	}
-	st.compareWithTarget()
+	st.compareWithTarget(r)
 	if old := w.status.Swap(&st); old != nil && (st.Floor != old.Floor || st.Pulled != old.Pulled || st.Decided != old.Decided) {
 		s.watchers.signal(w.name)
 	}

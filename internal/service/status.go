@@ -41,13 +41,14 @@ type Status struct {
 	Notes        []string // from the source and the target; no cause for alarm
 	PushFailures int      // since the service started
 
-	stepped  bool           // by this process
-	leading  bool           // this replica led at the time
-	unled    int            // the floor that is served to be pulled while no replica leads, or 0
-	state    schedule.State // from which the next decision goes on
-	targeted bool           // its target is held, or has replicas to count
-	down     *ingest.Error  // why a source of its load does not answer at all
-	gone     bool           // neither its load nor its target is there
+	undelivered undelivered
+	stepped     bool           // by this process
+	leading     bool           // this replica led at the time
+	unled       int            // the floor that is served to be pulled while no replica leads, or 0
+	state       schedule.State // from which the next decision goes on
+	targeted    bool           // its target is held, or has replicas to count
+	down        *ingest.Error  // why a source of its load does not answer at all
+	gone        bool           // neither its load nor its target is there
 }
 
 // A SignalStatus is one signal of a [Status]. What is not known is NaN.

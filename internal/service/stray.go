@@ -19,7 +19,6 @@ const (
 	searchTimeout = 15 * time.Second // within a command's own timeout
 	// Strays are looked for hourly, and more often while there are any, so that their alert ends soon.
 	patrolEvery, recheckEvery = time.Hour, 5 * time.Minute
-	straysNamed               = 10
 )
 
 // KnownTargets returns what tells a [Search] where to look.
@@ -116,12 +115,9 @@ func (s *Service) Stranded() string {
 		return ""
 	}
 	var names []string
-	for _, m := range strays[:min(len(strays), straysNamed)] {
+	for _, m := range strays {
 		names = append(names, fmt.Sprintf("%s (at %d, with a baseline of %d)", m.Ref, m.Marks.Floor, m.Marks.Baseline))
 	}
-	if more := len(strays) - straysNamed; more > 0 {
-		names = append(names, fmt.Sprintf("%d more", more))
-	}
 	return fmt.Sprintf("this instance's marks are on %s, which this copy neither enforces nor remembers, and does not write. "+
-		"If no other copy looks after that, run `floorcast release`", strings.Join(names, ", "))
+		"If no other copy looks after that, run `floorcast release`", prose.List(names))
 }
