@@ -46,7 +46,7 @@ workloads:
 
 // BenchmarkFleet runs a fleet on a generated source, and pushes its floors to a webhook.
 func BenchmarkFleet(b *testing.B) {
-	for _, size := range []int{100, 1000, 10_000} {
+	for _, size := range []int{100, 1000, 10_000, 30_000} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
 			source, hook := generatedPrometheus(b, size), count(b, func(http.ResponseWriter, *http.Request) {})
 			site := newSite(b, "", fleetConfig(source.URL, fmt.Sprintf("{webhook: {url: %q, secret: benchmark}}", hook.URL)))
@@ -148,7 +148,11 @@ func (t *trial) run() *server {
 	t.ReportMetric(float64(t.source.busiest.Load()), "source-requests-at-once")
 
 	s.awaitCycles(0)
-	t.steadyState(s, 3)
+	minutes := 3.0
+	if testing.Short() {
+		minutes = 1
+	}
+	t.steadyState(s, minutes)
 	t.callsDuringACycle(s)
 	name, _ := fleetLoad(0)
 	t.ReportMetric(millisecondsOf(func() { get(t, s.url+"/") }), "ms/fleet-page")
