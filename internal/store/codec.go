@@ -226,10 +226,10 @@ func (r *literalReader) code(symbol int32) code {
 
 // read fills dst with the next literals, and reports whether there were enough valid ones.
 func (r *literalReader) read(dst []code) bool {
-	data, order, bit, symbol, carry := r.data, r.order&63, r.bit, r.symbol, r.carry
+	bit, symbol, carry := r.bit, r.symbol, r.carry
 	for i := range dst {
 		var word uint64
-		if rest := data[bit>>3:]; len(rest) >= 8 {
+		if rest := r.data[bit>>3:]; len(rest) >= 8 {
 			word = binary.BigEndian.Uint64(rest)
 		} else {
 			var tail [8]byte
@@ -237,24 +237,17 @@ func (r *literalReader) read(dst []code) bool {
 			word = binary.BigEndian.Uint64(tail[:])
 		}
 		word <<= bit & 7
-		size := 2*bits.LeadingZeros64(word) + 1 + order
-		if bit += size; size > 57 || bit > 8*len(data) {
+		size := 2*bits.LeadingZeros64(word) + 1 + r.order
+		if bit += size; size > 57 || bit > 8*len(r.data) {
 			return false
 		}
-		l := uint32(word>>(-size&63) - 1<<order)
+		l := uint32(word>>(64-size) - 1<<r.order)
 		d := int32(l>>1) ^ -int32(l&1)
 		symbol += d - carry
 		if r.noisy && bit > size {
 			carry = d * 3 / 4
 		}
-		dst[i] = code(symbol)
-	}
-	for i, c := range dst {
-		if r.whole {
-			c = r.code(int32(c))
-			dst[i] = c
-		}
-		if c-1 >= maxCode {
+		if dst[i] = r.code(symbol); dst[i]-1 >= maxCode {
 			return false
 		}
 	}
