@@ -170,7 +170,7 @@ func (s *Service) auditCommand(e store.AuditEntry) {
 func (s *Service) Audit(workload string, q store.AuditQuery) ([]store.AuditEntry, error) {
 	for _, kind := range q.Kinds {
 		if !slices.Contains(AuditKinds(), kind) {
-			return nil, fmt.Errorf("%w: there is no kind of entry %.40q; the kinds are %v", ErrInvalid, kind, AuditKinds())
+			return nil, fmt.Errorf("%w: there is no kind of entry %.40q; give one of %v", ErrInvalid, kind, AuditKinds())
 		}
 	}
 	if !q.Before.IsZero() && q.Before.Before(q.Since) {

@@ -39,6 +39,24 @@ func TestAMisspeltSearchOfTheAuditLogDoesNotLookQuiet(t *testing.T) {
 	assert.NotEmpty(t, gone)
 }
 
+func TestAuditMarksWhatWasNotEnforced(t *testing.T) {
+	shadow := strings.Replace(shop, "mode: enforce", "mode: shadow", 1)
+	newest := func(r *rig) store.AuditEntry {
+		entries, err := r.Audit("shop", store.AuditQuery{Kinds: []store.AuditKind{service.AuditFloor}, Limit: 1})
+		require.NoError(t, err)
+		return entries[0]
+	}
+	assert.True(t, newest(started(t, clock(12, 0), shadow)).Shadow)
+	r := started(t, clock(12, 0), shop)
+	assert.False(t, newest(r).Shadow)
+
+	require.NoError(t, r.reload(strings.Replace(r.text, "mode: enforce", "mode: shadow", 1)))
+	r.pass(15 * time.Minute)
+	fall := newest(r)
+	require.Less(t, fall.To, fall.From)
+	assert.False(t, fall.Shadow, "the steps back to the baseline are written")
+}
+
 func TestAuditNamesTheConditionThatCameOrWent(t *testing.T) {
 	r := started(t, clock(1, 0), shop)
 	r.override(schedule.Freeze, 0)
