@@ -34,10 +34,11 @@ const (
 	leastMinutes = 2 * 24 * 60
 	// A budget of under thinBudget minutes is that of a few incidents, and the next ten days may hold
 	// worse ones than the last. The replay may spend less of it, in proportion.
-	thinBudget = 32
-	// While shortage goes on, the last day by itself must keep the objective, as far as a rise of
+	thinBudget = 40
+	// While shortage goes on, the last burnBlocks by themselves must keep the objective, as far as a rise of
 	// burnRungs can do that. Load that has turned wilder is thus met within hours.
-	burnRungs = 4
+	// Up to leastBurn minutes in a block are chance.
+	burnBlocks, burnRungs, leastBurn = 4, 6, 2
 	// The worst day counts as no worse than the next worst, or than freakDays of budget, or than leastFreak minutes.
 	freakDays, leastFreak = 1.5, 10
 	// Where even the top rung leaves shortage, up to chase times that is left. The last of it costs most.
@@ -45,7 +46,7 @@ const (
 	// The margin that just fits the past overspends on the future, so one up to reserveRungs higher is
 	// taken where that is cheap. To spare the whole budget is worth budgetWorth of the cost, and a rung
 	// that spares none of it, rungWorth.
-	reserveRungs, budgetWorth, rungWorth = 4, 0.04, 0.002
+	reserveRungs, budgetWorth, rungWorth = 4, 0.03, 0.002
 	// A choice moves at most this many rungs from the last.
 	mostStep = 2
 	// Real shortage counts once it is believedExcess times what the replay foretold, and up to mostExcess times.
@@ -180,12 +181,12 @@ func (w *window) wanted() Rung {
 // stopBurning raises a rung that would be burning through the budget just now.
 func (w *window) stopBurning(r Rung) Rung {
 	higher := min(r+burnRungs, Rungs-1)
-	if last := &w.blocks[len(w.blocks)-1]; last.Short.At(r)-last.Short.At(higher) <= w.allowed*last.Minutes {
+	if last := &w.blocks[len(w.blocks)-1]; last.Short.At(r)-last.Short.At(higher) <= max(leastBurn, w.allowed*last.Minutes) {
 		return r
 	}
 	var short Curve
 	var allowed float64
-	for _, b := range w.blocks[max(0, len(w.blocks)-blocksADay):] {
+	for _, b := range w.blocks[max(0, len(w.blocks)-burnBlocks):] {
 		floats.Add(short[:], b.Short[:])
 		allowed += w.allowed * b.Minutes
 	}

@@ -65,8 +65,8 @@ func TestSafetyThatCostsNothingIsTaken(t *testing.T) {
 }
 
 func TestSafetyIsBoughtWhereItIsCheap(t *testing.T) {
-	got := Choose(objective, usual(func(b *Block) { b.Paid[5] = 1.015 * b.Paid[4] }))
-	assert.InDelta(t, Rung(5).Margin(), got.Margin, 0.01, "half of the budget, for 1.5% of the cost")
+	got := Choose(objective, usual(func(b *Block) { b.Paid[5] = 1.01 * b.Paid[4] }))
+	assert.InDelta(t, Rung(5).Margin(), got.Margin, 0.01, "half of the budget, for 1% of the cost")
 }
 
 func TestOneFreakDayHardlyCountsButTwoDo(t *testing.T) {
