@@ -73,7 +73,8 @@ func (q auditSearch) Narrowed() bool {
 
 // A trail is one page of the audit log, newest first.
 type trail struct {
-	Workload string // "" for all
+	Workload string         // "" for all
+	Zone     *time.Location // in which times are given beside UTC; nil for none
 	Rows     []trailRow
 	Older    string // the link to the next page, if there may be one
 }

@@ -111,6 +111,9 @@ func (s *site) fleet(w http.ResponseWriter, r *http.Request) error {
 
 	p.Outages = service.Outages(all)
 	rows := p.groupByOwner(all)
+	p.Outages = slices.DeleteFunc(p.Outages, func(o service.Outage) bool { // that spare this owner
+		return !slices.ContainsFunc(rows, func(r row) bool { return r.Outage == o.Cause.Source })
+	})
 	p.findRisks(statuses)
 	p.lookAhead(statuses)
 	p.List = newList(rows, r.URL.Query())

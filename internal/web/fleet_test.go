@@ -69,6 +69,7 @@ func TestThePagesLeadWithTheAnswers(t *testing.T) {
 		p := r.get("/workloads/billing")
 		assert.Contains(t, p.part("signals"), "from the source “main” surging One replica is full at 100")
 		assert.Contains(t, p.part("ahead"), "surge in 2.5 days, Wed 4 Mar 22:00 UTC (23:00 CET)")
+		assert.Contains(t, p.part("trail"), "Mon 2 Mar 07:00 08:00 CET")
 		assert.Regexp(t, `Objective 99.9% [\d.]+ of [\d.]+ min of budget spent`, r.get("/workloads/search").text())
 		assert.Empty(t, r.get("/workloads/cart").all(`id="(advice)"`), "it is enforced already")
 	})
@@ -93,6 +94,8 @@ func TestAnOutageIsOneBanner(t *testing.T) {
 	assert.Equal(t, "down", p.rows()[0], "its query has a fault of its own")
 	assert.Len(t, p.all(`<tr class="(waiting)"`), 49)
 	assert.Contains(t, r.get(p.all(`href="([^"]*)">List them`)[0]).text(), "of 65")
+
+	assert.Contains(t, r.get("/?owner=Editors").text(), "is failing for 64 workloads")
 
 	r.outage.Store(false)
 	assert.Empty(t, r.run(5*time.Minute).get("/").all(`(outage|waiting)"`))

@@ -96,6 +96,7 @@ func (s *site) workload(w http.ResponseWriter, r *http.Request) error {
 	// The floor, its reasons and the overrides are shown even if the store or the forecast fails.
 	var trailErr, forecastErr error
 	p.Trail, trailErr = s.trail(auditSearch{Workload: st.Name}, latestEntries)
+	p.Trail.Zone = p.Zone
 	past, pastErr := s.service.Timeline(st.Name, p.Now.Add(-p.View.Past), p.Now.Add(time.Minute))
 	p.Basis, forecastErr = s.service.Forecast(st.Name, p.View.Ahead, []float64{0.5, p.Contract.BadCase()})
 	var prospect schedule.Prospect
