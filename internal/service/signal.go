@@ -10,7 +10,6 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/outside"
-	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/internal/feed"
 	"github.com/floorcast/floorcast/schedule"
@@ -21,6 +20,7 @@ import (
 type signal struct {
 	feed     *feed.Feed
 	member   string
+	history  *feed.MemberHistory
 	options  forecast.Options
 	outside  config.Outside
 	follower *demand.Follower // nil until history has loaded
@@ -47,7 +47,7 @@ func (w *workload) matchSignals(r *role) {
 		return
 	}
 	for i, f := range r.group.signals {
-		sig := &signal{feed: f, member: r.spec.MemberName(), options: r.spec.TrackerOptions(i), outside: r.spec.Outside(i)}
+		sig := &signal{feed: f, member: r.spec.MemberName(), history: f.HistoryOf(r.spec.MemberName()), options: r.spec.TrackerOptions(i), outside: r.spec.Outside(i)}
 		if j := slices.IndexFunc(old, func(o *signal) bool { return o.feed == f && o.outside == sig.outside && o.options.Equal(sig.options) }); j >= 0 {
 			sig = old[j]
 			old = slices.Delete(old, j, j+1)
@@ -99,7 +99,11 @@ func (s *Service) refit(sig *signal) {
 		sig.follower, sig.revision = follower, m.Revision
 	}
 	began, due := time.Now(), sig.model().RefitDue(sig.feed.Horizon(m, now))
-	sig.advance(m, now)
+	if sig.model().Through().IsZero() {
+		sig.history.Holding(m, func() { sig.advance(m, now) })
+	} else {
+		sig.advance(m, now)
+	}
 	if !due || sig.failure != nil {
 		return
 	}
@@ -118,9 +122,7 @@ func (s *Service) refit(sig *signal) {
 
 // restore returns a new follower, from the cache if that is allowed and still fits.
 func (sig *signal) restore(m feed.Member, source *outside.Source, cached bool) (*demand.Follower, error) {
-	f, member := sig.feed, sig.member
-	history := func(from, to time.Time) (series.Series, error) { return f.History(member, from, to) }
-	follower, err := demand.New(sig.options, history)
+	follower, err := demand.New(sig.options, sig.history.Read)
 	if err != nil {
 		return nil, err
 	}
@@ -128,10 +130,10 @@ func (sig *signal) restore(m feed.Member, source *outside.Source, cached bool) (
 		return follower, nil
 	}
 	model := follower.Forecaster()
-	if data := f.CachedTracker(member); data != nil && model.UnmarshalBinary(data) == nil && !model.Through().After(m.Final) {
+	if data := sig.feed.CachedTracker(sig.member); data != nil && model.UnmarshalBinary(data) == nil && !model.Through().After(m.Final) {
 		return follower, nil
 	}
-	return demand.New(sig.options, history)
+	return demand.New(sig.options, sig.history.Read)
 }
 
 // advance has the tracker learn what has become final.
