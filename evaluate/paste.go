@@ -14,6 +14,9 @@ type Paste struct {
 	Autoscaler string `json:"autoscaler,omitempty"` // fields of the autoscaler itself
 	// Overlay says that the config has no entry for the workload, so that its keys go in an overlay. It is left for the caller to fill in.
 	Overlay bool `json:"in_overlay,omitempty"`
+	// Enforce is the command that enforces the floors, or a comment that says how, where the target itself
+	// asks for shadow mode and so outranks the config. It is left for the caller to fill in.
+	Enforce string `json:"enforce,omitempty"`
 	// Patches make the change to the autoscaler, where its target could be read. They are left for the caller to fill in.
 	Patches []schedule.Patch `json:"patches,omitempty"`
 }

@@ -40,6 +40,9 @@ func PullRequest(r Report) []File {
 		for _, line := range v.Grounds() {
 			fmt.Fprintf(&text, "- %s\n", markdown(line))
 		}
+		if v.Paste.Enforce != "" {
+			text.WriteString("\nIts own settings keep it in shadow mode, whatever the config says. Enforce the floors first:\n\n" + indented(v.Paste.Enforce))
+		}
 		if v.Paste.Autoscaler == "" {
 			continue
 		}
@@ -47,7 +50,8 @@ func PullRequest(r Report) []File {
 		if len(v.Paste.Patches) == 0 {
 			text.WriteString("\nThere is no patch, since the autoscaler's own settings could not be read. Set these by hand:\n\n")
 		} else {
-			code = "\n"
+			text.WriteString("\nOnce the floors are enforced, patch the autoscaler:\n\n")
+			code = ""
 		}
 		stem := uniqueStem(result.Name, stems)
 		for _, p := range v.Paste.Patches {
@@ -82,8 +86,8 @@ func advisedSettings(results []*evaluate.Result) string {
 		text += "# Merge each of these into the workload of that name.\nworkloads:\n" + workloads.String()
 	}
 	if overlays.Len() > 0 {
-		text += "# Add these after your other overlays. A fleet's own keys and an HPA's annotations win over them,\n" +
-			"# so change those that say otherwise, such as floorcast.io/mode.\noverlays:\n" + overlays.String()
+		text += "# Add these after your other overlays: in a config folder, under a name that sorts last.\n" +
+			"# A fleet's own keys win over them, so change those that say otherwise.\noverlays:\n" + overlays.String()
 	}
 	return text
 }

@@ -34,7 +34,7 @@ func TestAPullRequestKeepsNamesAsText(t *testing.T) {
 	var results []*evaluate.Result
 	for _, name := range names {
 		r := advised(name, evaluate.Cheaper, evaluate.Tuned, 1, 0)
-		r.Verdict.Paste = evaluate.Paste{Floorcast: "baseline: 2\n", Autoscaler: "spec", Patches: []schedule.Patch{{Name: "hpa.yaml", Command: "apply ", Body: "spec"}}}
+		r.Verdict.Paste = evaluate.Paste{Floorcast: "baseline: 2\n", Enforce: "enforce it\n", Autoscaler: "spec", Patches: []schedule.Patch{{Name: "hpa.yaml", Command: "apply ", Body: "spec"}}}
 		results = append(results, r)
 	}
 	files := report.PullRequest(report.Report{Results: append(results, advised("left alone", evaluate.NoUse, evaluate.Reactive, 0, 0))})
@@ -42,6 +42,7 @@ func TestAPullRequestKeepsNamesAsText(t *testing.T) {
 	assert.Equal(t, "floorcast-patch._shop_web.hpa.yaml", files[2].Name)
 	assert.Equal(t, "floorcast-patch._shop_web_2.hpa.yaml", files[3].Name)
 	assert.Contains(t, files[0].Body, "    apply floorcast-patch._b_x_y_.hpa.yaml\n")
+	assert.Regexp(t, `(?s)^[^$]*    enforce it\n.*?    apply floorcast-patch._shop_web.hpa`, files[0].Body)
 	assert.NotContains(t, files[0].Body, "<b>")
 
 	var settings struct{ Workloads []struct{ Name, Mode string } }

@@ -1,6 +1,7 @@
 package backtest
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate"
 	"github.com/floorcast/floorcast/internal/config"
+	"github.com/floorcast/floorcast/internal/discover"
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/driver"
@@ -73,6 +75,19 @@ func keepCapacities(spec *config.Workload, r *evaluate.Result) {
 			r.Verdict.Paste.Floorcast += fmt.Sprintf("  - {name: %q, capacity: %.6g} # assumed\n", s.Name, s.Capacity)
 		}
 	}
+}
+
+// enforcement returns the step that takes a discovered workload out of the shadow mode that its owner
+// has asked for, which no overlay can, or "" if there is none to take.
+func enforcement(own config.Spec) string {
+	switch {
+	case own.Derived == nil:
+	case own.Annotated != nil && own.Mode == config.Shadow:
+		return "# Set mode: enforce in its ScalingContract.\n"
+	case cmp.Or(own.Mode, cmp.Or(own.Annotated, &own).Mode) == config.Shadow:
+		return driver.Tagging(*own.Target, discover.ModeKey, string(config.Enforce)) + "\n"
+	}
+	return ""
 }
 
 // patch replaces the description of an advised change with the patches that make it. Where it cannot

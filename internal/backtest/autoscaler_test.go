@@ -50,3 +50,22 @@ workloads: [{name: web, signals: [{query: q, capacity: 50}], max: 90, target: {a
 	assert.JSONEq(t, `{"AutoScalingGroupName": "web", "MinSize": 2}`, paste.Patches[0].Body)
 	assert.JSONEq(t, `{"TargetValue": 90}`, paste.Patches[1].Body)
 }
+
+func TestAdviceUndoesTheShadowModeThatOutranksAnOverlay(t *testing.T) {
+	const annotate = "kubectl -n shop annotate --overwrite horizontalpodautoscalers.autoscaling web floorcast.io/mode=enforce\n"
+	for name, c := range map[string]struct {
+		own  config.Spec
+		want string
+	}{
+		"no mode":                        {},
+		"enforced":                       {config.Spec{Mode: config.Enforce}, ""},
+		"an annotation":                  {config.Spec{Mode: config.Shadow}, annotate},
+		"an annotation under a contract": {config.Spec{Annotated: &config.Spec{Mode: config.Shadow}}, annotate},
+		"a contract":                     {config.Spec{Mode: config.Shadow, Annotated: &config.Spec{}}, "# Set mode: enforce in its ScalingContract.\n"},
+	} {
+		c.own.Target = &target.Ref{HPA: &target.Object{Namespace: "shop", Name: "web"}}
+		assert.Empty(t, enforcement(c.own), "%s, in the config", name)
+		c.own.Derived = &config.Spec{}
+		assert.Equal(t, c.want, enforcement(c.own), name)
+	}
+}

@@ -64,6 +64,9 @@ func Run(ctx context.Context, source history.Workload, o Options) (*evaluate.Res
 			}
 		}
 		result.Verdict.Paste.Overlay = spec.Derived != nil || spec.MemberName() != ""
+		if result.Verdict.Finding.Helps() {
+			result.Verdict.Paste.Enforce = enforcement(spec.Written())
+		}
 		if advice, ok := adviseRequest(spec, w.Signals[0].Load, w.Replicas); ok {
 			result.Advice = advice.String()
 		}

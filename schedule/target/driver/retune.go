@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"fmt"
+
 	"github.com/floorcast/floorcast/schedule"
 	"github.com/floorcast/floorcast/schedule/target"
 	"github.com/floorcast/floorcast/schedule/target/aws"
@@ -24,4 +26,17 @@ func Patches(ref target.Ref, r schedule.Retuning) ([]schedule.Patch, error) {
 		return aws.ServicePatches(*ref.ECS, r)
 	}
 	return nil, nil
+}
+
+// Tagging returns the command that sets an annotation on a target or, for an AWS tag, a comment that asks for it.
+func Tagging(ref target.Ref, key, value string) string {
+	switch {
+	case ref.HPA != nil:
+		return kube.Annotating(kube.HPAs, *ref.HPA, key, value)
+	case ref.KEDA != nil:
+		return kube.Annotating(kube.ScaledObjects, *ref.KEDA, key, value)
+	case ref.Knative != nil:
+		return kube.Annotating(kube.KnativeServices, *ref.Knative, key, value)
+	}
+	return fmt.Sprintf("# Set the tag %s of %s to %s.", key, ref, value)
 }

@@ -38,6 +38,11 @@ func asPatch[Body any](file string, r Resource, name target.Object, patchType st
 	return []schedule.Patch{{Name: file + ".yaml", Command: command + " ", Body: string(text)}}, err
 }
 
+// Annotating returns the command that sets an annotation.
+func Annotating(r Resource, name target.Object, key, value string) string {
+	return shellescape.QuoteCommand([]string{"kubectl", "-n", name.Namespace, "annotate", "--overwrite", r.GroupResource().String(), name.Name, key + "=" + value})
+}
+
 // quantity writes v as Kubernetes does, to a thousandth.
 func quantity(v float64) string {
 	milli := int64(max(1, math.Round(1000*v)))
