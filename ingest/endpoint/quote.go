@@ -17,12 +17,12 @@ const (
 )
 
 // Quote makes text from the server fit for a log or a terminal: one short line, without any secret
-// of this endpoint.
+// of this endpoint, or of a query that the server repeats.
 func (c *Client) Quote(text string) string {
 	for _, secret := range c.config.secrets() {
 		text = strings.ReplaceAll(text, secret, redact.Mask)
 	}
-	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
+	words := strings.FieldsFunc(redact.Query(text), func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) })
 	line := []rune(strings.Join(words, " "))
 	if len(line) > maxQuoted { // servers wrap their errors, so the cause is often at the end
 		return string(line[:maxQuoted/2]) + " … " + string(line[len(line)-maxQuoted/2:])
