@@ -233,9 +233,9 @@ func (b brief) cost(t, against *trial) string {
 	case b.price == 0 || math.Abs(saving) < leastShown:
 		return text
 	case money > 0:
-		return fmt.Sprintf("%s (saving %s in 30 days)", text, prose.Figure(money))
+		return fmt.Sprintf("%s (saving %s in 30 days)", text, prose.Money(money))
 	default:
-		return fmt.Sprintf("%s (costing %s in 30 days)", text, prose.Figure(-money))
+		return fmt.Sprintf("%s (costing %s in 30 days)", text, prose.Money(-money))
 	}
 }
 

@@ -25,7 +25,7 @@ func TestAFleetsHeadlineIsTheNetOfItsAdvice(t *testing.T) {
 		advised("c", evaluate.NoUse, evaluate.Retuned, 500, 500),
 	)), " ")
 	assert.Contains(t, text, "Floors help 2 of 3 workloads.")
-	assert.Contains(t, text, "adds 7,000 replica-hours (at a cost of 700), and avoids 15 minutes short")
+	assert.Contains(t, text, "adds 7,000 replica-hours (at a cost of 700.00), and avoids 15 minutes short")
 	assert.Contains(t, text, "Retuning the autoscalers alone saves 1,400 replica-hours")
 }
 

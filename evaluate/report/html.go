@@ -60,7 +60,7 @@ func tiles(r *evaluate.Result) []tile {
 	change := func(o evaluate.Outcome) string { return plain(today.MinutesShort) + " → " + plain(o.MinutesShort) }
 	all := []tile{{"Minutes short, floors added", change(floors), "for " + against(floors, today) + " replica-hours"}}
 	if s.Price > 0 {
-		all[0].Detail += ", costing " + plain((floors.Cost-today.Cost)*v.HoursToday/max(today.ReplicaHours, 1e-9)) + " in 30 days"
+		all[0].Detail += ", costing " + prose.Money((floors.Cost-today.Cost)*v.HoursToday/max(today.ReplicaHours, 1e-9)) + " in 30 days"
 	}
 	if v.Advised == evaluate.Reactive || v.Advised == evaluate.Floors {
 		return append(all, tile{unserved(s) + ", floors added", percent(today.Unserved) + " → " + percent(floors.Unserved), "with the autoscaler unchanged"})
@@ -74,7 +74,7 @@ func tiles(r *evaluate.Result) []tile {
 		verb = "adds"
 	}
 	if s.Price > 0 {
-		amount = plain(math.Abs(v.MoneySaved)) + " (" + amount + ")"
+		amount = prose.Money(math.Abs(v.MoneySaved)) + " (" + amount + ")"
 	}
 	all = append(all,
 		tile{title, against(advised, today), verb + " " + amount + " in 30 days"},

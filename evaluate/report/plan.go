@@ -111,7 +111,7 @@ func (p Plan) Headline() string {
 	}
 	amount, bad := plain(t.ReplicaHours)+" replica-hours", plain(t.Bad.ReplicaHours)+" replica-hours"
 	if t.Priced > 0 {
-		amount, bad = amount+", costing "+plain(t.Cost), bad+", costing "+plain(t.Bad.Cost)
+		amount, bad = amount+", costing "+prose.Money(t.Cost), bad+", costing "+prose.Money(t.Bad.Cost)
 	}
 	if p.Scenario != nil {
 		subject = "with " + strings.Join(p.Scenario.Changes, " and ") + ", " + subject
@@ -216,7 +216,7 @@ func (p Plan) scenario() planSection {
 // amount writes a figure of the commitment, which is money where there is a price.
 func (p Plan) amount(v float64) string {
 	if p.Total.Priced > 0 {
-		return plain(v)
+		return prose.Money(v)
 	}
 	return "the price of " + plain(v) + " replica-hours"
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/floorcast/floorcast/evaluate/plan"
 	"github.com/floorcast/floorcast/forecast/series"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // HTML writes p as one page with its style and chart inline.
@@ -29,7 +30,7 @@ func (p Plan) tiles() []tile {
 	t := p.Total
 	first := tile{"Replica-hours", plain(t.ReplicaHours), plain(t.Bad.ReplicaHours) + " in a bad case"}
 	if t.Priced > 0 {
-		first = tile{"Cost", plain(t.Cost), plain(t.Bad.Cost) + " in a bad case"}
+		first = tile{"Cost", prose.Money(t.Cost), prose.Money(t.Bad.Cost) + " in a bad case"}
 	}
 	limit := tile{"First limit reached", "None", "even in a bad case"}
 	if reached, _ := p.reached(); len(reached) > 0 {

@@ -126,7 +126,7 @@ func strategies(r *evaluate.Result) grid {
 		words("Strategy", func(t trial) string { return strategyNames[t.Strategy] }),
 		words("Settings", settings),
 		figure("Replica-hours", plain, func(t trial) float64 { return t.Later.ReplicaHours }),
-		figure("Cost", plain, func(t trial) float64 { return t.Later.Cost }).when(s.Price > 0),
+		figure("Cost", prose.Money, func(t trial) float64 { return t.Later.Cost }).when(s.Price > 0),
 		field[trial]{column: column{"Against today", true}, cell: func(t trial) string { return against(t.Later, today) }},
 		figure("Minutes short", plain, func(t trial) float64 { return t.Later.MinutesShort }),
 		figure(unserved(s), percent, func(t trial) float64 { return t.Later.Unserved }),
@@ -159,7 +159,7 @@ func objectives(r *evaluate.Result) grid {
 	}
 	floors, alone := func(p priced) *evaluate.Trial { return &p.Floors }, func(p priced) *evaluate.Trial { return p.Alone }
 	hours := func(t *evaluate.Trial) string { return against(t.Later, today) }
-	money := func(t *evaluate.Trial) string { return plain(t.Later.Cost * perMonth) }
+	money := func(t *evaluate.Trial) string { return prose.Money(t.Later.Cost * perMonth) }
 	return tabulate(s.Objectives,
 		words("Objective", func(p priced) string {
 			if p.Objective == r.Verdict.Objective && s.Trial(evaluate.Floors).Settings.Objective == 0 {
@@ -181,7 +181,7 @@ func objectivesCaption(r *evaluate.Result) string {
 	text := fmt.Sprintf("What each objective takes, in replica-hours against today's. Under floors the autoscaler is at %s. Without them, it has its best settings in hindsight.",
 		targetAndMin(s.Trial(evaluate.Tuned).Settings))
 	if s.Price > 0 {
-		text += " Costs are for 30 days, and today's is " + plain(r.Verdict.HoursToday*s.Price) + "."
+		text += " Costs are for 30 days, and today's is " + prose.Money(r.Verdict.HoursToday*s.Price) + "."
 	}
 	return text
 }
@@ -283,9 +283,9 @@ func netCost(g evaluate.Gain) string {
 	}
 	switch {
 	case g.MoneySaved > 0:
-		text += " (" + plain(g.MoneySaved) + " saved)"
+		text += " (" + prose.Money(g.MoneySaved) + " saved)"
 	case g.MoneySaved < 0:
-		text += " (at a cost of " + plain(-g.MoneySaved) + ")"
+		text += " (at a cost of " + prose.Money(-g.MoneySaved) + ")"
 	}
 	return text
 }
