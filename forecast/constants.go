@@ -232,8 +232,8 @@ const (
 	// in the far tail of the nearest horizons, and at far horizons.
 	evenShare, evenAhead   = 0.05, 0.2
 	evenTail, evenTailFade = 0.15, 5
-	jumpyRiskShare         = 0.25 // of an even weight, for a risk that jumps from step to step
-	generalRisksAhead      = 0.3  // far ahead, the general weights do as well as a signal's own
+	jumpyRiskShare         = 0.4 // of an even weight, for a risk that jumps from step to step
+	generalRisksAhead      = 0.3 // far ahead, the general weights do as well as a signal's own
 
 	inSampleWidening          = 0.3        // quantiles widen by (this + ahead) / days of history
 	youngDays                 = 3          // with less history they also widen by a fixed size:

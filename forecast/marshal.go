@@ -12,7 +12,7 @@ import (
 )
 
 // formatVersion changes whenever the layout or the meaning of the saved state does.
-const formatVersion = 10
+const formatVersion = 11
 
 // A header starts the saved state. The parts of the fit follow it, then the surges, and a CRC-32 of all that.
 type header struct {

@@ -20,6 +20,8 @@ const (
 	rOffset // how far the load is from the usual
 	rFall   // how far the forecast is below the last sample
 	rRamp   // how steep the profile is, within hours: a ramp may come early
+	rRise   // how far the forecast is above the last sample, within hours: a job that is due may be taller
+	rSpike  // how far the higher of earlier days stand above like days, within hours
 	rPeak   // how far a recent high stands above the forecast
 	risks
 )
@@ -42,9 +44,9 @@ func (f *fit) risksOf(x *[risks]float32, s *features, r *row, z float32, h int) 
 	x[rOffset] = abs(s.quickOffset)
 	x[rFall] = positive(s.Z - z)
 	x[rPeak] = positive(s.Peak - z)
-	x[rRamp] = 0
+	x[rRamp], x[rRise], x[rSpike] = 0, 0, 0
 	if h < f.rates.soon {
-		x[rRamp] = abs(r.Slope)
+		x[rRamp], x[rRise], x[rSpike] = abs(r.Slope), positive(z-s.Z), positive(r.High-p[pAlike])
 	}
 	if s.Anomaly > 0 { // the longer a change has lasted, the less the way back is a risk
 		doubt := 1 - s.Anomaly*s.Age/(s.Age+float32(h))
