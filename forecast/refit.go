@@ -7,8 +7,8 @@ import (
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
-// refitsPerTraining makes every third refit, and so by default one a day, train the weights and
-// search all history for surges. The others only renew the profiles, which takes a tenth of the time.
+// By default every third refit, and so one a day, trains the weights and
+// searches all history for surges. The others only renew the profiles, which takes a tenth of the time.
 const refitsPerTraining = 3
 
 func (t *Tracker) period() int { return t.grid.steps(t.opts.Refit) }

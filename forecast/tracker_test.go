@@ -76,6 +76,8 @@ func TestWeightsAreTrainedDailyAndWhenTheLoadIsNew(t *testing.T) {
 	assert.Equal(t, 9, trainings(trend(-5), forecast.Options{Training: forecast.RefitPeriod}, 15))
 	assert.Equal(t, 9, trainings(trend(-5), forecast.Options{}, 4), "the history is young")
 	assert.Equal(t, 9, trainings(trend(5), forecast.Options{}, 15), "each refit sees a new high")
+	dwindling := generate(func(t time.Time) float64 { return 1000 * math.Pow(0.85, t.Sub(monday).Hours()/24) }, after(20, 0), 10*time.Minute, 0)
+	assert.Equal(t, 9, trainings(dwindling, forecast.Options{}, 15), "each refit sees hours unlike those of the last week")
 }
 
 func TestASavedTrackerCarriesOnExactly(t *testing.T) {
