@@ -81,7 +81,7 @@ func (t *Tracker) trainingDue(boundary int, past samples) bool {
 		return true
 	}
 	older := len(past.usual) - t.period()
-	if highestLoad(past.usual[older:]) > highestLoad(past.usual[:older]) {
+	if series.Highest(past.usual[older:]) > series.Highest(past.usual[:older]) {
 		return true
 	}
 	if t.opts.Model != Auto {
@@ -119,15 +119,6 @@ func (t *Tracker) serves(boundary int, past samples) int {
 		return t.period()
 	}
 	return t.trainingPeriod() - mod(boundary-t.phase, t.trainingPeriod())
-}
-
-func highestLoad(values []float64) (top float64) {
-	for _, v := range values {
-		if v > top {
-			top = v
-		}
-	}
-	return top
 }
 
 // samples are the history that a fit rests on, from its first sample of ordinary load.
