@@ -10,7 +10,7 @@ import (
 
 // assumed returns what the replay takes for granted about today's autoscaler, each to follow "Assumed:".
 func (w *Workload) assumed() []string {
-	stated, today := w.Autoscaler, w.Autoscaler.withDefaults(&w.Contract)
+	stated, today := w.Autoscaler, w.Autoscaler.WithDefaults(&w.Contract)
 	var all []string
 	switch {
 	case today.Kind == schedule.QueueWorkers && len(today.Behavior.ScaleUp.Policies) == 0 && today.Behavior.ScaleUp.Stabilization == nil:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -33,7 +34,7 @@ func (s *scorer) chart() Band {
 func (s *scorer) misses(loc *time.Location) []Miss {
 	var all []Miss
 	for i, load := range s.load.Values {
-		if high := s.band[p99].Values[i]; load > high*(1+slack) {
+		if high := s.band[p99].Values[i]; load > high*(1+simulate.Slack) {
 			all = append(all, Miss{At: s.load.Time(i).In(loc), Load: load, Forecast: s.band[p50].Values[i], High: high})
 		}
 	}
@@ -58,24 +59,15 @@ func byHourOfWeek(s series.Series, scale float64, loc *time.Location) WeekGrid {
 	return mean.grid()
 }
 
-// seriesOf returns a value for each tick as a series.
-func (d *demand) seriesOf(value func(i int) float64) series.Series {
-	s := series.Series{Start: d.start, Step: d.tick, Values: make([]float64, len(d.total))}
-	for i := range s.Values {
-		s.Values[i] = value(i)
-	}
-	return s
-}
-
 // course returns the simulator's latest run.
-func (s *simulator) course() Course {
+func (s *search) course() Course {
 	return Course{
-		Ready: s.seriesOf(func(i int) float64 { return float64(s.ready[i]) }),
-		Short: s.seriesOf(func(i int) float64 {
-			if s.short(i) {
+		Ready: s.SeriesOf(func(i int) float64 { return float64(s.Ready[i]) }),
+		Short: s.SeriesOf(func(i int) float64 {
+			if s.Short(i) {
 				return 1
 			}
-			return 0 * s.total[i] // NaN in a gap
+			return 0 * s.Total[i] // NaN in a gap
 		}),
 	}
 }
@@ -97,7 +89,7 @@ func (t Timeline) closeUp() Timeline {
 			lacked, began = 0, i+1
 			continue
 		}
-		if lacked += max(slack, t.Demand.Values[i]-t.Reactive.Ready.Values[i]); lacked > worst {
+		if lacked += max(simulate.Slack, t.Demand.Values[i]-t.Reactive.Ready.Values[i]); lacked > worst {
 			worst, worstBegan = lacked, began
 		}
 	}

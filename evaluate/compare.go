@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 	follow "github.com/floorcast/floorcast/schedule/demand"
@@ -22,14 +23,13 @@ type comparison struct {
 }
 
 func newComparison(r *replay) *comparison {
-	d := newDemand(r.Workload, r.period, r.tick)
 	c := &comparison{replay: r, tunings: map[*trial]schedule.Tuning{}, search: &search{
-		simulator: newSimulator(d, r.Contract.Warmup, int(split(r.period).Sub(d.start)/d.tick)),
-		today:     r.Autoscaler.withDefaults(&r.Contract), price: r.Price, hottest: hottestTarget, tried: map[Strategy][]*trial{},
+		Simulator: r.simulator(r.period), split: int(split(r.period).Sub(r.period.From) / r.tick()),
+		today: r.Autoscaler.WithDefaults(&r.Contract), price: r.Price, hottest: simulate.HottestTarget, tried: map[Strategy][]*trial{},
 	}}
 	c.lowest = min(*c.today.Min, lowestMin)
 	if r.Live != nil {
-		c.hottest = r.Live.hottest(c.today.Target, &r.Contract)
+		c.hottest = r.Live.Hottest(c.today.Target, &r.Contract)
 	}
 	for _, s := range r.Signals {
 		if _, clipped := follow.Clipped(s.Load.Slice(s.Load.Start, r.period.To)); clipped {
@@ -44,15 +44,15 @@ func newComparison(r *replay) *comparison {
 func (r *replay) compare(result *Result) {
 	c := newComparison(r)
 	scaling := &Scaling{
-		Kind: c.today.Kind, Max: c.today.Max % mostReplicas, WarmupSeconds: r.Contract.Warmup.Seconds(), Price: r.Price,
-		Queued: len(c.queues) > 0, Split: c.time(c.split).In(r.location()),
+		Kind: c.today.Kind, Max: c.today.Max % simulate.MostReplicas, WarmupSeconds: r.Contract.Warmup.Seconds(), Price: r.Price,
+		Queued: c.Queued(), Split: c.Time(c.split).In(r.location()),
 	}
 	timeline := c.tryToday(scaling)
 	c.goal, c.rough = cmp.Or(c.objective, todaysRisk(c.now)), newRoughLoad(*r.Workload, r.period, c.search, c.now)
 	c.tryObjectives()
 
 	// These are chosen before anything is tried in hindsight.
-	c.trySchedule(scheduledDemand(r.Workload, c.simulator))
+	c.trySchedule(scheduledDemand(r.Workload, c.search))
 	c.tryWithoutForecast(c.keepsGoal)
 	fleet, weekly := c.choose(FixedFleet, c.keepsGoal), c.choose(Cron, c.keepsGoal)
 	retuned, minimum := c.choose(Retuned, c.keepsGoal), c.choose(FixedMinimum, c.keepsGoal)
@@ -93,14 +93,14 @@ func (r *replay) compare(result *Result) {
 func (c *comparison) tryToday(scaling *Scaling) Timeline {
 	r, own := c.replay, c.replay.own
 	timeline := Timeline{
-		Demand: c.seriesOf(func(i int) float64 { return c.total[i] }),
-		Floor:  c.seriesOf(func(i int) float64 { return float64(own.floors[i]) }),
+		Demand: c.SeriesOf(func(i int) float64 { return c.Total[i] }),
+		Floor:  c.SeriesOf(func(i int) float64 { return float64(own.floors[i]) }),
 	}
 	today := Settings{Target: c.today.Target, Min: *c.today.Min}
 	c.now, timeline.Reactive = c.try(Reactive, today, nil), c.course()
 	if len(r.Replicas.Values) > 0 {
-		timeline.Real = series.Series{Start: c.start, Step: c.tick, Values: resample(r.Replicas, r.period, c.tick)}
-		scaling.Reality = compareWithReal(timeline.Real, c.replicas)
+		timeline.Real = series.Series{Start: c.Start, Step: c.Tick, Values: simulate.Resample(r.Replicas, r.period, c.Tick)}
+		scaling.Reality = compareWithReal(timeline.Real, c.Replicas)
 	}
 	today.Objective, today.Utilization, today.Quantile = own.contract.Objective, own.contract.Utilization, own.contract.Quantile
 	c.floors, timeline.Floors = c.try(Floors, today, own.floors), c.course()
@@ -113,7 +113,7 @@ func (c *comparison) tryObjectives() {
 	hot := Settings{Target: max(c.hottest, c.today.Target), Min: c.lowest}
 	try := func(objective schedule.Objective) {
 		if hot.Objective = objective; !slices.ContainsFunc(c.tuned, func(t *trial) bool { return t.Settings == hot }) {
-			floors, tuning := c.replay.floorsFor(objective, c.today.retuned(hot.Target, hot.Min))
+			floors, tuning := c.replay.floorsFor(objective, c.today.Retuned(hot.Target, hot.Min))
 			t := c.try(Tuned, hot, floors)
 			c.tuned, c.tunings[t] = append(c.tuned, t), tuning
 		}

@@ -40,12 +40,12 @@ func (m *weekMean) grid() (g WeekGrid) {
 // each local hour of the week, the mean of its peak demand over the last four weeks. An hour
 // that was never measured takes the highest of that hour on other days.
 func fitSchedule(w *Workload, at time.Time) WeekGrid {
-	d := newDemand(w, series.Range{From: at.Add(-4 * week), To: at}, time.Minute)
+	d := w.load(series.Range{From: at.Add(-4 * week), To: at}, time.Minute)
 	peaks := weekMean{loc: w.location()}
-	for from := 0; from < len(d.total); {
-		to := min(len(d.total), from+60-d.time(from).In(peaks.loc).Minute())
-		if hour := (series.Series{Values: d.total[from:to]}); hour.Measured() > 0 {
-			peaks.add(d.time(from), series.Highest(hour.Values))
+	for from := 0; from < len(d.Total); {
+		to := min(len(d.Total), from+60-d.Time(from).In(peaks.loc).Minute())
+		if hour := (series.Series{Values: d.Total[from:to]}); hour.Measured() > 0 {
+			peaks.add(d.Time(from), series.Highest(hour.Values))
 		}
 		from = to
 	}
@@ -66,14 +66,14 @@ func fitSchedule(w *Workload, at time.Time) WeekGrid {
 
 // scheduledDemand returns the demand that a weekly schedule provides for at each tick, a warm-up
 // early. The schedule is fitted before the earlier part, and again before the later.
-func scheduledDemand(w *Workload, s *simulator) []float64 {
-	grid := fitSchedule(w, s.start)
-	expected := make([]float64, len(s.total))
+func scheduledDemand(w *Workload, s *search) []float64 {
+	grid := fitSchedule(w, s.Start)
+	expected := make([]float64, len(s.Total))
 	for i := range expected {
 		if i == s.split {
-			grid = fitSchedule(w, s.time(i))
+			grid = fitSchedule(w, s.Time(i))
 		}
-		now, soon := s.time(i).In(w.location()), s.time(i+s.ticks(s.warmup)).In(w.location())
+		now, soon := s.Time(i).In(w.location()), s.Time(i+s.Ticks(s.Warmup)).In(w.location())
 		expected[i] = float64(max(grid[now.Weekday()][now.Hour()], grid[soon.Weekday()][soon.Hour()]))
 	}
 	return expected

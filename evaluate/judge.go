@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/schedule"
 )
 
@@ -170,7 +171,7 @@ func (j *judge) savesSafely(t *trial) bool {
 func (j *judge) cutsRisk(t *trial) bool {
 	const leastMinutes = 5
 	now, own := j.of(j.now), j.of(t)
-	avoided := share(now.short-own.short, float64(j.now.later.short.ticks)) * j.now.Later.MinutesShort
+	avoided := share(now.short-own.short, float64(j.now.later.Short.Ticks)) * j.now.Later.MinutesShort
 	return own.short <= 0.75*now.short && avoided >= leastMinutes && asSafe(own, now)
 }
 
@@ -211,25 +212,25 @@ func (j *judge) cheapest(trials []*trial, risk float64) (best *trial) {
 // keepsGoal reports whether t kept the objective, or today's risk, on the earlier part. It must do so
 // with a reserve, unless it only adds replicas to today's.
 func (j *judge) keepsGoal(t *trial) bool {
-	own, today := t.earlier.nearly, j.now.earlier.short
+	own, today := t.earlier.Nearly, j.now.earlier.Short
 	if t.Settings.Target == j.now.Settings.Target && t.Settings.Min >= j.now.Settings.Min {
-		own = t.earlier.short
+		own = t.earlier.Short
 	}
 	if j.objective != 0 {
-		return float64(own.ticks) <= allowed(j.objective)*float64(t.earlier.ticks)
+		return float64(own.Ticks) <= allowed(j.objective)*float64(t.earlier.Ticks)
 	}
-	return own.within(today)
+	return own.Within(today)
 }
 
 // todaysRisk puts the risk of today's autoscaler as an objective: that of the whole replay or of its
 // later part, whichever is lower, rounded down to two digits.
 func todaysRisk(now *trial) schedule.Objective {
-	whole := share(float64(now.earlier.short.ticks+now.later.short.ticks), float64(now.earlier.ticks+now.later.ticks))
+	whole := share(float64(now.earlier.Short.Ticks+now.later.Short.Ticks), float64(now.earlier.Ticks+now.later.Ticks))
 	return objectiveOf(min(whole, now.Later.Short))
 }
 
 func objectiveOf(risk float64) schedule.Objective {
-	steps := math.Floor(risk*1e4 + slack)
+	steps := math.Floor(risk*1e4 + simulate.Slack)
 	if steps >= 100 {
 		steps -= math.Mod(steps, 10)
 	}

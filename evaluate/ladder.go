@@ -45,26 +45,26 @@ func (w Workload) until(end time.Time) *Workload {
 // under the floors of the rungs. It reads no later sample.
 func replayBlock(w *Workload, t *tape, a Autoscaler, end time.Time) (b margin.Block) {
 	start := end.Add(-margin.BlockSpan)
-	s := newSimulator(newDemand(w.until(end), series.Range{From: start.Add(-runIn), To: end}, simulationTick(w)), w.Contract.Warmup, 0)
-	counted := make([]int, 0, len(s.total))
-	for i := s.ticks(runIn); i < len(s.total); i++ {
-		if at := s.time(i); !math.IsNaN(s.total[i]) && t.forecasts(at) && !w.excludes(at) {
+	s := w.until(end).simulator(series.Range{From: start.Add(-runIn), To: end})
+	counted := make([]int, 0, len(s.Total))
+	for i := s.Ticks(runIn); i < len(s.Total); i++ {
+		if at := s.Time(i); !math.IsNaN(s.Total[i]) && t.forecasts(at) && !w.excludes(at) {
 			counted = append(counted, i)
 		}
 	}
 	if len(counted) == 0 {
 		return b
 	}
-	minutes, target := s.tick.Minutes(), a.status(0)
-	limit := float64(max(w.Contract.Limit(&target), valueOr(w.Contract.Baseline, *a.Min)))
+	minutes, target := s.Tick.Minutes(), a.Status(0)
+	limit := float64(max(w.Contract.Limit(&target), a.Baseline(&w.Contract)))
 	try := func(r int) {
 		tuning := schedule.Tuning{Margin: margin.Rung(r).Margin(), Through: start, Replayed: margin.BlockSpan}
 		t.steer(s, a, schedule.LeastObjective, func(time.Time) schedule.Tuning { return tuning }, nil)
 		for _, i := range counted {
-			b.Paid[r] += minutes * float64(s.replicas[i])
+			b.Paid[r] += minutes * float64(s.Replicas[i])
 			switch {
-			case !s.short(i):
-			case s.total[i] <= limit:
+			case !s.Short(i):
+			case s.Total[i] <= limit:
 				b.Short[r] += minutes
 			case r == margin.Rungs-1:
 				b.Capped += minutes

@@ -33,3 +33,11 @@ func ratio(a, b float64) Number {
 	}
 	return Number(a / b)
 }
+
+// share returns part / whole, and 0 of nothing.
+func share(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -45,7 +46,7 @@ func paste(w *Workload, today Autoscaler, t Trial) Paste {
 	if s.Min != *today.Min && (w.Live == nil || w.Stated.Min != nil) {
 		fmt.Fprintf(&own, "  min: %d\n", s.Min)
 	}
-	if today.Before == (Before{}) && (t.Strategy == Floors || t.Strategy == Tuned) {
+	if today.Before == (simulate.Before{}) && (t.Strategy == Floors || t.Strategy == Tuned) {
 		fmt.Fprintf(&own, "  before: {target: %g, min: %d}\n", today.Target, *today.Min)
 	}
 	if own.Len() > 0 {
@@ -79,7 +80,7 @@ func autoscalerFields(w *Workload, today Autoscaler, s Settings) string {
 	for i, signal := range w.Contract.Signals {
 		full, unit := signal.Capacity, "load"
 		if signal.Queue != nil {
-			full, unit = signal.Queue.MaxWait.Seconds()*capacity(signal), "waiting messages"
+			full, unit = signal.Queue.MaxWait.Seconds()*signal.FullAt(), "waiting messages"
 		}
 		if len(w.Signals) > 1 {
 			unit += fmt.Sprintf(" of %q", w.Signals[i].Name)

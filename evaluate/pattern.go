@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -38,7 +39,7 @@ type pattern struct {
 }
 
 func newPattern(s Signal, usual series.Series, span series.Range) pattern {
-	p := pattern{load: withNoise(s.Load, span), usual: resample(usual, span, time.Minute)}
+	p := pattern{load: withNoise(s.Load, span), usual: simulate.Resample(usual, span, time.Minute)}
 	for _, r := range slices.Concat(s.Options.Exclude, s.Options.EventsIn(span.From, span.To)) {
 		unusual := p.load.Slice(r.From, r.To).Values
 		for i := range unusual {
@@ -72,7 +73,7 @@ func newPattern(s Signal, usual series.Series, span series.Range) pattern {
 // withNoise returns a span of s in minutes. The noise of [roughened] was measured on samples of five
 // minutes. Between longer ones load wanders further than within a minute, by the root of their length.
 func withNoise(s series.Series, span series.Range) series.Series {
-	smooth := series.Series{Start: span.From, Step: time.Minute, Values: resample(s, span, time.Minute)}
+	smooth := series.Series{Start: span.From, Step: time.Minute, Values: simulate.Resample(s, span, time.Minute)}
 	if s.Step > time.Minute {
 		share := min(1, math.Sqrt(5/s.Step.Minutes()))
 		for i, v := range roughened(s, span, time.Minute).Values {
@@ -94,7 +95,7 @@ type future struct {
 
 func (p pattern) along(median series.Series, from time.Time) future {
 	f := future{pattern: &p, median: series.Series{Start: from, Step: time.Minute}}
-	f.median.Values = resample(median, series.Range{From: from, To: median.End().Add(schedule.StaleLimit)}, time.Minute)
+	f.median.Values = simulate.Resample(median, series.Range{From: from, To: median.End().Add(schedule.StaleLimit)}, time.Minute)
 	for values := range slices.Chunk(f.median.Values, minutesADay) {
 		f.means = append(f.means, series.Mean(values))
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/longrange"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -68,7 +69,7 @@ func Project(ctx context.Context, w Workload, span series.Range, growth *float64
 	if _, err := w.check(Options{}); err != nil {
 		return nil, err
 	}
-	p := &Projection{Assumed: w.assumed(), workload: &w, autoscaler: w.Autoscaler.withDefaults(&w.Contract), end: data.To}
+	p := &Projection{Assumed: w.assumed(), workload: &w, autoscaler: w.Autoscaler.WithDefaults(&w.Contract), end: data.To}
 	past := series.Range{From: data.To.Add(-patternSpan(data.To.Sub(data.From))), To: data.To}
 	if err := p.record(ctx, past.From); err != nil {
 		return nil, err
@@ -159,12 +160,12 @@ func (p *Projection) Tuning() schedule.Tuning { return p.tuning }
 
 // Baseline returns the fewest replicas that the owner allows.
 func (p *Projection) Baseline() int {
-	return max(p.workload.Contract.Min, valueOr(p.workload.Contract.Baseline, *p.autoscaler.Min))
+	return max(p.workload.Contract.Min, p.autoscaler.Baseline(&p.workload.Contract))
 }
 
 // Limits returns the autoscaler's maximum and each of the contract's caps, but for shared ceilings.
 func (p *Projection) Limits() []schedule.Reason {
-	target := p.autoscaler.status(0)
+	target := p.autoscaler.Status(0)
 	return p.workload.Contract.Unshared().Limits(&target, nil)
 }
 
@@ -217,18 +218,18 @@ func (p *Projection) steer(c Case, futures []future, loads []series.Series, leve
 		w.Contract = p.tape.contract
 	}
 	if c.Uncapped {
-		w.Contract.Max, w.Contract.Ceilings, a.Max = 0, nil, mostReplicas
+		w.Contract.Max, w.Contract.Ceilings, a.Max = 0, nil, simulate.MostReplicas
 	}
 	first := w.align(c.From, w.Contract.Cycle)
 	w.Signals = slices.Clone(w.Signals)
 	for k := range w.Signals {
 		w.Signals[k].Load = loads[k]
 	}
-	s := newSimulator(newDemand(&w, c.Range, time.Minute), w.Contract.Warmup, 0)
-	d, run := newDecider(w.Contract, a), s.begin(s.scalerOf(a), a)
-	d.inputs.Tuning, d.floors = p.tuning, make([]int, 0, len(s.total))
-	lead := max(1, s.ticks(w.Contract.Lead))
-	for now := first; len(d.floors) < len(s.total); now = now.Add(w.Contract.Cycle) {
+	s := simulate.New(w.load(c.Range, time.Minute), w.Contract.Warmup)
+	d, run := newDecider(w.Contract, a), s.Begin(a)
+	d.inputs.Tuning, d.floors = p.tuning, make([]int, 0, len(s.Total))
+	lead := max(1, s.Ticks(w.Contract.Lead))
+	for now := first; len(d.floors) < len(s.Total); now = now.Add(w.Contract.Cycle) {
 		minute := max(0, futures[0].median.Index(now))
 		p.tape.play(d.inputs.Signals, p.tape.decisionAt(futures[0].pattern.time(minute)))
 		event := schedule.During(w.Contract.Events, now, now.Add(w.Contract.Lead))
@@ -239,7 +240,7 @@ func (p *Projection) steer(c Case, futures []future, loads []series.Series, leve
 				in.Estimate.Foreseen = math.Max(in.Estimate.Foreseen, in.Estimate.High)
 			}
 		}
-		d.decide(now, min(len(s.total), s.ticks(now.Add(w.Contract.Cycle).Sub(s.start))), run)
+		d.decide(now, min(len(s.Total), s.Ticks(now.Add(w.Contract.Cycle).Sub(s.Start))), run)
 	}
-	return Trajectory{s.replicas, d.floors}
+	return Trajectory{s.Replicas, d.floors}
 }

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -78,7 +79,7 @@ func (b brief) reasons(finding Finding) []string {
 }
 
 func (b brief) shortage() string {
-	if len(b.queues) > 0 {
+	if b.Queued() {
 		return "over the longest wait"
 	}
 	return "short of capacity"
@@ -92,7 +93,7 @@ func (b brief) riskCut(t *trial) string {
 }
 
 func (b brief) unchanged() string {
-	over := prose.Span(b.duration(len(b.total) - b.split))
+	over := prose.Span(b.Duration(len(b.Total) - b.split))
 	before, after, cost := b.now.Later.MinutesShort, b.floors.Later.MinutesShort, b.cost(b.floors, b.now)
 	switch {
 	case before == 0 && after == 0:
@@ -257,7 +258,7 @@ func (b brief) riskAgainstToday(t *trial) string {
 
 func (b brief) lossAgainstToday(t *trial) string {
 	fate := "unserved"
-	if len(b.queues) > 0 {
+	if b.Queued() {
 		fate = "served late"
 	}
 	return fmt.Sprintf("%s of the load %s against %s", prose.Percent(t.Later.Unserved), fate, prose.Percent(b.now.Later.Unserved))
@@ -271,5 +272,5 @@ func minutes(n float64) string { return prose.Count(int(math.Round(n)), "minute"
 
 // Met writes the share of the time that was not short as an objective is written, rounded down.
 func Met(short float64) string {
-	return schedule.Objective(math.Floor((1-short)*1e4+slack) / 1e4).String()
+	return schedule.Objective(math.Floor((1-short)*1e4+simulate.Slack) / 1e4).String()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate/margin"
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
@@ -64,25 +65,11 @@ func (p *playback) reading(now time.Time) follow.Reading {
 	return follow.Reading{Recent: p.samples.Slice(p.final.Add(-follow.RecentSpan), p.complete(now)), Settle: p.Settle}
 }
 
-// status is the autoscaler as a target in shadow mode, with the given baseline.
-func (a Autoscaler) status(baseline int) schedule.TargetStatus {
-	up := a.Behavior.ScaleUp
-	s := schedule.TargetStatus{Baseline: baseline, Floor: baseline, Max: a.Max, Bounded: a.Max < mostReplicas, Fastest: up.Select != schedule.SelectMin}
-	for _, p := range up.Policies {
-		s.ScaleUp = append(s.ScaleUp, schedule.RiseLimit(p))
-	}
-	if up.Select == schedule.SelectDisabled {
-		s.ScaleUp = []schedule.RiseLimit{{}}
-	}
-	return s
-}
-
 // A replay is one pass over the period. It sets the contract's floors, and records a tape from which
 // those of any objective follow.
 type replay struct {
 	*Workload
 	period    series.Range
-	tick      time.Duration
 	playbacks []*playback
 	scorers   [][]*scorer // for each signal: its own model, and then those that it is compared with
 
@@ -93,7 +80,7 @@ type replay struct {
 	own     *decider
 	tuning  func(now time.Time) schedule.Tuning // nil without an objective
 	floors  series.Series
-	running *simulation            // today's autoscaler under the floors so far, where they depend on its replicas
+	running *simulate.Run          // today's autoscaler under the floors so far, where they depend on its replicas
 	decided func(*schedule.Inputs) // is told what each decision knew; may be nil
 }
 
@@ -106,7 +93,7 @@ const (
 )
 
 func newReplay(w *Workload, period series.Range, compare []forecast.Model, wanted purpose) (*replay, error) {
-	r := &replay{Workload: w, period: period, tick: simulationTick(w)}
+	r := &replay{Workload: w, period: period}
 	for _, s := range w.Signals {
 		scorers, err := newScorers(s, &w.Contract, period, compare)
 		if err != nil {
@@ -115,7 +102,7 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model, wante
 		r.scorers, r.playbacks = append(r.scorers, scorers), append(r.playbacks, scorers[0].playback)
 	}
 	if w.scales() {
-		today := w.Autoscaler.withDefaults(&w.Contract)
+		today := w.Autoscaler.WithDefaults(&w.Contract)
 		if err := r.startTapes(wanted); err != nil {
 			return nil, err
 		}
@@ -125,8 +112,8 @@ func newReplay(w *Workload, period series.Range, compare []forecast.Model, wante
 			r.tuning = r.ladder(today).tunings(w.Contract.Objective)
 		}
 		if len(r.own.inputs.Target.ScaleUp) > 0 {
-			s := newSimulator(newDemand(w, period, r.tick), w.Contract.Warmup, 0)
-			r.running = s.begin(s.scalerOf(today), today)
+			s := w.simulator(period)
+			r.running = s.Begin(today)
 		}
 		r.floors = series.Series{Start: period.From, Step: w.step()}
 	}
@@ -210,7 +197,7 @@ func (r *replay) decide(now time.Time) {
 		own.inputs.Tuning = r.tuning(now)
 	}
 	until := min(now.Add(r.cycle()).Sub(r.period.From), r.period.To.Sub(r.period.From))
-	own.decide(now, int((until+r.tick-1)/r.tick), r.running)
+	own.decide(now, int((until+r.tick()-1)/r.tick()), r.running)
 	if r.decided != nil {
 		r.decided(&own.inputs)
 	}
@@ -244,7 +231,7 @@ func (r *replay) ladder(a Autoscaler) *ladder {
 // for an autoscaler also makes its ladder.
 func (r *replay) floorsFor(objective schedule.Objective, a Autoscaler) ([]int, schedule.Tuning) {
 	tuning := r.ladder(a).tunings(objective)
-	s := newSimulator(newDemand(r.Workload, r.period, r.tick), r.Contract.Warmup, 0)
+	s := r.simulator(r.period)
 	floors := r.tape.steer(s, a, objective, tuning, r.Shares)
 	return floors, tuning(r.tape.time(r.tape.decisions() - 1))
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
+var monday = time.Date(2026, time.March, 2, 0, 0, 0, 0, time.UTC)
+
 // minutely is a workload of a noisy daily wave around 40 replicas, sampled each minute, under an HPA that aims at 90%.
 func minutely(days int) Workload {
 	load, r := series.Missing(monday, monday.AddDate(0, 0, days), time.Minute), rand.New(rand.NewPCG(1, 2))
@@ -54,7 +56,7 @@ func TestASketchTunesAsAFullTapeDoes(t *testing.T) {
 	require.NoError(t, err)
 	full := newTape(&w, playbacks, first.Add(-runIn))
 	require.NoError(t, full.record(t.Context(), last))
-	l := ladder{workload: &w, tape: full, autoscaler: w.Autoscaler.withDefaults(&w.Contract), start: first}
+	l := ladder{workload: &w, tape: full, autoscaler: w.Autoscaler.WithDefaults(&w.Contract), start: first}
 
 	tuner, err := new(Tuner).Tune(t.Context(), &w, Record{}, last)
 	require.NoError(t, err)

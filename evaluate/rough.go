@@ -7,6 +7,7 @@ import (
 	"sort"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -25,10 +26,10 @@ func newRoughLoad(w Workload, period series.Range, smooth *search, now *trial) *
 	}
 	w.Signals = slices.Clone(w.Signals)
 	for i := range w.Signals {
-		w.Signals[i].Load = roughened(w.Signals[i].Load, period, smooth.tick)
+		w.Signals[i].Load = roughened(w.Signals[i].Load, period, smooth.Tick)
 	}
 	s := *smooth
-	s.simulator, s.tried = newSimulator(newDemand(&w, period, s.tick), s.warmup, s.split), map[Strategy][]*trial{}
+	s.Simulator, s.tried = simulate.New(w.load(period, s.Tick), s.Warmup), map[Strategy][]*trial{}
 	return &roughLoad{&s, s.try(Reactive, now.Settings, nil), now, map[*trial]*trial{}}
 }
 
@@ -44,7 +45,7 @@ const (
 // noise between samples is the median size of the second differences nearby, which a ramp or an edge
 // leaves alone; for white noise that is 0.6745 × √6 standard deviations.
 func roughened(s series.Series, period series.Range, tick time.Duration) series.Series {
-	out := series.Series{Start: period.From, Step: tick, Values: resample(s, period, tick)}
+	out := series.Series{Start: period.From, Step: tick, Values: simulate.Resample(s, period, tick)}
 	random := rand.New(rand.NewPCG(1, 2))
 	var bends, noise []float64
 	for i := max(0, s.Index(period.From)); i < len(s.Values) && s.Time(i).Before(period.To); i++ {
@@ -105,12 +106,12 @@ func (r *roughLoad) of(t *trial) *trial {
 // from those are noisier themselves, which this load cannot show. On the traces, they lost up to about
 // as much again as the noise costs today's autoscaler.
 func (r *roughLoad) leastSaving(t *trial) float64 {
-	saving := share(float64(r.now.later.paid-r.of(t).later.paid), float64(r.now.later.paid))
+	saving := share(float64(r.now.later.Paid-r.of(t).later.Paid), float64(r.now.later.Paid))
 	if t.floors == nil {
 		return saving
 	}
-	today := float64(r.smoothNow.later.paid)
-	return min(saving, share(today-float64(t.later.paid), today)-share(float64(r.now.later.paid)-today, today))
+	today := float64(r.smoothNow.later.Paid)
+	return min(saving, share(today-float64(t.later.Paid), today)-share(float64(r.now.later.Paid)-today, today))
 }
 
 // A smaller allowance is not worth a departure from the replay's own figures. A larger one comes
@@ -123,8 +124,8 @@ func (r *roughLoad) allowance(t *trial) float64 {
 	if r == nil {
 		return 0
 	}
-	today := float64(r.smoothNow.later.paid)
-	if half := (share(today-float64(t.later.paid), today) - r.leastSaving(t)) / 2; half >= leastAllowance {
+	today := float64(r.smoothNow.later.Paid)
+	if half := (share(today-float64(t.later.Paid), today) - r.leastSaving(t)) / 2; half >= leastAllowance {
 		return min(half, mostAllowance)
 	}
 	return 0

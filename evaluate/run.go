@@ -64,7 +64,7 @@ func (r *replay) result() (*Result, error) {
 		own := scorers[0]
 		signal := SignalResult{Name: own.Name, Steps: len(own.load.Values), Gaps: len(own.load.Values) - own.load.Measured(), Misses: own.misses(loc)}
 		if r.scales() {
-			signal.Capacity = capacity(r.Contract.Signals[i])
+			signal.Capacity = r.Contract.Signals[i].FullAt()
 		}
 		for _, s := range scorers {
 			signal.Scores = append(signal.Scores, s.scores()...)

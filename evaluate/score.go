@@ -150,7 +150,7 @@ func (s *scorer) score() {
 			h++
 		}
 		ahead := time.Duration(i) * step
-		if load := valueAfter(s.load, since+ahead); !math.IsNaN(load) {
+		if load := s.load.After(since + ahead); !math.IsNaN(load) {
 			s.sums[h].add(load, &s.forecast, i)
 			s.file.add(h, from, from.Add(ahead), load, s.forecast.Values[p50][i])
 		}
@@ -195,7 +195,7 @@ func naiveError(s series.Series) float64 {
 	}
 	differences := make([]float64, len(s.Values))
 	for i, v := range s.Values {
-		differences[i] = math.Abs(v - valueAfter(s, time.Duration(i)*s.Step-season))
+		differences[i] = math.Abs(v - s.After(time.Duration(i)*s.Step-season))
 	}
 	return series.Mean(differences)
 }

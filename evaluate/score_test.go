@@ -2,6 +2,7 @@ package evaluate
 
 import (
 	"math"
+	"slices"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func TestScoresAgainstTheirDefinitions(t *testing.T) {
 }
 
 func TestAPlaybackHandsOverOnlyWhatHasSettled(t *testing.T) {
-	load := series.Series{Start: monday, Step: time.Minute, Values: phases[float64](5, 600)}
+	load := series.Series{Start: monday, Step: time.Minute, Values: slices.Repeat([]float64{5}, 600)}
 	f, err := newPlayback(Signal{Load: load, Settle: 150 * time.Second})
 	require.NoError(t, err)
 	for _, minute := range []int{400, 401, 410} {
@@ -49,7 +50,7 @@ func TestAScheduleFollowsTheLocalClock(t *testing.T) {
 	require.NoError(t, err)
 	load := series.Series{Start: monday, Step: 30 * time.Minute, Values: make([]float64, 2*48)}
 	load.Values[7] = 6 // Monday, 03:30 UTC
-	w := &Workload{Contract: schedule.Contract{Signals: unit, Calendar: india}, Signals: []Signal{{Load: load}}}
+	w := &Workload{Contract: schedule.Contract{Signals: []schedule.Signal{{Capacity: 1}}, Calendar: india}, Signals: []Signal{{Load: load}}}
 	grid := fitSchedule(w, load.End())
 	assert.Equal(t, []Number{0, 6, 0}, grid[time.Monday][8:11])
 	assert.Equal(t, Number(0), grid[time.Tuesday][9])

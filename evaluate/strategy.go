@@ -19,15 +19,6 @@ const (
 	Foresight    Strategy = "perfect-foresight" // exactly the replicas needed, asked for a warm-up early
 )
 
-// Settings are the knobs of one strategy. Those that it lacks are zero.
-type Settings struct {
-	Target      float64            `json:"target,omitempty"` // the autoscaler's
-	Min         int                `json:"min"`              // the autoscaler's, or the size of a fixed fleet
-	Objective   schedule.Objective `json:"objective,omitempty"`
-	Utilization float64            `json:"utilization,omitempty"`
-	Quantile    float64            `json:"quantile,omitempty"`
-}
-
 // A Trial is a strategy at one setting. Settings are chosen by Earlier, and judged by Later.
 type Trial struct {
 	Strategy Strategy `json:"strategy"`

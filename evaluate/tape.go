@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -34,7 +35,7 @@ type frame struct {
 // newTape returns an empty tape that begins no later than from. It has a decision each cycle, but
 // no more than one a minute, at times that do not depend on from.
 func newTape(w *Workload, playbacks []*playback, from time.Time) *tape {
-	t := &tape{contract: w.Contract, target: w.Autoscaler.status(0), playbacks: playbacks, cycle: w.tapeCycle()}
+	t := &tape{contract: w.Contract, target: w.Autoscaler.Status(0), playbacks: playbacks, cycle: w.tapeCycle()}
 	t.contract.Utilization, t.contract.Quantile, t.contract.Cycle = 0, 0, t.cycle
 	t.start = w.align(from, t.cycle)
 	return t
@@ -121,17 +122,17 @@ func (t *tape) forecasts(at time.Time) bool {
 
 // steer runs the autoscaler a, which has its defaults, over all of s, under the floors that the
 // objective's tuning sets. It returns them for each tick, and leaves the run in s.
-func (t *tape) steer(s *simulator, a Autoscaler, objective schedule.Objective, tuning func(now time.Time) schedule.Tuning, shares *Shares) []int {
+func (t *tape) steer(s *simulate.Simulator, a Autoscaler, objective schedule.Objective, tuning func(now time.Time) schedule.Tuning, shares *Shares) []int {
 	d := newDecider(t.contract, a)
 	d.contract.Objective, d.shares = objective, shares
-	d.floors = make([]int, 0, len(s.total))
-	run := s.begin(s.scalerOf(a), a)
-	n := t.decisionAt(s.start)
-	for now := t.time(n); len(d.floors) < len(s.total); n++ {
+	d.floors = make([]int, 0, len(s.Total))
+	run := s.Begin(a)
+	n := t.decisionAt(s.Start)
+	for now := t.time(n); len(d.floors) < len(s.Total); n++ {
 		next := t.time(n + 1)
 		t.play(d.inputs.Signals, n)
 		d.inputs.Tuning = tuning(now)
-		d.decide(now, min(len(s.total), s.ticks(next.Sub(s.start))), run)
+		d.decide(now, min(len(s.Total), s.Ticks(next.Sub(s.Start))), run)
 		now = next
 	}
 	return d.floors
@@ -152,14 +153,14 @@ func newDecider(c schedule.Contract, a Autoscaler) *decider {
 	return &decider{contract: c, inputs: schedule.Inputs{
 		Signals: make([]schedule.SignalInput, len(c.Signals)),
 		Guards:  slices.Repeat([]schedule.Truth{schedule.False}, len(c.Guards)),
-		Target:  a.status(valueOr(c.Baseline, *a.Min)),
+		Target:  a.Status(a.Baseline(&c)),
 	}}
 }
 
 // decide sets the floor of the ticks before end, and runs the autoscaler under it, unless run is nil.
-func (d *decider) decide(now time.Time, end int, run *simulation) {
+func (d *decider) decide(now time.Time, end int, run *simulate.Run) {
 	if run != nil {
-		d.inputs.Target.Replicas = run.replicas
+		d.inputs.Target.Replicas = run.Running()
 	}
 	if d.shares != nil {
 		d.inputs.Share = d.shares.at(now)
@@ -169,6 +170,6 @@ func (d *decider) decide(now time.Time, end int, run *simulation) {
 		d.floors = append(d.floors, d.state.Floor)
 	}
 	if run != nil {
-		run.advance(end, d.floors)
+		run.Advance(end, d.floors)
 	}
 }

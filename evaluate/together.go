@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/internal/prose"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -18,7 +19,7 @@ type Member struct {
 	tape    *tape
 	tunings []*schedule.Tuning // for each decision
 	decider *decider
-	run     *simulation
+	run     *simulate.Run
 	shares  *Shares
 }
 
@@ -47,11 +48,11 @@ func NewMember(ctx context.Context, w Workload, o Options) (*Member, error) {
 	if err != nil {
 		return nil, err
 	}
-	today := w.Autoscaler.withDefaults(&w.Contract)
-	s := newSimulator(newDemand(&w, r.period, r.tick), w.Contract.Warmup, 0)
+	today := w.Autoscaler.WithDefaults(&w.Contract)
+	s := w.simulator(r.period)
 	m := &Member{
-		name: w.Name, tick: r.tick, end: r.period.To, tape: &tape{contract: r.own.contract, start: r.period.From, cycle: w.cycle()},
-		decider: newDecider(r.own.contract, today), run: s.begin(s.scalerOf(today), today),
+		name: w.Name, tick: r.tick(), end: r.period.To, tape: &tape{contract: r.own.contract, start: r.period.From, cycle: w.cycle()},
+		decider: newDecider(r.own.contract, today), run: s.Begin(today),
 		shares: &Shares{start: r.period.From, cycle: w.cycle()},
 	}
 	r.decided = m.record
@@ -75,7 +76,7 @@ func (m *Member) next() time.Time { return m.tape.time(len(m.shares.caps)) }
 func (m *Member) claim(now time.Time) schedule.Claim {
 	d, n := m.decider, len(m.shares.caps)
 	m.tape.play(d.inputs.Signals, n)
-	d.inputs.Tuning, d.inputs.Target.Replicas = *m.tunings[n], m.run.replicas
+	d.inputs.Tuning, d.inputs.Target.Replicas = *m.tunings[n], m.run.Running()
 	return schedule.NewClaim(m.name, &d.contract, d.state, d.inputs, now)
 }
 
@@ -109,7 +110,7 @@ func ShareOut(ctx context.Context, members []*Member) ([]*Shares, error) {
 			}
 		}
 		next := firstDue(members)
-		for _, t := range schedule.Totals(claims, func(i int) int { return members[i].run.replicas }) {
+		for _, t := range schedule.Totals(claims, func(i int) int { return members[i].run.Running() }) {
 			if usage[t.Name] == nil {
 				usage[t.Name] = &sharedUse{}
 			}

@@ -53,7 +53,7 @@ func (w *Workload) fingerprint() uint64 {
 	h := fnv.New64a()
 	fmt.Fprint(h, tunerVersion, w.Name, c.Calendar)
 	_ = json.NewEncoder(h).Encode(c) // valid settings hold no NaN
-	_ = json.NewEncoder(h).Encode(w.Autoscaler.withDefaults(&c))
+	_ = json.NewEncoder(h).Encode(w.Autoscaler.WithDefaults(&c))
 	for _, s := range w.Signals {
 		fmt.Fprint(h, s.Options)
 		if s.Outside != nil {
@@ -129,7 +129,7 @@ func (t *Tuner) Tune(ctx context.Context, w *Workload, r Record, final time.Time
 		if err := sketch.record(ctx, span.To.Add(-1)); err != nil {
 			return nil, err
 		}
-		block := replayBlock(w, sketch, w.Autoscaler.withDefaults(&w.Contract), span.To)
+		block := replayBlock(w, sketch, w.Autoscaler.WithDefaults(&w.Contract), span.To)
 		r.addTo(&block, w.until(span.To), span)
 		next.Blocks, next.Sums = append(next.Blocks, block), append(next.Sums, w.checksum(span))
 	}
@@ -172,7 +172,7 @@ func (w *Workload) minutesShort(ticks series.Series, span series.Range) (short, 
 // replicas have done from then up to final, so w and r need no earlier samples.
 func (t *Tuner) Tuning(w *Workload, r Record, final time.Time) schedule.Tuning {
 	tuning := margin.Choose(w.Contract.Objective, t.Blocks)
-	tuning.Through, tuning.Target = t.Through, w.Autoscaler.withDefaults(&w.Contract).Target
+	tuning.Through, tuning.Target = t.Through, w.Autoscaler.WithDefaults(&w.Contract).Target
 	if since := (series.Range{From: t.Through, To: final}); tuning.Tuned() && len(r.Ready.Slice(since.From, since.To).Values) > 0 {
 		s := NewSimulation(w, since)
 		short, counted := w.minutesShort(s.Short(s.Sample(r.Ready)), since)

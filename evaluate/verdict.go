@@ -79,7 +79,7 @@ const (
 func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial, reality *Reality) Verdict {
 	b := brief{comparison: c, advised: advised, tuned: tuned, stopped: stopped}
 	v := Verdict{Objective: c.goal, Assumed: c.replay.assumed()}
-	if earlier, later := c.duration(c.now.earlier.ticks), c.duration(c.now.later.ticks); min(earlier, later) < leastPart {
+	if earlier, later := c.Duration(c.now.earlier.Ticks), c.Duration(c.now.later.Ticks); min(earlier, later) < leastPart {
 		v.Finding, v.Headline = TooShort, "Too short to tell."
 		v.Reasons = []string{b.unchanged(), fmt.Sprintf("Settings are chosen on one part of the replay and checked on the other. "+
 			"Each needs %s of samples, and they have %s and %s. Twelve days of history are enough.", prose.Span(leastPart), prose.Span(earlier), prose.Span(later))}
@@ -106,7 +106,7 @@ func (c *comparison) verdict(finding Finding, advised, tuned, stopped *trial, re
 }
 
 func (c *comparison) perMonth() float64 {
-	return share(float64(month), float64(c.duration(c.now.later.ticks)))
+	return share(float64(month), float64(c.Duration(c.now.later.Ticks)))
 }
 
 func (c *comparison) gain(t *trial) Gain {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 	"github.com/floorcast/floorcast/schedule"
 )
@@ -22,7 +23,7 @@ func made(strategy Strategy, s Settings, paid float64, short ...float64) *trial 
 		t.days[d] = figures{ticks: weekTicks / 7, paid: 1000 * paid / 7, short: minutes, unserved: minutes, needed: 9000}
 		t.Later.MinutesShort += minutes
 	}
-	t.later.short.ticks = int(t.Later.MinutesShort)
+	t.later.Short.Ticks = int(t.Later.MinutesShort)
 	return t
 }
 
@@ -110,7 +111,7 @@ func TestRougheningKeepsEachMeanAndLeavesCleanLoadAlone(t *testing.T) {
 	}
 	load.Values[300] = math.NaN()
 	span := series.Range{From: load.Start, To: load.End()}
-	smooth, rough := resample(load, span, time.Minute), roughened(load, span, time.Minute).Values
+	smooth, rough := simulate.Resample(load, span, time.Minute), roughened(load, span, time.Minute).Values
 	assert.Equal(t, smooth[:900], rough[:900])
 	assert.NotEqual(t, smooth[1100:1200], rough[1100:1200])
 	for i, mean := range load.Values {

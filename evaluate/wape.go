@@ -1,6 +1,10 @@
 package evaluate
 
-import "math"
+import (
+	"math"
+
+	"github.com/floorcast/floorcast/evaluate/simulate"
+)
 
 // Errors adds up the errors of a median forecast. Whatever shows a WAPE or a bias takes it from here.
 type Errors struct {
@@ -23,4 +27,4 @@ func (e Errors) WAPE() Number { return ratio(e.absolute, e.load) }
 func (e Errors) Bias() Number { return ratio(e.signed, e.load) }
 
 // Within reports whether load is at or below a bound, but for rounding.
-func Within(load, bound float64) bool { return load <= bound*(1+slack) }
+func Within(load, bound float64) bool { return load <= bound*(1+simulate.Slack) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/outside"
 	"github.com/floorcast/floorcast/forecast/series"
@@ -32,6 +33,14 @@ type Workload struct {
 	Replicas   series.Series // the real replica count, to check the simulation against; may be empty
 	Shares     *Shares       // from [ShareOut]; with none, it has the whole of each shared ceiling
 }
+
+// The simulator's types that are part of a [Workload] or a [Result].
+type (
+	Autoscaler = simulate.Autoscaler
+	Live       = simulate.Live
+	Settings   = simulate.Settings
+	Outcome    = simulate.Outcome
+)
 
 // A Signal is the history of one measure of load.
 type Signal struct {
@@ -132,16 +141,16 @@ func (w *Workload) check(o Options) (series.Range, error) {
 }
 
 func checkCapacity(load series.Series, signal schedule.Signal) error {
-	full := capacity(signal)
+	full := signal.FullAt()
 	over := 0
 	for _, v := range load.Values {
-		if v/full > mostReplicas {
+		if v/full > simulate.MostReplicas {
 			over++
 		}
 	}
 	if 100*over > load.Measured() { // fewer are wrong samples
 		peak := series.Highest(load.Values)
-		return fmt.Errorf("a load of %g at a capacity of %g needs over %d replicas: give the capacity in the unit of the load", peak, full, mostReplicas)
+		return fmt.Errorf("a load of %g at a capacity of %g needs over %d replicas: give the capacity in the unit of the load", peak, full, simulate.MostReplicas)
 	}
 	return nil
 }
@@ -173,4 +182,24 @@ func (w *Workload) period(data series.Range, o Options) (series.Range, error) {
 		return p, fmt.Errorf("%w: there are no samples from %s to %s", ErrPeriod, stamp(p.From), stamp(p.To))
 	}
 	return p, nil
+}
+
+func (w *Workload) tick() time.Duration { return simulate.Tick(w.step(), w.Contract.Warmup) }
+
+// load returns the load of a span, in full replicas.
+func (w *Workload) load(span series.Range, tick time.Duration) *simulate.Load {
+	samples := make([]series.Series, len(w.Signals))
+	for i, s := range w.Signals {
+		samples[i] = s.Load
+	}
+	return simulate.NewLoad(w.Contract.Signals, samples, span, tick)
+}
+
+func (w *Workload) simulator(span series.Range) *simulate.Simulator {
+	return simulate.New(w.load(span, w.tick()), w.Contract.Warmup)
+}
+
+// NewSimulation returns the simulation of a workload that has a capacity.
+func NewSimulation(w *Workload, span series.Range) *simulate.Simulation {
+	return simulate.NewSimulation(&w.Contract, w.load(span, w.tick()))
 }

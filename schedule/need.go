@@ -74,7 +74,7 @@ func (x *deciding) askSignal(sig *Signal, in *SignalInput) {
 		load = max(load, surge)
 		x.ask(Reason{
 			Kind: ReasonSurge, Name: sig.Name, Replicas: replicas(surge), Detail: s.Rule, Time: s.Start,
-			Expected: s.Expected, High: s.High, Capacity: sig.capacity(),
+			Expected: s.Expected, High: s.High, Capacity: sig.FullAt(),
 		})
 	}
 	if backlog {
@@ -133,7 +133,7 @@ func (x *deciding) askFrom(r Reason, wait, early time.Duration) {
 
 // load returns the replicas that a peak fills, unrounded.
 func (c *Contract) load(sig *Signal, p Peak) float64 {
-	return max(p.Expected/cmp.Or(c.Utilization, 1), p.High) / sig.capacity()
+	return max(p.Expected/cmp.Or(c.Utilization, 1), p.High) / sig.FullAt()
 }
 
 // need returns the replicas for a peak, with those for a lost zone and the spare ones.
@@ -148,7 +148,7 @@ func (c *Contract) Need(i int, load float64) int {
 }
 
 // Fills returns how many replicas a load would keep full.
-func (s *Signal) Fills(load float64) float64 { return load / s.capacity() }
+func (s *Signal) Fills(load float64) float64 { return load / s.FullAt() }
 
 // withZones returns the least fleet that, spread evenly, keeps n when its largest zone is lost:
 // 7 in 3 zones takes 11, which is 4 + 4 + 3.
@@ -159,7 +159,8 @@ func (c *Contract) withZones(n int) int {
 	return n + (n+c.Zones-2)/(c.Zones-1)
 }
 
-func (s *Signal) capacity() float64 {
+// FullAt returns the load at which one replica is full, also for a queue.
+func (s *Signal) FullAt() float64 {
 	if s.Queue != nil {
 		return 1 / s.Queue.PerMessage.Seconds()
 	}

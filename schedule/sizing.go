@@ -75,7 +75,7 @@ func (x *deciding) askForecast(sig *Signal, in *SignalInput) float64 {
 	load := x.c.load(sig, x.withMargin(e.Peak, e.Usual))
 	x.ask(Reason{
 		Kind: ReasonForecast, Name: sig.Name, Replicas: replicas(load),
-		Expected: e.Expected, High: e.High, Value: e.Usual.Rise, Usual: e.Usual.Highest, Capacity: sig.capacity(),
+		Expected: e.Expected, High: e.High, Value: e.Usual.Rise, Usual: e.Usual.Highest, Capacity: sig.FullAt(),
 	})
 	if foreseen := sig.Fills(e.Foreseen); foreseen > load {
 		x.ask(Reason{Kind: ReasonRise, Name: sig.Name, Replicas: replicas(foreseen), High: e.Foreseen})

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/internal/backtest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
@@ -35,7 +35,7 @@ func (s *settingsFlags) bind(cmd *cobra.Command) {
 	f.DurationVar(&s.warmup, "warmup", config.DefaultWarmup, "the `time` from asking for a replica to its being useful")
 	f.DurationVar(&o.Lead, "lead", 0, "the `time` that a floor looks ahead (default: 10m, or the warm-up and one step if longer)")
 
-	f.StringVar((*string)(&o.Kind), "autoscaler", "", fmt.Sprintf("the `kind` of today's autoscaler: one of %v (default hpa, or queue for a queue)", evaluate.Kinds()))
+	f.StringVar((*string)(&o.Kind), "autoscaler", "", fmt.Sprintf("the `kind` of today's autoscaler: one of %v (default hpa, or queue for a queue)", simulate.Kinds()))
 	f.Var((*shareFlag)(&o.Target), "target", "the `share` of capacity at which today's autoscaler aims, such as 60% (default: --utilization, or 70%)")
 	f.IntVar(&s.min, "min", 1, "today's minimum of `replicas`; 0 scales to zero")
 	f.IntVar(&o.Max, "max", 0, "the maximum of `replicas` (default: none)")
@@ -66,7 +66,7 @@ func (s *settingsFlags) parse(cmd *cobra.Command) (backtest.Settings, error) {
 		need("quantile", o.Quantile >= 0.5 && o.Quantile < 1, "one from 0.5 and below 1, such as 0.98"),
 		need("warmup", s.warmup >= 0 && s.warmup < schedule.MaxLead, "a time from 0 and under a day, such as 3m"),
 		need("lead", o.Lead > 0 && o.Lead <= schedule.MaxLead, "a time above 0 and up to a day, such as 10m"),
-		requireChoice("autoscaler", o.Kind, evaluate.Kinds()...),
+		requireChoice("autoscaler", o.Kind, simulate.Kinds()...),
 		need("max", o.Max > 0, "a count above 0"),
 		need("min", s.min >= 0 && (o.Max == 0 || s.min <= o.Max), "a count from 0 up to --max"),
 		need("price", o.Price >= 0 && !math.IsInf(o.Price, 0), "a cost of 0 or more"),

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -76,7 +77,7 @@ func (r *Record) Rows(span series.Range) []Row {
 	return rows
 }
 
-func (r *Record) courses(sim *evaluate.Simulation, mode Mode, recorded course, floor series.Series) (with, alone course) {
+func (r *Record) courses(sim *simulate.Simulation, mode Mode, recorded course, floor series.Series) (with, alone course) {
 	if mode == Enforce {
 		with, alone = recorded, newCourse(sim, sim.React(r.autoscaler(r.Before), series.Series{}))
 	} else {
@@ -169,7 +170,7 @@ func knownSteps(demand, floor, ready series.Series) []bool {
 // A course is replicas over time, real or simulated. All are paid for and judged by one rule.
 type course struct{ ready, paid, short series.Series }
 
-func newCourse(sim *evaluate.Simulation, ready series.Series) course {
+func newCourse(sim *simulate.Simulation, ready series.Series) course {
 	return course{ready, sim.Paid(ready), sim.Short(ready)}
 }
 

@@ -66,11 +66,14 @@ func (s Series) Index(t time.Time) int {
 }
 
 // At returns the value of the step that holds t, or NaN outside s.
-func (s Series) At(t time.Time) float64 {
-	if since := t.Sub(s.Start); since >= 0 && since < s.length() {
-		return s.Values[since/s.Step]
+func (s Series) At(t time.Time) float64 { return s.After(t.Sub(s.Start)) }
+
+// After is [Series.At] for a time so long after the start of s, and several times as fast.
+func (s Series) After(since time.Duration) float64 {
+	if since < 0 || since >= s.length() {
+		return math.NaN()
 	}
-	return math.NaN()
+	return s.Values[since/s.Step]
 }
 
 // Slice returns the samples of s that are stamped in [from, to). It shares their memory.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/evaluate"
+	"github.com/floorcast/floorcast/evaluate/simulate"
 	"github.com/floorcast/floorcast/ingest"
 	"github.com/floorcast/floorcast/internal/config"
 	"github.com/floorcast/floorcast/schedule"
@@ -22,7 +23,7 @@ type workload struct {
 // The owners of the first two run their autoscalers hotter since they have floors, and so save.
 func workloads(now time.Time) []workload {
 	sale := now.AddDate(0, 0, 2).Format(time.DateOnly)
-	hot := evaluate.Autoscaler{Target: 0.85, Before: evaluate.Before{Target: 0.6}}
+	hot := evaluate.Autoscaler{Target: 0.85, Before: simulate.Before{Target: 0.6}}
 	usual := evaluate.Autoscaler{Kind: schedule.HPA, Target: schedule.DefaultUtilization}
 	return []workload{
 		{Shop(), config.Spec{Owner: "storefront", Mode: config.Enforce, Autoscaler: hot, Objective: 0.995}},

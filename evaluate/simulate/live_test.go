@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"testing"
@@ -66,6 +66,6 @@ func TestANewTargetIsWrittenInEachMetricsUnit(t *testing.T) {
 		live, contract := Live{Reaction: schedule.Reaction{Aims: c.aims}, CPURequest: c.request}, &schedule.Contract{Signals: []schedule.Signal{{Capacity: c.capacity}}}
 		values, cores := live.Retargeted(c.from, c.to, contract)
 		assert.Equal(t, c.values, values, name)
-		assert.Equal(t, []float64{c.cores, c.hottest}, []float64{cores, live.hottest(c.from, contract)}, name)
+		assert.Equal(t, []float64{c.cores, c.hottest}, []float64{cores, live.Hottest(c.from, contract)}, name)
 	}
 }

@@ -1,6 +1,6 @@
 //go:build e2e
 
-package evaluate
+package simulate
 
 import (
 	"fmt"
@@ -54,25 +54,25 @@ func TestE2ETheSimulatorAgreesWithTheRealHPA(t *testing.T) {
 		load.Values = append(load.Values, phases(phase.load, phaseTicks)...)
 		floors = append(floors, phases(phase.floor, phaseTicks)...)
 	}
-	w := &Workload{Contract: schedule.Contract{Signals: []schedule.Signal{{Capacity: 100}}}, Signals: []Signal{{Load: load}}}
-	simulated := newSimulator(newDemand(w, series.Range{From: monday, To: load.End()}, time.Second), 0, 0)
-	simulated.react(autoscaler.withDefaults(&w.Contract), floors)
+	c := &schedule.Contract{Signals: []schedule.Signal{{Capacity: 100}}}
+	simulated := New(NewLoad(c.Signals, []series.Series{load}, series.Range{From: monday, To: load.End()}, time.Second), 0)
+	simulated.React(autoscaler.WithDefaults(c), floors)
 
 	kube := testbed.StartKube(t)
 	metrics := kube.StartExternalMetrics()
 	metrics.Set("load", script[0].load)
 	kube.StartControllers()
 	kube.Autoscaled("shop", "web", 2, 24, testbed.ExternalMetric("load", 50), behavior)
-	kube.AwaitReplicas("shop", "web", simulated.replicas[0])
+	kube.AwaitReplicas("shop", "web", simulated.Replicas[0])
 	client, err := kubernetes.NewForConfig(kube.Config(kube.Admin))
 	require.NoError(t, err)
 	watch, err := client.AppsV1().Deployments("shop").Watch(t.Context(), metav1.ListOptions{})
 	require.NoError(t, err)
 	defer watch.Stop()
 
-	replicas := simulated.replicas[0]
+	replicas := simulated.Replicas[0]
 	for i, phase := range script {
-		ticks := simulated.replicas[i*phaseTicks : (i+1)*phaseTicks]
+		ticks := simulated.Replicas[i*phaseTicks : (i+1)*phaseTicks]
 		want, got, began := slices.Compact(slices.Concat([]int{replicas}, ticks)), []int{replicas}, time.Now()
 		metrics.Set("load", phase.load)
 		kube.Kubectl("-n", "shop", "patch", "hpa", "web", "--type=merge", "-p", fmt.Sprintf(`{"spec":{"minReplicas":%d}}`, phase.floor))

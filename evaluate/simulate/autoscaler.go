@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"cmp"
@@ -137,3 +137,50 @@ func valueOr[T any](p *T, fallback T) T {
 	}
 	return *p
 }
+
+// WithDefaults returns a with its kind, target, bounds and steps filled in from the contract.
+func (a Autoscaler) WithDefaults(c *schedule.Contract) Autoscaler {
+	if a.Kind == "" {
+		a.Kind = schedule.QueueWorkers
+		if slices.ContainsFunc(c.Signals, func(s schedule.Signal) bool { return s.Queue == nil }) {
+			a.Kind = schedule.HPA
+		}
+	}
+	if a.Kind == schedule.QueueWorkers {
+		a.Target = cmp.Or(a.Target, 1)
+	}
+	a.Target = cmp.Or(a.Target, c.Utilization, schedule.DefaultUtilization)
+	a.Max = cmp.Or(a.Max, c.Max, MostReplicas)
+	a.Min = new(min(valueOr(a.Min, valueOr(c.Baseline, 1)), a.Max))
+	if len(a.Steps) == 0 && (a.Kind == schedule.StepScaling || a.Kind == schedule.SimpleScaling) {
+		a.Steps = defaultSteps(a.Kind, a.Target)
+	}
+	return a
+}
+
+// Retuned returns a with another target and minimum. The thresholds of steps move in proportion.
+func (a Autoscaler) Retuned(target float64, minimum int) Autoscaler {
+	a.Steps = slices.Clone(a.Steps)
+	for i := range a.Steps {
+		a.Steps[i].Above *= target / a.Target
+		a.Steps[i].Below *= target / a.Target
+	}
+	a.Target, a.Min = target, &minimum
+	return a
+}
+
+// Status is the autoscaler as a target in shadow mode, with the given baseline.
+func (a Autoscaler) Status(baseline int) schedule.TargetStatus {
+	up := a.Behavior.ScaleUp
+	s := schedule.TargetStatus{Baseline: baseline, Floor: baseline, Max: a.Max, Bounded: a.Max < MostReplicas, Fastest: up.Select != schedule.SelectMin}
+	for _, p := range up.Policies {
+		s.ScaleUp = append(s.ScaleUp, schedule.RiseLimit(p))
+	}
+	if up.Select == schedule.SelectDisabled {
+		s.ScaleUp = []schedule.RiseLimit{{}}
+	}
+	return s
+}
+
+// Baseline returns the owner's minimum under a contract. a has its defaults.
+func (a Autoscaler) Baseline(c *schedule.Contract) int { return valueOr(c.Baseline, *a.Min) }

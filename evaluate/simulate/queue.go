@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 // A queue is the work that arrives for a queue signal. Work is counted in replica-ticks, time in ticks.
 type queue struct {
@@ -19,7 +19,7 @@ func (b *backlog) workers(i int) float64 { return (b.arrived[i] - b.done) / b.ma
 
 // serve works through tick i. It returns the work done, and the age of the oldest work then left.
 func (b *backlog) serve(i int, ready float64) (done, wait float64) {
-	if waiting := b.arrived[i+1] - b.done; waiting <= ready+slack {
+	if waiting := b.arrived[i+1] - b.done; waiting <= ready+Slack {
 		b.done, b.oldest = b.arrived[i+1], i
 		return waiting, 0
 	}
@@ -28,5 +28,5 @@ func (b *backlog) serve(i int, ready float64) (done, wait float64) {
 		b.oldest++
 	}
 	from, to := b.arrived[b.oldest], b.arrived[b.oldest+1]
-	return ready, float64(i+1-b.oldest) - (b.done-from)/max(to-from, slack)
+	return ready, float64(i+1-b.oldest) - (b.done-from)/max(to-from, Slack)
 }

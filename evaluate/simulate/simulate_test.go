@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"math"
@@ -26,16 +26,16 @@ func phases[T int | float64](pairs ...T) (values []T) {
 
 // simulate runs a over one load a minute for each signal.
 func simulate(a Autoscaler, warmup time.Duration, floors []int, signals []schedule.Signal, loads ...[]float64) (trace, Outcome) {
-	w := &Workload{Contract: schedule.Contract{Signals: signals, Utilization: 0.5}}
+	var samples []series.Series
 	for _, load := range loads {
-		w.Signals = append(w.Signals, Signal{Load: series.Series{Start: monday, Step: time.Minute, Values: load}})
+		samples = append(samples, series.Series{Start: monday, Step: time.Minute, Values: load})
 	}
-	s := newSimulator(newDemand(w, series.Range{From: monday, To: w.Signals[0].Load.End()}, time.Minute), warmup, 0)
-	a = a.withDefaults(&w.Contract)
-	s.react(a, floors)
-	var all counts
-	s.count(&all, 0, len(s.total), a.Max)
-	return s.trace, all.outcome(time.Minute, 2)
+	s := New(NewLoad(signals, samples, series.Range{From: monday, To: samples[0].End()}, time.Minute), warmup)
+	a = a.WithDefaults(&schedule.Contract{Signals: signals, Utilization: 0.5})
+	s.React(a, floors)
+	var all Counts
+	s.Count(&all, 0, len(s.Total), a.Max)
+	return s.trace, all.Outcome(time.Minute, 2)
 }
 
 var unit = []schedule.Signal{{Capacity: 1}}
@@ -104,7 +104,7 @@ func TestAutoscalers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			require.NoError(t, c.autoscaler.Validate())
 			got, _ := simulate(c.autoscaler, c.warmup, c.floors, unit, c.load)
-			assert.Equal(t, c.want, got.replicas)
+			assert.Equal(t, c.want, got.Replicas)
 		})
 	}
 }
@@ -112,12 +112,12 @@ func TestAutoscalers(t *testing.T) {
 func TestTheLargestSignalWins(t *testing.T) {
 	got, _ := simulate(Autoscaler{MetricDelay: new(time.Duration(0))}, 0, nil,
 		[]schedule.Signal{{Capacity: 10}, {Capacity: 2}}, []float64{20, 20}, []float64{1, 8})
-	assert.Equal(t, []int{4, 8}, got.replicas)
+	assert.Equal(t, []int{4, 8}, got.Replicas)
 }
 
 func TestOutcomeOfALateScaleUp(t *testing.T) {
 	got, o := simulate(Autoscaler{Max: 12}, 2*time.Minute, nil, unit, phases(2, 2, 6, 5, math.NaN(), 3))
-	assert.Equal(t, phases(4, 5, 12, 5), got.ready)
+	assert.Equal(t, phases(4, 5, 12, 5), got.Ready)
 	assert.InDelta(t, 1, o.ReplicaHours, 1e-9) // 3 minutes of 4 and 4 of 12
 	assert.InDelta(t, 2, o.Cost, 1e-9)
 	assert.InDelta(t, 6.0/34, o.Unserved, 1e-9)
@@ -129,7 +129,7 @@ func TestOutcomeOfALateScaleUp(t *testing.T) {
 func TestScaleToZeroCountsColdStarts(t *testing.T) {
 	load := phases(0.4, 2, 0, 10, 0.4, 5, 0, 10, 0.4, 5)
 	got, o := simulate(Autoscaler{Min: new(0)}, time.Minute, nil, unit, load)
-	assert.Equal(t, phases(1, 7, 0, 6, 1, 9, 0, 6, 1, 4), got.replicas)
+	assert.Equal(t, phases(1, 7, 0, 6, 1, 9, 0, 6, 1, 4), got.Replicas)
 	assert.Equal(t, 2, o.ColdStarts)
 	assert.Equal(t, 4.0, o.MinutesShort)
 
@@ -144,16 +144,16 @@ func TestQueueWorkersFollowTheBacklog(t *testing.T) {
 	burst := phases[float64](0, 1, 62, 1, 0, 5)
 	quick := schedule.Behavior{ScaleUp: schedule.Rules{Policies: []schedule.Policy{{Replicas: 100, Period: hpaSync}}}}
 	got, o := simulate(Autoscaler{MetricDelay: new(time.Duration(0)), Behavior: quick}, 2*time.Minute, nil, signals, burst)
-	assert.Equal(t, 30, got.replicas[2])
+	assert.Equal(t, 30, got.Replicas[2])
 	assert.Equal(t, 2.0, o.MinutesShort)
 	assert.InDelta(t, 180-60*3.0/31, o.LongestWait, 1e-6) // three workers' minutes of 31 are done when the rest start
 }
 
 func TestResampleKeepsMeansAndEdges(t *testing.T) {
 	s := series.Series{Start: monday, Step: 2 * time.Minute, Values: []float64{0, 0, 8, 8, 12, 16, math.NaN()}}
-	got := resample(s, series.Range{From: monday, To: s.Time(6)}, time.Minute)
+	got := Resample(s, series.Range{From: monday, To: s.Time(6)}, time.Minute)
 	assert.Equal(t, []float64{0, 0, 0, 0, 8, 8, 8, 8, 11, 13, 16, 16}, got)
-	assert.Equal(t, []float64{0, 8, 14}, resample(s, series.Range{From: monday, To: s.Time(6)}, 4*time.Minute))
+	assert.Equal(t, []float64{0, 8, 14}, Resample(s, series.Range{From: monday, To: s.Time(6)}, 4*time.Minute))
 }
 
 func TestReplicasStayWithinFloorAndMaximum(t *testing.T) {
@@ -162,10 +162,10 @@ func TestReplicasStayWithinFloorAndMaximum(t *testing.T) {
 		floors := rapid.SliceOfN(rapid.IntRange(0, 50), 60, 60).Draw(t, "floors")
 		a := Autoscaler{Kind: rapid.SampledFrom(Kinds()).Draw(t, "kind"), Min: new(rapid.IntRange(0, 5).Draw(t, "min")), Max: 40}
 		got, _ := simulate(a, 3*time.Minute, floors, unit, load)
-		for i, replicas := range got.replicas {
+		for i, replicas := range got.Replicas {
 			require.GreaterOrEqual(t, replicas, max(*a.Min, min(floors[i], a.Max)))
 			require.LessOrEqual(t, replicas, a.Max)
-			require.Equal(t, slices.Min(got.replicas[max(0, i-3):i+1]), got.ready[i])
+			require.Equal(t, slices.Min(got.Replicas[max(0, i-3):i+1]), got.Ready[i])
 		}
 	})
 }
@@ -194,11 +194,11 @@ func TestSkippingCalmTicksChangesNothing(t *testing.T) {
 		a := Autoscaler{Min: new(rapid.SampledFrom([]int{0, 1, 14}).Draw(t, "min")), Max: 30, MetricDelay: minutes("delay"), Behavior: schedule.Behavior{
 			ScaleUp:   schedule.Rules{Stabilization: minutes("up"), Policies: []schedule.Policy{{Replicas: 3, Period: 2 * time.Minute}}},
 			ScaleDown: schedule.Rules{Stabilization: minutes("down")},
-		}}.withDefaults(&schedule.Contract{Signals: unit})
-		s := newSimulator(&demand{tick: time.Minute, total: load, direct: load}, *minutes("warm-up"), 0)
-		s.begin(restless{s.scalerOf(a)}, a).advance(len(load), floors)
-		want := trace{replicas: slices.Clone(s.replicas), ready: slices.Clone(s.ready)}
-		s.react(a, floors)
+		}}.WithDefaults(&schedule.Contract{Signals: unit})
+		s := New(&Load{Tick: time.Minute, Total: load, direct: load}, *minutes("warm-up"))
+		s.begin(restless{s.scalerOf(a)}, a).Advance(len(load), floors)
+		want := trace{Replicas: slices.Clone(s.Replicas), Ready: slices.Clone(s.Ready)}
+		s.React(a, floors)
 		require.Equal(t, want, s.trace)
 	})
 }

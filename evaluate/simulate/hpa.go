@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"slices"
@@ -82,10 +82,10 @@ func (h *hpa) calm(replicas int) (low, high float64) {
 }
 
 func (h *hpa) recommend(pressure float64, replicas int) int {
-	if aim := h.target * float64(replicas); pressure-aim <= h.above*aim+slack && aim-pressure <= h.below*aim+slack {
+	if aim := h.target * float64(replicas); pressure-aim <= h.above*aim+Slack && aim-pressure <= h.below*aim+Slack {
 		return replicas
 	}
-	return wholeReplicas(pressure / h.target)
+	return WholeReplicas(pressure / h.target)
 }
 
 // allowance returns how many replicas the rules let come (sign 1) or go (sign -1) now.

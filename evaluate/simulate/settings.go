@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"cmp"
@@ -6,16 +6,25 @@ import (
 	"github.com/floorcast/floorcast/schedule"
 )
 
+// Settings are the knobs of one strategy. Those that it lacks are zero.
+type Settings struct {
+	Target      float64            `json:"target,omitempty"` // the autoscaler's
+	Min         int                `json:"min"`              // the autoscaler's, or the size of a fixed fleet
+	Objective   schedule.Objective `json:"objective,omitempty"`
+	Utilization float64            `json:"utilization,omitempty"`
+	Quantile    float64            `json:"quantile,omitempty"`
+}
+
 // Settings returns the target and the minimum of a, with the contract's defaults for what it leaves out.
 func (a Autoscaler) Settings(c *schedule.Contract) Settings {
-	a = a.withDefaults(c)
+	a = a.WithDefaults(c)
 	return Settings{Target: a.Target, Min: *a.Min}
 }
 
 // At returns a with another target and minimum.
 func (a Autoscaler) At(s Settings, c *schedule.Contract) Autoscaler {
-	a = a.withDefaults(c)
-	return a.retuned(s.Target, min(s.Min, a.Max))
+	a = a.WithDefaults(c)
+	return a.Retuned(s.Target, min(s.Min, a.Max))
 }
 
 // Before is what an owner says of an autoscaler's settings before it was retuned for floors.

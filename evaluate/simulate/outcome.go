@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"math"
@@ -26,46 +26,50 @@ type Outcome struct {
 	LongestWait float64 `json:"longest_wait_seconds"`
 }
 
-// reserve is the extra load that settings must bear on the earlier part to be chosen. The cheapest
+// Reserve is the extra load that settings must bear on the earlier part to be chosen. The cheapest
 // of hundreds that pass without one is apt to have passed by luck.
-const reserve = 0.03
+const Reserve = 0.03
 
-// counts are an outcome being added up, in ticks and replica-ticks.
-type counts struct {
-	ticks, paid, actions, atMax, coldStarts int
-	needed, worst                           float64
-	short                                   risk
-	nearly                                  risk // had the load been higher by the reserve
-	waited, worked, longestWait             float64
+// Counts are an outcome being added up, in ticks and replica-ticks.
+type Counts struct {
+	Ticks, Paid int
+	Needed      float64
+	Short       Risk
+	Nearly      Risk // had the load been higher by the reserve
+
+	actions, atMax, coldStarts         int
+	worst, waited, worked, longestWait float64
 }
 
-type risk struct {
-	ticks    int
-	unserved float64
+// A Risk is the ticks in which replicas were short, and the load that they left unserved.
+type Risk struct {
+	Ticks    int
+	Unserved float64
 }
 
 // add counts one tick, and reports whether it was short.
-func (r *risk) add(unserved float64) bool {
-	if unserved <= slack {
+func (r *Risk) add(unserved float64) bool {
+	if unserved <= Slack {
 		return false
 	}
-	r.ticks++
-	r.unserved += unserved
+	r.Ticks++
+	r.Unserved += unserved
 	return true
 }
 
-func (r risk) within(limit risk) bool { return r.ticks <= limit.ticks && r.unserved <= limit.unserved }
+// Within reports whether r is no more than limit, in both ways.
+func (r Risk) Within(limit Risk) bool { return r.Ticks <= limit.Ticks && r.Unserved <= limit.Unserved }
 
-// count adds the ticks [from, to) of the latest run to t, apart from the gaps, and returns their own figures.
+// Count adds the ticks [from, to) of the latest run to t, apart from the gaps.
 // most is the autoscaler's maximum.
-func (s *simulator) count(t *counts, from, to, most int) figures {
+func (s *Simulator) Count(t *Counts, from, to, most int) {
 	if from >= to {
-		return figures{}
+		return
 	}
 	var ticks, paid, actions int
 	var needed float64
-	before, last := t.short, s.replicas[max(0, from-1)]
-	totals, directs, replicas, ready := s.total[:to], s.direct[:to], s.replicas[:to], s.ready[:to]
+	last := s.Replicas[max(0, from-1)]
+	totals, directs, replicas, ready := s.Total[:to], s.direct[:to], s.Replicas[:to], s.Ready[:to]
 	for i := from; i < to; i++ {
 		total, changed := totals[i], min(1, (replicas[i]-last)*(replicas[i]-last))
 		if last = replicas[i]; math.IsNaN(total) {
@@ -76,33 +80,33 @@ func (s *simulator) count(t *counts, from, to, most int) figures {
 			t.atMax++
 		}
 		serving := float64(ready[i])
-		unserved, nearly := directs[i]-serving, directs[i]*(1+reserve)-serving
+		unserved, nearly := directs[i]-serving, directs[i]*(1+Reserve)-serving
 		if s.services != nil {
 			q := &s.services[i]
 			t.waited, t.worked, t.longestWait = t.waited+q.waited, t.worked+q.worked, max(t.longestWait, q.longestWait)
 			unserved, nearly = max(unserved, q.late), max(nearly, q.nearlyLate)
 		}
-		if t.nearly.add(nearly) && t.short.add(unserved) {
+		if t.Nearly.add(nearly) && t.Short.add(unserved) {
 			t.worst = max(t.worst, total-serving)
 		}
 		if ready[i] == 0 && total > 0 && i > 0 && (ready[i-1] > 0 || totals[i-1] == 0) {
 			t.coldStarts++
 		}
 	}
-	t.ticks, t.paid, t.actions, t.needed = t.ticks+ticks, t.paid+paid, t.actions+actions, t.needed+needed
-	return figures{float64(ticks), float64(paid), float64(t.short.ticks - before.ticks), t.short.unserved - before.unserved, needed}
+	t.Ticks, t.Paid, t.actions, t.Needed = t.Ticks+ticks, t.Paid+paid, t.actions+actions, t.Needed+needed
 }
 
-func (t counts) outcome(tick time.Duration, price float64) Outcome {
-	hours := float64(t.paid) * tick.Hours()
-	used := t.needed
+// Outcome returns t in hours and minutes, and in money at the price of a replica-hour.
+func (t Counts) Outcome(tick time.Duration, price float64) Outcome {
+	hours := float64(t.Paid) * tick.Hours()
+	used := t.Needed
 	if t.worked == 0 { // late messages are served all the same
-		used -= t.short.unserved
+		used -= t.Short.Unserved
 	}
 	return Outcome{
-		ReplicaHours: hours, Cost: hours * price, Idle: max(0, share(float64(t.paid)-used, float64(t.paid))),
-		MinutesShort: float64(t.short.ticks) * tick.Minutes(), Short: share(float64(t.short.ticks), float64(t.ticks)),
-		Unserved: min(1, share(t.short.unserved, t.needed)), WorstShortage: t.worst,
+		ReplicaHours: hours, Cost: hours * price, Idle: max(0, share(float64(t.Paid)-used, float64(t.Paid))),
+		MinutesShort: float64(t.Short.Ticks) * tick.Minutes(), Short: share(float64(t.Short.Ticks), float64(t.Ticks)),
+		Unserved: min(1, share(t.Short.Unserved, t.Needed)), WorstShortage: t.worst,
 		Actions: t.actions, MinutesAtMax: float64(t.atMax) * tick.Minutes(), ColdStarts: t.coldStarts,
 		MeanWait: share(t.waited, t.worked) * tick.Seconds(), LongestWait: t.longestWait * tick.Seconds(),
 	}

@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"cmp"
@@ -25,7 +25,7 @@ func newAWSPolicy(a Autoscaler, tick time.Duration) *awsPolicy {
 	a.Cooldowns = Delays{Up: cmp.Or(a.Cooldowns.Up, time.Minute), Down: cmp.Or(a.Cooldowns.Down, 5*time.Minute)}
 	p := &awsPolicy{Autoscaler: a, tick: tick, high: a.Target, low: scaleInMargin * a.Target}
 	if a.Kind != schedule.TargetTracking {
-		p.high, p.low = mostReplicas, 0
+		p.high, p.low = MostReplicas, 0
 		for _, s := range a.Steps {
 			if s.Above > 0 {
 				p.high = min(p.high, s.Above)
@@ -37,8 +37,8 @@ func newAWSPolicy(a Autoscaler, tick time.Duration) *awsPolicy {
 }
 
 func (p *awsPolicy) scale(r reading) int {
-	utilization := r.pressure / max(float64(r.served), slack)
-	p.above, p.below = p.breach(p.above, utilization > p.high+slack), p.breach(p.below, utilization < p.low)
+	utilization := r.pressure / max(float64(r.served), Slack)
+	p.above, p.below = p.breach(p.above, utilization > p.high+Slack), p.breach(p.below, utilization < p.low)
 	if r.at < p.coolingDownTill {
 		return max(r.replicas, r.min)
 	}
@@ -67,7 +67,7 @@ func (p *awsPolicy) breach(soFar time.Duration, breached bool) time.Duration {
 // respond returns the replicas that the policy asks for when an alarm fires.
 func (p *awsPolicy) respond(r reading, utilization float64) int {
 	if p.Kind == schedule.TargetTracking {
-		return wholeReplicas(r.pressure / p.Target)
+		return WholeReplicas(r.pressure / p.Target)
 	}
 	var step Adjustment
 	for _, s := range p.Steps {

@@ -1,4 +1,4 @@
-package evaluate
+package simulate
 
 import (
 	"cmp"
@@ -28,7 +28,7 @@ func (a Autoscaler) Following(live Live, c *schedule.Contract) Autoscaler {
 	}
 	a.Max = cmp.Or(a.Max, max(0, live.Max))
 	if a.Min == nil {
-		a.Min = new(min(valueOr(c.Baseline, live.Min), cmp.Or(a.Max, mostReplicas)))
+		a.Min = new(min(valueOr(c.Baseline, live.Min), cmp.Or(a.Max, MostReplicas)))
 	}
 	a.IdleAfter = cmp.Or(a.IdleAfter, min(live.IdleAfter, longestDelay))
 	a.Behavior.ScaleUp = rulesOr(a.Behavior.ScaleUp, live.Behavior.ScaleUp)
@@ -71,7 +71,7 @@ func (l Live) share(aim schedule.Aim, c *schedule.Contract) float64 {
 		switch {
 		case aim.Unit == schedule.Unrelated:
 		case s.Queue != nil:
-			if wait := aim.Value / (s.Queue.MaxWait.Seconds() * capacity(s)); aim.Unit == schedule.Load && wait <= mostShare {
+			if wait := aim.Value / (s.Queue.MaxWait.Seconds() * s.FullAt()); aim.Unit == schedule.Load && wait <= mostShare {
 				return wait
 			}
 		case l.certain(aim) && aim.Unit == schedule.CPUPercent:
@@ -159,12 +159,16 @@ func (l Live) Retargeted(from, to float64, c *schedule.Contract) (values []float
 	return values, cores
 }
 
-// hottest returns the highest target that keeps every percentage within [hottestTarget] of a whole replica.
-func (l Live) hottest(target float64, c *schedule.Contract) float64 {
-	hottest := hottestTarget
+// HottestTarget is the highest that is worth trying: above it, an HPA's 10% tolerance
+// lets replicas fill up before it acts.
+const HottestTarget = 0.9
+
+// Hottest returns the highest target that keeps every percentage within [HottestTarget] of a whole replica.
+func (l Live) Hottest(target float64, c *schedule.Contract) float64 {
+	hottest := HottestTarget
 	for i, share := range l.shares(target, c) {
 		if aim := l.Aims[i]; share > 0 && aim.Unit.Percent() && !l.certain(aim) {
-			hottest = min(hottest, tidy(share*100*hottestTarget/aim.Value))
+			hottest = min(hottest, tidy(share*100*HottestTarget/aim.Value))
 		}
 	}
 	return hottest
