@@ -77,27 +77,36 @@ func TestAFleetStopsWhenItsOutputFails(t *testing.T) {
 	assert.Less(t, int(loaded.Load()), len(workloads)/2)
 }
 
-// BenchmarkWeekWithReport replays a week of minutes after 28 days of them, as the command does by
-// default, and renders the page. The aim is 2 s and 200 MB.
-func BenchmarkWeekWithReport(b *testing.B) {
-	o := Options{Settings: Settings{Capacity: 80, Min: new(4)}}
-	o.From, o.Compare = end.AddDate(0, 0, -7), []forecast.Model{forecast.SeasonalNaive}
-	w := fleet(1, 35, time.Minute, func() {})[0]
-	for b.Loop() {
-		r, err := Run(b.Context(), w, o)
-		require.NoError(b, err)
-		require.NoError(b, report.HTML(io.Discard, report.Report{Results: []*evaluate.Result{r}}))
-	}
-	reportMemory(b)
+// asTheCommand are the options of `backtest --capacity 80`.
+func asTheCommand() Options {
+	return Options{Settings: Settings{Capacity: 80}, Options: evaluate.Options{Compare: []forecast.Model{forecast.SeasonalNaive}}}
 }
 
+// BenchmarkOneWithItsPage replays the last week, and the default two, of 28 days of minutes.
+func BenchmarkOneWithItsPage(b *testing.B) {
+	for _, days := range []int{7, 14} {
+		b.Run(fmt.Sprint(days, "d"), func(b *testing.B) {
+			o, w := asTheCommand(), fleet(1, 28, time.Minute, func() {})[0]
+			o.From = end.AddDate(0, 0, -days)
+			for b.Loop() {
+				r, err := Run(b.Context(), w, o)
+				require.NoError(b, err)
+				require.NoError(b, report.HTML(io.Discard, report.Report{Results: []*evaluate.Result{r}}))
+			}
+			reportMemory(b)
+		})
+	}
+}
+
+// BenchmarkFleet replays series of 28 days at 5 minutes, and renders their page.
 func BenchmarkFleet(b *testing.B) {
-	for _, n := range []int{25, 100} {
+	for _, n := range []int{20, 200} {
 		b.Run(fmt.Sprint(n), func(b *testing.B) {
 			for b.Loop() {
-				all, err := Fleet(b.Context(), fleet(n, 15, 5*time.Minute, func() {}), Options{Settings: Settings{Capacity: 80}}, func(*evaluate.Result) error { return nil })
+				all, err := Fleet(b.Context(), fleet(n, 28, 5*time.Minute, func() {}), asTheCommand(), func(*evaluate.Result) error { return nil })
 				require.NoError(b, err)
 				require.Len(b, all.Results, n)
+				require.NoError(b, report.HTML(io.Discard, all))
 			}
 			reportMemory(b)
 		})
