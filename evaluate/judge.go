@@ -21,6 +21,15 @@ type figures struct{ ticks, paid, short, unserved, needed float64 }
 
 func (f figures) risk() float64 { return share(f.short, f.ticks) }
 
+// forgiven returns f with less time short, by a share of all the time, which may be negative.
+func (f figures) forgiven(grace float64) figures {
+	if f.short > 0 {
+		left := max(0, 1-grace*f.ticks/f.short)
+		f.short, f.unserved = left*f.short, left*f.unserved
+	}
+	return f
+}
+
 // A judge comes to a finding from the trials of a search.
 type judge struct {
 	objective   schedule.Objective // the owner's; 0 to keep today's risk
@@ -32,6 +41,7 @@ type judge struct {
 	rough       *roughLoad         // nil where the samples hide nothing
 
 	worthwhile float64
+	grace      float64   // a share of the time that is taken off the shortage of a candidate
 	weights    []float64 // how often each day of the later part counts; nil for once each
 }
 
@@ -148,9 +158,9 @@ func luck(risk float64) float64 { return 1.1*risk + 2e-4 }
 // acceptable reports whether t kept the owner's objective, or else today's risk.
 func (j *judge) acceptable(t *trial) bool {
 	if j.objective != 0 {
-		return j.nearlyKeeps(t, j.objective)
+		return j.of(t).forgiven(j.grace).risk() <= nearly(j.objective)
 	}
-	return asSafe(j.of(t), j.of(j.now))
+	return asSafe(j.of(t).forgiven(j.grace), j.of(j.now))
 }
 
 func (j *judge) nearlyKeeps(t *trial, o schedule.Objective) bool { return j.risk(t) <= nearly(o) }
@@ -188,11 +198,16 @@ func (j *judge) beatsRivals(t *trial, atLeast float64) bool {
 	return rival == nil || j.saving(t, rival) >= j.worthwhile
 }
 
-// outsaves reports whether floors save enough more than the autoscaler alone. They have no hindsight,
-// so it is enough that they beat the retuning that would be advised, if hindsight finds none that is cheaper.
+// outsaves reports whether floors save enough more than the autoscaler alone. They have no hindsight, so
+// it is enough that they beat the retuning that would be advised, if hindsight finds none that is cheaper
+// and their autoscaler does need them.
 func (j *judge) outsaves(t *trial, atLeast float64) bool {
-	return j.beatsRivals(t, atLeast) ||
-		j.saving(t, j.cheapest(j.rivals, j.rivalRisk(t, atLeast))) >= 0 && j.promise(t)-j.promise(j.bestAlone()) >= j.worthwhile
+	if j.beatsRivals(t, atLeast) {
+		return true
+	}
+	risk := j.rivalRisk(t, atLeast)
+	needless := slices.ContainsFunc(j.rivals, func(alone *trial) bool { return alone.keepsAutoscalerOf(t) && j.risk(alone) <= luck(risk) })
+	return !needless && j.saving(t, j.cheapest(j.rivals, risk)) >= 0 && j.promise(t)-j.promise(j.bestAlone()) >= j.worthwhile
 }
 
 // promise returns the saving over today that t may be expected to bring, also on finer samples.

@@ -72,11 +72,18 @@ func TestFindings(t *testing.T) {
 }
 
 func TestFloorsAreJudgedAgainstTheRetuningThatCouldBeChosen(t *testing.T) {
-	for hindsight, want := range map[float64]Finding{81: Cheaper, 79: NoUse} {
+	for name, c := range map[string]struct {
+		hindsight *trial
+		want      Finding
+	}{
+		"hindsight comes close":         {made(FixedMinimum, Settings{Target: 0.88}, 81, 45), Cheaper},
+		"hindsight is cheaper":          {made(FixedMinimum, Settings{Target: 0.88}, 79, 45), NoUse},
+		"the hot autoscaler needs none": {made(FixedMinimum, Settings{Target: 0.9}, 81, 45), NoUse},
+	} {
 		j := judgeOf(0.995, 5, result{100, 5}, result{80, 45}, result{85, 20})
-		j.rivals = append(j.rivals, made(FixedMinimum, Settings{Target: 0.88}, hindsight, 45))
+		j.rivals = append(j.rivals, c.hindsight)
 		finding, _ := j.decide()
-		assert.Equal(t, want, finding, hindsight)
+		assert.Equal(t, c.want, finding, name)
 	}
 }
 
@@ -93,6 +100,14 @@ func TestAFindingThatRestsOnOneDayIsACloseCall(t *testing.T) {
 	_, others = j.doubt(finding, advised)
 	assert.Equal(t, Cheaper, finding)
 	assert.Greater(t, others, closeShare, "that day is drawn twice or more in 26% of the draws")
+}
+
+func TestAFindingThatRestsOnAMinuteIsACloseCall(t *testing.T) {
+	j := judgeOf(0, 0, result{100, 0}, result{80, 3}, result{90, 0})
+	finding, advised := j.decide()
+	_, others := j.doubt(finding, advised)
+	assert.Equal(t, NoUse, finding)
+	assert.Greater(t, others, closeShare)
 }
 
 func TestTodaysRiskAsAnObjective(t *testing.T) {
