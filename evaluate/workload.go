@@ -34,12 +34,16 @@ type Workload struct {
 	Shares     *Shares       // from [ShareOut]; with none, it has the whole of each shared ceiling
 }
 
-// The simulator's types that are part of a [Workload] or a [Result].
+// These types of the simulator are part of a [Workload] or a [Result].
 type (
+	// An Autoscaler describes the reactive autoscaler that a workload has today.
 	Autoscaler = simulate.Autoscaler
-	Live       = simulate.Live
-	Settings   = simulate.Settings
-	Outcome    = simulate.Outcome
+	// Live is an autoscaler as its target shows it.
+	Live = simulate.Live
+	// Settings are the knobs of one strategy.
+	Settings = simulate.Settings
+	// An Outcome is what one strategy cost and risked.
+	Outcome = simulate.Outcome
 )
 
 // A Signal is the history of one measure of load.
