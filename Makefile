@@ -33,11 +33,11 @@ e2e:
 	go test -tags e2e -run '^TestE2E' -count=1 -p 1 -timeout 30m $(TESTFLAGS) ./...
 
 # Drives the built binary with fleets of up to 10,000 workloads. BENCH=Fleet/100$$ picks one.
-# Objectives/10000 takes over three hours, so it runs only when it is picked.
-BENCH ?= Fleet|Objectives/200$$
+# Fleet/30000 and Objectives/10000 take up to half an hour each, and run only when they are picked.
+BENCH ?= Fleet/(100|1000|10000)$$|RealFleet|Objectives/200$$
 bench:
 	.ci/install e2e
-	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 8h ./e2e
+	go test -tags e2e -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./e2e
 
 # Trains the example's LSTM, scores it and serves its floor. CI does not run it.
 LSTM_ENV ?= $(FLOORCAST_TOOLS)/lstm

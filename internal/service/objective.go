@@ -67,12 +67,13 @@ func (s *Service) tune(ctx context.Context, st *step) {
 	}
 	next, ok := s.tuningWanted(st)
 	if last := o.latest.Load(); ok && (last == nil || !last.sameBlocks(next) || next.final.Sub(last.final) >= budgetPeriod) && !o.busy.Swap(true) {
+		w := st.workload // a run may queue for minutes, and must not keep the step's memory
 		o.running.Start(&s.tasks, func() {
 			defer o.busy.Store(false)
-			if err := s.retune(ctx, st.workload, next); err == nil {
+			if err := s.retune(ctx, w, next); err == nil {
 				o.failure.Store(nil)
 			} else if ctx.Err() == nil && o.failure.Swap(&err) == nil {
-				s.log.Warn(notTuned, "workload", st.name, "error", err)
+				s.log.Warn(notTuned, "workload", w.name, "error", err)
 			}
 		})
 		waiting, stop := within(ctx, time.Duration(s.stepPatience.Load()))
