@@ -14,7 +14,7 @@ import (
 // The objective allows so many minutes in a block.
 const (
 	objective schedule.Objective = 0.995
-	allowed                      = 1.2
+	allowed   float64            = 1.2
 )
 
 // block is short for so many minutes at rung 0, and half as long at each next, which costs 5% more.
