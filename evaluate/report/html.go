@@ -77,7 +77,7 @@ func tiles(r *evaluate.Result) []tile {
 		amount = prose.Money(math.Abs(v.MoneySaved)) + " (" + amount + ")"
 	}
 	all = append(all,
-		tile{title, against(advised, today), verb + " " + amount + " in 30 days"},
+		tile{title, signed(-v.Saving), verb + " " + amount + " in 30 days"},
 		tile{"Minutes short, tuned", change(advised), "in the last " + prose.Span(r.To.Sub(s.Split))})
 	if v.Finding.Helps() {
 		all = append(all, tile{"Minutes short if floorcast stops", change(s.Trial(evaluate.Stopped).Later), "at the tuned settings"})
