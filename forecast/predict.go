@@ -84,13 +84,7 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 		if share > 0 {
 			sizeB = b.Spread[part].size(&x)
 		}
-		top := higher(ceiling, z) + headroom
-		if !r.Ordinary {
-			top = higher(top, s.Z+headroom)
-		}
-		if row.Bursty {
-			top = min(top, burstLimit(s, row, r.Ordinary)+positive(row.Lift))
-		}
+		top := quantileLimit(s, row, higher(ceiling, z), r.Ordinary)
 		// Load that has fallen away may come back, but is no likelier than ever to rise further.
 		usual, ordinary := positive(row.Profile[f.Reference]+d.settled), &f.knots[last].Spread[part]
 		fallen := s.Anomaly > fallenAnomaly && z < usual-f.Threshold && !r.Ordinary
@@ -110,6 +104,17 @@ func (f *fit) raise(dst *Forecast, first int, s *state, far table, r *Request) {
 			}
 		}
 	}
+}
+
+// quantileLimit returns the z that no quantile of row r passes, given the highest that is usual or expected.
+func quantileLimit(s *state, r *row, highest float32, ordinary bool) float32 {
+	if !ordinary {
+		highest = higher(highest, s.Z)
+	}
+	if r.Bursty {
+		return min(highest+headroom, burstLimit(s, r, ordinary)+positive(r.Lift))
+	}
+	return highest + headroom
 }
 
 // idle reports whether there will be no load at all in row r, h steps after state s: there was
