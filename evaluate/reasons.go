@@ -99,10 +99,10 @@ func (b brief) unchanged() string {
 	case before == 0 && after == 0:
 		return fmt.Sprintf("With the autoscaler unchanged, floors have nothing to prevent: it spent no time %s in the last %s. They take %s.", b.shortage(), over, cost)
 	case before == after:
-		return fmt.Sprintf("With the autoscaler unchanged, floors leave the time %s at %s in the last %s, for %s.", b.shortage(), minutes(before), over, cost)
+		return fmt.Sprintf("With the autoscaler unchanged, floors leave the time %s at %s in the last %s, for %s.", b.shortage(), prose.Minutes(before), over, cost)
 	}
 	return fmt.Sprintf("With the autoscaler unchanged, floors take the time %s from %s to %s in the last %s, for %s.",
-		b.shortage(), prose.Figure(before), minutes(after), over, cost)
+		b.shortage(), prose.Figure(before), prose.Minutes(after), over, cost)
 }
 
 func (b brief) tuning() string {
@@ -253,7 +253,7 @@ func fewer(saving float64) string {
 }
 
 func (b brief) riskAgainstToday(t *trial) string {
-	return fmt.Sprintf("%s %s against today's %s", minutes(t.Later.MinutesShort), b.shortage(), prose.Figure(b.now.Later.MinutesShort))
+	return fmt.Sprintf("%s %s against today's %s", prose.Minutes(t.Later.MinutesShort), b.shortage(), prose.Figure(b.now.Later.MinutesShort))
 }
 
 func (b brief) lossAgainstToday(t *trial) string {
@@ -267,8 +267,6 @@ func (b brief) lossAgainstToday(t *trial) string {
 func describe(s Settings) string {
 	return fmt.Sprintf("a target of %s and a minimum of %d", prose.Percent(s.Target), s.Min)
 }
-
-func minutes(n float64) string { return prose.Count(int(math.Round(n)), "minute") }
 
 // Met writes the share of the time that was not short as an objective is written, rounded down.
 func Met(short float64) string {

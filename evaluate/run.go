@@ -126,7 +126,7 @@ func notes(w *Workload, r *Result) []string {
 	note(w.step() > 5*time.Minute, "Samples are %s apart, which hides the brief surges that catch an autoscaler out. A finer step gives a truer result.", prose.Span(w.step()))
 	note(w.Contract.Warmup == 0, "The warm-up is 0, so replicas serve the moment they are asked for. Give the real one: floors exist to cover it.")
 	note(now.MinutesAtMax > 0 && s.Trial(Foresight).Later.MinutesShort > 0,
-		"Demand is above the maximum of %d for %s. No floor helps with that.", s.Max, minutes(s.Trial(Foresight).Later.MinutesShort))
+		"Demand is above the maximum of %d for %s. No floor helps with that.", s.Max, prose.Minutes(s.Trial(Foresight).Later.MinutesShort))
 	if check := s.Reality; check != nil {
 		text := fmt.Sprintf("Today's autoscaler ran %s replicas on average in the simulation, and %s in reality. The mean difference is %s.",
 			prose.Figure(check.Simulated), prose.Figure(check.Real), prose.Figure(check.MAE))

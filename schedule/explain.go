@@ -157,10 +157,10 @@ func (r Reason) forecastWords() string {
 		return fmt.Sprintf("%d replicas run, yet %s stays near what one takes, as an average per replica would; if it is one, sum over the replicas instead", r.Replicas, r.signal())
 	case ReasonLike:
 		return fmt.Sprintf("for %s, %s is taken as it was from %s, times %s for the growth since, or as the live forecast if that is higher",
-			named("the event", r.Detail), r.signal(), r.Time.UTC().Format(datedStamp), number(r.Value))
+			named("the event", r.Detail), r.signal(), prose.Moment(r.Time), number(r.Value))
 	case ReasonNoLike:
 		return fmt.Sprintf("%s is like %s, but most of %s at that time is not stored; load it with `floorcast import`, or give the event a multiplier",
-			named("the event", r.Detail), r.Time.UTC().Format(datedStamp), r.signal())
+			named("the event", r.Detail), prose.Moment(r.Time), r.signal())
 	case ReasonMultiplied:
 		return fmt.Sprintf("for %s, %s is taken as %s times the ordinary forecast, or the live one if that is higher", named("the event", r.Detail), r.signal(), number(r.Value))
 	}
@@ -292,7 +292,5 @@ func number(v float64) string { return prose.Digits(v, 4) }
 func share(v float64) string {
 	return strconv.FormatFloat(max(0, math.Ceil((v-roundoff)*100)/100), 'f', -1, 64)
 }
-
-const datedStamp = "2006-01-02 15:04 UTC"
 
 func stamp(t time.Time) string { return t.UTC().Format("Mon 2 Jan 15:04 UTC") }

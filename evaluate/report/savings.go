@@ -144,17 +144,15 @@ func savingsHeadline(t savings.Row) string {
 	case t.CostSaved < 0:
 		details = append(details, "costing "+prose.Money(-t.CostSaved)+" more")
 	}
-	risk := fmt.Sprintf("prevented %s of %s short", plain(t.MinutesPrevented), minutes(t.MinutesShortAlone))
+	risk := fmt.Sprintf("prevented %s of %s short", plain(t.MinutesPrevented), prose.Minutes(t.MinutesShortAlone))
 	switch {
 	case t.MinutesPrevented < 0:
-		risk = fmt.Sprintf("were short for %s, where the autoscaler alone would have been for %s", minutes(t.MinutesShort), plain(t.MinutesShortAlone))
+		risk = fmt.Sprintf("were short for %s, where the autoscaler alone would have been for %s", prose.Minutes(t.MinutesShort), plain(t.MinutesShortAlone))
 	case t.MinutesShortAlone == 0:
 		risk = "had no shortage to prevent"
 	}
 	return fmt.Sprintf("%s%s%s %s (%s), and %s.", subject, would, verb, amount, strings.Join(details, ", "), risk)
 }
-
-func minutes(n float64) string { return prose.Count(int(math.Round(n)), "minute") }
 
 func workloads(n int) string { return prose.Count(n, "workload") }
 
@@ -204,7 +202,7 @@ func (s Savings) notes() (notes []string) {
 		}
 		if f := t.Fit; f.RecordedHours > 0 {
 			method += fmt.Sprintf(" A simulation of what really ran is %s off the recorded replicas minute by minute, and %s in total. It is short for %s against the recorded %s.",
-				percent(f.Miss()), signed(f.SimulatedHours/f.RecordedHours-1), minutes(f.SimulatedShort), plain(f.RecordedShort))
+				percent(f.Miss()), signed(f.SimulatedHours/f.RecordedHours-1), prose.Minutes(f.SimulatedShort), plain(f.RecordedShort))
 		}
 		if t.Priced > 0 && t.Priced < t.Workloads {
 			method += fmt.Sprintf(" Costs cover only the %s with a price.", workloads(t.Priced))

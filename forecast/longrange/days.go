@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -33,7 +34,7 @@ func daysOf(c *calendar.Calendar, history []series.Series, unusual []series.Rang
 	for _, s := range history {
 		sums, hours := make([]float64, n), make([]float64, n)
 		eachOrdinary(c, s.Slice(start, end), unusual, func(clock time.Duration, v float64) {
-			i := min(max(0, int(dayOf(clock)-d.first)), n-1)
+			i := min(max(0, int(recur.DayOf(clock)-d.first)), n-1)
 			sums[i], hours[i] = sums[i]+v*s.Step.Hours(), hours[i]+s.Step.Hours()
 		})
 		for i := range hours {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -135,22 +136,12 @@ func (m *Model) each(grid series.Series, visit func(i int, median, level, levelE
 	today, level, levelError := calendar.Day(math.MinInt32), 0.0, 0.0
 	for i := range grid.Values {
 		t := grid.Time(i)
-		clock := wallClock(m.calendar, t)
-		if d := dayOf(clock); d != today {
+		clock := recur.Reading(t, m.calendar.Location())
+		if d := recur.DayOf(clock); d != today {
 			today, level, levelError = d, m.days.unit*math.Exp(m.path.at(int(d-m.days.first))), m.levelError(t)
 		}
 		visit(i, level*m.shape.over(clock, grid.Step), level, levelError)
 	}
-}
-
-// wallClock returns what the local clock reads at t, as the time since it read midnight on 1 January 1970.
-func wallClock(c *calendar.Calendar, t time.Time) time.Duration {
-	_, offset := t.In(c.Location()).Zone()
-	return time.Duration(t.Unix()+int64(offset)) * time.Second
-}
-
-func dayOf(clock time.Duration) calendar.Day {
-	return calendar.Day(math.Floor(float64(clock) / float64(day)))
 }
 
 // eachOrdinary calls visit with the local clock at the start of each sample that is ordinary load.
@@ -158,7 +149,7 @@ func eachOrdinary(c *calendar.Calendar, s series.Series, unusual []series.Range,
 	for i, v := range s.Values {
 		t := s.Time(i)
 		if v >= 0 && v < math.MaxFloat32 && !slices.ContainsFunc(unusual, func(r series.Range) bool { return r.Contains(t) }) {
-			visit(wallClock(c, t), v)
+			visit(recur.Reading(t, c.Location()), v)
 		}
 	}
 }

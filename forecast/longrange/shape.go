@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/floorcast/floorcast/forecast/calendar"
+	"github.com/floorcast/floorcast/forecast/recur"
 	"github.com/floorcast/floorcast/forecast/series"
 )
 
@@ -85,10 +86,10 @@ func (s shape) sharesByWeek(c *calendar.Calendar, load series.Series, unusual []
 	for w := range sums {
 		sums[w], counts[w] = make([]float64, week/s.slot), make([]float64, week/s.slot)
 	}
-	end := wallClock(c, load.End())
+	end := recur.Reading(load.End(), c.Location())
 	today, holiday := calendar.Day(math.MinInt32), false
 	eachOrdinary(c, load, unusual, func(clock time.Duration, v float64) {
-		if d := dayOf(clock); d != today {
+		if d := recur.DayOf(clock); d != today {
 			today, holiday = d, c.Holiday(d)
 		}
 		w := int(max(0, end-1-clock) / week)

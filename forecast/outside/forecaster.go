@@ -11,6 +11,7 @@ import (
 
 	"github.com/floorcast/floorcast/forecast"
 	"github.com/floorcast/floorcast/forecast/vintage"
+	"github.com/floorcast/floorcast/internal/prose"
 )
 
 // A Source is where a signal's forecasts come from.
@@ -75,14 +76,12 @@ type Standing struct {
 func (s Standing) String() string {
 	switch {
 	case s.Why == "":
-		return fmt.Sprintf("the forecast comes from %s, as issued at %s; %s", s.Source, stamp(s.Issued), s.Errors)
+		return fmt.Sprintf("the forecast comes from %s, as issued at %s; %s", s.Source, prose.Moment(s.Issued), s.Errors)
 	case s.Used == 0:
 		return fmt.Sprintf("floorcast's own model has taken over from %s, %s", s.Source, s.Why)
 	}
 	return fmt.Sprintf("floorcast's own model stands in for part of %s, %s", s.Source, s.Why)
 }
-
-func stamp(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
 // Standing says where the answer to r comes from.
 func (f *Forecaster) Standing(r forecast.Request) Standing {
@@ -112,11 +111,11 @@ func (f *Forecaster) visit(r forecast.Request, use func(step int, t *vintage.Tab
 			}
 		case s.Why != "":
 		case !found && s.Used > 0:
-			s.Why = "which has no forecast for " + stamp(at)
+			s.Why = "which has no forecast for " + prose.Moment(at)
 		case found:
-			s.Why = fmt.Sprintf("which is stale: its forecast for %s was issued at %s, longer ago than its max_age", stamp(at), stamp(row.Issued))
+			s.Why = fmt.Sprintf("which is stale: its forecast for %s was issued at %s, longer ago than its max_age", prose.Moment(at), prose.Moment(row.Issued))
 		default:
-			s.Why = "which is stale: it has no forecast for " + stamp(at)
+			s.Why = "which is stale: it has no forecast for " + prose.Moment(at)
 		}
 	}
 	return s

@@ -48,7 +48,7 @@ func (s Summary) String() string {
 	if s.Dropped {
 		return text + "; dropped"
 	}
-	return text + "; next at " + s.Next.UTC().Format("2006-01-02 15:04 UTC")
+	return text + "; next at " + prose.Moment(s.Next)
 }
 
 // Summaries describes the rules that have not been retired, in the order of their next runs from now.

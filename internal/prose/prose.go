@@ -62,6 +62,12 @@ func Percent(share float64) string {
 // Count writes how many there are of a thing: 1 replica, 2,000 replicas.
 func Count(n int, noun string) string { return english.Plural(n, noun, "") }
 
+// Minutes writes a count of whole minutes, however many they are: 1 minute, 4,320 minutes.
+func Minutes(n float64) string { return Count(int(math.Round(n)), "minute") }
+
+// Moment writes a time with its date: 2026-12-24 18:00 UTC.
+func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
 // List writes the first five names, and counts the rest: a, b, c, d, e and 2 more.
 func List(names []string) string {
 	const shown = 5
