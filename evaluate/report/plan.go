@@ -139,22 +139,22 @@ func (p Plan) sections() []planSection {
 
 // usageTable has the given columns, and then each figure that the fleet has, with its bad case in brackets.
 func usageTable[T any](p Plan, items []T, of func(T) (*plan.Row, plan.Figures), first ...field[T]) grid {
-	both := func(title string, value func(*plan.Row, plan.Usage) float64) field[T] {
+	both := func(title string, format func(float64) string, value func(*plan.Row, plan.Usage) float64) field[T] {
 		return field[T]{column: column{title, true}, hidden: !(value(&p.Total, p.Total.Bad) > 0), cell: func(item T) string {
 			r, f := of(item)
 			if !(value(r, f.Bad) > 0) {
 				return ""
 			}
-			return plain(value(r, f.Usage)) + " (" + plain(value(r, f.Bad)) + ")"
+			return format(value(r, f.Usage)) + " (" + format(value(r, f.Bad)) + ")"
 		}}
 	}
 	return tabulate(items, append(first,
-		both("Replica-hours", func(_ *plan.Row, u plan.Usage) float64 { return u.ReplicaHours }),
-		both("Cost", costOf),
-		both("Peak replicas", func(_ *plan.Row, u plan.Usage) float64 { return float64(u.Peak.Replicas) }),
-		both("Peak cores", func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.Cores }),
-		both("Peak GiB", func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.MemoryGiB }),
-		both("Peak GPUs", func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.GPUs }),
+		both("Replica-hours", plain, func(_ *plan.Row, u plan.Usage) float64 { return u.ReplicaHours }),
+		both("Cost", prose.Money, costOf),
+		both("Peak replicas", plain, func(_ *plan.Row, u plan.Usage) float64 { return float64(u.Peak.Replicas) }),
+		both("Peak cores", plain, func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.Cores }),
+		both("Peak GiB", plain, func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.MemoryGiB }),
+		both("Peak GPUs", plain, func(_ *plan.Row, u plan.Usage) float64 { return u.Peak.GPUs }),
 	)...)
 }
 
@@ -232,7 +232,7 @@ func (p Plan) commitment() planSection {
 		if p.Total.Priced > 1 {
 			size += " of the mean price"
 		}
-		size, all = size+", or "+plain(c.HourlyCost)+" an hour", p.Total.Cost
+		size, all = size+", or "+prose.Money(c.HourlyCost)+" an hour", p.Total.Cost
 	}
 	low := "it still saves " + p.amount(c.LowSaving)
 	if c.LowSaving < 0 {
