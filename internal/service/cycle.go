@@ -16,7 +16,6 @@ const (
 	outlookRound = 50 * time.Minute
 	rebuildRound = 3 * time.Hour
 	smallFleet   = 50
-	largeFleet   = 1000
 
 	maintainBudget = 2 * time.Second
 )
@@ -111,18 +110,22 @@ func (s *Service) ready(ctx, waiting context.Context, g *group) []*workload {
 // dispatch starts a step of each workload that is not in one.
 func (s *Service) dispatch(ctx context.Context, workloads []*workload, steps *sync.WaitGroup) {
 	for _, w := range workloads {
-		// Queueing behind the steps that wait to decide keeps thousands from being runnable at once.
-		if holding(ctx, s.computing, func() {}) != nil {
+		// The next is started only once this one runs, and behind those that wait to decide. Otherwise
+		// thousands would be runnable at once, and a call would wait behind them all.
+		if s.computing.Acquire(ctx, 1) != nil {
 			return
 		}
-		if w.turn.TryAcquire(1) {
-			claimed := s.sharing.expect(w.role.Load().shared())
-			steps.Go(func() {
-				defer w.turn.Release(1)
-				defer claimed()
-				s.step(ctx, w, false, claimed)
-			})
+		if !w.turn.TryAcquire(1) {
+			s.computing.Release(1)
+			continue
 		}
+		claimed := s.sharing.expect(w.role.Load().shared())
+		steps.Go(func() {
+			s.computing.Release(1)
+			defer w.turn.Release(1)
+			defer claimed()
+			s.step(ctx, w, false, claimed)
+		})
 	}
 }
 

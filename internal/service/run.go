@@ -10,6 +10,11 @@ import (
 	"github.com/floorcast/floorcast/internal/flight"
 )
 
+const (
+	largeFleet   = 1000
+	collectAhead = 2 * time.Second
+)
+
 // Run runs a cycle at once and then on the config's schedule, until ctx ends. It returns when all
 // work has stopped and is stored. Targets stay as they are.
 func (s *Service) Run(ctx context.Context) {
@@ -17,7 +22,7 @@ func (s *Service) Run(ctx context.Context) {
 	timer := cron.New()
 	timer.Start()
 	defer timer.Stop()
-	var follow <-chan time.Time
+	var follow, collect <-chan time.Time
 	if s.shared {
 		follow = time.Tick(followEvery)
 	}
@@ -33,10 +38,10 @@ func (s *Service) Run(ctx context.Context) {
 				timer.Remove(entry)
 				spec, entry = c.Cycle, timer.Schedule(c.Schedule(), cron.FuncJob(s.enqueue))
 			}
-			s.tasks.Go(func() {
-				s.cycle(ctx, s.patience())
-				s.collectGarbage()
-			})
+			s.tasks.Go(func() { s.cycle(ctx, s.patience()) })
+			collect = s.beforeNextCycle()
+		case <-collect:
+			s.tasks.Go(runtime.GC)
 		case <-s.discovered:
 			s.tasks.Go(func() { s.stepChanged(ctx) })
 		case <-s.backfilled:
@@ -54,12 +59,14 @@ func (s *Service) Run(ctx context.Context) {
 	}
 }
 
-// collectGarbage does so now, while the cores are free, in a fleet that is large. Otherwise the
-// collector would mostly start in a cycle, and calls would wait behind both.
-func (s *Service) collectGarbage() {
-	if len(s.workloads()) >= largeFleet {
-		runtime.GC()
+// beforeNextCycle says when to collect a large fleet's garbage, while the cores are free. Otherwise the
+// collector would mostly start in the cycle, and calls would wait behind both. It is nil for never.
+func (s *Service) beforeNextCycle() <-chan time.Time {
+	wait := time.Until(s.Config().Schedule().Next(time.Now())) - collectAhead
+	if len(s.workloads()) < largeFleet || wait < collectAhead {
+		return nil
 	}
+	return time.After(wait)
 }
 
 // enqueue asks [Service.Run] for a cycle.
