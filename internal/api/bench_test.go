@@ -16,7 +16,7 @@ func BenchmarkFleet(b *testing.B) {
 sources:
   steady: {prometheus: {url: "http://unused.test"}}
 workloads:
-  - {name: app-$app, for_each: app, signals: [{query: "165 10000", capacity: 10}], step: 1h, history: 3d}
+  - {name: app-$app, for_each: app, signals: [{query: "165 10000", capacity: 10}], utilization: 0.7, step: 1h, history: 3d}
 `)
 	rpc := f.rpc()
 	b.Run("GetFloor", func(b *testing.B) {
