@@ -33,7 +33,7 @@ e2e:
 	go test -tags e2e -run '^TestE2E' -count=1 -p 1 -timeout 30m $(TESTFLAGS) ./...
 
 # Drives the built binary with fleets of up to 10,000 workloads. BENCH=Fleet/100$$ picks one.
-# Fleet/30000 and Objectives/10000 take up to half an hour each, and run only when they are picked.
+# Fleet/30000 and Objectives/10000 take up to 20 minutes each, and run only when they are picked.
 BENCH ?= Fleet/(100|1000|10000)$$|RealFleet|Objectives/200$$
 bench:
 	.ci/install e2e
