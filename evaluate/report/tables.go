@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,7 +68,10 @@ var (
 )
 
 func signed(share float64) string {
-	if share > 0 {
+	switch {
+	case math.Abs(share) < 1e-5:
+		return percent(0)
+	case share > 0:
 		return "+" + percent(share)
 	}
 	return percent(share)
