@@ -172,7 +172,7 @@ func (s *soak) mishaps() map[string]func() {
 func TestE2ESoakOfEditsAndOverrides(t *testing.T) {
 	s := &soak{
 		rig: newRig(t, clock(9, 0)), random: rand.New(rand.NewPCG(13, 1)), truth: clock(9, 0),
-		names: []string{"shop", "receiver"}, falls: map[string]time.Time{}, due: map[string]time.Time{},
+		names: []string{"shop", "receiver"}, falls: map[string]fall{}, due: map[string]time.Time{},
 	}
 	s.healthySource()
 	s.start(shop + receiver)

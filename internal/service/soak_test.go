@@ -64,11 +64,14 @@ type soak struct {
 	truth  time.Time     // the world's time
 	skew   time.Duration // of the service's clock
 	names  []string
-	falls  map[string]time.Time
+	falls  map[string]fall // the latest of each target
 
 	due    map[string]time.Time // when each target that nobody wants raised must be at its baseline
 	sudden bool                 // a person has asked for a fall in one step
 }
+
+// A fall is when a floor fell, by the world's clock and by the service's.
+type fall struct{ truth, shown time.Time }
 
 func (s *soak) healthySource() {
 	past := func(t time.Time) float64 { return during(time.Time{}, s.truth)(t) }
@@ -139,8 +142,10 @@ func (s *soak) step() {
 		}
 		if h.min < before[name] && !s.sudden && !s.spikeEnded(name) {
 			require.GreaterOrEqual(s.t, h.min, before[name]-(before[name]+3)/4, "%s fell too far on %s", name, s.truth)
-			require.GreaterOrEqual(s.t, s.Now().Sub(s.falls[name]).Abs(), 5*time.Minute, "%s fell too soon on %s", name, s.truth)
-			s.falls[name] = s.Now()
+			// The service must believe a clock that jumps, and one that is put back shows the same time twice.
+			last := s.falls[name]
+			require.GreaterOrEqual(s.t, max(s.truth.Sub(last.truth), s.Now().Sub(last.shown).Abs()), 5*time.Minute, "%s fell too soon on %s", name, s.truth)
+			s.falls[name] = fall{s.truth, s.Now()}
 		}
 	}
 	s.checkHealth()
@@ -177,7 +182,7 @@ func liveHeap() uint64 {
 func TestE2ESoakOfThirtyDays(t *testing.T) {
 	s := &soak{
 		rig: newRig(t, monday), random: rand.New(rand.NewPCG(30, 1)), truth: monday,
-		names: []string{"shop", "a", "b", "c"}, falls: map[string]time.Time{},
+		names: []string{"shop", "a", "b", "c"}, falls: map[string]fall{},
 	}
 	s.healthySource()
 	s.start(strings.ReplaceAll(shop+appFleet, "7d", "28d"))
