@@ -30,14 +30,8 @@ func (c *cycle) at(i int) float32 {
 	return c.Shape[mod(i, len(c.Shape))]
 }
 
-// A transform is a Fourier transform of one size, with room for its result.
-type transform struct {
-	fourier.FFT
-	power []complex128
-}
-
 // autocorrelation returns that of x at each lag up to longest, or nil if x is all but zero.
-func autocorrelation(m *scratch, fft *transform, x []float32, longest int) []float64 {
+func autocorrelation(m *scratch, fft *fourier.FFT, x []float32, longest int) []float64 {
 	size := 1 << bits.Len(uint(len(x)+longest))
 	for _, eighths := range []int{5, 6} { // small factors keep the transform fast
 		if size/8*eighths > len(x)+longest {
@@ -52,9 +46,8 @@ func autocorrelation(m *scratch, fft *transform, x []float32, longest int) []flo
 	}
 	if fft.Len() != size {
 		fft.Reset(size)
-		fft.power = make([]complex128, size/2+1)
 	}
-	power := fft.Coefficients(fft.power, acf)
+	power := fft.Coefficients(m.spectra.take(size/2+1), acf)
 	for i, c := range power {
 		power[i] = complex(real(c)*real(c)+imag(c)*imag(c), 0)
 	}
@@ -68,7 +61,7 @@ func autocorrelation(m *scratch, fft *transform, x []float32, longest int) []flo
 
 // findPeriod returns the lag, of at most longest steps, at which x repeats best, or 0 if it does
 // not repeat. Gaps in x are zeros. Of a lag and its multiples, the shortest wins.
-func findPeriod(m *scratch, fft *transform, x []float32, longest int, skip func(lag int) bool) int {
+func findPeriod(m *scratch, fft *fourier.FFT, x []float32, longest int, skip func(lag int) bool) int {
 	longest = min(longest, len(x)/3)
 	if longest < 2 {
 		return 0
@@ -103,7 +96,7 @@ func findPeriod(m *scratch, fft *transform, x []float32, longest int, skip func(
 // findCycles looks for two cycles in what the daily profiles leave unexplained. The first, of up
 // to 9 hours, rides on a smooth profile, and is an hour if none is found. The second, of up to
 // 3 days, is out of step with both the day and the first.
-func (f *fit) findCycles(ffts *[2]transform, p *past) {
+func (f *fit) findCycles(ffts *[2]fourier.FFT, p *past) {
 	perDay := f.grid.steps(day)
 	short := findPeriod(p.memory, &ffts[0], p.detrendedResiduals(pAlikeSmooth, shortCycleDays*perDay, perDay/16), f.grid.steps(longestShortCycle), func(int) bool { return false })
 	odd := findPeriod(p.memory, &ffts[1], p.detrendedResiduals(f.Reference, oddCycleDays*perDay, 3*perDay/2), 3*perDay+perDay/4, func(lag int) bool {

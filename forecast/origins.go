@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"gonum.org/v1/gonum/dsp/fourier"
 )
 
 // past is the history that a fit trains on. Its slices start at the table's first step.
@@ -51,7 +53,7 @@ type workspace struct {
 	solver                   solver
 	draws                    [maxOrigins]draw
 	pool                     [maxOrigins]origin
-	ffts                     [2]transform // one for each cycle
+	ffts                     [2]fourier.FFT // one for each cycle
 	columns                  [terms][]float32
 }
 

@@ -5,10 +5,11 @@ import "sync"
 // A scratch is the memory that a refit, or a long forecast, needs only while it runs. That is
 // megabytes, which take longer to allocate and collect than to fill, so they are reused.
 type scratch struct {
-	loads  arena[float64]
-	floats arena[float32]
-	cells  arena[int32]
-	rows   arena[row]
+	loads   arena[float64]
+	floats  arena[float32]
+	cells   arena[int32]
+	rows    arena[row]
+	spectra arena[complex128]
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}
@@ -21,6 +22,7 @@ func (m *scratch) release() {
 	m.floats.reset()
 	m.cells.reset()
 	m.rows.reset()
+	m.spectra.reset()
 	scratches.Put(m)
 }
 
